@@ -1,0 +1,1 @@
+"""Frozen backtest cases as pytest items."""

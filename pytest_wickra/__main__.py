@@ -1,0 +1,4 @@
+from pytest_wickra.cli import main
+
+if __name__ == "__main__":
+    main(prog_name="pytest-wickra")

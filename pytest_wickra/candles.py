@@ -1,0 +1,75 @@
+"""A series of bars, as every reader gives it and every engine takes it."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from blake3 import blake3
+from numpy.typing import NDArray
+
+COLUMNS = ("time", "open", "high", "low", "close", "volume")
+_CSV_ROWS_PER_CHUNK = 65_536
+
+
+@dataclass(frozen=True, eq=False)
+class Candles:
+    """Six read-only columns of one length. The constructor copies what it is given."""
+
+    time: NDArray[np.int64]
+    open: NDArray[np.float64]
+    high: NDArray[np.float64]
+    low: NDArray[np.float64]
+    close: NDArray[np.float64]
+    volume: NDArray[np.float64]
+
+    def __post_init__(self) -> None:
+        for name in COLUMNS:
+            column = np.asarray(getattr(self, name), dtype="<i8" if name == "time" else "<f8")
+            if column.shape != (len(self.time),):
+                raise ValueError(f"{name} has shape {column.shape}; time has {len(self.time)} bars")
+            # An array over `bytes` cannot be made writable again, unlike one with the flag cleared.
+            object.__setattr__(self, name, np.frombuffer(column.tobytes(), dtype=column.dtype))
+
+    def __len__(self) -> int:
+        return len(self.time)
+
+    def __getitem__(self, bars: slice | NDArray[Any]) -> "Candles":
+        """The bars that a slice, a mask or an array of positions picks."""
+        return Candles(*(column[bars] for column in self.columns()))
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Candles) and self.digest == other.digest
+
+    def __hash__(self) -> int:
+        return hash(self.digest)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Candles, self.columns()
+
+    def columns(self) -> tuple[NDArray[Any], ...]:
+        """Time, open, high, low, close and volume, in that order."""
+        return self.time, self.open, self.high, self.low, self.close, self.volume
+
+    @cached_property
+    def digest(self) -> str:
+        """The blake3 of the values, whatever file layout they came from."""
+        return digest_bars(self, 0, len(self))
+
+
+def digest_bars(candles: Candles, start: int, stop: int) -> str:
+    """Locks store these digests, so the recipe is fixed: each column in turn, little-endian."""
+    hasher = blake3()
+    for column in candles.columns():
+        # Adding zero turns -0.0 into 0.0: files spell the same zero both ways.
+        hasher.update((column[start:stop] + 0).astype(column.dtype, copy=False).tobytes())
+    return hasher.hexdigest()
+
+
+def native_csv(candles: Candles) -> Iterator[bytes]:
+    """The native CSV form in chunks, header first. It reads back bit for bit."""
+    yield ",".join(COLUMNS).encode() + b"\n"
+    for start in range(0, len(candles), _CSV_ROWS_PER_CHUNK):
+        chunk = (c[start : start + _CSV_ROWS_PER_CHUNK].tolist() for c in candles.columns())
+        yield b"".join(b"%d,%r,%r,%r,%r,%r\n" % bar for bar in zip(*chunk, strict=True))

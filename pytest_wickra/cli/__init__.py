@@ -1,0 +1,50 @@
+"""The `pytest-wickra` command. A subcommand's module is imported only when it is needed."""
+
+import io
+import sys
+from importlib import import_module
+from typing import Any
+
+import click
+
+from pytest_wickra.errors import WickraError
+
+_MODULE_OF_COMMAND = {
+    "candles": "candles",
+    "corpus": "corpus",
+    "init": "init",
+    "list-cases": "run",
+    "run-case": "run",
+    "run-suite": "run",
+    "simulate": "simulate",
+}
+
+
+class _Commands(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(_MODULE_OF_COMMAND)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in _MODULE_OF_COMMAND:
+            return None
+        module = import_module(f"{__name__}.{_MODULE_OF_COMMAND[cmd_name]}")
+        command: click.Command = getattr(module, cmd_name.replace("-", "_"))
+        return command
+
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            return super().invoke(ctx)
+        except BrokenPipeError:
+            raise  # click ends quietly when the reader, such as `head`, has had enough.
+        except (WickraError, OSError) as error:
+            raise click.ClickException(str(error)) from None
+
+
+@click.group(cls=_Commands)
+@click.version_option(package_name="pytest-wickra")
+def main() -> None:
+    """Keep backtests reproducible."""
+    # The same bytes on every platform, whatever its code page and line ends.
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(encoding="utf-8", errors="backslashreplace", newline="\n")
