@@ -1,1 +1,51 @@
-"""Frozen backtest cases as pytest items."""
+"""Frozen backtest cases as pytest items.
+
+Every pytest run imports this package, so its names are loaded on first use.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from pytest_wickra.api import SuiteResult, run_case, run_suite
+    from pytest_wickra.candles import Candles
+    from pytest_wickra.canonical import canonicalize, report_hash
+    from pytest_wickra.datasets import read_candles
+    from pytest_wickra.errors import WickraError, WickraWarning
+    from pytest_wickra.runner import CaseResult
+
+__all__ = [
+    "Candles",
+    "CaseResult",
+    "SuiteResult",
+    "WickraError",
+    "WickraWarning",
+    "canonicalize",
+    "read_candles",
+    "report_hash",
+    "run_case",
+    "run_suite",
+]
+
+_MODULE_OF_NAME = {
+    "Candles": "candles",
+    "CaseResult": "runner",
+    "SuiteResult": "api",
+    "WickraError": "errors",
+    "WickraWarning": "errors",
+    "canonicalize": "canonical",
+    "read_candles": "datasets",
+    "report_hash": "canonical",
+    "run_case": "api",
+    "run_suite": "api",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _MODULE_OF_NAME:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(import_module(f"{__name__}.{_MODULE_OF_NAME[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return sorted({*globals(), *__all__})
