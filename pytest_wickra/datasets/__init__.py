@@ -1,0 +1,62 @@
+"""Candle files as people have them. docs/candle-files.md has the rules.
+
+    cache -> reader -> native                                    a clean file, at once
+                    -> unpack -> delimited | json_tables | arrow_files      bytes to a table
+                       -> layout -> numbers, times -> bars                  a table to candles
+
+Nothing here imports pyarrow until a file needs it.
+"""
+
+import os
+import warnings
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+from pytest_wickra.candles import Candles
+from pytest_wickra.datasets.cache import clear_cache, load_dataset
+from pytest_wickra.datasets.options import OPTION_NAMES, ReadOptions, parse_options
+from pytest_wickra.datasets.reader import Dataset
+from pytest_wickra.errors import WickraWarning
+
+__all__ = [
+    "OPTION_NAMES",
+    "Dataset",
+    "ReadOptions",
+    "clear_cache",
+    "load_dataset",
+    "parse_options",
+    "read_candles",
+]
+
+
+def read_candles(
+    path: str | os.PathLike[str],
+    *,
+    timezone: str | None = None,
+    date_order: str | None = None,
+    stamp: str | None = None,
+    columns: Mapping[str, str | int | None] | Sequence[str] | None = None,
+    time_unit: str | None = None,
+    decimal: str | None = None,
+    bar_seconds: int | None = None,
+    repeated_hour: str | None = None,
+) -> Candles:
+    """The candles in a file, oldest first. The options are those of a suite's `datasets` key.
+
+    Raises a `WickraError` that names the line and the cause where the file is damaged or could be
+    read in two ways, and emits a `WickraWarning` for what is only suspicious.
+    """
+    options = {
+        "timezone": timezone,
+        "date_order": date_order,
+        "stamp": stamp,
+        "columns": columns,
+        "time_unit": time_unit,
+        "decimal": decimal,
+        "bar_seconds": bar_seconds,
+        "repeated_hour": repeated_hour,
+    }
+    dataset = load_dataset(Path(path), parse_options(options))
+    for warning in dataset.warnings:
+        warnings.warn(warning, WickraWarning, stacklevel=2)
+    return dataset.candles

@@ -1,0 +1,134 @@
+"""Each file is parsed once per process, for as long as it stays the same and memory allows."""
+
+import os
+import stat
+import threading
+import time
+from collections import OrderedDict
+from dataclasses import dataclass
+from pathlib import Path
+
+from blake3 import blake3
+
+from pytest_wickra.datasets.limits import check_size
+from pytest_wickra.datasets.options import ReadOptions
+from pytest_wickra.datasets.reader import Dataset, read_dataset
+from pytest_wickra.errors import DatasetError, did_you_mean
+from pytest_wickra.files import shown_path
+
+MAX_CACHE_BYTES = 256 * 2**20
+_BYTES_PER_BAR = 48
+_BYTES_PER_ENTRY = 2048
+
+_Key = tuple[str, ReadOptions]
+
+
+@dataclass(frozen=True)
+class _Entry:
+    # A refusal is kept too, or a bad file would be parsed again for each of its cases.
+    outcome: Dataset | str
+    digest: str
+    # None where the file was so new that a second write could have left its times the same.
+    signature: tuple[int, ...] | None
+
+    @property
+    def size(self) -> int:
+        bars = 0 if isinstance(self.outcome, str) else len(self.outcome.candles)
+        return _BYTES_PER_ENTRY + bars * _BYTES_PER_BAR
+
+
+class _Cache:
+    """Forgets what was used longest ago, but never the newest entry, however large."""
+
+    def __init__(self) -> None:
+        self._entries: OrderedDict[_Key, _Entry] = OrderedDict()
+        self._size = 0
+        self._lock = threading.Lock()
+
+    def get(self, key: _Key) -> _Entry | None:
+        with self._lock:
+            if entry := self._entries.get(key):
+                self._entries.move_to_end(key)
+            return entry
+
+    def put(self, key: _Key, entry: _Entry) -> None:
+        with self._lock:
+            if old := self._entries.pop(key, None):
+                self._size -= old.size
+            self._entries[key] = entry
+            self._size += entry.size
+            while self._size > MAX_CACHE_BYTES and len(self._entries) > 1:
+                self._size -= self._entries.popitem(last=False)[1].size
+
+    def clear(self) -> None:
+        with self._lock:
+            self._entries.clear()
+            self._size = 0
+
+
+_cache = _Cache()
+
+
+def load_dataset(path: Path, options: ReadOptions) -> Dataset:
+    """The file's candles, or a DatasetError that starts with its name."""
+    key = (os.fspath(path), options)
+    try:
+        status = _status(path)
+        entry = _cache.get(key)
+        if entry is None or entry.signature != _signature(status):
+            entry = _read(path, options, status, entry)
+            _cache.put(key, entry)
+    except FileNotFoundError:
+        raise DatasetError(f"{shown_path(path)}: no such file{_similar_file(path)}") from None
+    except OSError as error:
+        raise DatasetError(f"{shown_path(path)}: {error.strerror or error}") from None
+    except DatasetError as error:
+        raise DatasetError(f"{shown_path(path)}: {error}") from None
+    if isinstance(entry.outcome, str):
+        raise DatasetError(f"{shown_path(path)}: {entry.outcome}")
+    return entry.outcome
+
+
+def clear_cache() -> None:
+    _cache.clear()
+
+
+def _status(path: Path) -> os.stat_result:
+    try:
+        return os.stat(path)
+    except ValueError:
+        raise DatasetError("not a possible file name") from None
+
+
+def _read(path: Path, options: ReadOptions, status: os.stat_result, old: _Entry | None) -> _Entry:
+    if not stat.S_ISREG(status.st_mode):
+        is_folder = stat.S_ISDIR(status.st_mode)
+        raise DatasetError("a folder, not a file" if is_folder else "not a regular file")
+    check_size(status.st_size, "the file")
+    signature = None if _is_fresh(status) else _signature(status)
+    data = path.read_bytes()
+    digest = blake3(data).hexdigest()
+    if old and old.digest == digest:
+        return _Entry(old.outcome, digest, signature)
+    try:
+        return _Entry(read_dataset(path, data, digest, options), digest, signature)
+    except DatasetError as error:
+        return _Entry(str(error), digest, signature)
+
+
+def _signature(status: os.stat_result) -> tuple[int, ...]:
+    return status.st_mtime_ns, status.st_ctime_ns, status.st_size, status.st_ino, status.st_dev
+
+
+def _is_fresh(status: os.stat_result) -> bool:
+    """Whether the file system's clock, which ticks coarsely, may still be on the last write."""
+    counts_whole_seconds = status.st_mtime_ns % 10**9 == 0
+    tick_ns = 2 * 10**9 if counts_whole_seconds else 20 * 10**6
+    return abs(time.time_ns() - max(status.st_mtime_ns, status.st_ctime_ns)) < tick_ns
+
+
+def _similar_file(path: Path) -> str:
+    try:
+        return did_you_mean(path.name, sorted(os.listdir(path.parent)))
+    except OSError:
+        return ""
