@@ -1,0 +1,31 @@
+"""A market simulator whose output is the same in batch and in stream, and on every machine.
+
+    manifest -> quotes -> trades -> bars -> events -> Parquet | JSON
+
+Making candles needs neither pyarrow nor asyncio, so the names that do are loaded on first use.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from pytest_wickra.market.manifest import SimulationManifest
+from pytest_wickra.market.presets import PRESETS
+from pytest_wickra.market.reactor import HyperSynthReactor
+
+if TYPE_CHECKING:
+    from pytest_wickra.market.driver import unified_driver
+    from pytest_wickra.market.parquet import read_parquet
+
+__all__ = ["PRESETS", "HyperSynthReactor", "SimulationManifest", "read_parquet", "unified_driver"]
+
+_MODULE_OF_NAME = {"read_parquet": "parquet", "unified_driver": "driver"}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _MODULE_OF_NAME:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(import_module(f"{__name__}.{_MODULE_OF_NAME[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return sorted({*globals(), *__all__})

@@ -1,0 +1,241 @@
+"""Everything that decides a simulation. docs/simulator.md explains each field."""
+
+import dataclasses
+import json
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any, Self
+
+from blake3 import blake3
+
+from pytest_wickra.errors import ManifestError, did_you_mean
+from pytest_wickra.market.fields import Range, check_names, check_ranges, parse_object, shown
+from pytest_wickra.market.grid import FLOOR_TICKS, Grid
+from pytest_wickra.market.presets import PRESETS
+
+MAX_BARS = 10_000_000
+MAX_EVENTS = 500_000_000
+MAX_TRADES_PER_BOOK = 100_000
+MAX_REGIMES = 200
+MAX_SYMBOL_LENGTH = 64
+# However wild the volatility, the spread and the trade rate rise at most this many times.
+MAX_ACTIVITY = 8.0
+
+_MAX_STEP_DIGITS = 6
+_END_OF_YEAR_9999 = 253_402_300_800
+_LONGEST_BAR_SECONDS = 31 * 86_400
+_SIXTIETH_OF_A_BAR: Any = object()
+
+_RANGES = {
+    "seed": Range(0, 2**64 - 1),
+    "duration_seconds": Range(1, _END_OF_YEAR_9999),
+    "start_time": Range(0, _END_OF_YEAR_9999, "Unix seconds"),
+    "bar_seconds": Range(1, _LONGEST_BAR_SECONDS),
+    "tick_size": Range(1e-12, 1e6),
+    "lot_size": Range(1e-12, 1e6),
+    "initial_mid": Range(1e-10, 1e14),
+    "initial_spread_bps": Range(0.0, 1000.0),
+    "book_depth": Range(1, FLOOR_TICKS, "levels on each side"),
+    "volatility": Range(0.0, 1.0, "standard deviation of one bar's log return"),
+    "drift": Range(-1.0, 1.0, "mean log return of one bar"),
+    "mean_reversion": Range(0.0, 10.0, "rate per bar"),
+    "volatility_clustering": Range(0.0, 1.5, "standard deviation of log volatility"),
+    "volatility_memory_bars": Range(1.0, 1e4),
+    "leverage_effect": Range(-1.0, 1.0, "a correlation"),
+    "jump_probability": Range(0.0, 1.0, "per bar"),
+    "jump_size": Range(0.0, 1.0, "standard deviation of a jump's log return"),
+    "trade_intensity_base": Range(0.0, 1e7, "trades per bar"),
+    "mean_trade_lots": Range(1.0, 1e9),
+    "burst_probability": Range(0.0, 1.0, "per book update"),
+    "burst_intensity_factor": Range(1.0, 1000.0),
+}
+_REGIME_RANGES = {
+    "bars": Range(1, MAX_BARS),
+    "drift": _RANGES["drift"],
+    "volatility_factor": Range(0.0, 100.0),
+}
+
+
+@dataclass(frozen=True)
+class Regime:
+    """A stretch of bars that adds to the manifest's drift and multiplies its volatility."""
+
+    bars: int
+    drift: float = 0.0
+    volatility_factor: float = 1.0
+
+
+@dataclass(frozen=True, kw_only=True)
+class SimulationManifest:
+    """A simulated market. Rates are per bar, so a market keeps its character at any bar length.
+
+    Saved manifests leave defaults out, so a default is part of generator version 1 for good.
+    """
+
+    symbol: str
+    seed: int
+    duration_seconds: int
+    generator_version: int = 1
+
+    start_time: int = 1_704_067_200
+    bar_seconds: int = 60
+    book_update_interval_ms: int = _SIXTIETH_OF_A_BAR
+
+    tick_size: float = 0.01
+    lot_size: float = 0.01
+    initial_mid: float = 100.0
+    initial_spread_bps: float = 2.0
+    book_depth: int = 5
+
+    volatility: float = 0.002
+    drift: float = 0.0
+    mean_reversion: float = 0.0
+    volatility_clustering: float = 0.0
+    volatility_memory_bars: float = 200.0
+    leverage_effect: float = 0.4
+    jump_probability: float = 0.0
+    jump_size: float = 0.01
+    regimes: tuple[Regime, ...] = ()
+
+    trade_intensity_base: float = 30.0
+    mean_trade_lots: float = 100.0
+    burst_probability: float = 0.01
+    burst_intensity_factor: float = 5.0
+
+    def __post_init__(self) -> None:
+        _check_version(self.generator_version)
+        _check_symbol(self.symbol)
+        check_ranges(self, _RANGES)
+        if self.book_update_interval_ms is _SIXTIETH_OF_A_BAR:
+            object.__setattr__(self, "book_update_interval_ms", self.bar_seconds * 1000 // 60)
+        within_a_bar = Range(1, self.bar_seconds * 1000, "at most one bar")
+        check_ranges(self, {"book_update_interval_ms": within_a_bar})
+        object.__setattr__(self, "regimes", _checked_regimes(self.regimes))
+        _check_grids(self)
+        _check_size(self)
+
+    @classmethod
+    def from_preset(cls, preset: str, /, **fields: Any) -> Self:
+        """A named market. `fields` gives the required fields, and may override any other."""
+        return cls._from_fields({**fields, "preset": preset})
+
+    @classmethod
+    def from_json(cls, text: str | bytes) -> Self:
+        """A JSON object of fields, which may start from a `"preset"`."""
+        return cls._from_fields(parse_object(text))
+
+    def to_json(self) -> str:
+        """Every field, defaults included."""
+        return json.dumps(dataclasses.asdict(self), indent=2) + "\n"
+
+    @property
+    def content_hash(self) -> str:
+        """The blake3 of all fields, however the manifest was written."""
+        # The canonical form of reports would not do: it cannot tell ticks below 1e-8 apart.
+        text = json.dumps(dataclasses.asdict(self), sort_keys=True, separators=(",", ":"))
+        return blake3(text.encode()).hexdigest()
+
+    @classmethod
+    def _from_fields(cls, fields: dict[str, Any]) -> Self:
+        # A later version may have fields and presets unknown here; its number is the real cause.
+        _check_version(fields.get("generator_version", 1))
+        check_names(fields, cls, also=["preset"])
+        preset = _preset(fields.pop("preset")) if "preset" in fields else {}
+        return cls(**{**preset, **fields})
+
+
+def books_per_bar(manifest: SimulationManifest) -> float:
+    return manifest.bar_seconds * 1000 / manifest.book_update_interval_ms
+
+
+def trades_per_book(manifest: SimulationManifest) -> float:
+    """The mean number of trades after a book update, in the busiest regime."""
+    busiest = max((regime.volatility_factor for regime in manifest.regimes), default=1.0)
+    bursts = 1 + manifest.burst_probability * (manifest.burst_intensity_factor - 1)
+    per_bar = manifest.trade_intensity_base * bursts * min(busiest, MAX_ACTIVITY)
+    return per_bar / books_per_bar(manifest)
+
+
+def _preset(name: object) -> Mapping[str, Any]:
+    if isinstance(name, str) and name in PRESETS:
+        return PRESETS[name]
+    hint = did_you_mean(name, PRESETS) if isinstance(name, str) else ""
+    raise ManifestError(f"unknown preset {shown(name)}{hint}; there are {', '.join(PRESETS)}")
+
+
+def _check_version(version: object) -> None:
+    if type(version) is not int or version != 1:
+        hint = "; upgrade pytest-wickra" if type(version) is int and version > 1 else ""
+        raise ManifestError(
+            f"generator_version is {shown(version)}, and this release has only version 1{hint}"
+        )
+
+
+def _check_symbol(symbol: object) -> None:
+    fits = isinstance(symbol, str) and symbol.strip() and len(symbol) <= MAX_SYMBOL_LENGTH
+    # Not `isprintable`, whose answer depends on the Unicode tables of the Python version.
+    if not fits or any(c < " " or "\ud800" <= c <= "\udfff" for c in str(symbol)):
+        raise ManifestError(
+            f"symbol must be text of 1 to {MAX_SYMBOL_LENGTH} characters, not {shown(symbol)}"
+        )
+
+
+def _checked_regimes(regimes: object) -> tuple[Regime, ...]:
+    if not isinstance(regimes, list | tuple) or len(regimes) > MAX_REGIMES:
+        raise ManifestError(
+            f"regimes must be a list of at most {MAX_REGIMES} objects, not {shown(regimes)}"
+        )
+    return tuple(_checked_regime(item, f"regimes[{at}]") for at, item in enumerate(regimes))
+
+
+def _checked_regime(item: object, path: str) -> Regime:
+    fields = dataclasses.asdict(item) if isinstance(item, Regime) else item
+    if not isinstance(fields, Mapping):
+        raise ManifestError(f'{path} must be an object such as {{"bars": 100}}, not {shown(item)}')
+    check_names(fields, Regime, f"{path}.")
+    regime = Regime(**fields)
+    check_ranges(regime, _REGIME_RANGES, f"{path}.")
+    return regime
+
+
+def _check_grids(manifest: SimulationManifest) -> None:
+    for name, step in (("tick_size", manifest.tick_size), ("lot_size", manifest.lot_size)):
+        if Grid.of(step).units > 10**_MAX_STEP_DIGITS:
+            raise ManifestError(
+                f"{name} must have at most {_MAX_STEP_DIGITS} significant digits, not {step!r}"
+            )
+    grid = Grid.of(manifest.tick_size)
+    ticks = grid.steps(manifest.initial_mid)
+    if not FLOOR_TICKS <= ticks <= grid.ceiling:
+        raise ManifestError(
+            f"initial_mid must be {FLOOR_TICKS} to {grid.ceiling:,} times tick_size, and "
+            f"{manifest.initial_mid!r} is {ticks:g} times {manifest.tick_size!r}: "
+            f"use a {'smaller' if ticks < FLOOR_TICKS else 'larger'} tick_size"
+        )
+
+
+def _check_size(manifest: SimulationManifest) -> None:
+    if manifest.start_time + manifest.duration_seconds > _END_OF_YEAR_9999:
+        raise ManifestError("start_time plus duration_seconds lies beyond the year 9999")
+    bars = manifest.duration_seconds // manifest.bar_seconds
+    if bars > MAX_BARS:
+        raise ManifestError(
+            f"duration_seconds makes {bars:,} bars and the limit is {MAX_BARS:,}: "
+            "shorten it or raise bar_seconds"
+        )
+    books = manifest.duration_seconds * 1000 / manifest.book_update_interval_ms
+    trades = books * trades_per_book(manifest)
+    if bars + books + trades > MAX_EVENTS:
+        raise ManifestError(
+            f"duration_seconds makes about {books:,.0f} book updates and {trades:,.0f} trades, "
+            f"and the limit is {MAX_EVENTS:,} events: shorten it, raise book_update_interval_ms "
+            "or lower trade_intensity_base"
+        )
+    burst = manifest.burst_intensity_factor if manifest.burst_probability else 1.0
+    most = manifest.trade_intensity_base * burst / books_per_bar(manifest)
+    if most > MAX_TRADES_PER_BOOK:
+        raise ManifestError(
+            f"trade_intensity_base and burst_intensity_factor put up to {most:,.0f} trades between "
+            f"two book updates and the limit is {MAX_TRADES_PER_BOOK:,}: lower them, or "
+            "book_update_interval_ms"
+        )
