@@ -1,16 +1,20 @@
-"""Writing a file so that a reader, or a crash, sees the old one or the new one and no mix."""
+"""Writing files safely, and naming them in messages."""
 
 import os
 import shutil
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import BinaryIO
 
 
 @contextmanager
-def atomic_write(path: Path) -> Iterator[BinaryIO]:
-    """Yield a scratch file that replaces `path` if the block ends without an exception."""
+def atomic_write(path: Path, last_check: Callable[[], None] | None = None) -> Iterator[BinaryIO]:
+    """Yield a scratch file that replaces `path` if the block ends without an exception.
+
+    A reader, or a crash, sees the old file or the new one and never a mix. `last_check` runs
+    just before the swap and can raise to call it off.
+    """
     target = path.resolve()  # Write through a symbolic link instead of replacing it.
     scratch = target.with_name(f".{target.name}.{os.urandom(4).hex()}.tmp")
     try:
@@ -20,6 +24,16 @@ def atomic_write(path: Path) -> Iterator[BinaryIO]:
             os.fsync(file.fileno())
         if target.exists():
             shutil.copymode(target, scratch)
+        if last_check:
+            last_check()
         os.replace(scratch, target)
     finally:
         scratch.unlink(missing_ok=True)
+
+
+def shown_path(path: Path) -> str:
+    """Relative to the current folder where it lies inside it, as people and editors like it."""
+    try:
+        return path.absolute().relative_to(Path.cwd()).as_posix()
+    except (ValueError, OSError):
+        return str(path)

@@ -12,7 +12,7 @@ import numpy as np
 from pytest_wickra.errors import ReportError
 from pytest_wickra.paths import child_path
 
-MAX_DEPTH = 100
+MAX_DEPTH = 128
 # Python refuses to print an integer of more than 4,300 digits.
 _MAX_INTEGER_BITS = 4096
 _NANOSECONDS = 10**9

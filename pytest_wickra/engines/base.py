@@ -1,0 +1,28 @@
+"""What every engine has in common."""
+
+from abc import ABC, abstractmethod
+from typing import Any, TypeAlias
+
+from pytest_wickra.candles import Candles
+from pytest_wickra.settings.engine_spec import BUILT_IN, EngineSpec
+
+# Made of JSON's own types alone.
+Report: TypeAlias = dict[str, Any]
+
+
+class Engine(ABC):
+    def __init__(self, spec: EngineSpec) -> None:
+        self.spec = spec
+        # Known once the engine has run, if it states one.
+        self.version: str | None = None
+
+    @property
+    def is_built_in(self) -> bool:
+        return self.spec.text in BUILT_IN
+
+    @abstractmethod
+    def run(self, strategy: dict[str, Any], candles: Candles, capital: float) -> Report:
+        """The report, or an EngineError or ReportError. The arguments are left as they were."""
+
+    def close(self) -> None:  # noqa: B027 - most engines hold nothing.
+        """Release what the engine holds. It starts again if it is run again."""

@@ -1,0 +1,89 @@
+"""What flags and the pytest configuration say about engines and data. Imports nothing heavy."""
+
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from pytest_wickra.errors import EngineError, did_you_mean
+from pytest_wickra.settings.engine_spec import BUILT_IN, DEFAULT_TIMEOUT, EngineSpec
+
+INI_KEYS = ("wickra_data_root", "wickra_engine", "wickra_engines", "wickra_engine_timeout")
+_DECLARATION = re.compile(r"(\w[\w.-]*)\s*=\s*(.+)")
+
+
+@dataclass(frozen=True)
+class Settings:
+    data_root: Path | None
+    # The built-in engines and those of `wickra_engines`: all that a suite can pick from.
+    named: Mapping[str, EngineSpec]
+    from_flags: tuple[EngineSpec, ...]
+    default: tuple[EngineSpec, ...]
+
+    def engines_for(self, suite_engine: str | None) -> tuple[EngineSpec, ...]:
+        """Flags win over the suite's `engine` key, which wins over the configured default."""
+        if self.from_flags or suite_engine is None:
+            return self.from_flags or self.default
+        if suite_engine not in self.named:
+            raise EngineError(
+                f"the engine {suite_engine!r} is not declared"
+                f"{did_you_mean(suite_engine, self.named)}: a suite can only name an engine that "
+                "wickra_engines declares in the pytest configuration, as `name = SPEC`"
+            )
+        return (self.named[suite_engine],)
+
+
+def make_settings(
+    ini: Mapping[str, Any],
+    ini_folder: Path,
+    *,
+    cwd: Path,
+    data_root: Path | None = None,
+    engines: Sequence[str] = (),
+    timeout: float | str | None = None,
+) -> Settings:
+    """Paths of the configuration count from its folder, and paths of flags from `cwd`."""
+    seconds = _seconds(ini.get("wickra_engine_timeout") if timeout is None else timeout)
+    named = {name: EngineSpec(name) for name in BUILT_IN}
+    for line in _lines(ini.get("wickra_engines")):
+        if not (declaration := _DECLARATION.fullmatch(line)):
+            raise EngineError(f"wickra_engines: expected `name = SPEC`, got {line!r}")
+        name, text = declaration.groups()
+        if name in named:
+            raise EngineError(f"wickra_engines: the name {name!r} is taken")
+        named[name] = EngineSpec(text, name, ini_folder, seconds)
+
+    def specs(texts: Sequence[str], folder: Path) -> tuple[EngineSpec, ...]:
+        found: dict[str, EngineSpec] = {}
+        for text in texts:
+            if ":" not in text and text not in named and (hint := did_you_mean(text, named)):
+                raise EngineError(f"unknown engine {text!r}{hint}")
+            spec = named.get(text) or EngineSpec(text, None, folder, seconds)
+            if found.setdefault(spec.name, spec) != spec:
+                cause = f"two engines would both be called {spec.name!r}"
+                raise EngineError(f"{cause}; give them names in wickra_engines")
+        return tuple(found.values())
+
+    if data_root is not None:
+        data_root = cwd / data_root
+    elif ini.get("wickra_data_root"):
+        data_root = ini_folder / str(ini["wickra_data_root"])
+    default = specs(_lines(ini.get("wickra_engine")) or ["wickra"], ini_folder)
+    return Settings(data_root, named, specs(engines, cwd), default)
+
+
+def _lines(value: object) -> list[str]:
+    lines = value if isinstance(value, list) else str(value or "").splitlines()
+    return [str(line).strip() for line in lines if str(line).strip()]
+
+
+def _seconds(value: float | str | None) -> float:
+    if value is None or value == "":
+        return DEFAULT_TIMEOUT
+    try:
+        if float(value) > 0:
+            return float(value)
+    except (TypeError, ValueError):
+        pass
+    raise EngineError(f"the engine timeout must be a number of seconds above 0, not {value!r}")
