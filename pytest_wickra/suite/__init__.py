@@ -1,0 +1,1 @@
+"""The files that users keep: suites, their locks, and dataset pins."""

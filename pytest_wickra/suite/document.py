@@ -1,0 +1,184 @@
+"""A JSON file with the position of each part, so that errors have lines and edits change little."""
+
+import codecs
+import json
+import re
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import msgspec
+
+from pytest_wickra.errors import ReportError, SuiteError
+from pytest_wickra.files import shown_path
+from pytest_wickra.plain import MAX_DEPTH, to_plain
+
+MAX_FILE_BYTES = 2**30
+_ENCODING_OF_BOM = {
+    codecs.BOM_UTF8: "utf-8",
+    codecs.BOM_UTF16_LE: "utf-16-le",
+    codecs.BOM_UTF16_BE: "utf-16-be",
+    b"": "utf-8",
+}
+_KEY = re.compile(rb'\s*[{,]\s*("[^"\\]*(?:\\.[^"\\]*)*")\s*:\s*')
+_CLOSE = re.compile(rb"\s*(?:\{\s*)?\}")
+_NEXT_ITEM = re.compile(rb"\s*[\[,]\s*")
+_CONFLICT_MARKER = re.compile(rb"^<{7} ", re.MULTILINE)
+_TOO_DEEP = f"JSON nested more than {MAX_DEPTH} levels deep"
+
+
+class Member(NamedTuple):
+    """One `"key": value` of an object. Positions count bytes of the document's text."""
+
+    key_start: int
+    start: int
+    end: int
+
+
+class Edit(NamedTuple):
+    start: int
+    end: int
+    text: bytes
+
+
+@dataclass(frozen=True)
+class Document:
+    path: Path
+    # UTF-8 without a BOM, whatever the file uses.
+    text: bytes
+    bom: bytes = b""
+
+    @classmethod
+    def read(cls, path: Path) -> "Document":
+        try:
+            if path.stat().st_size > MAX_FILE_BYTES:
+                raise SuiteError(f"{shown_path(path)}: larger than the limit of 1 GiB")
+            return cls.from_bytes(path, path.read_bytes())
+        except OSError as error:
+            raise SuiteError(f"{shown_path(path)}: cannot be read: {error.strerror}") from None
+
+    @classmethod
+    def from_bytes(cls, path: Path, data: bytes) -> "Document":
+        if data.isascii():
+            return cls(path, data)
+        bom = next(bom for bom in _ENCODING_OF_BOM if data.startswith(bom))
+        try:
+            return cls(path, data[len(bom) :].decode(_ENCODING_OF_BOM[bom]).encode(), bom)
+        except UnicodeDecodeError as error:
+            raise cls(path, data).error(error.start, "not valid UTF-8; save it as UTF-8") from None
+
+    def edited(self, edits: Iterable[Edit] = ()) -> bytes:
+        """The file's bytes after the edits, whose LFs become the file's own line ends."""
+        newline = b"\r\n" if re.match(rb"[^\n]*\r\n", self.text) else b"\n"
+        pieces, position = [], 0
+        for edit in sorted(edits):
+            pieces += [self.text[position : edit.start], edit.text.replace(b"\n", newline)]
+            position = edit.end
+        text = b"".join([*pieces, self.text[position:]])
+        return self.bom + text.decode().encode(_ENCODING_OF_BOM[self.bom]) if self.bom else text
+
+    def line_at(self, position: int) -> int:
+        return self.text.count(b"\n", 0, position) + 1
+
+    def error(self, position: int, cause: str) -> SuiteError:
+        return SuiteError(f"{shown_path(self.path)}:{self.line_at(position)}: {cause}")
+
+    def members(self) -> dict[str, Member]:
+        """The members of the top-level object. The whole text is checked to be JSON."""
+        try:
+            values = msgspec.json.decode(self.text, type=dict[str, msgspec.Raw])
+        except msgspec.ValidationError:
+            raise self.error(0, "expected a JSON object") from None
+        except msgspec.DecodeError as error:
+            raise self._syntax_error(str(error)) from None
+        except RecursionError:
+            raise self.error(0, _TOO_DEEP) from None
+        return self._locate(values, 0)[0]
+
+    def objects_in(self, array: Member) -> list[tuple[int, dict[str, Member]]]:
+        """Where each object of an array starts, and its members."""
+        text = memoryview(self.text)[array.start : array.end]
+        try:
+            objects = msgspec.json.decode(text, type=list[dict[str, msgspec.Raw]])
+        except msgspec.ValidationError as error:
+            raise self.error(array.start, f"expected an array of objects: {error}") from None
+        located, position = [], array.start
+        for values in objects:
+            separator = _NEXT_ITEM.match(self.text, position)
+            assert separator, "the text has been parsed as an array"
+            members, position = self._locate(values, separator.end())
+            located.append((separator.end(), members))
+        return located
+
+    def value(self, member: Member) -> Any:
+        try:
+            return parse_strictly(self.text[member.start : member.end])
+        except ValueError as error:
+            raise self.error(member.start, str(error)) from None
+
+    def _locate(self, values: Mapping[str, Any], position: int) -> tuple[dict[str, Member], int]:
+        """Find parsed members in the text. Only a repeated key can make the two disagree."""
+        members, remaining = {}, iter(values.items())
+        while key := _KEY.match(self.text, position):
+            name, raw = next(remaining, (None, b""))
+            is_same_key = name is not None and (
+                key[1][1:-1] == name.encode() or json.loads(key[1]) == name
+            )
+            position = key.end() + len(raw)
+            if not is_same_key or not _ends_value(self.text, raw, key.end()):
+                raise self.error(key.start(1), f"the key {key[1].decode()} appears twice")
+            members[str(name)] = Member(key.start(1), key.end(), position)
+        close = _CLOSE.match(self.text, position)
+        assert close, "the text has been parsed as an object"
+        return members, close.end()
+
+    def _syntax_error(self, message: str) -> SuiteError:
+        if conflict := _CONFLICT_MARKER.search(self.text):
+            return self.error(conflict.start(), "invalid JSON: an unresolved merge conflict")
+        if self.text.startswith(b"version https://git-lfs"):
+            return self.error(0, "a Git LFS pointer, not the file itself; run `git lfs pull`")
+        found = re.fullmatch(r"JSON is malformed: (.*) \(byte (\d+)\)", message)
+        if found:
+            return self.error(int(found[2]), f"invalid JSON: {found[1]}")
+        return self.error(len(self.text.rstrip()), "invalid JSON: the file ends too early")
+
+
+def _ends_value(text: bytes, raw: Any, start: int) -> bool:
+    """Whether `raw` is the whole value at `start`, and not `1` where the text has `12`."""
+    end = start + len(raw)
+    return text.startswith(raw, start) and text[end : end + 1] in b" \t\r\n,}"
+
+
+def _unique_keys(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    members = dict(pairs)
+    if len(members) < len(pairs):
+        seen: set[str] = set()
+        for key, _ in pairs:
+            if key in seen:
+                raise ValueError(f'the key "{key}" appears twice')
+            seen.add(key)
+    return members
+
+
+def _finite(text: str) -> float:
+    if abs(number := float(text)) == float("inf"):
+        raise ValueError(f"the number {text[:30]} is out of range")
+    return number
+
+
+_STRICT = json.JSONDecoder(object_pairs_hook=_unique_keys, parse_float=_finite)
+
+
+def parse_strictly(text: bytes) -> Any:
+    """Parse a piece of valid JSON; a repeated key or deep nesting is a ValueError."""
+    try:
+        value = _STRICT.raw_decode(text.decode())[0]
+        # A short text can break none of the limits that the walk checks.
+        if len(text) > 1024 or text.count(b"[") + text.count(b"{") > MAX_DEPTH:
+            to_plain(value)
+    except RecursionError:
+        raise ValueError(_TOO_DEEP) from None
+    except ReportError as error:
+        raise ValueError(str(error)) from None
+    return value

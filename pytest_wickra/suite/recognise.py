@@ -1,0 +1,26 @@
+"""Tells our suites from other people's files of the same name. Imports nothing heavy."""
+
+import re
+from pathlib import Path
+
+# Judged on the text, not the parsed value: a broken suite of ours must not pass for a stranger.
+_OUR_KEY = re.compile(rb'"(?:dataset_ref|expected_hash)"\s*:')
+_CASES = re.compile(rb'"cases"\s*:')
+_STRATEGY = re.compile(rb'"strategy"\s*:\s*\{\s*"(?:symbol|timeframe|indicators|entry|sizing)"')
+_MOST_BYTES_SEARCHED = 64 * 2**20
+
+
+def lock_path(suite_path: Path) -> Path:
+    return suite_path.with_name(f"{suite_path.stem}.lock.json")
+
+
+def is_ours(path: Path) -> bool:
+    try:
+        with path.open("rb") as file:
+            # Without its NULs, UTF-16 is near enough to ASCII.
+            text = file.read(_MOST_BYTES_SEARCHED).replace(b"\0", b"")
+    except OSError:
+        return True  # Loading it says why it cannot be read; skipping it might hide cases.
+    if _OUR_KEY.search(text) or (_CASES.search(text) and _STRATEGY.search(text)):
+        return True
+    return lock_path(path).exists() or text.startswith(b"version https://git-lfs")

@@ -1,0 +1,58 @@
+"""Comparing reports under a tolerance, which loosens floats and nothing else."""
+
+import math
+import re
+from functools import lru_cache
+from typing import Any
+
+from pytest_wickra.canonical import RESOLUTION, encode
+from pytest_wickra.paths import child_path
+from pytest_wickra.suite.model import Tolerance
+
+_EXACT_LAST_WORDS = {"time", "times", "timestamp", "timestamps", "ts", "date", "dates", "datetime"}
+_EXACT_LAST_WORDS |= {"count", "counts", "bar", "bars"}
+_WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+|#")
+
+
+def first_excess(
+    expected: Any, actual: Any, tolerance: Tolerance, path: str = "", key: str = ""
+) -> str | None:
+    """The first path at which `actual` is not within tolerance of `expected`, if there is one."""
+    if type(expected) is dict and type(actual) is dict:
+        if odd_keys := expected.keys() ^ actual.keys():
+            return child_path(path, min(odd_keys))
+        steps: Any = expected
+    elif type(expected) is list and type(actual) is list and len(expected) == len(actual):
+        steps = range(len(expected))
+    else:
+        is_same = encode(expected) == encode(actual)
+        is_close = not names_time_or_count(key) and _is_close(expected, actual, tolerance)
+        return None if is_same or is_close else path
+    for step in steps:
+        inner_key = step if isinstance(step, str) else key
+        inner_path = child_path(path, step)
+        excess = first_excess(expected[step], actual[step], tolerance, inner_path, inner_key)
+        if excess is not None:
+            return excess
+    return None
+
+
+@lru_cache(maxsize=1024)
+def names_time_or_count(key: str) -> bool:
+    """Times and counts stay exact even where an engine, or pandas, has made floats of them."""
+    words = [word.lower() for word in _WORD.findall(key)]
+    if len(words) > 1 and words[-1] in ("s", "ms", "us", "ns"):
+        words.pop()
+    return bool(words) and (words[-1] in _EXACT_LAST_WORDS or words[0] in ("num", "n", "#"))
+
+
+def _is_close(expected: Any, actual: Any, tolerance: Tolerance) -> bool:
+    # The canonical form writes 5.0 as 5, so a float on either side makes the pair floats.
+    if {type(expected), type(actual)} not in ({float}, {int, float}):
+        return False
+    try:
+        allowed = max(tolerance.rel * abs(expected), tolerance.abs)
+        # `expected` was rounded when it was frozen; `actual` is not.
+        return math.isfinite(actual) and abs(actual - expected) <= allowed + RESOLUTION / 2
+    except OverflowError:
+        return False
