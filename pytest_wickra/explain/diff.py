@@ -1,0 +1,172 @@
+"""Differences between two JSON values of any shape. Long arrays are compared a column at a time."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, replace
+from functools import reduce
+from itertools import chain
+from operator import ne
+from typing import Any, Literal, TypeAlias
+
+import numpy as np
+
+from pytest_wickra.canonical import RESOLUTION
+from pytest_wickra.compact import BLOCKS, block_digest, is_digested
+from pytest_wickra.explain.finding import Change
+from pytest_wickra.paths import child_path
+from pytest_wickra.tolerance import names_time_or_count
+
+Steps: TypeAlias = tuple[str | int, ...]
+
+# Noise is a flip of the last canonical decimal, or a change past the ninth significant digit.
+_NOISE_ABSOLUTE, _NOISE_RELATIVE = 1.5 * RESOLUTION, 1e-9
+_LONGEST_LISTED_BY_ITEM = 8
+_LARGEST_NUMBER = 1e300
+_ABSENT = object()
+
+
+@dataclass(frozen=True)
+class Difference:
+    steps: Steps
+    what: Literal["changed", "added", "removed", "resized", "block"]
+    old: Any
+    new: Any
+    is_noise: bool = False
+    # For a column: how many rows differ, and the first that does so by more than noise, if any.
+    rows: int = 1
+    first: "Difference | None" = None
+
+    @property
+    def is_field(self) -> bool:
+        return self.what in ("added", "removed")
+
+    @property
+    def percent(self) -> float | None:
+        if self.what == "block" or not (is_number(self.old) and is_number(self.new) and self.old):
+            return None
+        return max(min(float(self.new - self.old) / abs(self.old) * 100, 1e300), -1e300)
+
+    @property
+    def size(self) -> float:
+        """For ranking. A change that has no percentage counts as a doubling."""
+        return 0.0 if self.is_noise else 100.0 if self.percent is None else abs(self.percent)
+
+    def as_change(self) -> Change:
+        path = reduce(child_path, self.steps, "")
+        return Change(path, self.what, _brief(self.old), _brief(self.new), self.percent, self.rows)
+
+
+def differences(old: Any, new: Any, steps: Steps = ()) -> Iterator[Difference]:
+    if old is new:
+        return
+    if old is _ABSENT:
+        yield Difference(steps, "added", None, new)
+    elif new is _ABSENT:
+        yield Difference(steps, "removed", old, None)
+    elif is_digested(old) and type(new) is list:
+        yield from _digested(old, new, steps)
+    elif type(old) is dict and type(new) is dict:
+        for key in old | new:
+            yield from differences(old.get(key, _ABSENT), new.get(key, _ABSENT), (*steps, key))
+    elif type(old) is list and type(new) is list:
+        shared = min(len(old), len(new))
+        if shared > _LONGEST_LISTED_BY_ITEM:
+            yield from _column(old[:shared], new[:shared], steps, ())
+        else:
+            for row in range(shared):
+                yield from differences(old[row], new[row], (*steps, row))
+        if len(old) != len(new):
+            yield _resized(steps, len(old), len(new))
+    elif old != new or (type(old) is bool) != (type(new) is bool):
+        yield _changed(steps, old, new)
+
+
+def is_number(value: Any) -> bool:
+    return type(value) in (int, float) and abs(value) < _LARGEST_NUMBER
+
+
+def _changed(steps: Steps, old: Any, new: Any) -> Difference:
+    is_noise = (
+        is_number(old)
+        and is_number(new)
+        and (float in (type(old), type(new)) or abs(old) > 2**53)
+        and abs(new - old) <= _NOISE_ABSOLUTE + _NOISE_RELATIVE * abs(old)
+        and not names_time_or_count(next((s for s in reversed(steps) if isinstance(s, str)), ""))
+    )
+    return Difference(steps, "changed", old, new, is_noise)
+
+
+def _resized(steps: Steps, old: int, new: int) -> Difference:
+    odd_row = Difference((*steps, min(old, new)), "added" if old < new else "removed", None, None)
+    return Difference(steps, "resized", old, new, first=odd_row)
+
+
+def _column(olds: list[Any], news: list[Any], array: Steps, inner: Steps) -> Iterator[Difference]:
+    """The differences at `array[row].inner` over all rows."""
+    old_types, new_types = set(map(type, olds)), set(map(type, news))
+    types = old_types | new_types
+    if types == {dict}:
+        for key in sorted(set().union(*olds, *news)):
+            columns = ([row.get(key, _ABSENT) for row in rows] for rows in (olds, news))
+            yield from _column(next(columns), next(columns), array, (*inner, key))
+    elif {object} in (old_types, new_types) and old_types.isdisjoint(new_types):
+        field = next(differences(olds[0], news[0], (*array, 0, *inner)))
+        yield replace(field, rows=len(olds))
+    else:
+        # True == 1 in Python, so `!=` cannot pick the rows of a column that holds booleans.
+        differs = np.fromiter(map(ne, olds, news), dtype=bool, count=len(olds)) | (bool in types)
+        rows = differs.nonzero()[0]
+        telling = _telling_rows(olds, news, rows) if len(rows) and types <= {int, float} else None
+        found = (
+            differences(olds[r], news[r], (*array, r, *inner)) for r in telling or rows.tolist()
+        )
+        for merged in _merge(chain.from_iterable(found)):
+            yield replace(merged, rows=len(rows)) if telling else merged
+
+
+def _telling_rows(olds: list[Any], news: list[Any], rows: Any) -> list[int] | None:
+    """Of the rows at which numbers differ: the first, the first beyond noise, and the largest."""
+    try:
+        old, new = (np.array(column, dtype=np.float64)[rows] for column in (olds, news))
+    except OverflowError:
+        return None
+    with np.errstate(all="ignore"):
+        gap = np.abs(new - old)
+        beyond_noise = gap > _NOISE_ABSOLUTE + _NOISE_RELATIVE * np.abs(old)
+        size = np.where(old == 0, 1.0, gap / np.abs(old)) * beyond_noise
+    return sorted({int(rows[at]) for at in (0, beyond_noise.argmax(), size.argmax())})
+
+
+def _merge(found: Iterable[Difference]) -> Iterator[Difference]:
+    """One difference for all those that are the same field of different rows."""
+    groups: dict[tuple[object, ...], list[Difference]] = {}
+    for difference in found:
+        field = (step for step in difference.steps if isinstance(step, str))
+        groups.setdefault((difference.what, *field), []).append(difference)
+    for group in groups.values():
+        first = next((each for each in group if not each.is_noise), group[0])
+        largest = max(group, key=lambda each: (not each.is_noise, each.size))
+        rows = sum(each.rows for each in group)
+        yield replace(largest, rows=rows, first=first.first or first)
+
+
+def _digested(old: dict[str, Any], new: list[Any], steps: Steps) -> Iterator[Difference]:
+    """The first block that differs, as the range of its rows."""
+    size, length = old["block_size"], old["length"]
+    for number, block in enumerate(old[BLOCKS]):
+        start, stop = number * size, min(number * size + size, length)
+        if block.get("digest") != block_digest(new[start:stop]):
+            yield Difference((*steps, start), "block", start, stop - 1)
+            break
+    if length != len(new):
+        yield _resized(steps, length, len(new))
+
+
+def _brief(value: Any) -> Any:
+    """A finding stays small however large the report is."""
+    if type(value) in (dict, list) and len(value) > _LONGEST_LISTED_BY_ITEM:
+        return f"<{len(value):,} {'fields' if type(value) is dict else 'items'}>"
+    if type(value) is dict:
+        return {key: _brief(member) for key, member in value.items()}
+    if type(value) is list:
+        return [_brief(item) for item in value]
+    return value[:200] + "..." if type(value) is str and len(value) > 200 else value

@@ -1,0 +1,125 @@
+"""What is known about one item. It travels from xdist workers and is what `--wickra-json` holds."""
+
+from typing import Any, Literal
+
+from msgspec import Struct
+
+Status = Literal[
+    "reproduced", "tolerated", "failed", "draft", "error", "blessed", "refused", "skipped", "passed"
+]
+Kind = Literal[
+    "same_report",
+    "hash_edited",
+    "expected_edited",
+    "other_freeze",
+    "fields",
+    "noise",
+    "accounting",
+    "trades",
+    "values",
+]
+
+
+class Change(Struct, frozen=True):
+    """One difference. For many rows of an array that differ in one field, the largest."""
+
+    path: str
+    what: Literal["changed", "added", "removed", "resized", "block"]
+    old: Any = None
+    new: Any = None
+    percent: float | None = None
+    rows: int = 1
+
+
+class Causes(Struct, frozen=True):
+    """The inputs now, against those that the lock recorded."""
+
+    strategy: list[Change]
+    # What the old strategy gives today: the frozen report, the new one, or neither.
+    old_strategy_gives: Literal["frozen", "new", "other", "error"] | None
+    dataset: str
+    old_dataset: str
+    bars: int
+    # Sentences that say where the candles differ; none if they are the same.
+    data: list[str]
+    old_engine: str
+    engine: str
+
+
+class Divergence(Struct, frozen=True):
+    bar: int | None
+    time: int
+    date: str
+    change: Change | None
+    # Where a compact case keeps only a digest, the divergence lies between here and there.
+    last_bar: int | None = None
+    last_date: str | None = None
+
+
+class TradeChange(Struct, frozen=True):
+    # Counted from 1, in the new report unless the trade is gone.
+    number: int
+    what: Literal["added", "removed", "retimed", "changed"]
+    label: str
+    changes: list[Change]
+
+
+class Trades(Struct, frozen=True):
+    old: int
+    new: int
+    # Trades in both reports with the same entry, exit and side.
+    same_timing: int
+    differing: int
+    first: list[TradeChange]
+
+
+class Curve(Struct, frozen=True):
+    x: list[float]
+    y: list[float]
+
+
+class Chart(Struct, frozen=True):
+    frozen: Curve | None
+    new: Curve
+    difference: Curve | None
+    divergence_x: float | None
+    first_label: str
+    last_label: str
+
+
+class Finding(Struct, frozen=True, kw_only=True):
+    suite: str
+    id: str
+    engine: str
+    check: str | None = None
+    status: Status
+    passed: bool | None = None
+    hash_match: bool | None = None
+    hash: str | None = None
+    has_tolerance: bool = False
+    stale_lock: bool = False
+    breaks_limit: bool = False
+    indicators: list[str] = []
+    kind: Kind | None = None
+    problems: list[str] = []
+    hints: list[str] = []
+    causes: Causes | None = None
+    divergence: Divergence | None = None
+    trades: Trades | None = None
+    # Values that moved, the largest first, and fields that were added or removed.
+    moves: list[Change] = []
+    fields: list[Change] = []
+    command: str | None = None
+    chart: Chart | None = None
+
+    @property
+    def is_green(self) -> bool:
+        return self.status in ("reproduced", "tolerated", "blessed", "passed")
+
+    @property
+    def is_red(self) -> bool:
+        return not self.is_green and self.status != "skipped"
+
+    @property
+    def can_be_blessed(self) -> bool:
+        return self.status in ("failed", "draft") and not self.breaks_limit

@@ -1,0 +1,178 @@
+"""The lines that close a run: failures by cause, cases against engines, and the count."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
+
+from pytest_wickra.explain import words
+from pytest_wickra.explain.finding import Finding
+
+_MOST_GROUPS = 15
+_LARGEST_FULL_MATRIX = 30
+
+
+def summary_lines(findings: Sequence[Finding], verbosity: int = 0) -> list[str]:
+    cases = [finding for finding in findings if finding.check is None]
+    groups = failure_groups(cases)
+    if verbosity < 1 and len(groups) > _MOST_GROUPS:
+        groups[_MOST_GROUPS:] = [f"and {len(groups) - _MOST_GROUPS} more causes (-v shows them)"]
+    lines = [*_matrix(cases, verbosity), *groups, *notes(findings), tally(cases)]
+    return list(map(words.printable, lines))
+
+
+def bless_lines(findings: Sequence[Finding]) -> list[str]:
+    """A Markdown list item per changed case, for a pull request."""
+    cases = [finding for finding in findings if finding.check is None]
+    lines = [f"- `{f.suite}::{f.id}`: {bless_phrase(f)}" for f in cases if f.status == "blessed"]
+    for finding in cases:
+        if finding.is_red:
+            lines.append(f"not frozen: {finding.suite}::{finding.id}: {finding.problems[0]}")
+    return list(map(words.printable, lines + list(_check_counts(findings))))
+
+
+def bless_tally(findings: Sequence[Finding]) -> str:
+    cases = [finding for finding in findings if finding.check is None]
+    blessed = sum(finding.status == "blessed" for finding in cases)
+    unchanged = sum(finding.is_green for finding in cases) - blessed
+    left = len(cases) - blessed - unchanged
+    return f"{blessed} blessed, {unchanged} unchanged" + (f", {left} not frozen" if left else "")
+
+
+def bless_phrase(finding: Finding) -> str:
+    if finding.kind is None:
+        return f"new, hash {(finding.hash or '')[:12]}"
+    kind = words.headline(finding)
+    inputs = _changed_inputs(finding, with_values=True)
+    moves = ", ".join(words.change_phrase(change) for change in finding.moves[:3])
+    return kind + (f" ({inputs})" if inputs else "") + (f"; {moves}" if moves else "")
+
+
+def tally(cases: Sequence[Finding]) -> str:
+    skipped = sum(finding.status == "skipped" for finding in cases)
+    reproduced = f"{sum(finding.is_green for finding in cases)}/{len(cases)} reproduced"
+    return f"{skipped} skipped, {reproduced}" if skipped else reproduced
+
+
+def notes(findings: Sequence[Finding]) -> Iterator[str]:
+    if tolerated := [finding.id for finding in findings if finding.status == "tolerated"]:
+        subject = words.count(len(tolerated), "case")
+        yield f"{subject} within tolerance, not byte-exact: {words.clip(', '.join(tolerated), 200)}"
+    stale = {(f.suite, f.id) for f in findings if f.stale_lock and f.status != "blessed"}
+    if stale:
+        yield (
+            f"{words.count(len(stale), 'case')} with a stale or missing lock entry, as after a "
+            "merge or an interrupted bless: changed data can go unseen until --wickra-bless adds it"
+        )
+    yield from _check_counts(findings)
+
+
+def failure_groups(cases: Sequence[Finding]) -> list[str]:
+    groups: dict[tuple[str, str], list[Finding]] = defaultdict(list)
+    for finding in cases:
+        if finding.is_red:
+            groups[finding.engine, _cause(finding)].append(finding)
+    has_several_engines = len({finding.engine for finding in cases}) > 1
+    lines = []
+    for (engine, cause), reds in sorted(groups.items(), key=lambda group: -len(group[1])):
+        where = f" on {engine}" if has_several_engines else ""
+        suspects = ""
+        if cause.startswith("engine"):
+            greens = [finding for finding in cases if finding.is_green and finding.engine == engine]
+            suspects = _suspects(reds, greens)
+        lines.append(f"{words.count(len(reds), 'case')}{where}: {cause}{suspects}")
+    return lines
+
+
+def _cause(finding: Finding) -> str:
+    if finding.kind in ("hash_edited", "expected_edited", "other_freeze", None):
+        return words.clip(words.headline(finding), 160)
+    if finding.breaks_limit:
+        return "a limit is broken"
+    if inputs := _changed_inputs(finding, with_values=False):
+        return inputs
+    if finding.kind == "same_report":
+        return finding.problems[0]
+    known = "no input changed" if finding.causes else "no lock entry"
+    return f"{words.headline(finding)}, with {known}"
+
+
+def _changed_inputs(finding: Finding, with_values: bool) -> str:
+    if (causes := finding.causes) is None:
+        return ""
+    changed = []
+    if causes.engine != causes.old_engine and causes.old_strategy_gives != "frozen":
+        old, new = causes.old_engine, causes.engine
+        if old.startswith(prefix := f"{finding.engine} ") and new.startswith(prefix):
+            old, new = old.removeprefix(prefix), new.removeprefix(prefix)
+        changed.append(f"engine {old} → {new}")
+    if causes.data:
+        changed.append(f"data changed in {causes.dataset}")
+    if causes.strategy and causes.old_strategy_gives != "new":
+        first, others = causes.strategy[0], len(causes.strategy) - 1
+        what = words.change_phrase(first, with_percent=False) if with_values else first.path
+        changed.append(f"strategy changed at {what}" + (f" and {others} more" if others else ""))
+    return ", ".join(changed)
+
+
+def _suspects(reds: Sequence[Finding], greens: Sequence[Finding]) -> str:
+    """The fewest indicator types that cover the red cases, preferring those no green case uses."""
+    if not all(finding.indicators for finding in reds):
+        return ""
+    green_uses = Counter(name for finding in greens for name in finding.indicators)
+    users: dict[str, set[int]] = defaultdict(set)
+    for number, finding in enumerate(reds):
+        for name in finding.indicators:
+            users[name].add(number)
+    uncovered, named = set(range(len(reds))), []
+
+    def suspicion(name: str) -> tuple[float, int]:
+        covered = len(users[name] & uncovered)
+        return covered / (covered + green_uses[name]) if covered else 0, covered
+
+    while uncovered:
+        best = max(sorted(users), key=suspicion)
+        # Types that only ever fail together cannot be told apart.
+        twins = [
+            n for n in sorted(users) if (users[n], green_uses[n]) == (users[best], green_uses[best])
+        ]
+        named.append(" with ".join(twins))
+        uncovered -= users[best]
+    *most, last = sorted(named)
+    listed = f"{', '.join(most)} or {last}" if most else last
+    return f", {'it uses' if len(reds) == 1 else 'all use'} {listed}"
+
+
+def _matrix(cases: Sequence[Finding], verbosity: int) -> list[str]:
+    """Cases against engines, when a case has run on more than one."""
+    rows: dict[tuple[str, str], dict[str, Finding]] = defaultdict(dict)
+    for finding in cases:
+        rows[finding.suite, finding.id][finding.engine] = finding
+    if len(rows) == len(cases):
+        return []
+    engines = list(dict.fromkeys(finding.engine for finding in cases))
+    shows_all = verbosity > 0 or len(rows) <= _LARGEST_FULL_MATRIX
+    has_one_suite = len({suite for suite, _ in rows}) == 1
+    table = [["case", *engines]]
+    for (suite, case_id), row in rows.items():
+        if shows_all or any(finding.is_red for finding in row.values()):
+            name = case_id if has_one_suite else f"{suite}::{case_id}"
+            table.append([name, *(_cell(row.get(engine)) for engine in engines)])
+    by_engine = ([finding for finding in cases if finding.engine == name] for name in engines)
+    table.append(
+        ["reproduced", *(f"{sum(f.is_green for f in own)}/{len(own)}" for own in by_engine)]
+    )
+    return words.aligned(table)
+
+
+def _cell(finding: Finding | None) -> str:
+    if finding is None:
+        return "-"
+    return "ok" if finding.is_green else finding.status.upper()
+
+
+def _check_counts(findings: Sequence[Finding]) -> Iterator[str]:
+    counts: dict[str, Counter[str]] = defaultdict(Counter)
+    for finding in findings:
+        if finding.check:
+            counts[finding.check]["failed" if finding.is_red else finding.status] += 1
+    for check, statuses in counts.items():
+        yield f"{check}: " + ", ".join(f"{n} {status}" for status, n in sorted(statuses.items()))

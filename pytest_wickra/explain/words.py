@@ -1,0 +1,157 @@
+"""The phrases that the terminal and the page share."""
+
+import json
+from collections.abc import Sequence
+from typing import Any
+
+from pytest_wickra.explain.finding import Causes, Change, Divergence, Finding, Kind, Trades
+
+_KINDS: dict[Kind, str] = {
+    "same_report": "the report is the same",
+    "hash_edited": "edited by hand",
+    "expected_edited": "edited by hand",
+    "other_freeze": "the report is the same, but `freeze` asks for another form",
+    "fields": "fields added or removed, no value changed",
+    "noise": "float noise",
+    "accounting": "the same trades with other accounting",
+    "trades": "other trades",
+    "values": "other values",
+}
+_MEANINGS = {
+    (True, True): "the report is reproduced",
+    (False, False): "the engine, the strategy or the data gives something else",
+    (True, False): "the engine agrees with `expected`; `expected_hash` was edited",
+    (False, True): "the engine agrees with the hash; `expected` was edited",
+}
+_MEANINGS_UNDER_TOLERANCE = {
+    (True, True): "the report is within tolerance",
+    (False, False): "beyond tolerance, and `expected` or `expected_hash` was edited",
+    (True, False): "within tolerance, but `expected` or `expected_hash` was edited",
+    (False, True): "the engine, the strategy or the data gives something beyond tolerance",
+}
+_RERUNS = {
+    "frozen": "this alone explains the difference: the old strategy still gives the frozen report",
+    "new": "this does not explain the difference: the old strategy gives the new report too",
+    "other": "this alone does not explain it: the old strategy no longer gives the frozen report",
+    "error": "the old strategy no longer runs, so its share in the difference is unknown",
+}
+
+
+def headline(finding: Finding) -> str:
+    """What happened, in a few words."""
+    if finding.kind == "same_report" and finding.problems:
+        return f"{_KINDS[finding.kind]}, but {finding.problems[0]}"
+    if finding.kind:
+        return _KINDS[finding.kind]
+    if finding.status == "error":
+        return f"could not run: {finding.problems[0]}"
+    if finding.status == "draft":
+        return "a draft, with nothing frozen yet"
+    if finding.status == "tolerated":
+        return "within tolerance, not byte-exact"
+    return finding.problems[0] if finding.problems else finding.status
+
+
+def booleans(finding: Finding) -> str:
+    """Both checks, and what their combination means."""
+    pair = bool(finding.passed), bool(finding.hash_match)
+    meaning = (_MEANINGS_UNDER_TOLERANCE if finding.has_tolerance else _MEANINGS)[pair]
+    if finding.status in ("error", "draft") or finding.kind is None:
+        meaning = "there is nothing to compare"
+    elif finding.kind == "other_freeze":
+        meaning = "the engine agrees with the hash; `expected` is in the other form"
+    return f"passed={value(pair[0])}, hash_match={value(pair[1])}: {meaning}"
+
+
+def value(item: Any, digits: int = 17) -> str:
+    if type(item) is float:
+        whole_digits = len(f"{abs(item):.0f}")
+        return repr(float(f"{item:.{max(digits, min(whole_digits + 2, 17))}g}")).removesuffix(".0")
+    return clip(json.dumps(item, ensure_ascii=False), 60)
+
+
+def move(change: Change) -> str:
+    """`5 → 6`, with as few digits as still show the difference."""
+    if change.what == "block":
+        return f"differs within rows {change.old}-{change.new}"
+    if change.what in ("added", "removed"):
+        shown = change.new if change.what == "added" else change.old
+        return change.what if shown is None else f"{change.what}: {value(shown)}"
+    digits = next((n for n in range(6, 17) if value(change.old, n) != value(change.new, n)), 17)
+    unit = " rows" if change.what == "resized" else ""
+    return f"{value(change.old, digits)} → {value(change.new, digits)}{unit}"
+
+
+def percent(change: Change) -> str:
+    if change.percent is None:
+        return ""
+    return (
+        f"{change.percent:+.2f}%"
+        if 0.01 <= abs(change.percent) < 1e7
+        else f"{change.percent:+.1e}%"
+    )
+
+
+def change_phrase(change: Change, with_percent: bool = True) -> str:
+    share = f" ({percent(change)})" if with_percent and percent(change) else ""
+    return f"{clip(change.path, 80)} {move(change)}{share}"
+
+
+def cause_lines(causes: Causes, most: int) -> list[tuple[str, str]]:
+    """Pairs of an input's name, or "" to go on with the last, and what became of it."""
+    strategy = [f"changed: {change_phrase(c, with_percent=False)}" for c in causes.strategy[:most]]
+    if len(causes.strategy) > most:
+        strategy[-1] += f", and {len(causes.strategy) - most} more"
+    if causes.old_strategy_gives:
+        strategy.append(_RERUNS[causes.old_strategy_gives])
+    dataset = causes.dataset
+    if causes.old_dataset != causes.dataset:
+        dataset = f"{causes.old_dataset} → {dataset}"
+    data = f"unchanged ({dataset}, {causes.bars:,} bars)"
+    if causes.data:
+        data = f"changed: {dataset}, {'; '.join(causes.data)}"
+    engine = f"unchanged ({causes.engine})"
+    if causes.engine != causes.old_engine:
+        engine = f"changed: {causes.old_engine} → {causes.engine}"
+    first, *rest = strategy or ["unchanged"]
+    return [("strategy", first), *(("", line) for line in rest), ("data", data), ("engine", engine)]
+
+
+def divergence_phrase(divergence: Divergence) -> str:
+    if divergence.last_date is not None:
+        bars = (
+            f" of bars {divergence.bar}-{divergence.last_bar}" if divergence.bar is not None else ""
+        )
+        return f"in the block{bars}, {divergence.date} to {divergence.last_date}"
+    return divergence.date if divergence.bar is None else f"bar {divergence.bar}, {divergence.date}"
+
+
+def trades_phrase(trades: Trades) -> str:
+    if not trades.old and not trades.new:
+        return "none, then or now"
+    if trades.old == trades.new == trades.same_timing:
+        subject = "the 1 trade has" if trades.new == 1 else f"all {trades.new:,} trades have"
+        return f"{subject} the same entry, exit and side"
+    same = f"{trades.same_timing:,} with the same entry, exit and side"
+    return f"{trades.old:,} → {trades.new:,}, {same}"
+
+
+def count(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def clip(text: str, width: int) -> str:
+    return text if len(text) <= width else text[: width - 3] + "..."
+
+
+def printable(line: str) -> str:
+    """Text from a suite stays text: it cannot move the cursor, set a colour or add a line."""
+    if line.isprintable():
+        return line
+    return "".join(c if c.isprintable() else c.encode("unicode_escape").decode() for c in line)
+
+
+def aligned(rows: Sequence[Sequence[str]]) -> list[str]:
+    """Rows as lines, with columns two spaces apart."""
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    return ["  ".join(map(str.ljust, row, widths)).rstrip() for row in rows]
