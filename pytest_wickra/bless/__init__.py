@@ -1,0 +1,1 @@
+"""Refreezing cases: each item proposes, and one process writes when all have run."""

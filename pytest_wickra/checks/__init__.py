@@ -1,0 +1,1 @@
+"""Checks that a backtest is right, and not merely unchanged."""

@@ -1,0 +1,121 @@
+"""Flags, their ini twins, and what they add up to."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import pytest
+
+from pytest_wickra.errors import WickraError, did_you_mean
+
+if TYPE_CHECKING:
+    from pytest_wickra.settings import Settings
+
+CHECK_NAMES = ("repeat", "stream", "lookahead", "ledger", "fills")
+
+
+def add_options(parser: pytest.Parser) -> None:
+    group = parser.getgroup("wickra", "frozen backtest cases")
+
+    def add(flag: str, metavar: str, text: str, **how: Any) -> None:
+        group.addoption(f"--wickra-{flag}", metavar=metavar, help=text, **how)
+
+    def add_with_ini(flag: str, metavar: str, text: str) -> None:
+        add(flag, metavar, text)
+        parser.addini(f"wickra_{flag.replace('-', '_')}", text)
+
+    group.addoption("--wickra-bless", action="store_true", help="refreeze the selected cases")
+    add_with_ini("data-root", "DIR", "the datasets' folder (default: the nearest datasets/)")
+    add(
+        "engine",
+        "SPEC",
+        "wickra, wickra-stream, module:function, cmd:COMMAND or a declared name; may be repeated",
+        action="append",
+        default=[],
+    )
+    parser.addini("wickra_engine", "the engines of suites that name none", type="linelist")
+    parser.addini("wickra_engines", "named engines, a `name = SPEC` per line", type="linelist")
+    add_with_ini("engine-timeout", "SECONDS", "how long a cmd: engine may take (default: 60)")
+    add_with_ini(
+        "check", "NAMES", f"add an item per case and check: {','.join(CHECK_NAMES)} or all"
+    )
+    add_with_ini("fuzz", "N", "repeat the checks and limits on N variations of each case's data")
+    add("fuzz-seed", "SEED", "draw other variations than the usual ones", type=int)
+    add("variation", "TEXT", "rerun the one variation that a fuzz failure printed")
+    add_with_ini("html", "FILE", "write the findings as a self-contained page")
+    add_with_ini("json", "FILE", "write the findings as JSON")
+
+
+def check_usage(config: pytest.Config) -> None:
+    """Bad flags end the run at once, whether or not there is a suite."""
+    chosen_checks(config)
+    fuzz_examples(config)
+    if config.option.wickra_engine or config.option.wickra_engine_timeout:
+        try:
+            engines = read_settings(config).from_flags
+        except WickraError as error:
+            raise pytest.UsageError(str(error)) from None
+        if config.option.wickra_bless and len(engines) > 1:
+            raise pytest.UsageError("--wickra-bless takes one engine: a case has one expectation")
+
+
+def read_settings(config: pytest.Config) -> "Settings":
+    from pytest_wickra.settings import INI_KEYS, make_settings
+
+    data_root = config.option.wickra_data_root
+    return make_settings(
+        {key: config.getini(key) for key in INI_KEYS},
+        _ini_folder(config),
+        cwd=config.invocation_params.dir,
+        data_root=Path(data_root).expanduser() if data_root else None,
+        engines=config.option.wickra_engine,
+        timeout=config.option.wickra_engine_timeout,
+    )
+
+
+def chosen_checks(config: pytest.Config) -> list[str]:
+    names = _flag_or_ini(config, "wickra_check").replace(",", " ").split()
+    for name in names:
+        if name != "all" and name not in CHECK_NAMES:
+            hint = did_you_mean(name, CHECK_NAMES)
+            known = f"the checks are {', '.join(CHECK_NAMES)} and all"
+            raise pytest.UsageError(f"--wickra-check: unknown check {name!r}{hint}; {known}")
+    return [name for name in CHECK_NAMES if name in names or "all" in names]
+
+
+def fuzz_examples(config: pytest.Config) -> int:
+    text = _flag_or_ini(config, "wickra_fuzz") or "0"
+    if not text.isdecimal():
+        raise pytest.UsageError(f"--wickra-fuzz takes a whole number, not {text!r}")
+    return int(text)
+
+
+def output_path(config: pytest.Config, name: str) -> Path | None:
+    """Where `wickra_html` or `wickra_json` is to be written, if anywhere."""
+    if flag := config.getoption(name):
+        return config.invocation_params.dir / Path(flag).expanduser()
+    return _ini_folder(config) / config.getini(name) if config.getini(name) else None
+
+
+def flags_to_repeat(config: pytest.Config) -> list[str]:
+    """The flags of this run, engines aside, that a command which reruns a case needs too."""
+    option, flags = config.option, []
+    if "wickra" in option.plugins and "wickra" not in config.getini("addopts"):
+        flags += ["-p", "wickra"]
+    if option.inifilename:
+        flags += ["-c", option.inifilename]
+    for override in option.override_ini or ():
+        if override.startswith(("wickra_", "pythonpath")):
+            flags += ["-o", override]
+    for name in ("data_root", "engine_timeout"):
+        if value := getattr(option, f"wickra_{name}"):
+            flags.append(f"--wickra-{name.replace('_', '-')}={value}")
+    return flags
+
+
+def _flag_or_ini(config: pytest.Config, name: str) -> str:
+    flag = config.getoption(name)
+    return str(config.getini(name) if flag is None else flag)
+
+
+def _ini_folder(config: pytest.Config) -> Path:
+    return config.inipath.parent if config.inipath else config.invocation_params.dir

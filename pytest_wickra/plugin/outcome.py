@@ -1,0 +1,13 @@
+"""What an item sends to the process that sums up and writes."""
+
+import msgspec
+
+from pytest_wickra.bless.propose import Proposal
+from pytest_wickra.explain.finding import Finding
+
+
+class Outcome(msgspec.Struct, frozen=True):
+    finding: Finding
+    # For sorting: under xdist, outcomes arrive in any order.
+    position: int = 0
+    proposal: Proposal | None = None
