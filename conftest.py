@@ -1,7 +1,14 @@
 """Test set-up for the whole repository."""
 
+import json
 import os
+import shutil
+import subprocess
+import sys
+from importlib import import_module
+from pathlib import Path
 
+import pytest
 from hypothesis import HealthCheck, settings
 
 pytest_plugins = ["pytester"]
@@ -18,3 +25,122 @@ settings.register_profile(
     "thorough", settings.get_profile("quick"), max_examples=1000, derandomize=False
 )
 settings.load_profile(os.environ.get("HYPOTHESIS_PROFILE", "quick"))
+
+
+@pytest.fixture(scope="session")
+def _modules_loaded_once():
+    """pytester forgets what a run in this process imported, and native modules load only once."""
+    import pkgutil
+
+    import pytest_wickra
+
+    for module in pkgutil.walk_packages(pytest_wickra.__path__, "pytest_wickra."):
+        import_module(module.name)
+    for name in ("jinja2", "numpy.random", "pandas", "pyarrow.csv", "wickra_backtest"):
+        import_module(name)
+
+
+@pytest.fixture
+def project(pytester, _modules_loaded_once):
+    """A user's repository with `datasets/waves.csv` and no suite yet."""
+    return Project(pytester)
+
+
+@pytest.fixture(scope="session")
+def need():
+    """`need("node")` finds a program. A missing one skips the test, except under `.ci/run`."""
+
+    def find(*names):
+        if found := next(filter(None, map(shutil.which, names)), None):
+            return found
+        give_up = pytest.fail if os.environ.get("WICKRA_TEST_ALL") else pytest.skip
+        return give_up(f"{names[0]} is not installed")
+
+    return find
+
+
+class Project:
+    def __init__(self, pytester):
+        self.pytester = pytester
+        self.path = pytester.path
+        self.suite = self.path / "cases" / "suite.json"
+        self.lock = self.path / "cases" / "suite.lock.json"
+        self.write("pytest.ini", "[pytest]\n")
+        self.write_candles("waves.csv", self.waves(200))
+
+    @staticmethod
+    def waves(bars):
+        """Closes on which averages cross often, from arithmetic alone."""
+        return [100 + abs(i % 28 - 14) + (i * 7 % 5) / 4 + i % 1000 / 32 for i in range(bars)]
+
+    @staticmethod
+    def strategy(**changes):
+        return {
+            "symbol": "TEST",
+            "timeframe": "1h",
+            "indicators": {
+                "fast": {"type": "Sma", "params": [3]},
+                "slow": {"type": "Sma", "params": [8]},
+            },
+            "entry": {"cross_above": ["fast", "slow"]},
+            "exit": {"cross_below": ["fast", "slow"]},
+            "sizing": {"type": "fixed_fraction", "fraction": 0.9},
+            "costs": {"taker_bps": 5},
+        } | changes
+
+    def case(self, case_id="one", **changes):
+        """A draft."""
+        draft = {"id": case_id, "description": "", "strategy": self.strategy()}
+        return draft | {"dataset_ref": "waves.csv"} | changes
+
+    def write(self, name, text):
+        path = self.path / name
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_bytes(text if isinstance(text, bytes) else text.encode())
+        return path
+
+    def write_candles(self, name, closes, start=1_700_000_000):
+        rows = ["time,open,high,low,close,volume"]
+        for bar, (before, close) in enumerate(zip([closes[0], *closes], closes, strict=False)):
+            high, low = max(before, close) * 1.005, min(before, close) * 0.995
+            rows.append(f"{start + 3600 * bar},{before!r},{high!r},{low!r},{close!r},1000")
+        return self.write(Path("datasets", name), "\n".join(rows) + "\n")
+
+    def write_suite(self, *cases, **keys):
+        suite = {"name": "test", **keys, "cases": list(cases or [self.case()])}
+        self.write(self.suite, json.dumps(suite, indent=2) + "\n")
+
+    def freeze(self, *cases, flags=(), **keys):
+        """Write a suite and bless it."""
+        self.write_suite(*cases, **keys)
+        result = self.bless(*flags)
+        assert result.ret == 0, result.stdout.str()
+
+    def cases(self):
+        """The suite's cases as they are now, by id."""
+        return {case["id"]: case for case in json.loads(self.suite.read_bytes())["cases"]}
+
+    def edit(self, change, case_id="one"):
+        """Call `change` on a case and save the suite."""
+        suite = json.loads(self.suite.read_bytes())
+        change(next(case for case in suite["cases"] if case["id"] == case_id))
+        self.write(self.suite, json.dumps(suite, indent=2) + "\n")
+
+    def files(self):
+        """The bytes of everything under `cases/` and `datasets/`."""
+        paths = [*self.path.glob("cases/**/*"), *self.path.glob("datasets/**/*")]
+        return {path.name: path.read_bytes() for path in paths if path.is_file()}
+
+    def run(self, *args):
+        return self.pytester.runpytest_inprocess("-p", "no:hypothesispytest", *args)
+
+    def run_apart(self, *args):
+        """As `run`, in a process of its own."""
+        return self.pytester.runpytest_subprocess("-p", "no:hypothesispytest", *args, timeout=120)
+
+    def bless(self, *args):
+        return self.run("--wickra-bless", *args)
+
+    def cli(self, *args):
+        command = [sys.executable, "-m", "pytest_wickra", *map(str, args)]
+        return subprocess.run(command, capture_output=True, encoding="utf-8", check=False)
