@@ -1,6 +1,6 @@
-"""The fast path for a native CSV file with nothing to mend or to report.
+"""The fast path for native CSV in which every line is a bar of plain numbers.
 
-It refuses nothing: whatever it does not like goes to the general reader, which says why.
+Anything else, a damaged row included, is left to the general reader.
 """
 
 import re
@@ -10,40 +10,73 @@ import numpy as np
 import orjson
 from numpy.typing import NDArray
 
-from pytest_wickra.candles import Candles
+from pytest_wickra.candles import COLUMNS, Candles
+from pytest_wickra.datasets.bars import checked_candles
+from pytest_wickra.datasets.limits import check_shape
+from pytest_wickra.datasets.notes import Notes, Places
 
-_HEADER = re.compile(rb"time,open,high,low,close(,volume)?(\r?\n)")
-_NUMBER_BYTES = b"0123456789.eE+-"
-# Below this, importing pyarrow costs more than it saves on many files.
+AS_WRITTEN = "native CSV: the times are kept as written"
+# Below this, Arrow saves less than its import costs.
 ARROW_FROM_BYTES = 2**20
 
+_HEADER = re.compile(rb"time,open,high,low,close(,volume)?\r?\n")
+_NUMBER_BYTES = b"0123456789.eE+-"
 
-def read_clean_native(data: bytes) -> Candles | None:
+
+def read_plain_native(data: bytes, notes: Notes) -> Candles | None:
     header = _HEADER.match(data)
     if not header:
         return None
-    width = 6 if header[1] else 5
-    columns = _parse_as_json(data[header.end() :], width, header[2])
+    parse = _parse_as_json if len(data) < ARROW_FROM_BYTES else _parse_with_arrow
+    columns = parse(data, header.end(), 6 if header[1] else 5)
     if columns is None:
         return None
-    if width == 5:
-        columns.append(np.zeros(len(columns[0])))
-    return Candles(*columns)
+    count = len(columns[0])
+    check_shape(count, len(columns))
+    notes.inferred.append(AS_WRITTEN)
+    if not header[1]:
+        columns.append(np.zeros(count))
+    return checked_candles(columns, Places.counting("line", 2, count), notes)
 
 
-def _parse_as_json(body: bytes, width: int, line_end: bytes) -> list[NDArray[Any]] | None:
+def _parse_as_json(data: bytes, start: int, width: int) -> list[NDArray[Any]] | None:
     """Rows of plain numbers, joined by commas, are a JSON array, and orjson reads that fast."""
-    body = body.rstrip(b"\r\n")
-    separators = body.translate(None, _NUMBER_BYTES) + line_end
-    row = b"," * (width - 1) + line_end
-    if separators != row * (len(separators) // len(row)):
+    body = data[start:].rstrip(b"\r\n")
+    if b"\r" in body:
+        body = body.replace(b"\r\n", b"\n")
+    separators = body.translate(None, _NUMBER_BYTES) + b"\n"
+    if separators != (b"," * (width - 1) + b"\n") * (len(separators) // width):
         return None
     try:
         values = orjson.loads(b"[%b]" % body.replace(b"\n", b","))
     except orjson.JSONDecodeError:
         return None
     time = np.array(values[::width])
-    if time.dtype != np.int64:
+    if time.dtype.kind != "i":
         return None
     rows = np.fromiter(values, np.float64, len(values)).reshape(-1, width)
-    return [time, *rows.T[1:]]
+    return [time, *rows.T[1:].copy()]
+
+
+def _parse_with_arrow(data: bytes, start: int, width: int) -> list[NDArray[Any]] | None:
+    import pyarrow as pa
+    import pyarrow.csv
+
+    if data.find(b"x", start) >= 0 or data.find(b"X", start) >= 0:
+        return None  # Arrow would take 0x10 for an integer.
+    names = COLUMNS[:width]
+    types = {name: pa.int64() if name == "time" else pa.float64() for name in names}
+    try:
+        table = pyarrow.csv.read_csv(
+            pa.BufferReader(pa.py_buffer(data)[start:]),
+            pyarrow.csv.ReadOptions(column_names=names),
+            pyarrow.csv.ParseOptions(quote_char=False, ignore_empty_lines=False),
+            pyarrow.csv.ConvertOptions(column_types=types, null_values=[]),
+        )
+    except pa.ArrowInvalid:
+        return None
+    columns = [
+        np.concatenate([np.frombuffer(c.buffers()[1], dtype, len(c)) for c in column.chunks])
+        for column, dtype in zip(table.columns, "qddddd", strict=False)
+    ]
+    return columns if all(np.isfinite(column).all() for column in columns[1:]) else None

@@ -4,21 +4,68 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from pytest_wickra.candles import Candles
-from pytest_wickra.datasets.native import read_clean_native
+from pytest_wickra.datasets.native import read_plain_native
+from pytest_wickra.datasets.notes import Notes
 from pytest_wickra.datasets.options import ReadOptions
-from pytest_wickra.errors import DatasetError
+from pytest_wickra.datasets.unpack import unpacked, utf8_text
+from pytest_wickra.errors import DatasetError, ManifestError
+from pytest_wickra.files import shown_path
+
+_NO_OPTIONS = ReadOptions()
 
 
 @dataclass(frozen=True)
 class Dataset:
     candles: Candles
+    # The blake3 of the bytes on disk that gave the candles.
     file_digest: str
     inferred: tuple[str, ...]
+    # Each starts with the file's name.
     warnings: tuple[str, ...]
 
 
 def read_dataset(path: Path, data: bytes, digest: str, options: ReadOptions) -> Dataset:
-    candles = read_clean_native(data)
-    if candles is None:
-        raise DatasetError("not a native CSV file")
-    return Dataset(candles, digest, (), ())
+    notes = Notes()
+    if path.name.endswith(".sim.json"):
+        candles = _simulated(data, options, notes)
+    else:
+        candles = _recorded(unpacked(data, notes), options, notes)
+    warnings = tuple(f"{shown_path(path)}: {warning}" for warning in notes.warnings)
+    return Dataset(candles, digest, tuple(notes.inferred), warnings)
+
+
+def _simulated(data: bytes, options: ReadOptions, notes: Notes) -> Candles:
+    from pytest_wickra.market import HyperSynthReactor, SimulationManifest
+
+    _refuse_options(options)
+    notes.inferred.append("simulated from a manifest")
+    try:
+        return HyperSynthReactor(SimulationManifest.from_json(data)).candles()
+    except ManifestError as error:
+        raise DatasetError(str(error)) from None
+
+
+def _recorded(data: bytes, options: ReadOptions, notes: Notes) -> Candles:
+    if options == _NO_OPTIONS and (candles := read_plain_native(data, notes)) is not None:
+        return candles
+    # These import pyarrow, which a suite of small native files never needs.
+    from pytest_wickra.datasets.convert import table_candles
+    from pytest_wickra.datasets.delimited import delimited_table
+    from pytest_wickra.datasets.json_tables import is_json, json_table
+
+    if data.startswith((b"PAR1", b"ARROW1")):
+        from pytest_wickra.datasets.arrow_files import read_arrow_file
+
+        table = read_arrow_file(data, notes)
+        if isinstance(table, Candles):
+            _refuse_options(options)
+            return table
+    else:
+        text = utf8_text(data, notes)
+        table = json_table(text, notes) if is_json(text) else delimited_table(text, notes)
+    return table_candles(table, options, notes)
+
+
+def _refuse_options(options: ReadOptions) -> None:
+    if options != _NO_OPTIONS:
+        raise DatasetError("simulated candles take no reading options; remove them")

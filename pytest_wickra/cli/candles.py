@@ -1,0 +1,78 @@
+"""`pytest-wickra candles`: see a file the way a case will."""
+
+import json
+import sys
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import click
+
+from pytest_wickra.candles import native_csv
+from pytest_wickra.datasets import load_dataset, parse_options
+from pytest_wickra.datasets.bars import shown_time
+from pytest_wickra.datasets.options import CHOICES
+from pytest_wickra.errors import DatasetError
+
+_Command = Callable[..., None]
+
+
+def _columns(_context: click.Context, _flag: click.Parameter, text: str | None) -> Any:
+    """`time,low,high,open,close` lists the file's columns; `close=Last,volume=7` picks some."""
+    if text is None:
+        return None
+    if text.lstrip().startswith(("{", "[")):
+        try:
+            return json.loads(text)
+        except (ValueError, RecursionError) as error:
+            raise click.BadParameter(f"bad JSON: {error}") from None
+    items = [item.strip() for item in text.split(",")]
+    if not any("=" in item for item in items):
+        return items
+    if not all("=" in item for item in items):
+        raise click.BadParameter("give every item as ROLE=COLUMN, or none")
+    pairs = (map(str.strip, item.split("=", 1)) for item in items)
+    return {role: int(name) if name.isdecimal() else name or None for role, name in pairs}
+
+
+def _choice(option: str, description: str) -> Callable[[_Command], _Command]:
+    flag = "--" + option.replace("_", "-")
+    return click.option(flag, type=click.Choice(CHOICES[option]), help=description)
+
+
+@click.command()
+@click.argument("file", type=click.Path(path_type=Path))
+@click.option(
+    "--timezone", metavar="ZONE", help="Zone of times that have none: Europe/Athens, -05:00."
+)
+@_choice("date_order", "Order of day, month and year in dates like 01/02/03.")
+@_choice("stamp", "Which end of a bar its time marks.")
+@click.option(
+    "--columns",
+    metavar="LIST",
+    callback=_columns,
+    help="The columns in order (time,low,high,open,close) or by role (close=Last,volume=7).",
+)
+@_choice("time_unit", "What times written as numbers count.")
+@_choice("decimal", "The decimal mark.")
+@click.option("--bar-seconds", type=int, metavar="N", help="A bar's length, for --stamp close.")
+@_choice("repeated_hour", "Which one is meant where clocks went back and the file has only one.")
+def candles(file: Path, **flags: Any) -> None:
+    """Print FILE as it is read, as native CSV.
+
+    What was inferred goes to stderr. Each flag is also a key of a suite's `datasets` entry.
+    """
+    try:
+        options = parse_options(flags)
+    except DatasetError as error:
+        raise click.UsageError(str(error)) from None
+    dataset = load_dataset(file, options)
+    for note in dataset.inferred:
+        click.echo(f"inferred: {note}", err=True)
+    for warning in dataset.warnings:
+        click.echo(f"warning: {warning}", err=True)
+    time = dataset.candles.time
+    span = f", {shown_time(int(time[0]))} to {shown_time(int(time[-1]))}" if len(time) else ""
+    click.echo(f"{len(time):,} {'bar' if len(time) == 1 else 'bars'}{span}", err=True)
+    sys.stdout.buffer.writelines(native_csv(dataset.candles))
+    sys.stdout.buffer.flush()

@@ -1,0 +1,165 @@
+"""CSV and its relatives, as a table of text."""
+
+import csv
+import io
+import re
+from collections.abc import Iterator
+from itertools import islice
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.csv
+
+from pytest_wickra.datasets import arrays
+from pytest_wickra.datasets.heading import (
+    DELIMITER_NAMES,
+    LINES_SEARCHED,
+    Heading,
+    Row,
+    count_numbers,
+    filled,
+    read_heading,
+    split_line,
+)
+from pytest_wickra.datasets.limits import check_shape
+from pytest_wickra.datasets.notes import Notes, Places, quoted
+from pytest_wickra.datasets.stamps import is_stamp
+from pytest_wickra.datasets.table import PADDING, Table
+from pytest_wickra.errors import DatasetError
+
+_ROWS_PER_CHUNK = 50_000
+_SUMMARY = re.compile(r"(grand )?totals?|sum(me)?|gesamt|average|mean|min(imum)?|max(imum)?", re.I)
+
+_Parsed = tuple[list[pa.ChunkedArray], Places]
+
+
+def delimited_table(text: bytes, notes: Notes) -> Table:
+    """From UTF-8 with `\\n` line ends."""
+    top = list(islice(io.BytesIO(text), LINES_SEARCHED))
+    heading = read_heading([line.decode().rstrip("\n") for line in top])
+    notes.inferred.append(f"text separated by {DELIMITER_NAMES[heading.delimiter]}")
+    above = top[: len(heading.rows)]
+    body = _without_footer(text[sum(map(len, above)) :], heading, notes)
+    lines = body.count(b"\n") + (not body.endswith(b"\n"))
+    check_shape(lines, heading.most_fields)
+    _check_last_field(body, heading, len(above) + lines)
+    parsed = _parse_regular(body, heading, above, lines) or _parse_by_line(body, heading)
+    columns, places = parsed
+    return Table(
+        heading.names,
+        tuple(columns),
+        places,
+        # Nobody parts fields with the comma and also parts thousands with the point.
+        suggests_point=heading.delimiter == ",",
+        header_line=heading.header_line,
+        zone_remark=heading.zone_remark,
+    )
+
+
+def _without_footer(body: bytes, heading: Heading, notes: Notes) -> bytes:
+    """Remarks and totals under the last bar, told from a bar that was cut by how they start."""
+    bar = body[: body.find(b"\n") + 1 or None].decode()
+    end, skipped = len(body), ""
+    for _ in range(LINES_SEARCHED):
+        start = body.rfind(b"\n", 0, max(end - 1, 0)) + 1
+        line = body[start:end].decode()
+        row = split_line(line.rstrip("\n"), heading.delimiter)
+        if not end or (any(row) and not _is_footer(row, line, bar)):
+            break
+        end, skipped = start, (line.strip() if any(row) else skipped)
+    if skipped:
+        notes.inferred.append(f"footer skipped: {quoted(skipped)}")
+    return body[:end]
+
+
+def _is_footer(row: Row, line: str, bar: str) -> bool:
+    if _SUMMARY.fullmatch(row[0].rstrip(":")) and not any(map(is_stamp, row[1:3])):
+        return True
+    if count_numbers(row) >= 3 or is_stamp(row[0]) or _shape(bar).startswith(_shape(line)):
+        return False
+    return not row[0][:1].isdigit() or bool(re.match(r"[0-9]+ [^\W\d]{4}", row[0]))
+
+
+def _shape(line: str) -> str:
+    return re.sub(r"[^\W\d]+", "a", re.sub("[0-9][0-9.]*", "0", line.strip()))
+
+
+def _check_last_field(body: bytes, heading: Heading, line: int) -> None:
+    """A download that stopped inside the last field, as far as that can be seen."""
+    if not body or body.endswith(b"\n"):
+        return
+    *before, last = body[-10_000:].split(b"\n")
+    delimiter = heading.delimiter.encode()
+    lacks_value = last.endswith(delimiter) and not any(row.endswith(delimiter) for row in before)
+    if last.count(b'"') % 2 or (before and lacks_value):
+        raise DatasetError(f"line {line}: the last row is truncated; download the file again")
+
+
+def _parse_regular(body: bytes, heading: Heading, above: list[bytes], lines: int) -> _Parsed | None:
+    """The fast path, for a body whose every line is one row of the header's width."""
+    repeats = [line.strip() for line, row in zip(above, heading.rows, strict=True) if any(row)]
+    if heading.delimiter == " " or any(mark in body for mark in (b"#", *repeats)):
+        return None
+    names = [str(at) for at in range(heading.most_fields)]
+    try:
+        table = pyarrow.csv.read_csv(
+            pa.BufferReader(body),
+            pyarrow.csv.ReadOptions(column_names=names),
+            pyarrow.csv.ParseOptions(delimiter=heading.delimiter, ignore_empty_lines=False),
+            pyarrow.csv.ConvertOptions(
+                column_types=dict.fromkeys(names, pa.string()), check_utf8=False
+            ),
+        )
+    except pa.ArrowInvalid:
+        return None
+    if table.num_rows != lines:
+        return None
+    places = Places.counting("line", len(above) + 1, lines)
+    return table.columns[: heading.fewest_fields], places
+
+
+def _parse_by_line(body: bytes, heading: Heading) -> _Parsed:
+    chunks: list[list[pa.Array]] = [[] for _ in range(heading.fewest_fields)]
+    lines: list[int] = []
+    bars = _bars(body, heading)
+    while batch := list(islice(bars, _ROWS_PER_CHUNK)):
+        lines += [line for line, _ in batch]
+        for at, column in enumerate(chunks):
+            column.append(arrays.from_strings([row[at] for _, row in batch]))
+    columns = [pa.chunked_array(column, pa.string()) for column in chunks]
+    return columns, Places("line", np.array(lines, np.int64))
+
+
+def _bars(body: bytes, heading: Heading) -> Iterator[tuple[int, Row]]:
+    repeats = [filled(row) for row in heading.rows]
+    lines = (line.decode().lstrip(" ") for line in io.BytesIO(body))
+    reader = csv.reader(lines, delimiter=heading.delimiter, skipinitialspace=True)
+    line = len(heading.rows) + 1
+    try:
+        for cells in reader:
+            row = [cell.strip(PADDING) for cell in cells]
+            used = row if row and row[-1] else filled(row)
+            is_comment = row and row[0].startswith("#") and not re.match("#[#A-Z/]", row[0])
+            if used and not is_comment and used not in repeats:
+                if len(row) < heading.fewest_fields or len(used) > heading.most_fields:
+                    raise _wrong_width(row, line, heading, is_last=next(lines, None) is None)
+                yield line, row
+            elif reader.line_num + len(heading.rows) > line:
+                raise csv.Error("a quote is never closed")
+            line = len(heading.rows) + reader.line_num + 1
+    except csv.Error as error:
+        raise DatasetError(f"line {line}: not a row of a table ({error})") from None
+
+
+def _wrong_width(row: Row, line: int, heading: Heading, *, is_last: bool) -> DatasetError:
+    expected = heading.fewest_fields
+    if len(row) > expected:
+        cause = (
+            f"{len(row)} fields where {expected} are expected; "
+            f"a value that holds {DELIMITER_NAMES[heading.delimiter]} needs quotes"
+        )
+    elif is_last:
+        cause = f"the last row is truncated: {len(row)} of {expected} fields"
+    else:
+        cause = f"only {len(row)} of {expected} fields in {quoted(heading.delimiter.join(row))}"
+    return DatasetError(f"line {line}: {cause}")

@@ -1,0 +1,103 @@
+"""The names that columns go by. In each list, an earlier name wins over a later one."""
+
+import re
+import unicodedata
+from collections.abc import Sequence
+
+PRICES = ("open", "high", "low", "close")
+
+
+def squashed(name: str) -> str:
+    """Without case, accents, spacing, punctuation or numbering: `1. Open` is `open`."""
+    unnumbered = re.sub(r"^[0-9]+[a-z]?\. ", "", name[:200])
+    return "".join(c for c in unicodedata.normalize("NFKD", unnumbered).casefold() if c.isalnum())
+
+
+def _aliases(names: str) -> tuple[str, ...]:
+    return tuple(map(squashed, names.split()))
+
+
+ALIASES = {
+    "open": _aliases(
+        "open openprice priceopen opening openingprice opnpric o first eröffnung eroeffnung "
+        "eröffnungskurs erster ouverture ouv apertura abertura otwarcie 开盘 开盘价 始値"
+    ),
+    "high": _aliases(
+        "high highprice pricehigh highest highestprice hghpric h hi max hoch höchstkurs tageshoch "
+        "haut plushaut máximo máxima massimo hoog najwyzszy 最高 最高价 高値"
+    ),
+    "low": _aliases(
+        "low lowprice pricelow lowest lowestprice lwpric l lo min tief tiefstkurs tagestief "
+        "bas plusbas mínimo mínima laag najnizszy 最低 最低价 安値"
+    ),
+    "close": _aliases(
+        "close closeprice priceclose closing closingprice clspric closelast c schluss schlusskurs "
+        "clôture fermeture cierre fechamento chiusura slot zamkniecie 收盘 收盘价 終値 "
+        "last lastprice latest ltp price zuletzt letzter dernier último"
+    ),
+    "volume": _aliases(
+        "volume vol v realvolume basevolume baseassetvolume volumebase totalvolume tradedvolume "
+        "volumetraded totaltradedquantity tottrdqty ttltradgvol sharestraded noofshares qty "
+        "quantity volumen volumi stück stücke wolumen 成交量 出来高 tickvolume tickvol"
+    ),
+    "time": _aliases(
+        "opentime timeopen opentimestamp starttime start startedat windowstart periodstart "
+        "timeperiodstart begin beginsat tsevent unix unixtime unixtimestamp epoch timestamp "
+        "datetime gmttime utctime localtime time ts t mts date tradedate tradingdate tradingday "
+        "traddt dtyyyymmdd dt day datum zeit uhrzeit fecha hora data heure ora czas "
+        "日期 时间 日付 month week period index"
+    ),
+    "ticker": _aliases(
+        "ticker symbol tckrsymb sym pair instrument instid tscode code name instrumentid"
+    ),
+}
+_UNITS = "utc|gmt|ms|s|sec|us|ns|iso"
+_LOCAL_ZONE = re.compile(
+    r"\b(?:[ECMP][SD]?T|[CEW]ES?T|BST|IST|JST|KST|HKT|SGT|MSK|AE[SD]T|Eastern|Central|Pacific"
+    r"|(?:UTC|GMT) ?[+-] ?0?[1-9][0-9:]*|(?:America|Europe|Asia|Australia|Africa|US)/\w+)\b"
+)
+
+
+def named(names: Sequence[str], role: str) -> list[list[int]]:
+    """The columns under each of the role's aliases that is in use, best alias first."""
+    keys = [squashed(name) for name in names]
+    if role == "time":
+        keys = [
+            key if key in ALIASES[role] else _bare_time(n)
+            for key, n in zip(keys, names, strict=True)
+        ]
+    found = ([at for at, key in enumerate(keys) if key == alias] for alias in ALIASES[role])
+    return [columns for columns in found if columns]
+
+
+def price_families(names: Sequence[str]) -> dict[str, dict[str, int]]:
+    """Sets of four prices that share a qualifier, such as `bid` in `BidOpen` or `Open (Bid)`."""
+    families: dict[str, dict[str, int]] = {}
+    for at, name in enumerate(names):
+        key = squashed(name)
+        for role in (*PRICES, "volume"):
+            if role in key:
+                families.setdefault(key.replace(role, "", 1), {})[role] = at
+            elif name.endswith(f".{role[0]}"):
+                families.setdefault(key[:-1], {})[role] = at
+    return {
+        qualifier: family
+        for qualifier, family in families.items()
+        if all(role in family for role in PRICES) and len(set(family.values())) == len(family)
+    }
+
+
+def is_header(cells: Sequence[str]) -> bool:
+    return sum(bool(named(cells, role)) for role in PRICES) >= 3 or bool(price_families(cells))
+
+
+def local_zone_in(text: str) -> str | None:
+    """A zone other than UTC that a heading such as `Time (EET)` mentions."""
+    zone = _LOCAL_ZONE.search(text.replace("_", " ") if "/" not in text else text)
+    return zone[0] if zone else None
+
+
+def _bare_time(name: str) -> str:
+    """`Time (EET)`, `timestamp_ms` and `('Date', '')` without their remarks."""
+    key = squashed(_LOCAL_ZONE.sub("", re.sub(r"(?<=.)[(\[].*", "", name[:200])))
+    return key if key in ALIASES["time"] else re.sub(f"({_UNITS})$", "", key)

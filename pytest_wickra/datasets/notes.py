@@ -1,0 +1,50 @@
+"""What a reading has to tell besides the candles, and how it points at a row."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+
+@dataclass(frozen=True)
+class Notes:
+    inferred: list[str] = field(default_factory=list)
+    warnings: list[str] = field(default_factory=list)
+
+
+@dataclass(frozen=True)
+class Places:
+    """Where each row stands in its file: on a line of a text file, else in a numbered row."""
+
+    noun: str
+    numbers: NDArray[np.int64]
+
+    @classmethod
+    def counting(cls, noun: str, start: int, count: int) -> "Places":
+        return cls(noun, np.arange(start, start + count, dtype=np.int64))
+
+    def of(self, row: int) -> str:
+        return f"{self.noun} {self.numbers[row]}"
+
+    def of_all(self, rows: NDArray[np.bool_]) -> str:
+        """`line 7`, or `line 7 and 2 more`."""
+        others = np.count_nonzero(rows) - 1
+        return self.of(first(rows)) + (f" and {others:,} more" if others else "")
+
+    def pick(self, rows: slice | NDArray[Any]) -> "Places":
+        return Places(self.noun, self.numbers[rows])
+
+
+def first(rows: NDArray[np.bool_]) -> int:
+    return int(rows.argmax())
+
+
+def quoted(value: object) -> str:
+    """A value from the file, short enough for a message."""
+    text = str(value)
+    return repr(text if len(text) <= 60 else text[:57] + "...")
+
+
+def listed(values: list[str], most: int = 12) -> str:
+    return ", ".join(map(quoted, values[:most])) + (", ..." if len(values) > most else "")
