@@ -56,6 +56,6 @@ class Book:
         return ticks, np.stack([quotes.lots, *behind], axis=2)
 
     def _lots(self, level: int, typical: Floats) -> Ints:
-        variation = 0.5 + self._levels[level].uniform(2 * len(typical)).reshape(-1, 2)
+        variation = 0.5 + self._levels[level].uniform_pairs(len(typical))
         lots: Ints = (typical[:, np.newaxis] * variation).astype(np.int64)
         return lots

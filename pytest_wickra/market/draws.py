@@ -2,10 +2,13 @@
 
 import math
 from enum import IntEnum
+from functools import cache
 
 import numpy as np
 
-from pytest_wickra.market.portable import Floats, log, sin
+from pytest_wickra.market.portable import Floats, Ints, log, sin
+
+_LAST_QUANTILE = 2**16 - 1
 
 
 class Channel(IntEnum):
@@ -29,15 +32,39 @@ class Draws:
         self._bits = np.random.PCG64(np.random.SeedSequence(seed, spawn_key=(int(channel), level)))
 
     def uniform(self, count: int) -> Floats:
-        """Strictly between 0 and 1."""
-        top_bits = (self._bits.random_raw(count) >> np.uint64(12)).view(np.int64)
-        return (top_bits + 0.5) / float(1 << 52)
+        """From 0 up to, but not including, 1."""
+        return (self._integers(count) & (2**53 - 1)) * (1 / 2**53)
+
+    def uniform_pairs(self, count: int) -> Floats:
+        """Two to a row, of 32 bits each."""
+        halves = self._bits.random_raw(count).astype("<u8", copy=False).view("<u4")
+        pairs: Floats = halves.reshape(count, 2) * (1 / 2**32)
+        return pairs
 
     def exponential(self, count: int) -> Floats:
-        return -log(self.uniform(count))
+        return _exponentials().take(self._integers(count) & _LAST_QUANTILE)
 
     def normal(self, count: int) -> Floats:
         """By the Box-Muller transform."""
-        radius, angle = self.uniform(2 * count).reshape(count, 2).T
-        result: Floats = np.sqrt(-2 * log(radius)) * sin((angle - 0.5) * math.pi)
+        integers = self._integers(count)
+        radius = np.sqrt(2 * _exponentials().take(integers & _LAST_QUANTILE))
+        result: Floats = radius * _sines().take((integers >> 32) & _LAST_QUANTILE)
         return result
+
+    def _integers(self, count: int) -> Ints:
+        return self._bits.random_raw(count).view(np.int64)
+
+
+# Looking a quantile up takes a tenth of the time of computing it.
+@cache
+def _exponentials() -> Floats:
+    return -log(_quantiles())
+
+
+@cache
+def _sines() -> Floats:
+    return sin((_quantiles() - 0.5) * math.pi)
+
+
+def _quantiles() -> Floats:
+    return (np.arange(_LAST_QUANTILE + 1) + 0.5) / (_LAST_QUANTILE + 1)

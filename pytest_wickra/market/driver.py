@@ -10,7 +10,7 @@ from typing import Literal, overload
 
 from pytest_wickra.market.events import EventBlock
 from pytest_wickra.market.manifest import SimulationManifest
-from pytest_wickra.market.reactor import HyperSynthReactor
+from pytest_wickra.market.reactor import LARGE_BLOCK, SMALL_BLOCK, HyperSynthReactor
 
 # How long a stream and its consumer may keep other tasks waiting. A pause after every event
 # would cost several times as much as making the event.
@@ -53,7 +53,8 @@ async def unified_driver(
         raise ValueError(f"speed must be a positive number, not {speed!r}")
     if speed != 1 and not real_time:
         raise ValueError("speed needs real_time=True")
-    blocks = HyperSynthReactor(config).stream().blocks
+    block_size = SMALL_BLOCK if mode == "stream" else LARGE_BLOCK
+    blocks = HyperSynthReactor(config, block_size=block_size).stream().blocks
     if mode == "stream":
         if output is not None:
             raise ValueError("output is for mode='batch'; a stream writes no file")

@@ -24,7 +24,7 @@ MAX_ACTIVITY = 8.0
 _MAX_STEP_DIGITS = 6
 _END_OF_YEAR_9999 = 253_402_300_800
 _LONGEST_BAR_SECONDS = 31 * 86_400
-_SIXTIETH_OF_A_BAR: Any = object()
+_TWELFTH_OF_A_BAR: Any = object()
 
 _RANGES = {
     "seed": Range(0, 2**64 - 1),
@@ -79,7 +79,7 @@ class SimulationManifest:
 
     start_time: int = 1_704_067_200
     bar_seconds: int = 60
-    book_update_interval_ms: int = _SIXTIETH_OF_A_BAR
+    book_update_interval_ms: int = _TWELFTH_OF_A_BAR
 
     tick_size: float = 0.01
     lot_size: float = 0.01
@@ -106,8 +106,8 @@ class SimulationManifest:
         _check_version(self.generator_version)
         _check_symbol(self.symbol)
         check_ranges(self, _RANGES)
-        if self.book_update_interval_ms is _SIXTIETH_OF_A_BAR:
-            object.__setattr__(self, "book_update_interval_ms", self.bar_seconds * 1000 // 60)
+        if self.book_update_interval_ms is _TWELFTH_OF_A_BAR:
+            object.__setattr__(self, "book_update_interval_ms", self.bar_seconds * 1000 // 12)
         within_a_bar = Range(1, self.bar_seconds * 1000, "at most one bar")
         check_ranges(self, {"book_update_interval_ms": within_a_bar})
         object.__setattr__(self, "regimes", _checked_regimes(self.regimes))

@@ -20,6 +20,8 @@ from pytest_wickra.market.portable import (
 
 # The short memory of volatility is this many times shorter than the long one.
 _MEMORY_RATIO = 50
+# Its weight beside the long one. Were they equal, tails would hardly thin over longer periods.
+_SHORT_WEIGHT = 1.5
 
 
 @dataclass(frozen=True)
@@ -93,7 +95,7 @@ class _Clustering:
         self._weights = math.sqrt(1 - short * short), math.sqrt(1 - long * long)
         correlation = self._weights[0] * self._weights[1] / (1 - short * long)
         deviation = manifest.volatility_clustering
-        self._scale = deviation / math.sqrt(2 + 2 * correlation)
+        self._scale = deviation / math.sqrt(1 + _SHORT_WEIGHT * (_SHORT_WEIGHT + 2 * correlation))
         self._memories = [0.0, 0.0]
         # The root mean square of the factors, by which `volatility` stays what the manifest says.
         self.typical_factor = float(exp(deviation * deviation))
@@ -109,4 +111,4 @@ class _Clustering:
             for memory, weight, keep in zip(self._memories, self._weights, self._keeps, strict=True)
         )
         self._memories = [short[-1], long[-1]]
-        return exp(self._scale * (short + long)[:-1])
+        return exp(self._scale * (_SHORT_WEIGHT * short + long)[:-1])

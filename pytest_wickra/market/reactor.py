@@ -5,7 +5,7 @@ from copy import deepcopy
 
 import numpy as np
 
-from pytest_wickra.candles import COLUMNS, Candles
+from pytest_wickra.candles import Candles
 from pytest_wickra.market.bars import BarBuilder
 from pytest_wickra.market.book import Book, Quotes
 from pytest_wickra.market.events import EventBlock, EventStream
@@ -15,20 +15,22 @@ from pytest_wickra.market.portable import Ints
 from pytest_wickra.market.prices import PricePath
 from pytest_wickra.market.trades import OrderFlow, Trades
 
-# Trades and book levels to a block: enough to pay for a NumPy call, few enough for the CPU's cache.
-_ITEMS_PER_BLOCK = 24_000
+# Large blocks cost less per event; small ones keep a stream from pausing while one is made.
+LARGE_BLOCK = 100_000
+SMALL_BLOCK = 12_000
 
 
 class HyperSynthReactor:
     """The market that a manifest describes. Every run of it starts afresh from the seed.
 
-    `block_size` is the number of book updates computed at a time. It changes no result.
+    `block_size` is about how many trades and book levels are computed at a time. It changes no
+    result.
     """
 
-    def __init__(self, config: SimulationManifest, *, block_size: int | None = None) -> None:
+    def __init__(self, config: SimulationManifest, *, block_size: int = LARGE_BLOCK) -> None:
         if not isinstance(config, SimulationManifest):
             raise TypeError(f"config must be a SimulationManifest, not {type(config).__name__}")
-        if block_size is not None and block_size < 1:
+        if block_size < 1:
             raise ValueError(f"block_size must be at least 1, not {block_size}")
         self._config = config
         self._block_size = block_size
@@ -36,29 +38,31 @@ class HyperSynthReactor:
 
     def stream(self) -> EventStream:
         """Every book update, trade and closed candle as a dict, in the order they happen."""
-        market = deepcopy(self._seeded)
-        return EventStream(map(market.events, self._update_times(2 * self._config.book_depth)))
+        times = _update_times(self._config, self._block_size, self._config.book_depth)
+        return EventStream(map(deepcopy(self._seeded).events, times))
 
     def candles(self) -> Candles:
         """The candles of `stream()`, without the cost of building books and events."""
-        return join_candles(self._candle_blocks())
+        return join_candles(candle_blocks(self._config, self._block_size))
 
-    def _candle_blocks(self) -> Iterator[Candles]:
-        return map(deepcopy(self._seeded).candles, self._update_times(levels=2))
 
-    def _update_times(self, levels: int) -> Iterator[Ints]:
-        """Milliseconds from the start to each book update, a block at a time."""
-        config = self._config
-        size = self._block_size or 1 + int(_ITEMS_PER_BLOCK / (levels + trades_per_book(config)))
-        interval = config.book_update_interval_ms
-        updates = len(range(0, config.duration_seconds * 1000, interval))
-        for first in range(0, updates, size):
-            yield np.arange(first, min(first + size, updates), dtype=np.int64) * interval
+def candle_blocks(config: SimulationManifest, block_size: int = LARGE_BLOCK) -> Iterator[Candles]:
+    """A manifest's candles in pieces, some of which may be empty."""
+    return map(_Market(config).candles, _update_times(config, block_size, depth=1))
 
 
 def join_candles(blocks: Iterable[Candles]) -> Candles:
-    parts = [Candles(*(np.empty(0) for _ in COLUMNS)), *filter(len, blocks)]  # type: ignore[arg-type]
-    return Candles(*(np.concatenate([getattr(part, name) for part in parts]) for name in COLUMNS))
+    parts = (block.columns() for block in blocks)
+    return Candles(*map(np.concatenate, zip(*parts, strict=True)))
+
+
+def _update_times(config: SimulationManifest, block_size: int, depth: int) -> Iterator[Ints]:
+    """Milliseconds from the start to each book update, a block at a time."""
+    size = 1 + int(block_size / (2 * depth + trades_per_book(config)))
+    interval = config.book_update_interval_ms
+    updates = len(range(0, config.duration_seconds * 1000, interval))
+    for first in range(0, updates, size):
+        yield np.arange(first, min(first + size, updates), dtype=np.int64) * interval
 
 
 class _Market:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from pytest_wickra.market.book import ASK, BID, Quotes
+from pytest_wickra.market.book import Quotes
 from pytest_wickra.market.draws import Channel, Draws
 from pytest_wickra.market.manifest import SimulationManifest
 from pytest_wickra.market.portable import Floats, Ints, running_sum
@@ -36,27 +36,24 @@ class OrderFlow:
         manifest = self._manifest
         clock = running_sum(self._clock, quotes.order_rate)
         arrivals = self._arrivals_before(clock[-1])
-        first_order = np.searchsorted(arrivals, clock)
-        step = np.repeat(np.arange(len(clock) - 1), np.diff(first_order))
+        orders_by_step = np.diff(np.searchsorted(arrivals, clock))
+        step = np.repeat(np.arange(len(orders_by_step), dtype=np.int64), orders_by_step)
 
-        share_of_step = (arrivals - clock[step]) / np.diff(clock)[step]
+        share_of_step = (arrivals - clock.take(step)) / np.diff(clock).take(step)
         interval = manifest.book_update_interval_ms
         delay = np.minimum(share_of_step * interval, interval - 1).astype(np.int64)
-        elapsed_ms = steps.elapsed_ms[step] + delay
+        elapsed_ms = steps.elapsed_ms.take(step) + delay
 
         # Buying goes before a rise and selling before a fall: the next book answers the flow.
-        buy_chance = 0.5 + 0.2 * np.clip(steps.shock, -2, 2)
-        is_buy = self._sides.uniform(len(step)) < buy_chance[step]
+        buy_chance = 0.5 + 0.1 * np.clip(steps.shock, -2, 2)
+        is_buy = self._sides.uniform(len(step)) < buy_chance.take(step)
         extra_lots = self._sizes.exponential(len(step)) * (manifest.mean_trade_lots - 1)
-        wanted = 1 + np.rint(extra_lots).astype(np.int64)
+        wanted = (extra_lots + 1.5).astype(np.int64)
 
-        # An order gets no more than earlier ones have left of the quote.
-        quote = 2 * step + is_buy
-        used = _used_before(wanted, is_buy, first_order)
-        left = (quotes.lots + used.at_step).ravel()[quote] - used.at_order
-        lots = np.minimum(wanted, left)
-        made = np.flatnonzero((lots > 0) & (elapsed_ms < manifest.duration_seconds * 1000))
-        return Trades(elapsed_ms[made], quotes.ticks.ravel()[quote[made]], lots[made], is_buy[made])
+        quote = 2 * step + is_buy  # A position in the quotes laid flat: bid, ask, bid, ask...
+        lots = _filled(wanted, quote, quotes.lots.ravel())
+        made = (lots > 0) & (elapsed_ms < manifest.duration_seconds * 1000)
+        return Trades(elapsed_ms[made], quotes.ticks.take(quote[made]), lots[made], is_buy[made])
 
     def _arrivals_before(self, moment: float) -> Floats:
         pending = self._pending
@@ -68,17 +65,15 @@ class OrderFlow:
         return pending[:due]
 
 
-@dataclass(frozen=True)
-class _Used:
-    """Running totals of the lots asked of a side: by step and side, and on each order's side."""
-
-    at_step: Ints
-    at_order: Ints
-
-
-def _used_before(wanted: Ints, is_buy: NDArray[np.bool_], first_order: NDArray[np.intp]) -> _Used:
-    totals = np.zeros((2, len(wanted) + 1), dtype=np.int64)
-    np.cumsum(wanted * ~is_buy, out=totals[BID, 1:])
-    np.cumsum(wanted * is_buy, out=totals[ASK, 1:])
-    at_order = np.where(is_buy, totals[ASK, :-1], totals[BID, :-1])
-    return _Used(totals[:, first_order[:-1]].T, at_order)
+def _filled(wanted: Ints, quote: Ints, offered: Ints) -> Ints:
+    """Each order gets what it wants, or what earlier ones have left of its quote."""
+    demand = np.zeros_like(offered)
+    np.add.at(demand, quote, wanted)
+    # Few quotes run out, so only their orders are put in line, by quote and then by time.
+    contested = np.flatnonzero((demand > offered).take(quote))
+    line = contested[np.argsort(quote[contested], kind="stable")]
+    ahead = np.cumsum(wanted[line]) - wanted[line]
+    ahead -= ahead[np.searchsorted(quote[line], quote[line])]
+    filled = wanted.copy()
+    filled[line] = np.clip(offered[quote[line]] - ahead, 0, wanted[line])
+    return filled
