@@ -45,6 +45,11 @@ def simulate(
     if output is not None:
         _check_output(output, manifest)
     config = _read_manifest(manifest)
+    if candles and config.duration_seconds < config.bar_seconds:
+        raise ManifestError(
+            f"{manifest}: duration_seconds ({config.duration_seconds}) is less than "
+            f"bar_seconds ({config.bar_seconds}), so no candle closes"
+        )
 
     if speed is not None:
         asyncio.run(_print_paced(config, speed))

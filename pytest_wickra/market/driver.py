@@ -63,8 +63,11 @@ async def unified_driver(
         raise ValueError("mode='batch' needs output, the path of the Parquet file to write")
     if real_time:
         raise ValueError("real_time is for mode='stream'")
-    await _write(Path(output), config, blocks)
-    return Path(output)
+    path = Path(output)
+    if path.exists() and not path.is_file():
+        raise ValueError(f"output {path} is not a regular file")
+    await _write(path, config, blocks)
+    return path
 
 
 async def _stream(

@@ -96,7 +96,11 @@ def _check_layout(schema: pa.Schema, needed: Iterable[str]) -> None:
 def _event(row: dict[str, Any]) -> dict[str, Any]:
     if row["type"] not in _FIELDS_OF_KIND:
         raise ValueError(f"unknown event type {row['type']!r}")
-    return {name: row[name] for name in _FIELDS_OF_KIND[row["type"]]}
+    event = {name: row[name] for name in _FIELDS_OF_KIND[row["type"]]}
+    for name, value in event.items():
+        if value is None:
+            raise ValueError(f"a {row['type']} has no {name}")
+    return event
 
 
 def _row_groups(batches: Iterable[pa.RecordBatch]) -> Iterator[list[pa.RecordBatch]]:
