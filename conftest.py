@@ -6,6 +6,7 @@ import shutil
 import subprocess
 import sys
 from importlib import import_module
+from itertools import dropwhile, takewhile
 from pathlib import Path
 
 import pytest
@@ -126,6 +127,26 @@ class Project:
         change(next(case for case in suite["cases"] if case["id"] == case_id))
         self.write(self.suite, json.dumps(suite, indent=2) + "\n")
 
+    def set_fee(self, case_id="one"):
+        """From 5 to 6 basis points: the same trades, with other accounting."""
+        self.edit(lambda case: case["strategy"]["costs"].update(taker_bps=6), case_id)
+
+    def replay(self, change, report=None, **case):
+        """Freeze `report`, or else a real one; from then on the engine gives it after `change`."""
+        if report is None:
+            self.freeze()
+            report = self.cases()["one"]["expected"]
+            self.lock.unlink()
+        engine = (
+            "import json\ndef engine(*_):\n  with open('report.json') as f: return json.load(f)"
+        )
+        self.write("replay.py", engine)
+        self.write("pytest.ini", "[pytest]\nwickra_engine = replay:engine\n")
+        self.write("report.json", json.dumps(report))
+        self.freeze(self.case(**case))
+        change(report)
+        self.write("report.json", json.dumps(report))
+
     def files(self):
         """The bytes of everything under `cases/` and `datasets/`."""
         paths = [*self.path.glob("cases/**/*"), *self.path.glob("datasets/**/*")]
@@ -140,6 +161,15 @@ class Project:
 
     def bless(self, *args):
         return self.run("--wickra-bless", *args)
+
+    def failure(self, *args):
+        """Run, and give the message of the one case that fails."""
+        result = self.run(*args)
+        result.assert_outcomes(failed=1)
+        lines = dropwhile(lambda line: "_ [wickra] " not in line, result.outlines)
+        _, *message = takewhile(lambda line: not line.startswith("=="), lines)
+        assert len(message) <= 25 or "-v" in args or "-vv" in args
+        return pytest.LineMatcher(message)
 
     def cli(self, *args):
         command = [sys.executable, "-m", "pytest_wickra", *map(str, args)]

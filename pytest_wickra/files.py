@@ -1,5 +1,6 @@
 """Writing files safely, and naming them in messages."""
 
+import glob
 import os
 import shutil
 from collections.abc import Callable, Iterator
@@ -28,6 +29,13 @@ def atomic_write(path: Path, last_check: Callable[[], None] | None = None) -> It
             last_check()
         os.replace(scratch, target)
     finally:
+        scratch.unlink(missing_ok=True)
+
+
+def discard_leftovers(path: Path) -> None:
+    """Remove the scratch files of writes that were killed. No other write may be under way."""
+    target = path.resolve()
+    for scratch in target.parent.glob(f".{glob.escape(target.name)}.{'[0-9a-f]' * 8}.tmp"):
         scratch.unlink(missing_ok=True)
 
 

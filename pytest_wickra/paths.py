@@ -1,15 +1,18 @@
 """Paths into a report or a strategy, as messages print them and `limits` names them."""
 
 import re
+from types import EllipsisType
 from typing import Any
 
+# A step that stands for every item of an array.
+EVERY = ...
 _INDEX = re.compile(r"\[(-?\d{1,18}|\*)\]")
 
 
-def child_path(parent: str, step: str | int) -> str:
+def child_path(parent: str, step: str | int | EllipsisType) -> str:
     """`metrics` and `pnl` give `metrics.pnl`; `trades` and 3 give `trades[3]`."""
-    if isinstance(step, int):
-        return f"{parent}[{step}]"
+    if not isinstance(step, str):
+        return f"{parent}[{'*' if step is EVERY else step}]"
     return f"{parent}.{step}" if parent else step
 
 

@@ -14,7 +14,7 @@ from filelock import FileLock
 from pytest_wickra.bless.propose import Proposal, expectation_digest, inputs_digest
 from pytest_wickra.canonical import hash_bytes
 from pytest_wickra.errors import SuiteError
-from pytest_wickra.files import atomic_write, shown_path
+from pytest_wickra.files import atomic_write, discard_leftovers, shown_path
 from pytest_wickra.suite.data_root import normal_ref
 from pytest_wickra.suite.document import Document, Edit
 from pytest_wickra.suite.load import parse_suite
@@ -122,6 +122,7 @@ def _replace(document: Document, data: bytes, written: Written) -> None:
             )
 
     try:
+        discard_leftovers(path)
         with atomic_write(path, last_check=refuse_if_edited) as file:
             file.write(data)
     except OSError as error:

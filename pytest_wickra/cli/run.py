@@ -10,6 +10,7 @@ import msgspec
 
 from pytest_wickra.cli.batch import Batch, Row, run_batch
 from pytest_wickra.cli.progress import progress_bar
+from pytest_wickra.errors import EngineError
 from pytest_wickra.explain import summary, words
 from pytest_wickra.explain.finding import Finding
 from pytest_wickra.explain.message import failure_message, shell_command
@@ -95,7 +96,10 @@ def run_file(
 ) -> list[Row]:
     """Run a file's cases, then explain the red ones on stderr."""
     suite = load(path)
-    settings = settings_near(config_folder or path.parent, data_root, engines, timeout)
+    try:
+        settings = settings_near(config_folder or path.parent, data_root, engines, timeout)
+    except EngineError as error:
+        raise click.UsageError(str(error)) from None
     specs = settings.engines_for(suite.engine)
     batch = Batch(load, path, settings.data_root, specs, keeps_reports)
     rows = []

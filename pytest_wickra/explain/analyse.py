@@ -1,6 +1,7 @@
 """Turns a run into a finding. A green run costs a few fields; only a red one is compared."""
 
 import traceback
+from functools import reduce
 from typing import Any
 
 import msgspec
@@ -14,8 +15,9 @@ from pytest_wickra.explain.causes import find_causes
 from pytest_wickra.explain.curves import make_chart
 from pytest_wickra.explain.diff import Difference, differences
 from pytest_wickra.explain.divergence import first_divergence
-from pytest_wickra.explain.finding import Finding, Kind, Status, Trades
+from pytest_wickra.explain.finding import Change, Finding, Kind, Status, Trades
 from pytest_wickra.explain.trades import align_trades
+from pytest_wickra.paths import EVERY, child_path
 from pytest_wickra.runner import Run
 
 _MOST_CHANGES = 200
@@ -95,7 +97,7 @@ def _compare(run: Run, finding: Finding, with_chart: bool) -> Finding:
         divergence=divergence,
         trades=trades,
         moves=[d.as_change() for d in _ranked(values, "metrics" in new)[:_MOST_CHANGES]],
-        fields=[d.as_change() for d in found if d.is_field][:_MOST_CHANGES],
+        fields=_fields(found)[:_MOST_CHANGES],
         chart=chart,
     )
 
@@ -141,6 +143,18 @@ def _ranked(values: list[Difference], has_metrics: bool) -> list[Difference]:
         )
 
     return sorted(values, key=rank)
+
+
+def _fields(found: list[Difference]) -> list[Change]:
+    """A field that came or went in many rows is named once, as `trades[*].note`."""
+    fields = {}
+    for difference in found:
+        if difference.is_field:
+            path = reduce(
+                child_path, (EVERY if type(s) is int else s for s in difference.steps), ""
+            )
+            fields[path, difference.what] = replace(difference.as_change(), path=path)
+    return list(fields.values())
 
 
 def _hints(run: Run, kind: Kind, old: Any, is_compact: bool) -> list[str]:

@@ -70,10 +70,10 @@ def failure_groups(cases: Sequence[Finding]) -> list[str]:
     for finding in cases:
         if finding.is_red:
             groups[finding.engine, _cause(finding)].append(finding)
-    has_several_engines = len({finding.engine for finding in cases}) > 1
+    has_several_engines = len({finding.engine for finding in cases if finding.engine}) > 1
     lines = []
     for (engine, cause), reds in sorted(groups.items(), key=lambda group: -len(group[1])):
-        where = f" on {engine}" if has_several_engines else ""
+        where = f" on {engine}" if has_several_engines and engine else ""
         suspects = ""
         if cause.startswith("engine"):
             greens = [finding for finding in cases if finding.is_green and finding.engine == engine]
@@ -148,7 +148,7 @@ def _matrix(cases: Sequence[Finding], verbosity: int) -> list[str]:
         rows[finding.suite, finding.id][finding.engine] = finding
     if len(rows) == len(cases):
         return []
-    engines = list(dict.fromkeys(finding.engine for finding in cases))
+    engines = list(dict.fromkeys(finding.engine for finding in cases if finding.engine))
     shows_all = verbosity > 0 or len(rows) <= _LARGEST_FULL_MATRIX
     has_one_suite = len({suite for suite, _ in rows}) == 1
     table = [["case", *engines]]

@@ -52,14 +52,7 @@ def close_run(
 
 def _order(outcome: Outcome) -> tuple[object, ...]:
     finding = outcome.finding
-    return (
-        finding.suite,
-        outcome.position,
-        finding.id,
-        finding.engine != "wickra",
-        finding.engine,
-        finding.check or "",
-    )
+    return finding.suite, outcome.position, finding.id, finding.check or ""
 
 
 def _crash(nodeid: str) -> Outcome:

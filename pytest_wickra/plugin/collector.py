@@ -33,7 +33,7 @@ class SuiteFile(pytest.File):
         engines = [context.engines.get(spec) for spec in specs]
         for case in workspace.suite.cases:
             for engine in engines:
-                subject = Subject(context, workspace, self._label, case, engine, len(engines) > 1)
+                subject = Subject(context, workspace, self._label, case, engine, engines)
                 yield CaseItem.about(subject, self)
                 yield from check_items(subject, self)
 

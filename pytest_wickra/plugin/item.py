@@ -1,6 +1,7 @@
 """What all our items share: their name, their place in the suite, and how they fail."""
 
 import os
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from types import TracebackType
@@ -32,7 +33,12 @@ class Subject:
     suite_label: str
     case: Case
     engine: Engine
-    is_one_of_several_engines: bool
+    # All the engines that the case runs on.
+    engines: Sequence[Engine]
+
+    @property
+    def is_one_of_several_engines(self) -> bool:
+        return len(self.engines) > 1
 
 
 class CaseFailure(Exception):
@@ -111,7 +117,8 @@ class WickraItem(pytest.Function):
             cause = (report.longreprtext.strip().splitlines() or ["no reason given"])[-1]
             finding = self.plain_finding("skipped" if report.skipped else "error", [cause])
             proposal = None
-        return msgspec.json.encode(Outcome(finding, self.subject.case.line, proposal)).decode()
+        position = self.subject.case.line, self.subject.engines.index(self.subject.engine)
+        return msgspec.json.encode(Outcome(finding, position, proposal)).decode()
 
     def reportinfo(self) -> tuple[os.PathLike[str] | str, int, str]:
         # Without the prefix, pytest would take the dots of an id for a class path.

@@ -8,6 +8,6 @@ from pytest_wickra.explain.finding import Finding
 
 class Outcome(msgspec.Struct, frozen=True):
     finding: Finding
-    # For sorting: under xdist, outcomes arrive in any order.
-    position: int = 0
+    # The case's line and the engine's number, since under xdist outcomes arrive in any order.
+    position: tuple[int, int] = (0, 0)
     proposal: Proposal | None = None

@@ -1,0 +1,46 @@
+"""Verifying a suite, beside wickra-benchmark. We read our files; its command is ready in memory."""
+
+import json
+import tempfile
+from pathlib import Path
+
+from wickra_benchmark import Benchmark
+
+from benchmarks.timing import cpu_seconds, show
+from benchmarks.workloads import bless, random_walk, write_drafts
+from pytest_wickra import run_suite
+from pytest_wickra.candles import COLUMNS
+from pytest_wickra.datasets import clear_cache
+from pytest_wickra.engines import builtin
+
+
+def compare(folder: Path, cases: int, bars: int) -> None:
+    suite = write_drafts(folder, cases, bars)
+    bless(suite)
+    columns = [column.tolist() for column in random_walk(bars).columns()]
+    rows = [dict(zip(COLUMNS, bar, strict=True)) for bar in zip(*columns, strict=True)]
+    request = {"suite": json.loads(suite.read_bytes()), "datasets": {"walk.csv": rows}}
+    command = json.dumps({"cmd": "run_suite", **request}, separators=(",", ":"))
+    del request, rows, columns
+
+    def ours() -> None:
+        clear_cache()
+        builtin._as_lists.cache_clear()
+        assert run_suite(suite).passed == cases
+
+    def peer() -> None:
+        assert Benchmark().command(command).startswith('{"failed":0,')
+
+    seconds = cpu_seconds({"ours": ours, "peer": peer}, rounds=7)
+    per_bar = {name: f"{time / (cases * bars) * 1e9:,.0f} ns" for name, time in seconds.items()}
+    show(
+        f"{cases:,} cases of {bars:,} bars, speed over wickra-benchmark's",
+        f"{seconds['peer'] / seconds['ours']:.1f}x",
+        f"{per_bar['ours']} against {per_bar['peer']} a bar",
+    )
+
+
+def main() -> None:
+    for cases, bars in ((50, 5_000), (2, 100_000), (1_000, 128)):
+        with tempfile.TemporaryDirectory() as folder:
+            compare(Path(folder), cases, bars)

@@ -1,0 +1,109 @@
+import json
+import sys
+
+import pytest
+from filelock import FileLock
+
+from pytest_wickra import run_suite
+
+# It does what its strategy says. The lock it holds shows whether it, or its child, still lives.
+ENGINE = """
+import json, os, subprocess, sys, time
+from filelock import FileLock
+held = FileLock(f"alive-{os.getpid()}"); held.acquire()
+if sys.argv[1] == "child":
+    print(flush=True); time.sleep(100)
+for line in sys.stdin:
+    request = json.loads(line)
+    reply = {"report": {"pid": os.getpid(), "argv": sys.argv[1:], "request": request}}
+    exec(request["strategy"].get("do", ""))
+    print(json.dumps(reply), flush=True)
+"""
+START_CHILD = (
+    "subprocess.Popen([sys.executable, 'engine.py', 'child'], stdout=-1).stdout.readline(); "
+)
+
+
+@pytest.fixture
+def spec(project):
+    project.write("engine.py", ENGINE)
+    return f"cmd:'{sys.executable}' engine.py 'a b;$HOME'"
+
+
+def run(project, spec, *actions):
+    project.write_suite(
+        *(project.case(f"c{n}", strategy={"do": do}) for n, do in enumerate(actions))
+    )
+    results = run_suite(project.suite, engine=spec).results
+    for path in project.path.glob("alive-*"):
+        with FileLock(path, timeout=10):
+            pass
+    return results
+
+
+def test_one_process_serves_all_cases_with_no_shell(project, spec):
+    first, second = (result.recomputed for result in run(project, spec, START_CHILD, ""))
+    assert first["pid"] == second["pid"]
+    assert first["argv"] == ["a b;$HOME"]
+    request = second["request"]
+    assert (request["strategy"], request["capital"]) == ({"do": ""}, 10_000)
+    assert set(request["candles"]) == {"time", "open", "high", "low", "close", "volume"}
+    assert request["candles"]["close"] == project.waves(200)
+
+
+@pytest.mark.parametrize(
+    ("action", "cause"),
+    [
+        (START_CHILD + "os._exit(3)", "exited with code 3 before it replied"),
+        ("print('loading...', flush=True)", "sent a reply that is not JSON: 'loading...'"),
+        ("sys.stdout.buffer.write(b'\\xff\\n')", "not JSON"),
+        ("reply = {'report': {'x': float('nan')}}", "not JSON"),
+        ("reply = {'report': [1]}", "wrong shape"),
+        ("reply = {}", 'neither "report" nor "error"'),
+        ("while True: print('last words', file=sys.stderr)", "flooded stderr"),
+        ("while True: print('noise')", "not JSON"),
+    ],
+)
+def test_a_fault_fails_its_case_alone(project, spec, action, cause):
+    action = f"print('last words', file=sys.stderr, flush=True)\n{action}"
+    before, faulty, after = run(project, spec, "", action, "")
+    assert cause in faulty.error
+    assert "its stderr ends with:" in faulty.error
+    assert "last words" in faulty.error
+    assert len(faulty.error.splitlines()) < 15
+    assert before.recomputed["pid"] != after.recomputed["pid"]
+
+
+def test_a_timeout_fails_its_case_alone(project, spec):
+    project.write("pytest.ini", "[pytest]\nwickra_engine_timeout = 3\n")
+    faulty, after = run(project, spec, "time.sleep(100)", "")
+    assert "timed out: no reply in 3 s" in faulty.error
+    assert after.error is None
+
+
+def test_an_error_reply_keeps_the_process(project, spec):
+    before, refused, after = run(project, spec, "", "reply = {'error': 'no such sizing'}", "")
+    assert refused.error.endswith("refused the case: no such sizing")
+    assert before.recomputed["pid"] == after.recomputed["pid"]
+
+
+def test_a_reply_too_many_is_not_taken_for_the_next_case(project, spec):
+    twice = 'os.write(1, b\'{"report": {"n": 1}}\\n\' * 2)'
+    _, after = run(project, spec, twice, "")
+    assert after.recomputed["request"]["strategy"] == {"do": ""}
+
+
+def test_a_program_that_is_not_there(project):
+    [result] = run(project, "cmd:no-such-program", "")
+    assert "cannot start the engine 'no-such-program'" in result.error
+
+
+def test_the_lock_has_the_version_and_no_folder(project, spec):
+    reply = "reply = {'report': {'a': 1}, 'version': '2.1'}"
+    project.freeze(project.case(strategy={"do": reply}), flags=[f"--wickra-engine={spec}"])
+    engine = json.loads(project.lock.read_bytes())["cases"]["one"]["engine"]
+    assert engine["version"] == "2.1"
+    assert not {"/", "\\"} & set(engine["name"])
+    for path in project.path.glob("alive-*"):
+        with FileLock(path, timeout=10):
+            pass

@@ -1,0 +1,264 @@
+"""Each kind of change and each cause, made to happen and read as a user would."""
+
+import os
+import shlex
+import subprocess
+import sys
+
+import pytest
+import wickra_backtest
+
+
+def test_a_changed_fee(project):
+    project.freeze()
+    trades = len(project.cases()["one"]["expected"]["trades"])
+    project.set_fee()
+    project.failure().fnmatch_lines(
+        [
+            "one: the same trades with other accounting",
+            "passed=false, hash_match=false: the engine, the strategy or the data gives something*",
+            "Since the bless",
+            "  strategy  changed: costs.taker_bps 5 → 6",
+            "            this alone explains the difference*",
+            "  data      unchanged (waves.csv, 200 bars)",
+            "  engine    unchanged (wickra 0.2.0)",
+            "First divergence: bar 18, 2023-11-15 16:13:20 UTC: equity[[]18].equity * → *",
+            f"Trades: all {trades} trades have the same entry, exit and side",
+            "  trade 1 (long, 2023-11-15 16:13:20 to *): *pnl * → *",
+            "Moved most*",
+            "  fees_paid  * → *  +19.9?%",
+        ],
+        consecutive=True,
+    )
+
+
+def test_the_printed_command_accepts_that_case_alone(project, monkeypatch):
+    project.freeze(project.case("it's a $case [x]"), project.case("other"))
+    (project.path / "datasets").rename(project.path / "my data")
+    for case_id in project.cases():
+        project.set_fee(case_id)
+    monkeypatch.chdir("cases")
+    flags = "--wickra-data-root=../my data", "--wickra-engine=wickra-stream"
+    command = project.failure("-k", "not other", *flags).lines[-1].removeprefix("To accept it: ")
+    python = shlex.join([sys.executable, "-m"]) if os.name != "nt" else f'"{sys.executable}" -m'
+    subprocess.run(f"{python} {command}", shell=True, check=True)
+    project.run(*flags).assert_outcomes(passed=1, failed=1)
+
+
+@pytest.mark.parametrize(
+    ("change", "lines"),
+    [
+        (
+            lambda case: case.update(expected_hash="f" * 64),
+            ["one: edited by hand", "passed=true, hash_match=false: *`expected_hash` was edited"],
+        ),
+        (
+            lambda case: case["expected"]["metrics"].update(pnl=1),
+            [
+                "one: edited by hand",
+                "passed=false, hash_match=true: *`expected` was edited",
+                "  metrics.pnl  1 → *",
+            ],
+        ),
+        (
+            lambda case: [case["expected"].update(fees_paid=1), case.update(capital=5)],
+            ["passed=false, hash_match=false*", "*capital 10000 → 5", "Note: *also edited by hand"],
+        ),
+    ],
+)
+def test_an_edit_by_hand(project, change, lines):
+    project.freeze()
+    project.edit(change)
+    project.failure().fnmatch_lines(lines)
+
+
+def test_fields_added_and_removed(project):
+    def change(report):
+        report["currency"] = "USD"
+        del report["metrics"]["calmar"]
+        for row in report["trades"] + report["equity"]:
+            row["note"] = 0
+
+    project.replay(change)
+    lines = project.failure()
+    lines.fnmatch_lines(
+        [
+            "one: fields added or removed, no value changed",
+            "Since the bless no input changed*",
+            "Fields: equity[[][*]].note added, metrics.calmar removed, "
+            "trades[[][*]].note added, currency added",
+        ]
+    )
+    lines.no_fnmatch_line("First divergence*")
+
+
+def test_float_noise_suggests_a_tolerance(project):
+    project.replay(
+        lambda report: report["equity"][50].update(equity=report["equity"][50]["equity"] + 1e-7)
+    )
+    lines = ["one: float noise", "First divergence: bar 50*", 'Note: *add "tolerance"*']
+    project.failure().fnmatch_lines(lines)
+
+
+def test_a_time_that_moves_a_second_is_no_noise(project):
+    project.replay(
+        lambda report: report["equity"][50].update(time=report["equity"][50]["time"] + 1.0)
+    )
+    project.failure().no_fnmatch_line("*noise*")
+
+
+def test_noise_does_not_hide_a_real_change(project):
+    def change(report):
+        report["equity"][20]["equity"] += 1e-7
+        report["equity"][90]["equity"] += 5
+        report["metrics"]["calmar"] += 1e-8
+        report["metrics"]["sortino"] *= 0.7
+
+    project.replay(change)
+    lines = project.failure()
+    lines.fnmatch_lines(["First divergence: bar 90,*"])
+    lines.fnmatch_lines(["Moved most*", "  metrics.sortino *-30.00%"], consecutive=True)
+
+
+def test_one_extra_trade_does_not_shift_the_rest(project):
+    def change(report):
+        time = report["trades"][1]["exit_time"] + 3600
+        report["trades"].insert(2, report["trades"][1] | {"entry_time": time, "exit_time": time})
+
+    project.replay(change)
+    lines = project.failure("-v")
+    lines.fnmatch_lines(["one: other trades", "First divergence: bar 6?, *"])
+    lines.fnmatch_lines(["Trades: 7 → 8, 7 with the same *", "  trade 3 is new (long, *)", "To *"])
+    assert sum(line.startswith("  trade ") for line in lines.lines) == 1
+
+
+def test_another_exit(project):
+    project.freeze()
+    project.edit(lambda case: case["strategy"].update(risk={"take_profit_pct": 3}))
+    project.failure().fnmatch_lines(
+        ["one: other trades", "*risk added: {*}", "  trade 1 (long, * to *, was to *): *"]
+    )
+
+
+def test_a_report_of_another_shape(project):
+    old = {"CAGR [%]": 22.0, "tiny": 1.000000001, "legs": {"a": [1, 2]}, "curve": [1.5] * 200}
+
+    def change(report):
+        report.update({"CAGR [%]": 15.0, "tiny": 1.00000001, "legs": {"a": [1, 2.1]}})
+        report["curve"][120:] = [1.6] * 79 + [3.0]
+
+    project.replay(change, old)
+    project.failure().fnmatch_lines(
+        [
+            "First divergence: bar 120, *: curve[[]120] 1.5 → 1.6",
+            "Moved most",
+            "  curve[[]199] *1.5 → 3 *+100.00%  (the largest of 80 rows)",
+            "  CAGR [[]%] *22 → 15 *-31.82%",
+            "  legs.a[[]1] *2 → 2.1 *+5.00%",
+            "  tiny *",
+        ],
+        consecutive=True,
+    )
+
+
+def test_revised_data_names_file_and_bars(project):
+    project.freeze()
+    closes = project.waves(230)
+    closes[101] += 5
+    project.write_candles("waves.csv", closes)
+    project.failure().fnmatch_lines(
+        [
+            "  strategy  unchanged",
+            "  data      changed: waves.csv, 200 → 230 bars; within bars 100-103 (2023-11-19 *); "
+            "added bars 200-229 (*)",
+            "First divergence: bar 10?, 2023-11-19*",
+        ]
+    )
+
+
+def test_bars_dropped_from_the_start(project):
+    project.freeze()
+    path = project.path / "datasets/waves.csv"
+    lines = path.read_bytes().splitlines(keepends=True)
+    path.write_bytes(b"".join(lines[:1] + lines[41:]))
+    project.failure().fnmatch_lines(["*waves.csv, 200 → 160 bars; bars gone from 2023-11-14 *"])
+
+
+@pytest.mark.parametrize(
+    ("strategy", "verdict"),
+    [
+        ({"costs": {"taker_bps": 6}}, "*this alone does not explain it*"),
+        ({"costs": {"taker_bps": 5, "maker_bps": 1}}, "*this does not explain the difference*"),
+    ],
+)
+def test_strategy_and_data_changed_together(project, strategy, verdict):
+    project.freeze()
+    project.write_candles("waves.csv", project.waves(190))
+    project.edit(lambda case: case["strategy"].update(strategy))
+    project.failure().fnmatch_lines([verdict])
+
+
+def test_without_a_lock_there_is_less_to_say(project):
+    project.freeze()
+    project.lock.unlink()
+    project.run().assert_outcomes(passed=1)
+    project.set_fee()
+    project.failure().fnmatch_lines(["Since the bless: unknown*no lock", "  fees_paid*"])
+
+
+def test_the_summary_groups_by_cause_and_names_the_indicators(project, monkeypatch):
+    def using(kind, name):
+        strategy = project.strategy()
+        strategy["indicators"]["fast"]["type"] = kind
+        return project.case(name, strategy=strategy)
+
+    cases = [using(kind, f"{kind}{n}") for kind in ("Ema", "Wma", "Sma") for n in (1, 2)]
+    project.freeze(*cases, project.case("fee"))
+    project.set_fee("fee")
+    native = wickra_backtest._wickra_backtest
+
+    def newer(*args, real=native.run):
+        return real(*args[:6], args[6].replace('"Ema"', '"Sma"').replace('"Wma"', '"Sma"'), args[7])
+
+    monkeypatch.setattr(native, "run", newer)
+    monkeypatch.setattr(wickra_backtest, "__version__", "0.3.0")
+    result = project.run()
+    result.stdout.fnmatch_lines(["  engine    changed: wickra 0.2.0 → wickra 0.3.0"])
+    result.stdout.fnmatch_lines(
+        [
+            "4 cases: engine 0.2.0 → 0.3.0, all use Ema or Wma",
+            "1 case: strategy changed at costs.taker_bps",
+            "2/7 reproduced",
+        ],
+        consecutive=True,
+    )
+
+
+def test_the_message_stays_short_when_everything_changes(project):
+    def change(report):
+        report["metrics"] = dict.fromkeys(report["metrics"], 7) | {f"m{n}": 1 for n in range(99)}
+        report["trades"] = report["trades"][3:]
+        report["equity"] = [{"time": 1_700_000_000 + n, "equity": n} for n in range(5000)]
+
+    project.write("datasets/MANIFEST.json", "{}")
+    project.replay(change)
+    project.write_candles("waves.csv", project.waves(90))
+    limits = {f"metrics.m{n}": {"max": 0} for n in range(30)}
+    project.edit(lambda case: case.update(strategy={f"k{n}": n for n in range(50)}, limits=limits))
+    project.edit(lambda case: case["expected"].update(symbol="EDITED"))
+    lengths = [len(project.failure(*flags).lines) for flags in ([], ["-v"], ["-vv"])]
+    assert lengths[0] < lengths[1] < lengths[2]
+
+
+def test_text_from_a_suite_stays_text(project):
+    project.replay(lambda report: report.update({"a\x1b[2J\nFAKE": 2}), {"a\x1b[2J\nFAKE": 1})
+    result = project.run("--color=no")
+    assert "\x1b" not in result.stdout.str()
+    assert "a\\x1b[2J\\nFAKE" in result.stdout.str()
+
+
+def test_a_terminal_without_arrows(project, monkeypatch):
+    project.freeze()
+    project.set_fee()
+    monkeypatch.setenv("PYTHONIOENCODING", "cp1252")
+    project.run_apart().stdout.fnmatch_lines(["  strategy  changed: costs.taker_bps 5 -> 6"])
