@@ -15,7 +15,7 @@ class Channel(IntEnum):
     """Each use has a generator of its own, so that how much one draws never shifts another."""
 
     PRICE = 0
-    VOLATILITY = 1
+    SHORT_VOLATILITY = 1
     JUMP = 2
     JUMP_SIZE = 3
     BURST = 4
@@ -23,6 +23,7 @@ class Channel(IntEnum):
     SIDE = 6
     TRADE_SIZE = 7
     BOOK_LEVEL = 8
+    LONG_VOLATILITY = 9
 
 
 class Draws:

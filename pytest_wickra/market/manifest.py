@@ -92,7 +92,7 @@ class SimulationManifest:
     mean_reversion: float = 0.0
     volatility_clustering: float = 0.0
     volatility_memory_bars: float = 200.0
-    leverage_effect: float = 0.4
+    leverage_effect: float = 0.6
     jump_probability: float = 0.0
     jump_size: float = 0.01
     regimes: tuple[Regime, ...] = ()

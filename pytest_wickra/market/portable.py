@@ -62,10 +62,12 @@ def bounded_sum(first: float, terms: Floats, keep: float, low: float, high: floa
     sums = running_sum(first, terms) if keep == 1 else fading_sum(first, terms, keep)
     if low <= sums.min() and sums.max() <= high:
         return sums
-    total = float(first)
-    return np.array(
-        [total] + [total := min(max(total * keep + term, low), high) for term in terms.tolist()]
-    )
+    totals = [total := float(first)]
+    for term in terms.tolist():
+        total = total * keep + term
+        total = low if total < low else high if total > high else total
+        totals.append(total)
+    return np.array(totals)
 
 
 def _polynomial(x: Floats, terms: Sequence[float]) -> Floats:

@@ -16,7 +16,7 @@ PRESETS: Mapping[str, Mapping[str, Any]] = _fixed(
     bear=_fixed(drift=-0.0002, initial_mid=10_000.0),
     range=_fixed(mean_reversion=0.02),
     chop=_fixed(volatility=0.004, mean_reversion=0.3),
-    clustering=_fixed(volatility_clustering=0.6),
+    clustering=_fixed(volatility_clustering=0.6, jump_probability=0.002),
     flash_crash=_fixed(
         regimes=(
             _fixed(bars=150),

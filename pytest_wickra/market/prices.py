@@ -20,8 +20,8 @@ from pytest_wickra.market.portable import (
 
 # The short memory of volatility is this many times shorter than the long one.
 _MEMORY_RATIO = 50
-# Its weight beside the long one. Were they equal, tails would hardly thin over longer periods.
-_SHORT_WEIGHT = 1.5
+# The long one's share of the variance. With more, tails would hardly thin over longer periods.
+_LONG_SHARE = 0.35
 
 
 @dataclass(frozen=True)
@@ -84,31 +84,39 @@ class PricePath:
 
 
 class _Clustering:
-    """Log volatility as a short and a long fading memory of the same news."""
+    """Log volatility as the sum of two fading memories. Price shocks feed the short one."""
 
     def __init__(self, manifest: SimulationManifest) -> None:
-        self._news = Draws(manifest.seed, Channel.VOLATILITY)
         self._leverage = manifest.leverage_effect
-        memory = manifest.volatility_memory_bars * books_per_bar(manifest)
-        short, long = self._keeps = float(exp(-_MEMORY_RATIO / memory)), float(exp(-1 / memory))
-        # These weights give each memory a variance of 1; sharing the news correlates them.
-        self._weights = math.sqrt(1 - short * short), math.sqrt(1 - long * long)
-        correlation = self._weights[0] * self._weights[1] / (1 - short * long)
-        deviation = manifest.volatility_clustering
-        self._scale = deviation / math.sqrt(1 + _SHORT_WEIGHT * (_SHORT_WEIGHT + 2 * correlation))
-        self._memories = [0.0, 0.0]
+        self._deviation = manifest.volatility_clustering
         # The root mean square of the factors, by which `volatility` stays what the manifest says.
-        self.typical_factor = float(exp(deviation * deviation))
+        self.typical_factor = float(exp(self._deviation * self._deviation))
+        steps = manifest.volatility_memory_bars * books_per_bar(manifest)
+        self._short = _Memory(steps / _MEMORY_RATIO, variance=1 - _LONG_SHARE)
+        self._long = _Memory(steps, variance=_LONG_SHARE)
+        self._short_news = Draws(manifest.seed, Channel.SHORT_VOLATILITY)
+        self._long_news = Draws(manifest.seed, Channel.LONG_VOLATILITY)
 
     def advance(self, shock: Floats) -> Floats:
         """The factor on volatility at each step. It depends on earlier shocks only."""
-        if not self._scale:
+        if not self._deviation:
             return np.ones(len(shock))
         own_share = math.sqrt(1 - self._leverage * self._leverage)
-        news = own_share * self._news.normal(len(shock)) - self._leverage * shock
-        short, long = (
-            fading_sum(memory, weight * news, keep)
-            for memory, weight, keep in zip(self._memories, self._weights, self._keeps, strict=True)
-        )
-        self._memories = [short[-1], long[-1]]
-        return exp(self._scale * (_SHORT_WEIGHT * short + long)[:-1])
+        news = own_share * self._short_news.normal(len(shock)) - self._leverage * shock
+        total = self._short.advance(news) + self._long.advance(self._long_news.normal(len(shock)))
+        return exp(self._deviation * total)
+
+
+class _Memory:
+    """A sum of standard normal news that fades over some steps and settles at a variance."""
+
+    def __init__(self, steps: float, variance: float) -> None:
+        self._keep = float(exp(-1 / steps))
+        self._weight = math.sqrt(variance * (1 - self._keep * self._keep))
+        self._total = 0.0
+
+    def advance(self, news: Floats) -> Floats:
+        """The sum before each piece of news."""
+        totals = fading_sum(self._total, self._weight * news, self._keep)
+        self._total = totals[-1]
+        return totals[:-1]
