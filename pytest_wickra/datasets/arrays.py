@@ -48,5 +48,19 @@ def distinct(cells: pa.Array) -> tuple[list[str], NDArray[np.int32]]:
     return encoded.dictionary.to_pylist(), to_numpy(encoded.indices, np.int32)
 
 
+def split_before(cells: pa.Array, pattern: str) -> tuple[pa.Array, pa.Array]:
+    """Each cell up to the pattern's first match, and from there on. Thrice as fast as captures."""
+    found = to_numpy(pc.find_substring_regex(cells, pattern), np.int32)
+    _, offsets, characters = cells.buffers()
+    starts = np.frombuffer(offsets, np.int32, len(cells) + 1, cells.offset * 4)
+    # The same characters under twice as many offsets: head, tail, head, tail.
+    bounds = np.repeat(starts, 2)[:-1]
+    bounds[1::2] = np.where(found < 0, starts[1:], starts[:-1] + found)
+    buffers = [None, pa.py_buffer(bounds), characters]
+    halves = pa.Array.from_buffers(pa.string(), 2 * len(cells), buffers)
+    heads = np.arange(0, len(halves), 2)
+    return halves.take(from_numpy(heads)), halves.take(from_numpy(heads + 1))
+
+
 def is_text(values: pa.Array) -> bool:
     return bool(pa.types.is_string(values.type))

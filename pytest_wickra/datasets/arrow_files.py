@@ -2,14 +2,16 @@
 
 from collections.abc import Iterable
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
 from pytest_wickra.candles import Candles
+from pytest_wickra.datasets.bars import checked_candles
 from pytest_wickra.datasets.limits import check_shape, check_size
-from pytest_wickra.datasets.notes import Notes, Places
+from pytest_wickra.datasets.notes import Notes, Places, first
 from pytest_wickra.datasets.table import Table
-from pytest_wickra.errors import DatasetError, WickraError
+from pytest_wickra.errors import DatasetError
 
 
 def read_arrow_file(data: bytes, notes: Notes) -> Table | Candles:
@@ -18,10 +20,6 @@ def read_arrow_file(data: bytes, notes: Notes) -> Table | Candles:
     notes.inferred.append(kind)
     try:
         return _parquet(data, notes) if kind == "Parquet" else _feather(data, notes)
-    except DatasetError:
-        raise
-    except WickraError as error:
-        raise DatasetError(str(error)) from None
     except (pa.ArrowException, OSError, ValueError) as error:
         raise DatasetError(f"the {kind} file is damaged or cut short ({error})") from None
 
@@ -34,9 +32,20 @@ def _parquet(data: bytes, notes: Notes) -> Table | Candles:
     check_size(sum(group.total_byte_size for group in groups), "the unpacked file")
     if is_event_file(file.schema_arrow):
         notes.inferred.append("the candles of a simulator's events")
-        return candles_from_events(pa.BufferReader(data))
+        return _checked(candles_from_events(pa.BufferReader(data)), notes)
     check_shape(file.metadata.num_rows, file.metadata.num_columns)
     return _table(file.schema_arrow, file.iter_batches(), notes)
+
+
+def _checked(candles: Candles, notes: Notes) -> Candles:
+    """An event file may have been filtered or edited since the simulator wrote it."""
+    if not len(candles):
+        raise DatasetError("simulated events, but no candles among them")
+    places = Places.counting("candle", 1, len(candles))
+    for column in candles.columns():
+        if not (finite := np.isfinite(column)).all():
+            raise DatasetError(f"{places.of(first(~finite))}: a value is not a finite number")
+    return checked_candles(candles.columns(), places, notes)
 
 
 def _feather(data: bytes, notes: Notes) -> Table:

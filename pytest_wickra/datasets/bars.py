@@ -51,7 +51,7 @@ def shown_time(time: int) -> str:
 
 
 def _rows_in_order(candles: Candles, places: Places, notes: Notes) -> NDArray[np.intp]:
-    order: NDArray[np.intp] = np.argsort(candles.time, kind="stable")
+    order = np.argsort(candles.time, kind="stable")
     repeats = candles.time[order[1:]] == candles.time[order[:-1]]
     earlier, later = order[:-1][repeats], order[1:][repeats]
     differ = np.any([column[earlier] != column[later] for column in candles.columns()], axis=0)
@@ -64,10 +64,10 @@ def _rows_in_order(candles: Candles, places: Places, notes: Notes) -> NDArray[np
         )
     if len(later):
         notes.inferred.append(f"identical duplicates dropped: {len(later):,}")
-    order = order[np.concatenate([[True], ~repeats])]
-    if (steps_back := order[1:] < order[:-1]).any():
+    kept: NDArray[np.intp] = order[np.concatenate([[True], ~repeats])]
+    if (steps_back := kept[1:] < kept[:-1]).any():
         notes.inferred.append("newest first: reversed" if steps_back.all() else "sorted by time")
-    return order
+    return kept
 
 
 def _look_swapped(open_: NDArray[Any], close: NDArray[Any]) -> bool:

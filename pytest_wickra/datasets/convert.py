@@ -1,5 +1,6 @@
 """From a table to candles: find the columns, drop the empty rows, read each column."""
 
+import re
 from typing import Any
 
 import numpy as np
@@ -16,8 +17,8 @@ from pytest_wickra.datasets.native import AS_WRITTEN
 from pytest_wickra.datasets.notes import Notes, first, quoted
 from pytest_wickra.datasets.numbers import decimal_mark, is_number, read_numbers
 from pytest_wickra.datasets.options import ReadOptions
-from pytest_wickra.datasets.stamps import is_stamp, read_stamps
-from pytest_wickra.datasets.table import NULLS, Column, Table
+from pytest_wickra.datasets.stamps import read_stamps
+from pytest_wickra.datasets.table import Column, Table
 from pytest_wickra.datasets.times import opening_times, utc_seconds
 from pytest_wickra.datasets.volumes import check_unnamed_volume, note_absent_volume, read_volume
 from pytest_wickra.errors import DatasetError
@@ -29,7 +30,7 @@ _MISFITS_ALLOWED = 0.02
 def table_candles(table: Table, options: ReadOptions, notes: Notes) -> Candles:
     if not len(table.places.numbers):
         raise DatasetError("a header but no candles" if table.names else "no candles")
-    layout = find_layout(table, options, notes)
+    layout = find_layout(table, options)
     _note_layout(table, layout, notes)
     columns = _filled_columns(table, layout, notes)
     if layout.ticker is not None:
@@ -73,28 +74,22 @@ def _filled_columns(table: Table, layout: Layout, notes: Notes) -> dict[int, Col
 def _check_only_dates(time: Column) -> None:
     """A whole bar that landed in one cell must not pass for an empty row."""
     if arrays.is_text(time.values):
-        many_numbers = arrays.matching(time.values, "(?s)(.*[0-9][^0-9]+){4}.*")
-        for row in np.flatnonzero(many_numbers).tolist():
-            cell = time.cell(row)
-            if len(cell) > 45 or not is_stamp(cell) or not _is_short_of_numbers(cell):
+        for row, cell in enumerate(time.values.to_pylist()):
+            if sum(map(is_number, re.split(r"[\s;,|]+", cell))) >= 4:
                 raise time.refusal(row, "is not a time, and its row has no prices")
-
-
-def _is_short_of_numbers(cell: str) -> bool:
-    return sum(map(is_number, cell.replace(";", " ").split())) < 4
 
 
 def _check_one_ticker(column: Column) -> None:
     if pa.types.is_timestamp(column.values.type):
         return
-    texts, index = arrays.distinct(column.values.cast(pa.string()).drop_null())
-    tickers = [text for text in texts if text not in NULLS]
+    column = column.pick(~column.missing())
+    tickers, index = arrays.distinct(column.values.cast(pa.string()))
     if len(tickers) > 1:
-        row = first(index == texts.index(tickers[1]))
+        row = first(index == 1)
         shown = ", ".join(quoted(ticker)[1:-1] for ticker in tickers[:5])
         raise DatasetError(
             f"{column.places.of(row)}: more than one ticker ({shown}) in column {column.label}; "
-            "keep one per file"
+            'keep one per file or, if it is one series, set the option columns to {"ticker": null}'
         )
 
 
@@ -107,7 +102,7 @@ def _read_amounts(
     prices = [read_numbers(column, mark) for column in price_columns]
     if layout.assumed:
         _check_order_fits(prices, price_columns[0])
-    if _is_fixed_point(table, layout, prices):
+    if _is_fixed_point(table, prices):
         notes.inferred.append("integer prices beside ts_event are in units of 1e-9")
         prices = [np.array([int(n) / 10**9 for n in _exact(c, mark)]) for c in price_columns]
     volume_given = "volume" in dict(options.columns or ())
@@ -130,9 +125,9 @@ def _check_order_fits(prices: list[NDArray[Any]], column: Column) -> None:
         )
 
 
-def _is_fixed_point(table: Table, layout: Layout, prices: list[NDArray[Any]]) -> bool:
+def _is_fixed_point(table: Table, prices: list[NDArray[Any]]) -> bool:
     """Databento's raw records, which would pass every check unscaled."""
-    if "tsevent" not in map(squashed, table.names or ()):
+    if not any(squashed(name).endswith("tsevent") for name in table.names or ()):
         return False
     return all((price % 1 == 0).all() for price in prices) and np.abs(prices).max() >= 10**6
 
@@ -148,7 +143,8 @@ def _read_times(
 ) -> NDArray[np.int64]:
     column = columns[layout.time]
     is_native = table.header_line and table.names in (COLUMNS, COLUMNS[:5])
-    time = written_integers(column) if is_native and not options.time_unit else None
+    as_written = is_native and not (options.time_unit or options.date_order)
+    time = written_integers(column) if as_written else None
     if time is not None:
         notes.inferred.append(AS_WRITTEN)
     else:

@@ -11,6 +11,7 @@ import pyarrow as pa
 import pyarrow.csv
 
 from pytest_wickra.datasets import arrays
+from pytest_wickra.datasets.ending import check_last_field
 from pytest_wickra.datasets.heading import (
     DELIMITER_NAMES,
     LINES_SEARCHED,
@@ -18,6 +19,7 @@ from pytest_wickra.datasets.heading import (
     Row,
     count_numbers,
     filled,
+    is_comment,
     read_heading,
     split_line,
 )
@@ -42,9 +44,10 @@ def delimited_table(text: bytes, notes: Notes) -> Table:
     body = _without_footer(text[sum(map(len, above)) :], heading, notes)
     lines = body.count(b"\n") + (not body.endswith(b"\n"))
     check_shape(lines, heading.most_fields)
-    _check_last_field(body, heading, len(above) + lines)
     parsed = _parse_regular(body, heading, above, lines) or _parse_by_line(body, heading)
     columns, places = parsed
+    if len(text) == sum(map(len, above)) + len(body):
+        check_last_field(text, heading.delimiter.encode(), len(above) + lines, notes)
     return Table(
         heading.names,
         tuple(columns),
@@ -58,13 +61,13 @@ def delimited_table(text: bytes, notes: Notes) -> Table:
 
 def _without_footer(body: bytes, heading: Heading, notes: Notes) -> bytes:
     """Remarks and totals under the last bar, told from a bar that was cut by how they start."""
-    bar = body[: body.find(b"\n") + 1 or None].decode()
+    bar = body[: body.find(b"\n") + 1 or None].decode().rstrip("\n")
     end, skipped = len(body), ""
     for _ in range(LINES_SEARCHED):
         start = body.rfind(b"\n", 0, max(end - 1, 0)) + 1
-        line = body[start:end].decode()
-        row = split_line(line.rstrip("\n"), heading.delimiter)
-        if not end or (any(row) and not _is_footer(row, line, bar)):
+        line = body[start:end].decode().rstrip("\n")
+        row = split_line(line, heading.delimiter)
+        if not end or (any(row) and not _is_footer(line, bar, heading.delimiter)):
             break
         end, skipped = start, (line.strip() if any(row) else skipped)
     if skipped:
@@ -72,27 +75,20 @@ def _without_footer(body: bytes, heading: Heading, notes: Notes) -> bytes:
     return body[:end]
 
 
-def _is_footer(row: Row, line: str, bar: str) -> bool:
-    if _SUMMARY.fullmatch(row[0].rstrip(":")) and not any(map(is_stamp, row[1:3])):
+def _is_footer(line: str, bar: str, delimiter: str) -> bool:
+    row = split_line(line, delimiter)
+    time = next((at for at, cell in enumerate(split_line(bar, delimiter)) if is_stamp(cell)), 0)
+    if time < len(row) and is_stamp(row[time]):
+        return False
+    if _SUMMARY.fullmatch(row[0].rstrip(":")) and not bar.startswith(row[0]):
         return True
-    if count_numbers(row) >= 3 or is_stamp(row[0]) or _shape(bar).startswith(_shape(line)):
+    if count_numbers(row) >= 3 or _shape(bar).startswith(_shape(line)):
         return False
     return not row[0][:1].isdigit() or bool(re.match(r"[0-9]+ [^\W\d]{4}", row[0]))
 
 
 def _shape(line: str) -> str:
     return re.sub(r"[^\W\d]+", "a", re.sub("[0-9][0-9.]*", "0", line.strip()))
-
-
-def _check_last_field(body: bytes, heading: Heading, line: int) -> None:
-    """A download that stopped inside the last field, as far as that can be seen."""
-    if not body or body.endswith(b"\n"):
-        return
-    *before, last = body[-10_000:].split(b"\n")
-    delimiter = heading.delimiter.encode()
-    lacks_value = last.endswith(delimiter) and not any(row.endswith(delimiter) for row in before)
-    if last.count(b'"') % 2 or (before and lacks_value):
-        raise DatasetError(f"line {line}: the last row is truncated; download the file again")
 
 
 def _parse_regular(body: bytes, heading: Heading, above: list[bytes], lines: int) -> _Parsed | None:
@@ -138,17 +134,21 @@ def _bars(body: bytes, heading: Heading) -> Iterator[tuple[int, Row]]:
     try:
         for cells in reader:
             row = [cell.strip(PADDING) for cell in cells]
+            if len(heading.rows) + reader.line_num > line and _swallows_bars(cells, heading):
+                raise csv.Error("a quote opens here and runs over the bars below")
             used = row if row and row[-1] else filled(row)
-            is_comment = row and row[0].startswith("#") and not re.match("#[#A-Z/]", row[0])
-            if used and not is_comment and used not in repeats:
+            if used and not is_comment(row) and used not in repeats:
                 if len(row) < heading.fewest_fields or len(used) > heading.most_fields:
                     raise _wrong_width(row, line, heading, is_last=next(lines, None) is None)
                 yield line, row
-            elif reader.line_num + len(heading.rows) > line:
-                raise csv.Error("a quote is never closed")
             line = len(heading.rows) + reader.line_num + 1
     except csv.Error as error:
         raise DatasetError(f"line {line}: not a row of a table ({error})") from None
+
+
+def _swallows_bars(cells: Row, heading: Heading) -> bool:
+    later_lines = (line for cell in cells for line in cell.split("\n")[1:])
+    return any(count_numbers(line.split(heading.delimiter)) >= 3 for line in later_lines)
 
 
 def _wrong_width(row: Row, line: int, heading: Heading, *, is_last: bool) -> DatasetError:

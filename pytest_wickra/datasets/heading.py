@@ -1,6 +1,7 @@
 """The top of a delimited file: its delimiter, its titles, its header and where the bars start."""
 
 import csv
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -45,6 +46,11 @@ def filled(row: Sequence[str]) -> Row:
     return list(row[: max((at + 1 for at, cell in enumerate(row) if cell), default=0)])
 
 
+def is_comment(row: Row) -> bool:
+    """Starts with `#`, but is not a spreadsheet's `#N/A` or `#####` in the place of a time."""
+    return bool(row) and row[0].startswith("#") and not re.fullmatch("#[#A-Z/0!?]+", row[0])
+
+
 def count_numbers(row: Row) -> int:
     return sum(map(is_number, row[:50]))
 
@@ -69,7 +75,11 @@ def read_heading(lines: list[str]) -> Heading:
         start += 1
     _check_one_ticker(rows[:start])
     names = _names(rows[header], rows[header + 1 : start], rows[first_bar : first_bar + 1])
-    fewest, zone = len(filled(names)), _zone(lines[:start])
+    if delimiter == " " and names[0] == "#":
+        names = names[1:]  # NumPy writes its header as a comment.
+    # A nameless last column is only the trace of a trailing delimiter, unless the bars fill it.
+    bar = rows[first_bar][: len(names)] if first_bar < len(rows) else []
+    fewest, zone = max(len(filled(names)), len(filled(bar))), _zone(lines[:start])
     return Heading(
         delimiter, rows[:start], tuple(names[:fewest]), header + 1, fewest, len(names), zone
     )
@@ -98,7 +108,8 @@ def _first_bar(rows: list[Row]) -> int:
 
 
 def _is_remark(row: Row) -> bool:
-    return bool(row) and (row[0].startswith("#") or squashed(row[0]) == "ticker")
+    """Whether a row belongs above the bars, even if it has numbers."""
+    return is_comment(row) or (bool(row) and squashed(row[0]) == "ticker") or is_header(row)
 
 
 def _counts_columns(row: Row) -> bool:

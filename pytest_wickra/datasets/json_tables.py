@@ -4,6 +4,7 @@ import json
 import re
 import statistics
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
@@ -25,7 +26,8 @@ _NOT_BRACKETS = bytes(set(range(256)) - set(b'[]{}"'))
 
 
 def is_json(text: bytes) -> bool:
-    return bool(re.match(rb'\s*(\{\s*["}]|\[\s*[-\[\]{"0-9])', text))
+    """Also under a comment or a code fence, so that the complaint is about that."""
+    return bool(re.match(rb'\s*((//|/\*|#|```).*\n\s*){0,9}(\{\s*["}]|\[\s*[][{"0-9-])', text))
 
 
 def json_table(text: bytes, notes: Notes) -> Table:
@@ -211,8 +213,11 @@ def _table(names: list[str] | None, columns: list[list[Any]], index: Any = None)
 
 
 def _array(cells: list[Any]) -> pa.Array:
-    if set(map(type, cells)) == {float}:
-        return arrays.from_numpy(np.array(cells))
+    kinds = set(map(type, cells))
+    # Integers alone go as text, which keeps every digit of an epoch in nanoseconds.
+    if float in kinds and kinds <= {float, int, type(None)}:
+        with suppress(OverflowError):
+            return arrays.from_numpy(np.array(cells, np.float64))
     return arrays.from_strings(["" if cell is None else str(cell) for cell in cells])
 
 

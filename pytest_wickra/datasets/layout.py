@@ -1,17 +1,18 @@
 """Which column holds what: as the user says, else by name, else by position."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from pytest_wickra.datasets.clocks import is_clock
 from pytest_wickra.datasets.names import PRICES, named, price_families, squashed
-from pytest_wickra.datasets.notes import Notes, listed
+from pytest_wickra.datasets.notes import listed
 from pytest_wickra.datasets.numbers import is_number
 from pytest_wickra.datasets.options import ReadOptions
 from pytest_wickra.datasets.stamps import is_stamp
 from pytest_wickra.datasets.table import Table
 from pytest_wickra.errors import DatasetError, did_you_mean
 
+_TAKEN = "(has a role)"
 _NOT_THE_VOLUME = re.compile(
     "quote|taker|buy|sell|bid|ask|up|down|change|weight|average|avg|adj|ratio|delta|volatil"
     "|vol(ume)?[sew]?ma[0-9]*$"
@@ -33,23 +34,23 @@ class Layout:
     assumed: bool = False
 
 
-def find_layout(table: Table, options: ReadOptions, notes: Notes) -> Layout:
+def find_layout(table: Table, options: ReadOptions) -> Layout:
     given = {role: _given_column(table, role, column) for role, column in options.columns or ()}
-    taken = [at for at in given.values() if at is not None]
-    if len(set(taken)) < len(taken):
-        notes.warnings.append("the option columns gives one column two roles")
     stated = {role: at for role, at in given.items() if at is not None}
-    if table.names is None:
-        return _by_position(table, stated, "volume" in given)
-    names = ["?" if at in taken else name for at, name in enumerate(table.names)]
+    layout = _by_position(table, stated) if table.names is None else _by_name(table, stated)
+    if "volume" in given:
+        layout = replace(layout, volumes=(stated["volume"],) if "volume" in stated else ())
+    if "ticker" in given:
+        layout = replace(layout, ticker=given["ticker"])
+    return layout
+
+
+def _by_name(table: Table, stated: dict[str, int]) -> Layout:
+    taken = set(stated.values())
+    names = [_TAKEN if at in taken else name for at, name in enumerate(table.names or ())]
     found = _price_columns(table, names, stated) | stated
     time, clock = _stated_times(stated) or _time_columns(table, names, set(found.values()))
-    if "volume" in found:
-        volumes = [found["volume"]]
-    else:
-        volumes = [] if "volume" in given else _volume_columns(names)
-    if "volume" in given and "volume" not in stated:
-        volumes = []
+    volumes = [found["volume"]] if "volume" in found else _volume_columns(names)
     tickers = named(names, "ticker")
     prices = tuple(found[role] for role in PRICES)
     return Layout(time, clock, prices, tuple(volumes), tickers[0][0] if tickers else None)
@@ -126,7 +127,7 @@ def _time_columns(table: Table, names: list[str], used: set[int]) -> tuple[int, 
     stamps = [at for at in samples if is_stamp(samples[at])]
     if not stamps and 0 not in used and _may_be_opening_date(table, names[0]):
         stamps = [0]
-    clocks = [at for at in candidates if is_clock(samples[at])] or [
+    clocks = [at for at in candidates if at not in stamps and is_clock(samples[at])] or [
         at
         for at in candidates
         if squashed(names[at]) in ("time", "zeit", "uhrzeit", "hora")
@@ -156,25 +157,22 @@ def _volume_columns(names: list[str]) -> list[int]:
     ]
 
 
-def _by_position(table: Table, stated: dict[str, int], volume_given: bool) -> Layout:
+def _by_position(table: Table, stated: dict[str, int]) -> Layout:
     """Time, open, high, low, close and volume, after any ticker or row number."""
     samples = [table.sample(at) for at in range(len(table.values))]
     time, clock = _stated_times(stated) or _leading_times(samples)
     start = max(time, clock or 0) + 1
-    words = [at for at, cell in enumerate(samples) if _is_word(cell) and at <= start]
+    words = [at for at, cell in enumerate(samples) if _is_word(cell) and at <= start and at != time]
     start += start in words
     prices = tuple(stated.get(role, start + at) for at, role in enumerate(PRICES))
     if max(prices) >= len(samples):
         raise DatasetError(
             f"no header, and {len(samples)} columns are too few for time, open, high, low, close"
         )
-    if "volume" in stated:
-        volumes = [stated["volume"]]
-    else:
-        after = max(prices) + 1
-        volumes = [after] if after < len(samples) and not volume_given else []
+    after = max(prices) + 1
+    volumes = (after,) if after < len(samples) and after not in (time, clock) else ()
     assumed = not all(role in stated for role in PRICES)
-    return Layout(time, clock, prices, tuple(volumes), words[0] if words else None, assumed)
+    return Layout(time, clock, prices, volumes, words[0] if words else None, assumed)
 
 
 def _leading_times(samples: list[str]) -> tuple[int, int | None]:

@@ -3,10 +3,12 @@
 import re
 import unicodedata
 from collections.abc import Sequence
+from functools import lru_cache
 
 PRICES = ("open", "high", "low", "close")
 
 
+@lru_cache(maxsize=1024)
 def squashed(name: str) -> str:
     """Without case, accents, spacing, punctuation or numbering: `1. Open` is `open`."""
     unnumbered = re.sub(r"^[0-9]+[a-z]?\. ", "", name[:200])
@@ -60,12 +62,11 @@ _LOCAL_ZONE = re.compile(
 
 def named(names: Sequence[str], role: str) -> list[list[int]]:
     """The columns under each of the role's aliases that is in use, best alias first."""
-    keys = [squashed(name) for name in names]
-    if role == "time":
-        keys = [
-            key if key in ALIASES[role] else _bare_time(n)
-            for key, n in zip(keys, names, strict=True)
-        ]
+    keys = [_time_key(name) if role == "time" else squashed(name) for name in names]
+    # Where single letters come in both cases, `t` is the time and `T` is something else.
+    for at, name in enumerate(names):
+        if len(name) == 1 and name.isupper() and name.lower() in names:
+            keys[at] = ""
     found = ([at for at, key in enumerate(keys) if key == alias] for alias in ALIASES[role])
     return [columns for columns in found if columns]
 
@@ -88,7 +89,9 @@ def price_families(names: Sequence[str]) -> dict[str, dict[str, int]]:
 
 
 def is_header(cells: Sequence[str]) -> bool:
-    return sum(bool(named(cells, role)) for role in PRICES) >= 3 or bool(price_families(cells))
+    keys = set(map(squashed, cells))
+    known = sum(not keys.isdisjoint(ALIASES[role]) for role in PRICES)
+    return known >= 3 or bool(price_families(cells))
 
 
 def local_zone_in(text: str) -> str | None:
@@ -97,7 +100,9 @@ def local_zone_in(text: str) -> str | None:
     return zone[0] if zone else None
 
 
-def _bare_time(name: str) -> str:
-    """`Time (EET)`, `timestamp_ms` and `('Date', '')` without their remarks."""
-    key = squashed(_LOCAL_ZONE.sub("", re.sub(r"(?<=.)[(\[].*", "", name[:200])))
-    return key if key in ALIASES["time"] else re.sub(f"({_UNITS})$", "", key)
+def _time_key(name: str) -> str:
+    """`Time (EET)`, `timestamp_ms`, `hd.ts_event` and `('Date', '')` without their remarks."""
+    bare = re.sub(r"^\w+\.(?=\w)|(?<=.)[(\[].*", "", name[:200])
+    key = squashed(_LOCAL_ZONE.sub("", bare))
+    keys = squashed(name), key, re.sub(f"({_UNITS})$", "", key)
+    return next((key for key in keys if key in ALIASES["time"]), "")

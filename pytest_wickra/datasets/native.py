@@ -4,6 +4,7 @@ Anything else, a damaged row included, is left to the general reader.
 """
 
 import re
+import struct
 from typing import Any
 
 import numpy as np
@@ -12,6 +13,7 @@ from numpy.typing import NDArray
 
 from pytest_wickra.candles import COLUMNS, Candles
 from pytest_wickra.datasets.bars import checked_candles
+from pytest_wickra.datasets.ending import check_last_field
 from pytest_wickra.datasets.limits import check_shape
 from pytest_wickra.datasets.notes import Notes, Places
 
@@ -33,6 +35,7 @@ def read_plain_native(data: bytes, notes: Notes) -> Candles | None:
         return None
     count = len(columns[0])
     check_shape(count, len(columns))
+    check_last_field(data, b",", count + 1, notes)
     notes.inferred.append(AS_WRITTEN)
     if not header[1]:
         columns.append(np.zeros(count))
@@ -49,13 +52,12 @@ def _parse_as_json(data: bytes, start: int, width: int) -> list[NDArray[Any]] | 
         return None
     try:
         values = orjson.loads(b"[%b]" % body.replace(b"\n", b","))
-    except orjson.JSONDecodeError:
+        # struct converts a list faster than NumPy, and takes no float for an integer.
+        time = struct.pack(f"{len(values) // width}q", *values[::width])
+    except (orjson.JSONDecodeError, struct.error):
         return None
-    time = np.array(values[::width])
-    if time.dtype.kind != "i":
-        return None
-    rows = np.fromiter(values, np.float64, len(values)).reshape(-1, width)
-    return [time, *rows.T[1:].copy()]
+    rows = np.frombuffer(struct.pack(f"{len(values)}d", *values)).reshape(-1, width)
+    return [np.frombuffer(time, np.int64), *rows.T[1:].copy()]
 
 
 def _parse_with_arrow(data: bytes, start: int, width: int) -> list[NDArray[Any]] | None:

@@ -9,7 +9,8 @@ from typing import Any
 from pytest_wickra.candles import COLUMNS
 from pytest_wickra.errors import DatasetError, did_you_mean
 
-ROLES = ("date", *COLUMNS)
+ROLES = ("date", *COLUMNS, "ticker")
+_OPTIONAL_ROLES = ("volume", "ticker")
 CHOICES = {
     "date_order": ("dmy", "mdy", "ymd"),
     "stamp": ("open", "close"),
@@ -113,7 +114,8 @@ def _columns(value: Any) -> tuple[tuple[str, str | int | None], ...]:
         if sum(role == other for other, _ in pairs) > 1:
             raise DatasetError(f"columns: {role!r} is listed twice")
         is_position = type(column) is int and column > 0
-        if not (isinstance(column, str) or is_position or (role, column) == ("volume", None)):
+        is_absent = column is None and role in _OPTIONAL_ROLES
+        if not (isinstance(column, str) or is_position or is_absent):
             raise DatasetError(
                 f"columns: {role} takes a name or a position counted from 1, not {column!r}"
             )

@@ -18,11 +18,10 @@ from pytest_wickra.datasets.table import Column
 
 DAY_MICROS = 86_400 * MICROS
 
-_CLOCK_START = r"[0-9]{1,2}(?::[0-9]{2}|[ -]?[AaPp]\.?[Mm])|[0-9]{6}"
-_BETWEEN = "[ \tTt_,;@\N{NO-BREAK SPACE}-]+"
-_DATE_AND_CLOCK = rf"^(?P<date>.*?)(?:{_BETWEEN}(?P<clock>(?:{_CLOCK_START}).*))?$"
+_BETWEEN = " \tT_,;@\N{NO-BREAK SPACE}-"
+_CLOCK_START = rf"[{_BETWEEN}]+(?:[0-9]{{1,2}}(?::[0-9]{{2}}|[ -]?[AaPp]\.?[Mm])|[0-9]{{6}})"
 # After eight digits, four more are a clock; anywhere else they are a year.
-_DIGITS_AND_CLOCK = rf"^(?P<date>[0-9]{{8}}|.*?)(?:{_BETWEEN}(?P<clock>[0-9].*))?$"
+_CLOCK_START_AFTER_DIGITS = f"[{_BETWEEN}]+[0-9]"
 _EPOCH = re.compile(r"-?[0-9]{8,19}([.,][0-9]*)?|[0-9][.,][0-9]+[eE]\+?(0?9|1[0-8])")
 
 
@@ -42,8 +41,7 @@ def is_stamp(cell: str) -> bool:
         return True
     if len(cell) > 100 or is_number(cell):
         return False
-    parts = re.match(_splitter(cell), cell, re.DOTALL)
-    return parts is not None and is_date(parts["date"])
+    return is_date(re.split(_clock_start(cell), cell, maxsplit=1)[0])
 
 
 def read_stamps(column: Column, clock: Column | None, options: ReadOptions, notes: Notes) -> Stamps:
@@ -87,13 +85,13 @@ def _typed(column: Column, notes: Notes) -> Stamps:
 
 def _spelled(column: Column, order: str | None, notes: Notes) -> Stamps:
     """A million minute bars have a few thousand different dates and clocks: parse those."""
-    parts = pc.extract_regex(column.values, "(?s)" + _splitter(column.cell(0)))
-    days = read_dates(replace(column, values=parts.field("date")), order, notes)
-    clock = replace(column, values=parts.field("clock"))
+    dates, rest = arrays.split_before(column.values, _clock_start(column.cell(0)))
+    days = read_dates(replace(column, values=dates), order, notes)
+    clock = replace(column, values=pc.utf8_ltrim(rest, _BETWEEN))
     clocks = read_clocks(clock)
     dates_only = not pc.max(pc.binary_length(clock.values)).as_py()
     return Stamps(days * DAY_MICROS + clocks.micros, clocks.offsets, clocks.zone_names, dates_only)
 
 
-def _splitter(cell: str) -> str:
-    return _DIGITS_AND_CLOCK if re.match("[0-9]{8}", cell) else _DATE_AND_CLOCK
+def _clock_start(cell: str) -> str:
+    return _CLOCK_START_AFTER_DIGITS if re.match("[0-9]{8}", cell) else _CLOCK_START

@@ -94,10 +94,12 @@ def _readable(values: pa.Array) -> pa.Array | None:
     if types.is_nested(kind) or types.is_boolean(kind) or types.is_float16(kind):
         return None
     try:
-        # Through text, a decimal is rounded once, and a float32 becomes the price that was meant.
         text = values.cast(pa.string())
     except pa.ArrowException:
         return None
+    # Through text, a decimal is rounded once, and a float32 becomes the price that was meant.
+    if types.is_floating(kind) or types.is_decimal(kind):
+        return text.cast(pa.float64())
     if text.null_count:
         text = pc.coalesce(text, arrays.from_strings([""])[0])
     return pc.utf8_trim(text, PADDING)

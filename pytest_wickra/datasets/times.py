@@ -74,7 +74,7 @@ def _whole_seconds(
     # Some vendors stamp a bar's last millisecond or last second instead of its end.
     last_instant = fraction >= 999_000
     if options.stamp == "close":
-        return seconds + (last_instant | (seconds % 60 == 59).all())
+        return np.where(last_instant | (seconds % 60 == 59).all(), seconds + 1, seconds)
     if last_instant.all() and options.stamp is None:
         raise column.refusal(0, "looks like the end of a bar; set the option stamp to 'close'")
     if fraction.any():

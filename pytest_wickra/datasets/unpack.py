@@ -57,7 +57,8 @@ def utf8_text(data: bytes, notes: Notes) -> bytes:
     if not data.isascii():
         data = data.replace(codecs.BOM_UTF8, b"")
     if b"\r" in data:
-        data = data.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
+        has_lone_return = re.search(rb"\r[^\n]", data) or data.endswith(b"\r")
+        data = re.sub(rb"\r\n?", b"\n", data) if has_lone_return else data.replace(b"\r", b"")
     data = data.removesuffix(b"\x1a")  # How DOS programs end a file.
     if (nul := data.find(b"\0")) >= 0:
         line = data.count(b"\n", 0, nul) + 1

@@ -1,0 +1,47 @@
+import itertools
+from pathlib import Path
+
+import pytest
+
+from pytest_wickra.datasets import load_dataset, parse_options, read_candles
+from pytest_wickra.errors import DatasetError
+
+
+@pytest.fixture(scope="session")
+def read(tmp_path_factory):
+    """Write text or bytes to a new file and load it."""
+    folder, numbers = tmp_path_factory.mktemp("candles"), itertools.count()
+
+    def read(content, suffix=".csv", **options):
+        path = folder / f"bars{next(numbers)}{suffix}"
+        path.write_bytes(content.encode() if isinstance(content, str) else content)
+        return load_dataset(path, parse_options(options))
+
+    return read
+
+
+@pytest.fixture(scope="session")
+def refusal(read):
+    """The message with which a file is refused. It always starts with the file's name."""
+
+    def refusal(content, suffix=".csv", **options):
+        with pytest.raises(DatasetError, match=r"^.*bars\d+\.[a-z.]+: ") as caught:
+            read(content, suffix, **options)
+        return str(caught.value)
+
+    return refusal
+
+
+@pytest.fixture(scope="session")
+def forms():
+    return Path(__file__).parent / "forms"
+
+
+@pytest.fixture(scope="session")
+def hourly(forms):
+    return read_candles(forms / "clean-hourly.csv")
+
+
+@pytest.fixture(scope="session")
+def daily(forms):
+    return read_candles(forms / "clean-daily.csv")
