@@ -13,6 +13,7 @@ from decimal import ROUND_HALF_UP, Context, Decimal
 from operator import itemgetter
 from typing import Any
 
+import msgspec
 import numpy as np
 import orjson
 from blake3 import blake3
@@ -58,6 +59,30 @@ def encode(value: Any) -> bytes:
     return orjson.dumps(value)
 
 
+def ready_to_print(floats: list[float]) -> list[Any]:
+    """For each float, a value that msgspec prints as that float's canonical form.
+
+    Rounding is done in NumPy: the shortest digits of a rounded float are the canonical ones.
+    """
+    numbers = np.fromiter(floats, dtype=np.float64, count=len(floats))
+    size = np.abs(numbers)
+    scaled = np.fmin(size, ROUNDING_LIMIT) * 1e8
+    steps = np.rint(scaled)
+    rounded = np.copysign(steps / 1e8, numbers)
+    ready = rounded.astype(object)
+    whole = rounded.astype(np.int64)
+    is_whole = whole == rounded
+    ready[is_whole] = whole[is_whole]
+    # Left to the plain rule: a large number; a tiny one, which would get an exponent; and a
+    # product that is exactly a half, since it may have been rounded onto it from either side.
+    is_tiny = (size < 1e-4) & (steps > 0)
+    is_special = ~(size < ROUNDING_LIMIT) | is_tiny | (np.abs(scaled - steps) == 0.5)
+    values: list[Any] = ready.tolist()
+    for position in is_special.nonzero()[0].tolist():
+        values[position] = msgspec.Raw(_float(floats[position]))
+    return values
+
+
 def _float(number: float) -> bytes:
     if abs(number) < ROUNDING_LIMIT:
         text = (b"%.8f" % number).rstrip(b"0").rstrip(b".")
@@ -100,28 +125,7 @@ def _columns(rows: list[Any]) -> dict[str, list[Any]] | None:
 
 def _cells(column: list[Any]) -> list[bytes]:
     kinds = set(map(type, column))
-    if kinds == {float}:
-        return _float_cells(column)
-    if kinds == {int}:
-        try:
-            return orjson.dumps(column)[1:-1].split(b",")
-        except orjson.JSONEncodeError:
-            pass  # An integer past 64 bits.
-    return list(map(encode, column))
-
-
-def _float_cells(column: list[float]) -> list[bytes]:
-    """Round in NumPy, and let orjson print: the shortest digits of a rounded float are ours."""
-    numbers = np.array(column, dtype=np.float64)
-    size = np.abs(numbers)
-    # orjson gives a tiny number an exponent, and a large one follows rule 5.
-    ordinary = ((size >= 1e-4) & (size < ROUNDING_LIMIT)) | (size == 0)
-    scaled = np.where(ordinary, numbers, 0.0) * 1e8
-    whole = np.rint(scaled)
-    # A product that lands on a half may have been rounded onto it from either side.
-    ordinary &= np.abs(scaled - whole) != 0.5
-    text = orjson.dumps(whole / 1e8 + 0.0, option=orjson.OPT_SERIALIZE_NUMPY)
-    cells = (text[1:-1] + b",").replace(b".0,", b",").split(b",")[:-1]
-    for position in (~ordinary).nonzero()[0].tolist():
-        cells[position] = _float(column[position])
-    return cells
+    if kinds not in ({float}, {int}):
+        return list(map(encode, column))
+    numbers = ready_to_print(column) if kinds == {float} else column
+    return msgspec.json.encode(numbers)[1:-1].split(b",")

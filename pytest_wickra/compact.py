@@ -5,6 +5,8 @@ Suites store this form, so its constants and its recipe are fixed.
 
 from typing import Any
 
+import msgspec
+
 from pytest_wickra.blocks import block_size
 from pytest_wickra.canonical import encode, hash_bytes
 
@@ -15,16 +17,24 @@ _DIGEST_LENGTH = 16
 _TIME_KEYS = ("time", "timestamp", "datetime", "date", "entrytime", "exittime", "index")
 
 
-def compact(value: Any) -> Any:
-    if type(value) is dict:
-        return {key: compact(member) for key, member in value.items()}
-    if type(value) is not list:
-        return value
-    if len(value) <= _LONGEST_KEPT:
-        return [compact(item) for item in value]
-    size = block_size(len(value), _SMALLEST_BLOCK)
-    blocks = [_block(value[at : at + size]) for at in range(0, len(value), size)]
-    return {BLOCKS: blocks, "block_size": size, "length": len(value)}
+def compact(canonical: bytes) -> bytes:
+    """The canonical bytes of the compact form, from those of the full report."""
+    return msgspec.json.encode(_compact(msgspec.Raw(canonical)))
+
+
+def _compact(text: Any) -> Any:
+    opening = bytes(memoryview(text)[:1])
+    if opening == b"{":
+        members = msgspec.json.decode(text, type=dict[str, msgspec.Raw])
+        return {key: _compact(member) for key, member in members.items()}
+    if opening != b"[":
+        return text
+    items = msgspec.json.decode(text, type=list[msgspec.Raw])
+    if len(items) <= _LONGEST_KEPT:
+        return [_compact(item) for item in items]
+    size = block_size(len(items), _SMALLEST_BLOCK)
+    blocks = [_block(items[at : at + size]) for at in range(0, len(items), size)]
+    return {BLOCKS: blocks, "block_size": size, "length": len(items)}
 
 
 def is_digested(value: Any) -> bool:
@@ -39,8 +49,8 @@ def is_digested(value: Any) -> bool:
     )
 
 
-def block_digest(items: list[Any]) -> str:
-    return hash_bytes(encode(items))[:_DIGEST_LENGTH]
+def block_digest(canonical_items: bytes) -> str:
+    return hash_bytes(canonical_items)[:_DIGEST_LENGTH]
 
 
 def times_of(row: Any) -> list[Any]:
@@ -51,8 +61,9 @@ def times_of(row: Any) -> list[Any]:
     return [by_name[key] for key in _TIME_KEYS if type(by_name.get(key)) in (int, float, str)]
 
 
-def _block(items: list[Any]) -> dict[str, Any]:
-    block = {"digest": block_digest(items)}
-    if (first := times_of(items[0])) and (last := times_of(items[-1])):
-        block |= {"from": first[0], "to": last[-1]}
+def _block(items: list[msgspec.Raw]) -> dict[str, Any]:
+    block: dict[str, Any] = {"digest": block_digest(msgspec.json.encode(items))}
+    first, last = (times_of(msgspec.json.decode(item)) for item in (items[0], items[-1]))
+    if first and last:
+        block |= {"from": msgspec.Raw(encode(first[0])), "to": msgspec.Raw(encode(last[-1]))}
     return block

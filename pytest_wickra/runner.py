@@ -94,10 +94,13 @@ class Run:
 
 
 def evaluate(case: Case, candles: Candles, engine: Engine) -> Evaluation:
-    report = engine.run(case.strategy, candles, case.capital)
-    canonical = encode(report)
+    if case.tolerance or case.limits:
+        report = engine.run(case.strategy, candles, case.capital)
+        canonical = encode(report)
+    else:  # Nothing looks at single values, so the report need never become a dict.
+        report, canonical = {}, engine.canonical_report(case.strategy, candles, case.capital)
     digest = hash_bytes(canonical)
-    frozen_form = encode(compact(report)) if case.freeze == "compact" else canonical
+    frozen_form = compact(canonical) if case.freeze == "compact" else canonical
     # Bless writes canonical text, so a green case is settled without parsing `expected`.
     expected = case.expected_text()
     if expected != frozen_form:

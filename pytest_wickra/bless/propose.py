@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import msgspec
 
-from pytest_wickra.canonical import encode, hash_bytes
+from pytest_wickra.canonical import hash_bytes
 from pytest_wickra.checks.lint import strategy_doubts, strategy_mistakes
 from pytest_wickra.engines.indicators import platform_math_types
 from pytest_wickra.explain.analyse import SUGGESTED_TOLERANCE
@@ -118,7 +118,7 @@ def _describes(entry: Entry, run: Run) -> bool:
 
 def _failure_to_repeat(run: Run) -> Iterator[str]:
     case = run.case
-    again = encode(run.engine.run(case.strategy, run.dataset.candles, case.capital))
+    again = run.engine.canonical_report(case.strategy, run.dataset.candles, case.capital)
     if again != run.evaluation.canonical:
         first = next(differences(run.result.recomputed, msgspec.json.decode(again)), None)
         detail = f": {change_phrase(first.as_change(), with_percent=False)}" if first else ""

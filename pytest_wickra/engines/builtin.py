@@ -1,31 +1,46 @@
 """The installed wickra-backtest, run on a whole series or bar by bar."""
 
-import json
 from abc import abstractmethod
+from contextlib import suppress
 from functools import lru_cache
 from types import ModuleType
-from typing import Any
+from typing import Any, TypeAlias
 
+import msgspec
 import orjson
 
 from pytest_wickra.candles import Candles
+from pytest_wickra.canonical import encode
 from pytest_wickra.engines.base import Engine, Report
 from pytest_wickra.engines.guard import refuse_oversized
+from pytest_wickra.engines.report_text import canonical_of_text
 from pytest_wickra.errors import EngineError
+from pytest_wickra.plain import to_plain
 
+# A report, or its JSON text.
+_Answer: TypeAlias = Report | str
 _MOST_BARS_KEPT_AS_LISTS = 131_072
 
 
 class _WickraEngine(Engine):
     def run(self, strategy: dict[str, Any], candles: Candles, capital: float) -> Report:
+        report = self._call(strategy, candles, capital)
+        return orjson.loads(report) if isinstance(report, str) else report
+
+    def canonical_report(self, strategy: dict[str, Any], candles: Candles, capital: float) -> bytes:
+        report = self._call(strategy, candles, capital)
+        return canonical_of_text(report) if isinstance(report, str) else encode(report)
+
+    def _call(self, strategy: dict[str, Any], candles: Candles, capital: float) -> _Answer:
         refuse_oversized(strategy)
         try:
             import wickra_backtest
         except ImportError as error:
             raise EngineError(f"wickra-backtest cannot be imported: {error}") from None
         self.version = wickra_backtest.__version__
+        spec = msgspec.json.encode(strategy, enc_hook=to_plain).decode()
         try:
-            return self._backtest(wickra_backtest, json.dumps(strategy), candles, capital)
+            return self._backtest(wickra_backtest, spec, candles, capital)
         except ValueError as error:
             # The position is within the JSON that we made, and would mislead.
             cause = str(error).rsplit(" at line 1 column ", 1)[0]
@@ -36,18 +51,18 @@ class _WickraEngine(Engine):
             raise EngineError(f"wickra-backtest failed: {type(error).__name__}: {error}") from None
 
     @abstractmethod
-    def _backtest(self, wickra: ModuleType, spec: str, candles: Candles, capital: float) -> Report:
+    def _backtest(self, wickra: ModuleType, spec: str, candles: Candles, capital: float) -> _Answer:
         pass
 
 
 class BatchEngine(_WickraEngine):
-    def _backtest(self, wickra: ModuleType, spec: str, candles: Candles, capital: float) -> Report:
+    def _backtest(self, wickra: ModuleType, spec: str, candles: Candles, capital: float) -> _Answer:
         bars = _arguments(candles)
-        # The only use of the engine's private call, which skips a copy and a slower JSON parser.
-        try:
-            report: Report = orjson.loads(wickra._wickra_backtest.run(*bars, spec, capital))
-        except (AttributeError, TypeError, orjson.JSONDecodeError):
-            report = wickra.run(*bars, spec=spec, capital=capital)
+        # The only use of the engine's private call, which skips a copy and leaves the text to us.
+        with suppress(AttributeError, TypeError):
+            if isinstance(text := wickra._wickra_backtest.run(*bars, spec, capital), str):
+                return text
+        report: Report = wickra.run(*bars, spec=spec, capital=capital)
         return report
 
 

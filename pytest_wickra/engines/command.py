@@ -19,8 +19,9 @@ class Reply(msgspec.Struct, frozen=True):
 
 
 class CommandEngine(Engine):
-    def __init__(self, spec: EngineSpec) -> None:
+    def __init__(self, spec: EngineSpec, env: dict[str, str] | None = None) -> None:
         super().__init__(spec)
+        self._env = env
         self._process: LineProcess | None = None
 
     def run(self, strategy: dict[str, Any], candles: Candles, capital: float) -> Report:
@@ -41,7 +42,7 @@ class CommandEngine(Engine):
         if self._process is not None and not self._process.is_idle():
             self.close()
         if self._process is None:
-            self._process = LineProcess(self.spec.command_line(), self.spec.folder)
+            self._process = LineProcess(self.spec.command_line(), self.spec.folder, self._env)
         process = self._process
         try:
             return parse_reply(process.ask(request, self.spec.timeout))

@@ -24,13 +24,18 @@ class FunctionEngine(Engine):
         super().__init__(spec)
         self._function = function
 
-    def run(self, strategy: dict[str, Any], candles: Candles, capital: float) -> Report:
+    @property
+    def function(self) -> EngineFunction:
         if self._function is None:
             self._function = self._import()
+        return self._function
+
+    def run(self, strategy: dict[str, Any], candles: Candles, capital: float) -> Report:
+        function = self.function
         with _blame_user_code(f"the engine {self.spec.name}"):
             # Copies, so that nothing the function does to them reaches the next case.
-            report = self._function(deepcopy(strategy), candles[:], capital)
-        version = getattr(self._function, "version", None)
+            report = function(deepcopy(strategy), candles[:], capital)
+        version = getattr(function, "version", None)
         self.version = None if version is None else str(version)
         if not isinstance(report, Mapping) and not dataclasses.is_dataclass(report):
             kind = "None" if report is None else f"a {type(report).__name__}"

@@ -21,13 +21,14 @@ _TAIL_BYTES, _TAIL_LINES, _TAIL_WIDTH = 8192, 10, 200
 class LineProcess:
     """Threads serve all three pipes, since any of them can block and Windows cannot poll them."""
 
-    def __init__(self, command: list[str], folder: Path) -> None:
+    def __init__(self, command: list[str], folder: Path, env: dict[str, str] | None = None) -> None:
         # Windows looks for a relative program from our folder, not from the child's.
         program = shutil.which(folder / command[0]) if Path(command[0]).parent.name else None
         try:
             self._child = subprocess.Popen(
                 [program or command[0], *command[1:]],
                 cwd=folder,
+                env=env,
                 stdin=subprocess.PIPE,
                 stdout=subprocess.PIPE,
                 stderr=subprocess.PIPE,

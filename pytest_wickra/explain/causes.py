@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pytest_wickra.candles import Candles
-from pytest_wickra.canonical import encode, hash_bytes
+from pytest_wickra.canonical import hash_bytes
 from pytest_wickra.dates import show_time
 from pytest_wickra.errors import WickraError
 from pytest_wickra.explain.diff import differences
@@ -47,7 +47,7 @@ def _rerun(
     """What the old strategy gives on today's data and engine."""
     old = replace(run.case, strategy=entry.frozen_strategy(), capital=entry.capital, limits={})
     try:
-        canonical = encode(run.engine.run(old.strategy, run.dataset.candles, old.capital))
+        canonical = run.engine.canonical_report(old.strategy, run.dataset.candles, old.capital)
         if hash_bytes(canonical) == entry.expected_hash:
             return "frozen", canonical
         if old.tolerance and evaluate(old, run.dataset.candles, run.engine).passed:

@@ -9,7 +9,7 @@ from typing import Any, Literal, TypeAlias
 
 import numpy as np
 
-from pytest_wickra.canonical import RESOLUTION
+from pytest_wickra.canonical import RESOLUTION, encode
 from pytest_wickra.compact import BLOCKS, block_digest, is_digested
 from pytest_wickra.explain.finding import Change
 from pytest_wickra.paths import child_path
@@ -154,7 +154,7 @@ def _digested(old: dict[str, Any], new: list[Any], steps: Steps) -> Iterator[Dif
     size, length = old["block_size"], old["length"]
     for number, block in enumerate(old[BLOCKS]):
         start, stop = number * size, min(number * size + size, length)
-        if block.get("digest") != block_digest(new[start:stop]):
+        if block.get("digest") != block_digest(encode(new[start:stop])):
             yield Difference((*steps, start), "block", start, stop - 1)
             break
     if length != len(new):

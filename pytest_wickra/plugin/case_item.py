@@ -7,8 +7,8 @@ from msgspec.structs import replace
 
 from pytest_wickra import runner
 from pytest_wickra.bless.propose import doubts, needs_freezing, propose, refusals
-from pytest_wickra.checks.lint import strategy_mistakes
-from pytest_wickra.errors import WickraWarning
+from pytest_wickra.checks.lint import refusal_hints, strategy_mistakes
+from pytest_wickra.errors import EngineError, WickraWarning
 from pytest_wickra.explain.analyse import explain
 from pytest_wickra.explain.finding import Finding
 from pytest_wickra.plugin.item import WickraItem
@@ -27,7 +27,7 @@ class CaseItem(WickraItem):
 
     def examine(self) -> Finding:
         subject = self.subject
-        run = runner.run(subject.workspace, subject.case, subject.engine)
+        run = self._run()
         finding = explain(run, subject.suite_label, with_chart=subject.context.wants_charts)
         self._warn_of_dataset(run)
         is_blessing = self.config.option.wickra_bless
@@ -38,6 +38,15 @@ class CaseItem(WickraItem):
         if finding.can_be_blessed:
             return replace(finding, command=self.command("--wickra-bless"))
         return finding
+
+    def _run(self) -> Run:
+        subject = self.subject
+        try:
+            return runner.run(subject.workspace, subject.case, subject.engine)
+        except EngineError as error:
+            if subject.engine.is_built_in and (hints := refusal_hints(subject.case.strategy)):
+                raise EngineError("\n".join([str(error), *hints])) from None
+            raise
 
     def _bless(self, run: Run, finding: Finding) -> Finding:
         if reasons := refusals(run):

@@ -161,24 +161,20 @@ def _unique_keys(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     return members
 
 
-def _finite(text: str) -> float:
-    if abs(number := float(text)) == float("inf"):
-        raise ValueError(f"the number {text[:30]} is out of range")
-    return number
-
-
-_STRICT = json.JSONDecoder(object_pairs_hook=_unique_keys, parse_float=_finite)
-
-
 def parse_strictly(text: bytes) -> Any:
     """Parse a piece of valid JSON; a repeated key or deep nesting is a ValueError."""
     try:
-        value = _STRICT.raw_decode(text.decode())[0]
+        value = msgspec.json.decode(text)
+        # Only a value that prints differently from its text can have lost a repeated key.
+        if type(value) is not str and msgspec.json.encode(value) != msgspec.json.format(
+            text, indent=-1
+        ):
+            json.loads(text, object_pairs_hook=_unique_keys)
         # A short text can break none of the limits that the walk checks.
         if len(text) > 1024 or text.count(b"[") + text.count(b"{") > MAX_DEPTH:
             to_plain(value)
     except RecursionError:
         raise ValueError(_TOO_DEEP) from None
-    except ReportError as error:
+    except (ReportError, msgspec.DecodeError) as error:
         raise ValueError(str(error)) from None
     return value

@@ -1,10 +1,14 @@
+import json
+
 import pytest
 import wickra_backtest
 from hypothesis import given
+from hypothesis import strategies as st
 
 from pytest_wickra import canonicalize, run_suite
 from pytest_wickra.canonical import encode
 from pytest_wickra.engines import EngineSpec, builtin, open_engine
+from pytest_wickra.engines.report_text import canonical_of_text
 from pytest_wickra.strategies import candle_series, strategy_specs
 
 
@@ -17,6 +21,32 @@ def test_every_path_gives_what_the_public_call_gives(name, most_bars_as_lists, s
     with pytest.MonkeyPatch.context() as patch, open_engine(EngineSpec(name)) as engine:
         patch.setattr(builtin, "_MOST_BARS_KEPT_AS_LISTS", most_bars_as_lists)
         assert encode(engine.run(strategy, candles, 2500.0)) == canonicalize(public)
+        assert engine.canonical_report(strategy, candles, 2500.0) == canonicalize(public)
+
+
+floats = st.floats(allow_nan=False, allow_infinity=False) | st.floats(-1e8, 1e8)
+trades = st.fixed_dictionaries(
+    dict.fromkeys(("qty", "pnl", "return_pct", "entry_price", "exit_price"), floats)
+    | {"entry_time": st.integers(), "exit_time": st.integers(), "reason": st.text()}
+)
+reports = st.fixed_dictionaries(
+    {
+        "symbol": st.text(),
+        "timeframe": st.just("".join(map(chr, range(128))) + '1.0,"\u2028'),
+        "schema_version": st.just(1),
+        "metrics": st.dictionaries(st.text(), floats | st.integers() | st.none()),
+        "trades": st.lists(trades, max_size=3),
+        "equity": st.lists(st.fixed_dictionaries({"time": st.integers(), "equity": floats})),
+        "fees_paid": floats,
+        "initial_capital": floats,
+    }
+)
+
+
+@given(reports, st.sampled_from([{}, {}, {"a_new_field": 0.1 + 0.2}, {"fees_paid": None}]))
+def test_the_short_way_from_text_gives_the_canonical_form(report, other_shape):
+    report |= other_shape
+    assert canonical_of_text(json.dumps(report)) == canonicalize(report)
 
 
 @pytest.mark.parametrize("private_call", [None, lambda *args: {"now": "a dict"}, lambda: ""])

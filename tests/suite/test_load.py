@@ -22,7 +22,7 @@ def suite_with(case_text, suite_text=""):
         (suite_with(CASE + ',"capital": 12,\n"capital": 1'), r'the key "capital" appears twice'),
         (suite_with(CASE, '"cases": [],'), r'the key "cases" appears twice'),
         (suite_with(CASE.replace("{}", '{"x": 1, "x": 2}')), r':4: .*the key "x" appears twice'),
-        (suite_with(CASE.replace("{}", '{"x": 1e999}')), r":4: .*1e999 is out of range"),
+        (suite_with(CASE.replace("{}", '{"x": 1e999}')), r":4: Number out of range"),
         (suite_with(CASE.replace("{}", "[]")), r':4: "strategy" must be an object'),
         (suite_with(CASE + "},\n{" + CASE), r":5: duplicate id 'a', first used on line 4"),
         (suite_with(CASE.replace('"a"', '"a::b"')), r":4: .*cannot hold '::'"),
