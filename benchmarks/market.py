@@ -68,6 +68,7 @@ def speed(folder: Path, bars: int) -> None:
         {
             "parquet": lambda: asyncio.run(unified_driver(config, mode="batch", output=output)),
             "peer text": lambda: peer_text(bars, "generate"),
+            "peer events": lambda: peer_text(bars, "generate_stream"),
             "stream": lambda: asyncio.run(count_streamed(config, len)),
             "stream, json": lambda: asyncio.run(count_streamed(config, json.loads)),
             "peer, json": lambda: count_peer_events(bars, json.loads),
@@ -76,7 +77,8 @@ def speed(folder: Path, bars: int) -> None:
         }
     )
     for label, ours, theirs in [
-        ("into Parquet, against the peer's string", "parquet", "peer text"),
+        ("into Parquet, against the peer's string of ordered events", "parquet", "peer events"),
+        ("into Parquet, against the peer's string of three lists", "parquet", "peer text"),
         ("JSON stream, against the peer's string parsed by json", "stream", "peer, json"),
         ("both sides parsed by json", "stream, json", "peer, json"),
         ("both sides parsed by orjson", "stream, orjson", "peer, orjson"),

@@ -56,16 +56,16 @@ def simulate(
     elif candles:
         _write(native_csv(join_candles(_candle_blocks(config))), output)
     elif stream:
-        # A bar would garble events that go to the same terminal.
-        quiet = output is None and sys.stdout.isatty()
-        blocks = HyperSynthReactor(config).stream().blocks if quiet else _event_blocks(config)
+        # A progress bar would garble events that reach the terminal, even through a pipe.
+        blocks = _event_blocks(config) if output else HyperSynthReactor(config).stream().blocks
         _write((block.json_lines() for block in blocks), output)
     else:
         from pytest_wickra.market.parquet import write_parquet  # The others need no pyarrow.
 
-        output = output or _default_output(manifest)
-        write_parquet(output, config, _event_blocks(config))
-        click.echo(f"wrote {output}", err=True)
+        path = output or _default_output(manifest)
+        write_parquet(path, config, _event_blocks(config))
+        if output is None:
+            click.echo(f"wrote {path}", err=True)
 
 
 def _read_manifest(path: Path) -> SimulationManifest:

@@ -1,6 +1,6 @@
 """A market simulator whose output is the same in batch and in stream, and on every machine.
 
-    manifest -> quotes -> trades -> bars -> events -> Parquet | JSON
+    manifest -> prices -> book -> trades -> bars -> events -> Parquet | JSON
 
 Making candles needs neither pyarrow nor asyncio, so the names that do are loaded on first use.
 """
