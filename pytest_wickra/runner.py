@@ -54,6 +54,8 @@ class Evaluation:
     canonical: bytes
     # What `expected` would be after a bless: `canonical`, or its compact form.
     frozen_form: bytes
+    # The canonical form of `expected`.
+    expected: bytes
     broken_limits: tuple[str, ...]
     # The first path that is beyond the case's tolerance.
     excess: str | None = None
@@ -111,6 +113,7 @@ def evaluate(case: Case, candles: Candles, engine: Engine) -> Evaluation:
         hash=digest,
         canonical=canonical,
         frozen_form=frozen_form,
+        expected=expected,
         broken_limits=broken_limits(report, case.limits),
     )
     if case.tolerance is None or exact.passed or case.is_draft:

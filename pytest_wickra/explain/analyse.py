@@ -2,12 +2,11 @@
 
 import traceback
 from functools import reduce
-from typing import Any
 
 import msgspec
 from msgspec.structs import replace
 
-from pytest_wickra.canonical import encode, hash_bytes
+from pytest_wickra.canonical import hash_bytes
 from pytest_wickra.compact import BLOCKS
 from pytest_wickra.engines.indicators import indicator_types, platform_math_types
 from pytest_wickra.errors import WickraError
@@ -78,7 +77,7 @@ def _compare(run: Run, finding: Finding, with_chart: bool) -> Finding:
     candles = run.dataset.candles
     is_compact = _is_frozen_compactly(run)
     # The old strategy's report is what a compact case keeps only digests of.
-    old = msgspec.json.decode(rerun) if rerun and is_compact else run.case.expected_report()
+    old = msgspec.json.decode(rerun if rerun and is_compact else run.evaluation.expected)
     new = run.result.recomputed
     found = list(differences(old, new))
     values = [difference for difference in found if not difference.is_field]
@@ -93,7 +92,7 @@ def _compare(run: Run, finding: Finding, with_chart: bool) -> Finding:
     return replace(
         finding,
         kind=kind,
-        hints=_hints(run, kind, old, is_compact),
+        hints=_hints(run, kind, is_compact),
         divergence=divergence,
         trades=trades,
         moves=[d.as_change() for d in _ranked(values, "metrics" in new)[:_MOST_CHANGES]],
@@ -103,7 +102,7 @@ def _compare(run: Run, finding: Finding, with_chart: bool) -> Finding:
 
 
 def _is_frozen_compactly(run: Run) -> bool:
-    return b'"%b":' % BLOCKS.encode() in run.case.expected_text()
+    return b'"%b":' % BLOCKS.encode() in run.evaluation.expected
 
 
 def _kind_without_comparing(run: Run) -> Kind | None:
@@ -157,12 +156,11 @@ def _fields(found: list[Difference]) -> list[Change]:
     return list(fields.values())
 
 
-def _hints(run: Run, kind: Kind, old: Any, is_compact: bool) -> list[str]:
+def _hints(run: Run, kind: Kind, is_compact: bool) -> list[str]:
     case, hints = run.case, []
-    if kind != "expected_edited" and not is_compact:
-        is_intact = hash_bytes(case.expected_text()) == case.expected_hash
-        if not is_intact and hash_bytes(encode(old)) != case.expected_hash:
-            hints.append("`expected` no longer has its own hash: the case was also edited by hand")
+    is_intact = is_compact or hash_bytes(run.evaluation.expected) == case.expected_hash
+    if kind != "expected_edited" and not is_intact:
+        hints.append("`expected` no longer has its own hash: the case was also edited by hand")
     if run.evaluation.excess is not None:
         hints.append(f"first beyond the tolerance: {run.evaluation.excess}")
     elif kind == "noise":

@@ -48,7 +48,7 @@ class Difference:
     @property
     def size(self) -> float:
         """For ranking. A change that has no percentage counts as a doubling."""
-        return 0.0 if self.is_noise else 100.0 if self.percent is None else abs(self.percent)
+        return 100.0 if self.percent is None else abs(self.percent)
 
     def as_change(self) -> Change:
         path = reduce(child_path, self.steps, "")
@@ -132,7 +132,7 @@ def _telling_rows(olds: list[Any], news: list[Any], rows: Any) -> list[int] | No
     with np.errstate(all="ignore"):
         gap = np.abs(new - old)
         beyond_noise = gap > _NOISE_ABSOLUTE + _NOISE_RELATIVE * np.abs(old)
-        size = np.where(old == 0, 1.0, gap / np.abs(old)) * beyond_noise
+        size = np.where(old == 0, 1.0, gap / np.abs(old)) * (beyond_noise | ~beyond_noise.any())
     return sorted({int(rows[at]) for at in (0, beyond_noise.argmax(), size.argmax())})
 
 

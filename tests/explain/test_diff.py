@@ -26,5 +26,5 @@ def test_a_column_finds_what_single_rows_find(data, cell):
     if by_row:
         [found] = by_column
         assert found.rows == len(by_row)
-        assert found.size == max(d.size for d in by_row)
+        assert found.size == max((not d.is_noise, d.size) for d in by_row)[1]
         assert found.first == next((d for d in by_row if not d.is_noise), by_row[0])

@@ -92,6 +92,12 @@ def test_fields_added_and_removed(project):
     lines.no_fnmatch_line("First divergence*")
 
 
+def test_decimals_that_the_canonical_form_drops_are_no_change(project):
+    project.replay(lambda report: report.update(added=1), {"pnl": 1 / 3})
+    project.edit(lambda case: case["expected"].update(pnl=1 / 3))
+    project.failure().fnmatch_lines(["one: fields added or removed, no value changed"])
+
+
 def test_float_noise_suggests_a_tolerance(project):
     project.replay(
         lambda report: report["equity"][50].update(equity=report["equity"][50]["equity"] + 1e-7)
