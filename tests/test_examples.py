@@ -1,0 +1,55 @@
+import runpy
+import shutil
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).parent.parent
+EXAMPLES = ROOT / "docs" / "examples"
+
+
+@pytest.fixture
+def reference(project, need):
+    """The reference cases and the Node engine, as the flags that run them."""
+    need("node")
+    shutil.copy(EXAMPLES / "node_engine/engine.js", project.path)
+    project.write(project.suite, (ROOT / "cases/suite.json").read_bytes())
+    project.write(project.lock, (ROOT / "cases/suite.lock.json").read_bytes())
+    return f"--wickra-data-root={ROOT / 'datasets'}", "--wickra-engine=cmd:node engine.js"
+
+
+def test_three_engines_reproduce_the_reference_cases(project, reference):
+    result = project.run(*reference, "--wickra-engine=wickra", "--wickra-engine=wickra-stream")
+    result.assert_outcomes(passed=15)
+
+
+def test_a_fee_dropped_from_the_node_engine_is_named(project, reference):
+    source = (project.path / "engine.js").read_text(encoding="utf-8")
+    project.write("engine.js", source.replace("qty * price * this.feeRate", "0"))
+    result = project.run(*reference)
+    result.assert_outcomes(failed=5)
+    result.stdout.fnmatch_lines(
+        ["*: the same trades with other accounting", "  fees_paid * → 0 *-100.00%"] * 5
+    )
+
+
+def test_the_node_engine_refuses_what_it_lacks(project, reference):
+    project.write_suite(project.case(strategy=project.strategy(risk={"stop_loss_pct": 1})))
+    project.run(reference[1]).stdout.fnmatch_lines(["*the key risk is not supported"])
+
+
+@pytest.fixture
+def backtesting_py(project):
+    folder = project.path / "example"
+    shutil.copytree(EXAMPLES / "backtesting_py", folder, ignore=shutil.ignore_patterns("datasets"))
+    runpy.run_path(str(folder / "fetch_data.py"))
+    return folder
+
+
+def test_a_backtesting_py_strategy_is_pinned_on_real_data(project, backtesting_py):
+    project.run_apart("example", "--wickra-check=lookahead").assert_outcomes(passed=2)
+    strategies = backtesting_py / "strategies.py"
+    strategies.write_bytes(strategies.read_bytes().replace(b"size=0.95", b"size=0.5"))
+    result = project.run_apart("example")
+    result.assert_outcomes(failed=1)
+    result.stdout.fnmatch_lines(["*unchanged (backtesting 0.6.6)", "  metrics.Return [[]%] * → *"])
