@@ -1,0 +1,74 @@
+import pytest
+
+from pytest_wickra import Candles, checks
+
+SLIPPAGES = [{"type": "fixed_bps", "bps": 200}, {"type": "volume_impact", "coef": 0.3}]
+
+
+def test_the_real_engine_liquidates_at_a_price_that_never_traded(crossover):
+    closes = [100, 100, 100, 50, 50]
+    strategy = crossover | {
+        "indicators": {},
+        "entry": {"gt": [1, 0]},
+        "exit": {"gt": [0, 1]},
+        "sizing": {"type": "fixed_fraction", "fraction": 10},
+        "costs": {},
+        "risk": {"max_leverage": 10, "liquidation": True},
+    }
+    result = checks.fills(strategy, Candles(range(5), closes, closes, closes, closes, [0] * 5))
+    assert result.message == (
+        "the exit of trades[0] (liquidation) is at 90, but bar 3 (time 3) traded only at 50"
+    )
+
+
+@pytest.mark.parametrize("slippage", SLIPPAGES)
+def test_slippage_is_allowed_only_as_far_as_stated(walk, crossover, tampered, slippage):
+    slipping = crossover | {"costs": {"slippage": slippage}}
+    engine = tampered(strategy_instead=slipping)
+    assert checks.fills(slipping, walk())
+    assert checks.fills(crossover, walk(), engine=engine).status == "failed"
+    less = {key: value if key == "type" else value / 2 for key, value in slippage.items()}
+    result = checks.fills(crossover | {"costs": {"slippage": less}}, walk(), engine=engine)
+    assert "and the stated slippage is " in result.message
+    assert result.message.endswith("more impossible fills")
+
+
+def test_slippage_does_not_excuse_a_better_price(walk, crossover, tampered):
+    candles = walk()
+
+    def buy_below_the_low(report):
+        trade = report["trades"][1]
+        trade["entry_price"] = candles.low[candles.time == trade["entry_time"]][0] * 0.9999
+
+    strategy = crossover | {"costs": {"slippage": SLIPPAGES[0]}}
+    result = checks.fills(strategy, candles, engine=tampered(buy_below_the_low))
+    assert result.message.startswith("the entry of trades[1] is at ")
+
+
+@pytest.mark.parametrize(
+    ("change", "expected"),
+    [
+        ({"exit_time": 1_700_000_000}, "trades[0] exits before it enters"),
+        ({"exit_time": 1_900_000_000}, "is at a time outside the candles"),
+        ({"exit_price": None}, "the exit of trades[0] (signal) is at nan"),
+    ],
+)
+def test_an_impossible_trade_is_named(walk, crossover, tampered, change, expected):
+    engine = tampered(lambda report: report["trades"][0].update(change))
+    assert expected in checks.fills(crossover, walk(), engine=engine).message
+
+
+def test_a_strategy_of_any_form_can_state_its_slippage(walk, backtesting_py):
+    def in_and_out(rules):
+        rules.position.close() if rules.position else rules.buy(size=1)
+
+    assert checks.fills({}, walk(), engine=backtesting_py(in_and_out, finalize_trades=True))
+    engine = backtesting_py(in_and_out, spread=0.001, finalize_trades=True)
+    assert "state it in the strategy" in checks.fills({}, walk(), engine=engine).message
+    stated = {"costs": {"slippage": {"type": "fixed_bps", "bps": 10}}}
+    assert checks.fills(stated, walk(), engine=engine)
+
+
+@pytest.mark.parametrize("report", [{}, {"trades": 3}, {"trades": [{"entry_time": 1_700_000_000}]}])
+def test_a_report_without_fills_is_skipped(walk, report):
+    assert checks.fills({}, walk(), engine=lambda *_: report).status == "skipped"

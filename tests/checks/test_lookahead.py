@@ -1,0 +1,196 @@
+import re
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from pytest_wickra import WickraError, checks
+
+pytestmark = pytest.mark.filterwarnings("ignore:Some trades remain open", "ignore:.*margin")
+
+
+def trend(bars):
+    return bars.close > bars.close.rolling(8).mean()
+
+
+def standardised(bars):
+    return (bars.close - bars.close.mean()) / bars.close.std() < -0.5
+
+
+HONEST = {
+    "trend": trend,
+    "expanding normalisation": lambda bars: bars.close < bars.close.expanding().mean(),
+    "always": lambda bars: bars.close > 0,
+    "never": lambda bars: bars.close < 0,
+    "every other bar": lambda bars: bars.close.index % 2 == 0,
+}
+PEEKING = {
+    "one bar": lambda bars: bars.close.shift(-1) > bars.close,
+    "one bar as a filter": lambda bars: trend(bars) & (bars.close.shift(-1) > bars.close * 0.995),
+    "one bar, to stay in": lambda bars: trend(bars) | (bars.close.shift(-1) > bars.close * 1.005),
+    "five bars": lambda bars: bars.close.shift(-5) > bars.close,
+    "centred window of 3": lambda bars: bars.close < bars.close.rolling(3, center=True).mean(),
+    "centred window of 21": lambda bars: bars.close > bars.close.rolling(21, center=True).mean(),
+    "mean and deviation": standardised,
+    "share of the maximum": lambda bars: bars.close / bars.close.max() < 0.93,
+    "rank": lambda bars: bars.close.rank(pct=True) < 0.3,
+}
+FORMS = {
+    "next open": {},
+    "next open with slippage": {"slip": 0.001},
+    "close": {"at_close": True},
+    "close with slippage": {"at_close": True, "slip": 0.001},
+    "trades alone": {"parts": ["trades"]},
+    "equity alone": {"parts": ["equity"], "at_close": True},
+    "equity alone, next open": {"parts": ["equity"]},
+}
+
+
+def engine_of(wants_in, at_close=False, slip=0.0, parts=("trades", "equity")):
+    """Holds ten units while the signal is true. A trade that is open at the end is not listed."""
+
+    def engine(strategy, candles, capital):
+        bars = pd.DataFrame({name: getattr(candles, name) for name in ("high", "low", "close")})
+        signal = list(wants_in(bars))
+        wanted = signal if at_close else [False, *signal]
+        prices = (candles.close if at_close else candles.open).tolist()
+        cash, entry, trades, equity = capital, None, [], []
+        for bar, time in enumerate(candles.time.tolist()):
+            if wanted[bar] and not entry:
+                entry = {"entry_time": time, "entry_price": prices[bar] * (1 + slip), "qty": 10}
+                cash -= 10 * entry["entry_price"]
+            elif entry and not wanted[bar]:
+                trades.append(entry | {"exit_time": time, "exit_price": prices[bar] * (1 - slip)})
+                cash, entry = cash + 10 * prices[bar] * (1 - slip), None
+            equity.append(cash + (10 * candles.close[bar] if entry else 0))
+        return {part: {"trades": trades, "equity": equity}[part] for part in parts}
+
+    return engine
+
+
+@pytest.mark.parametrize("form", FORMS)
+@pytest.mark.parametrize("signal", HONEST)
+def test_an_honest_engine_passes(walk, signal, form):
+    for candles in (walk(1), walk(2, gap=0), walk(3, bars=2), walk(4, bars=40, level=1e-7)):
+        result = checks.lookahead({}, candles, engine=engine_of(HONEST[signal], **FORMS[form]))
+        assert result, result.message
+
+
+@pytest.mark.parametrize("form", FORMS)
+@pytest.mark.parametrize("signal", PEEKING)
+def test_a_peek_is_caught(walk, signal, form):
+    for candles in (walk(1), walk(2, gap=0), walk(3)):
+        result = checks.lookahead({}, candles, engine=engine_of(PEEKING[signal], **FORMS[form]))
+        assert result.status == "failed"
+
+
+@pytest.mark.parametrize(
+    "signal",
+    [
+        lambda bars: bars.high.shift(-1) > bars.close * 1.005,
+        lambda bars: bars.low.shift(-1) > bars.close * 0.995,
+    ],
+    ids=["high", "low"],
+)
+def test_a_peek_at_the_next_range_is_caught(walk, signal):
+    assert checks.lookahead({}, walk(), engine=engine_of(signal)).status == "failed"
+
+
+def test_the_first_decision_affected_is_named(walk):
+    candles = walk()
+    first_entry = int(np.flatnonzero(np.diff(candles.close) > 0)[0]) + 1
+    result = checks.lookahead({}, candles, engine=engine_of(PEEKING["one bar"]))
+    assert f"the long entry at bar {first_entry} (2023-11-1" in result.message
+    assert f"after the open of bar {first_entry} " in result.message
+
+
+def test_a_decision_long_before_the_change_is_named(walk):
+    def late_trend_or_cheap(bars):
+        return (bars.close.index == 100) | ((bars.close.index == 5) & (bars.close.max() > 140))
+
+    result = checks.lookahead({}, walk(), engine=engine_of(late_trend_or_cheap))
+    assert re.search(r"the long entry at bar 6 \(.*\) appears", result.message)
+
+
+def test_the_real_engine_on_shifted_candles_is_caught(walk, crossover, tampered):
+    def a_bar_early(strategy, candles, capital):
+        report = tampered()(strategy, candles, capital)
+        for trade in report["trades"]:
+            trade["entry_time"] -= 2 * 3600
+        return report
+
+    assert checks.lookahead(crossover, walk(), engine=tampered())
+    assert checks.lookahead(crossover, walk(), engine=a_bar_early).status == "failed"
+
+
+def follow(rules):
+    if rules.signal[-1] > 0 and not rules.position:
+        rules.buy(size=0.5)
+    elif rules.signal[-1] < 0:
+        rules.position.close()
+
+
+def reverse(rules):
+    if rules.signal[-1] * rules.signal[-2] < 0:
+        (rules.buy if rules.signal[-1] > 0 else rules.sell)(size=10)
+
+
+def bracket(rules):
+    close = rules.data.Close[-1]
+    if rules.signal[-1] > 0 and not rules.position and not rules.orders:
+        rules.buy(size=10, limit=close * 0.998, sl=close * 0.99, tp=close * 1.01)
+
+
+def pyramid(rules):
+    close = rules.data.Close[-1]
+    if rules.signal[-1] > 0 and len(rules.trades) < 4:
+        rules.buy(size=2, sl=close * 0.95, tp=close * 1.03)
+
+
+@pytest.mark.parametrize(
+    ("on_bar", "options"),
+    [
+        (follow, {"commission": 0.002}),
+        (follow, {"trade_on_close": True, "finalize_trades": True}),
+        (reverse, {"exclusive_orders": True, "spread": 0.001}),
+        (bracket, {}),
+        (pyramid, {}),
+    ],
+)
+@pytest.mark.filterwarnings("ignore:.*contingent")
+def test_backtesting_py_passes(walk, backtesting_py, on_bar, options):
+    result = checks.lookahead({}, walk(bars=100), engine=backtesting_py(on_bar, **options))
+    assert result, result.message
+
+
+@pytest.mark.parametrize(
+    "signal",
+    [
+        lambda close: (close.shift(-1) - close).fillna(0),
+        lambda close: close.rolling(9, center=True, min_periods=1).mean() - close,
+        lambda close: (close.mean() - close) / close.std(),
+    ],
+    ids=["one bar", "centred", "normalised"],
+)
+def test_a_peek_in_backtesting_py_is_caught(walk, backtesting_py, signal):
+    result = checks.lookahead({}, walk(bars=100), engine=backtesting_py(follow, signal))
+    assert result.status == "failed"
+
+
+def test_a_report_with_no_past_is_skipped(walk):
+    result = checks.lookahead({}, walk(), engine=lambda *_: {"sharpe": 1.5})
+    assert (result.status, bool(result)) == ("skipped", False)
+    assert "neither trades" in result.message
+
+
+def test_one_bar_is_skipped(walk, crossover):
+    assert checks.lookahead(crossover, walk(bars=1)).message == "a single bar has no future"
+
+
+def test_an_engine_that_fails_on_another_future_says_so(walk):
+    def fussy(strategy, candles, capital):
+        assert candles == walk(), "not my data"
+        return {"trades": []}
+
+    with pytest.raises(WickraError, match=r"with other candles from bar \d+ .*not my data"):
+        checks.lookahead({}, walk(), engine=fussy)

@@ -1,0 +1,15 @@
+"""No false alarm on random strategies. HYPOTHESIS_PROFILE=thorough tries 1,000 of them."""
+
+from hypothesis import given
+
+from pytest_wickra import checks
+from pytest_wickra.checks.lint import refusal_hints, strategy_mistakes
+from pytest_wickra.strategies import candle_series, strategy_specs
+
+
+@given(strategy_specs(), candle_series(min_size=40))
+def test_the_checks_raise_no_alarm(strategy, candles):
+    assert strategy_mistakes(strategy) == refusal_hints(strategy) == []
+    for check in (checks.repeat, checks.stream, checks.lookahead, checks.ledger):
+        result = check(strategy, candles)
+        assert result, result.message
