@@ -28,6 +28,12 @@ def checked_candles(columns: Sequence[NDArray[Any]], places: Places, notes: Note
     candles = Candles(*columns)
     if not (time[1:] > time[:-1]).all():
         candles = candles[_rows_in_order(candles, places, notes)]
+    oldest, newest = int(candles.time[0]), int(candles.time[-1])
+    if oldest > 10**9 and 500 < newest / oldest < 2000:
+        notes.warnings.append(
+            "the times seem to change their unit, and native times are kept as written; "
+            "under another name, such as 'timestamp', they all become seconds"
+        )
     if _look_swapped(candles.open[_SWAP_SAMPLE], candles.close[_SWAP_SAMPLE]):
         notes.warnings.append(
             "open and close look swapped: bars close where the one before opened; "

@@ -12,12 +12,12 @@ from pytest_wickra.datasets import arrays
 from pytest_wickra.datasets.bars import checked_candles, outside_range
 from pytest_wickra.datasets.epochs import written_integers
 from pytest_wickra.datasets.layout import Layout, find_layout
-from pytest_wickra.datasets.names import local_zone_in, squashed
+from pytest_wickra.datasets.names import local_zone_in, named, squashed
 from pytest_wickra.datasets.native import AS_WRITTEN
 from pytest_wickra.datasets.notes import Notes, first, quoted
 from pytest_wickra.datasets.numbers import decimal_mark, is_number, read_numbers
 from pytest_wickra.datasets.options import ReadOptions
-from pytest_wickra.datasets.stamps import read_stamps
+from pytest_wickra.datasets.stamps import DAY_MICROS, read_stamps
 from pytest_wickra.datasets.table import Column, Table
 from pytest_wickra.datasets.times import opening_times, utc_seconds
 from pytest_wickra.datasets.volumes import check_unnamed_volume, note_absent_volume, read_volume
@@ -150,10 +150,34 @@ def _read_times(
     else:
         clock = None if layout.clock is None else columns[layout.clock]
         stamps = read_stamps(column, clock, options, notes)
-        remark = table.zone_remark or local_zone_in((clock or column).label)
+        if layout.other_date is not None:
+            _check_dates_agree(column, table.column(layout.other_date), options)
+        remark = table.zone_remark or local_zone_in((clock or column).label) or _zone_column(table)
         time = utc_seconds(stamps, column, remark, options, notes)
         if stamps.dates_only:
             return time  # A date names the bar's day, whichever end of it is meant.
     if options.stamp == "close":
         return opening_times(time, column, options.bar_seconds, notes)
     return time
+
+
+def _check_dates_agree(time: Column, date: Column, options: ReadOptions) -> None:
+    """A `timestamp` beside a `date` may be when the row was fetched."""
+    sample = time.places.numbers[:100]
+    time, date = (column.pick(np.isin(column.places.numbers, sample)) for column in (time, date))
+    try:
+        one, other = (read_stamps(c, None, options, Notes()).micros for c in (time, date))
+    except DatasetError:
+        return  # A date that cannot be read says nothing against the time.
+    # Zones, and sessions that open the evening before, account for a few days.
+    if (apart := np.abs(one - other) > 4 * DAY_MICROS).any():
+        raise time.refusal(
+            first(apart),
+            f"is far from {quoted(date.cell(first(apart)))} in column {date.label}; say which is "
+            'the time of the bar with the option columns, like {"time": "NAME"}',
+        )
+
+
+def _zone_column(table: Table) -> str | None:
+    columns = named(table.names or (), "zone")
+    return local_zone_in(table.sample(columns[0][0])) if columns else None

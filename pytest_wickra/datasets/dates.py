@@ -76,8 +76,7 @@ def _inferred_order(
         if fitting != orders:
             orders, witness = fitting, row
     days = {order: np.array([reading[order] for reading in readings]) for order in orders}
-    # 13/03/25 may be 25 March 2013, but then the next day's bar would be a year later.
-    if "ymd" in days and any(np.ptp(days["ymd"]) > 10 * np.ptp(d) for d in days.values()):
+    if "ymd" in days and any(_runs_more_smoothly(other, days["ymd"]) for other in days.values()):
         orders.remove("ymd")
     chosen = days[orders[0]]
     for other in orders[1:]:
@@ -91,11 +90,23 @@ def _inferred_order(
     if len(orders) == 1:
         evidence = f"{quoted(column.cell(witness))} on {column.places.of(witness)}"
         notes.inferred.append(f"{_ORDER_NAMES[orders[0]]} dates, from {evidence}")
-        if len(set(np.sign(np.diff(chosen)).tolist()) - {0}) > 1:
+        if not _is_in_order(chosen):
             notes.warnings.append(
                 "the dates are out of order; a spreadsheet may have swapped day and month in some"
             )
     return orders[0]
+
+
+def _runs_more_smoothly(days: NDArray[np.int64], year_first: NDArray[np.int64]) -> bool:
+    """13/03/25 may be 25 March 2013, but then the next day's bar would come a year later."""
+    if _is_in_order(days) and not _is_in_order(year_first):
+        return True
+    return bool(10 * np.abs(np.diff(days)).sum() < np.abs(np.diff(year_first)).sum())
+
+
+def _is_in_order(days: NDArray[np.int64]) -> bool:
+    steps = np.diff(days)
+    return bool((steps >= 0).all() or (steps <= 0).all())
 
 
 def _check_century(column: Column, days: NDArray[np.int64], notes: Notes) -> None:

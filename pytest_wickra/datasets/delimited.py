@@ -23,7 +23,7 @@ from pytest_wickra.datasets.heading import (
     read_heading,
     split_line,
 )
-from pytest_wickra.datasets.limits import check_shape
+from pytest_wickra.datasets.limits import MAX_LINE_BYTES, check_shape
 from pytest_wickra.datasets.notes import Notes, Places, quoted
 from pytest_wickra.datasets.stamps import is_stamp
 from pytest_wickra.datasets.table import PADDING, Table
@@ -38,6 +38,9 @@ _Parsed = tuple[list[pa.ChunkedArray], Places]
 def delimited_table(text: bytes, notes: Notes) -> Table:
     """From UTF-8 with `\\n` line ends."""
     top = list(islice(io.BytesIO(text), LINES_SEARCHED))
+    for number, line in enumerate(top, 1):
+        if len(line) > MAX_LINE_BYTES:
+            raise DatasetError(f"line {number}: longer than the limit of {MAX_LINE_BYTES:,} bytes")
     heading = read_heading([line.decode().rstrip("\n") for line in top])
     notes.inferred.append(f"text separated by {DELIMITER_NAMES[heading.delimiter]}")
     above = top[: len(heading.rows)]
@@ -65,6 +68,8 @@ def _without_footer(body: bytes, heading: Heading, notes: Notes) -> bytes:
     end, skipped = len(body), ""
     for _ in range(LINES_SEARCHED):
         start = body.rfind(b"\n", 0, max(end - 1, 0)) + 1
+        if end - start > MAX_LINE_BYTES:
+            break
         line = body[start:end].decode().rstrip("\n")
         row = split_line(line, heading.delimiter)
         if not end or (any(row) and not _is_footer(line, bar, heading.delimiter)):

@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass, replace
 
 from pytest_wickra.datasets.clocks import is_clock
-from pytest_wickra.datasets.names import PRICES, named, price_families, squashed
+from pytest_wickra.datasets.names import ALIASES, PRICES, named, price_families, squashed
 from pytest_wickra.datasets.notes import listed
 from pytest_wickra.datasets.numbers import is_number
 from pytest_wickra.datasets.options import ReadOptions
@@ -30,6 +30,8 @@ class Layout:
     # Every column that may be the volume, best first; its values decide.
     volumes: tuple[int, ...]
     ticker: int | None = None
+    # A date column that lost to a finer time column, which must then agree with it.
+    other_date: int | None = None
     # Whether the order of the prices is an assumption that the values have to bear out.
     assumed: bool = False
 
@@ -53,7 +55,15 @@ def _by_name(table: Table, stated: dict[str, int]) -> Layout:
     volumes = [found["volume"]] if "volume" in found else _volume_columns(names)
     tickers = named(names, "ticker")
     prices = tuple(found[role] for role in PRICES)
-    return Layout(time, clock, prices, tuple(volumes), tickers[0][0] if tickers else None)
+    dates = [at for at, name in enumerate(names) if squashed(name) == "date" and at != time]
+    return Layout(
+        time,
+        clock,
+        prices,
+        tuple(volumes),
+        ticker=tickers[0][0] if tickers else None,
+        other_date=dates[0] if dates and not _stated_times(stated) else None,
+    )
 
 
 def _given_column(table: Table, role: str, column: str | int | None) -> int | None:
@@ -127,11 +137,10 @@ def _time_columns(table: Table, names: list[str], used: set[int]) -> tuple[int, 
     stamps = [at for at in samples if is_stamp(samples[at])]
     if not stamps and 0 not in used and _may_be_opening_date(table, names[0]):
         stamps = [0]
-    clocks = [at for at in candidates if at not in stamps and is_clock(samples[at])] or [
+    clocks = [
         at
-        for at in candidates
-        if squashed(names[at]) in ("time", "zeit", "uhrzeit", "hora")
-        and re.fullmatch("[0-9]{1,6}", samples[at])
+        for at, name in enumerate(names)
+        if at not in used and at not in stamps and _holds_clocks(table, at, name)
     ]
     dates = stamps or [at for at in candidates if at not in clocks]
     if dates:
@@ -139,6 +148,15 @@ def _time_columns(table: Table, names: list[str], used: set[int]) -> tuple[int, 
     if candidates:
         return candidates[0], None
     raise _no_column(table, "time")
+
+
+def _holds_clocks(table: Table, at: int, name: str) -> bool:
+    """Under a clock's own name anything counts: better refused than left out of the time."""
+    key = squashed(name)
+    if key in ("time", "hour", "zeit", "uhrzeit", "hora", "heure", "ora", "czas"):
+        return bool(table.sample(at))
+    is_of_the_bar = "time" in key and not re.search("close|end|high|low|last|update", key)
+    return (is_of_the_bar or key in ALIASES["time"]) and is_clock(table.sample(at))
 
 
 def _may_be_opening_date(table: Table, name: str) -> bool:
@@ -172,7 +190,7 @@ def _by_position(table: Table, stated: dict[str, int]) -> Layout:
     after = max(prices) + 1
     volumes = (after,) if after < len(samples) and after not in (time, clock) else ()
     assumed = not all(role in stated for role in PRICES)
-    return Layout(time, clock, prices, volumes, words[0] if words else None, assumed)
+    return Layout(time, clock, prices, volumes, words[0] if words else None, assumed=assumed)
 
 
 def _leading_times(samples: list[str]) -> tuple[int, int | None]:

@@ -5,6 +5,7 @@ from pytest_wickra.errors import DatasetError
 MAX_BYTES = 2**30
 MAX_ROWS = 20_000_000
 MAX_COLUMNS = 10_000
+MAX_LINE_BYTES = 2**20
 MAX_JSON_DEPTH = 32
 
 

@@ -22,7 +22,7 @@ def _aliases(names: str) -> tuple[str, ...]:
 ALIASES = {
     "open": _aliases(
         "open openprice priceopen opening openingprice opnpric o first eröffnung eroeffnung "
-        "eröffnungskurs erster ouverture ouv apertura abertura otwarcie 开盘 开盘价 始値"
+        "eröffn eröffnungskurs erster ouverture ouv apertura abertura otwarcie 开盘 开盘价 始値"
     ),
     "high": _aliases(
         "high highprice pricehigh highest highestprice hghpric h hi max hoch höchstkurs tageshoch "
@@ -49,8 +49,10 @@ ALIASES = {
         "traddt dtyyyymmdd dt day datum zeit uhrzeit fecha hora data heure ora czas "
         "日期 时间 日付 month week period index"
     ),
+    "zone": _aliases("timezone tz zone"),
     "ticker": _aliases(
-        "ticker symbol tckrsymb sym pair instrument instid tscode code name instrumentid"
+        "ticker symbol tckrsymb sym pair instrument instrumentname instid productid contract "
+        "tscode isin code name instrumentid"
     ),
 }
 _UNITS = "utc|gmt|ms|s|sec|us|ns|iso"

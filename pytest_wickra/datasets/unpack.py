@@ -10,6 +10,7 @@ from pytest_wickra.datasets.limits import check_size
 from pytest_wickra.datasets.notes import Notes, listed
 from pytest_wickra.errors import DatasetError
 
+_BEST_DEFLATE_RATIO = 1032
 _BYTE_ORDER_MARKS = {
     codecs.BOM_UTF32_LE: "utf-32",
     codecs.BOM_UTF32_BE: "utf-32",
@@ -27,7 +28,7 @@ _UNREAD_FORMATS = {
     rb"version https://git-lfs": "a Git LFS pointer, not the data; run `git lfs pull`",
 }
 _MARKUP = re.compile(
-    rb"\s*<(!doctype|!--|\?xml|html|head|body|meta|table|title|script|div|h1)\b", re.I
+    rb"\s*<(!doctype|!--|\?xml|html|head|body|meta|table|title|script|div|h1|br)\b", re.I
 )
 
 
@@ -89,6 +90,10 @@ def _encoding(data: bytes) -> str:
 def _from_gzip(data: bytes) -> bytes:
     import gzip
 
+    # The last four bytes give the size, unless the file was cut and they are noise.
+    stated = int.from_bytes(data[-4:], "little")
+    if stated <= len(data) * _BEST_DEFLATE_RATIO:
+        check_size(stated, "the archive is cut short, or the unpacked file")
     with gzip.GzipFile(fileobj=io.BytesIO(data)) as stream:
         return _read_within_limit(stream)
 

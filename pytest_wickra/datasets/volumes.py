@@ -33,6 +33,8 @@ def read_volume(candidates: list[Column], close: Numbers, mark: str, notes: Note
     column = candidates[chosen]
     if len(candidates) > 1:
         notes.inferred.append(f"the volume is column {column.label}")
+    if re.search("000|thousand|million|lakh", keys[chosen]):
+        notes.warnings.append(f"the volume in column {column.label} is read as written, unscaled")
     missing = column.missing()
     if missing.all():
         notes.inferred.append("the volume is empty: read as 0")

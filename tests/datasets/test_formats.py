@@ -196,11 +196,15 @@ def test_archives(read, refusal, hourly):
 
 
 def test_limits(refusal, hourly, monkeypatch):
+    assert "line 1: longer than the limit" in refusal("1," * 2**20)
+    assert "10,001 columns are over the limit" in refusal("1," * 10_000 + "1")
     monkeypatch.setattr(limits, "MAX_BYTES", 2**20)
     large = b"0" * (2**20 + 1)
     assert "the file is over the limit of 1 MiB" in refusal(large)
     wide = frame(hourly).assign(note=[f"{n}{'x' * 2**17}" for n in range(12)])
-    for packed in (gzip.compress(large), zipped({"a": large}), wide.to_parquet(), feather(wide)):
+    # A gzip of two members states only the size of the last.
+    gzips = gzip.compress(large), gzip.compress(large) + gzip.compress(b"0")
+    for packed in (*gzips, zipped({"a": large}), wide.to_parquet(), feather(wide)):
         assert "the unpacked file is over the limit of 1 MiB" in refusal(packed)
     monkeypatch.setattr(limits, "MAX_ROWS", 11)
     for content in (

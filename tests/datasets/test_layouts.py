@@ -220,6 +220,7 @@ def test_a_quote_that_is_never_closed_swallows_no_bars(refusal):
         (HEADER + MONDAY + "2025-03-04,11,13,10,12,-\n", "line 3: a missing volume is read as 0"),
         (HEADER + "2025-03-04,11,13,10,12,-1\n", "line 2: the volume is negative"),
         (HEADER.replace("Volume", "Turnover") + MONDAY, "if it is one of 'Turnover'"),
+        (HEADER.replace("Volume", "Volume (000s)") + MONDAY, "read as written, unscaled"),
     ],
 )
 def test_what_is_only_suspicious_is_a_warning(read, text, warning):

@@ -153,6 +153,38 @@ def test_unclear_times_are_refused(refusal, stamps, options, cause):
     assert cause in refusal(stamped(*stamps), **options)
 
 
+@pytest.mark.parametrize("step_days", [1, 7, 31])
+@pytest.mark.parametrize("notation", ["%d/%m/%y", "%d-%b-%y", "%m/%d/%y"])
+def test_years_of_bars_with_two_digit_years_need_no_option(read, notation, step_days):
+    days = [dt.date(2012, 1, 2) + dt.timedelta(n) for n in range(0, 2000, step_days)]
+    candles = read(stamped(*(day.strftime(notation) for day in days))).candles
+    assert candles.time.tolist() == utc(*map(str, days))
+
+
+@pytest.mark.parametrize(
+    ("names", "cells", "cause"),
+    [
+        ("Date,Hour", "2025-03-13,5", "may count hours or minutes"),
+        ("Date,Time", "2025-03-13,0.25", "is not a time of day"),
+        ("Date,Time", "2025-03-13,1899-12-30 09:30:00", "is far from '2025-03-13'"),
+        ("timestamp,date", "2025-03-20 10:00:01,2025-03-13", "is far from '2025-03-13'"),
+        ("Date,Timezone", "2025-03-13 09:30,US/Eastern", "set the option timezone"),
+    ],
+)
+def test_a_second_column_about_the_time_is_not_passed_over(refusal, names, cells, cause):
+    assert cause in refusal(f"{names},Open,High,Low,Close\n{cells},1,1,1,1\n")
+
+
+def test_a_clock_is_found_under_a_longer_name(read):
+    text = "Date,Bar Time,Open,High,Low,Close\n2025-03-13,05:00,1,1,1,1\n"
+    assert read(text).candles.time.tolist() == utc("2025-03-13 05:00")
+
+
+def test_native_times_that_change_their_unit_are_a_warning(read):
+    dataset = read("time,open,high,low,close\n1735686000000,1,1,1,1\n1735689600000000,1,1,1,1\n")
+    assert "seem to change their unit" in dataset.warnings[0]
+
+
 def test_a_zone_that_the_heading_mentions_is_not_taken_for_utc(read, refusal):
     text = stamped("2025-03-13 20:00", name="Time (EET)")
     assert "mentions 'EET'; set the option timezone" in refusal(text)
