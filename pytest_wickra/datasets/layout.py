@@ -180,8 +180,12 @@ def _by_position(table: Table, stated: dict[str, int]) -> Layout:
     samples = [table.sample(at) for at in range(len(table.values))]
     time, clock = _stated_times(stated) or _leading_times(samples)
     start = max(time, clock or 0) + 1
-    words = [at for at, cell in enumerate(samples) if _is_word(cell) and at <= start and at != time]
-    start += start in words
+    words = [at for at, cell in enumerate(samples[:time]) if _is_word(cell)]
+    # After the time, a word is a ticker only if it stays one; else it is a damaged price.
+    if start < len(samples) and _is_word(samples[start]):
+        top = table.column(start, 10).values.cast("string").to_pylist()
+        if not any(is_number(cell or "") for cell in top):
+            words, start = [*words, start], start + 1
     prices = tuple(stated.get(role, start + at) for at, role in enumerate(PRICES))
     if max(prices) >= len(samples):
         raise DatasetError(

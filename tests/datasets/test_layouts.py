@@ -66,6 +66,7 @@ DAILY = {
         "ticker,volume,open,close,high,low,day",
         "MAX,{v},{o},{c},{h},{l},{t:%F}",
     ),
+    "ticker second, no header": ("", "{t:%F},WKRA,{o},{h},{l},{c},{v}"),
     "ticker first, no header": ("", "WKRA,{t:%Y%m%d},{o},{h},{l},{c},{v}"),
 }
 HOURLY = {
@@ -196,6 +197,7 @@ def test_unclear_columns_are_refused_until_named(
         (HEADER + MONDAY + "2025-03-04 11 13 10 12 200,,,,,\n" + TUESDAY, "line 3: '2025-03-04 11"),
         (HEADER + MONDAY + "Date,Close,High,Low,Open,Volume\n" + TUESDAY, "line 3: 'Close'"),
         ("2025-03-03,10,x,y,z,100\n" + TUESDAY, "line 1: 'x' in column 3"),
+        ("2025-03-03,x,12,9,11,100\n" + TUESDAY, "line 1: 'x' in column 2"),
         (HEADER + MONDAY + "\0\0\0\0", "line 3: binary data"),
         (
             "Price,Close,Close,High,High,Low,Low,Open,Open\nTicker,A,B,A,B,A,B,A,B\n"
