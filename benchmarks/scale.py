@@ -3,17 +3,43 @@
 import tempfile
 from pathlib import Path
 
-from benchmarks.timing import Usage, python_usage, show
+from benchmarks.timing import Usage, cpu_seconds, python_usage, show
 from benchmarks.workloads import PYTEST, bless, write_drafts
+from pytest_wickra.engines import EngineSpec, open_engine
+from pytest_wickra.explain.analyse import explain
+from pytest_wickra.explain.finding import Finding
+from pytest_wickra.runner import run
+from pytest_wickra.suite.load import load_suite
+from pytest_wickra.suite.workspace import Workspace
+
+
+def explain_a_changed_fee(suite: Path, label: str) -> None:
+    """The dearest explanation, since the old strategy is rerun."""
+    green = Workspace.around(load_suite(suite), None)
+    suite.write_bytes(suite.read_bytes().replace(b'"taker_bps": 1', b'"taker_bps": 2'))
+    red = Workspace.around(load_suite(suite), None)
+    with open_engine(EngineSpec()) as engine:
+
+        def run_and_explain(workspace: Workspace) -> Finding:
+            return explain(run(workspace, workspace.suite.cases[0], engine), suite.name)
+
+        assert run_and_explain(red).kind == "accounting"
+        rivals = {"green": lambda: run_and_explain(green), "red": lambda: run_and_explain(red)}
+        seconds = cpu_seconds(rivals, rounds=3)
+    peak = python_usage([*PYTEST, suite.name], suite.parent, exit_code=1).peak_mb
+    show(
+        f"{label}: explaining a failure, over running it",
+        f"{seconds['red'] / seconds['green'] - 1:.1f}x",
+        f"{seconds['green']:.1f} s green, {seconds['red']:.1f} s red, {peak:,.0f} MB",
+    )
 
 
 def measure(cases: int, bars: int, **keys: object) -> dict[str, Usage]:
     with tempfile.TemporaryDirectory() as folder:
         suite = write_drafts(Path(folder), cases, bars, **keys)
         usage = {"bless": bless(suite), "verify": python_usage([*PYTEST, suite.name], suite.parent)}
-        if cases == 1:
-            suite.write_bytes(suite.read_bytes().replace(b'"taker_bps": 1', b'"taker_bps": 2'))
-            usage["explain"] = python_usage([*PYTEST, suite.name], suite.parent, exit_code=1)
+        if bars == 1_000_000:
+            explain_a_changed_fee(suite, f"{bars:,} bars, {keys['freeze']}")
     return usage
 
 
@@ -32,9 +58,3 @@ def main() -> None:
     for freeze in ("compact", "full"):
         small, large = (measure(1, bars, freeze=freeze) for bars in (100_000, 1_000_000))
         show_growth(f"100,000 to 1,000,000 bars, {freeze}", small, large)
-        red, green = large["explain"], large["verify"]
-        show(
-            f"1,000,000 bars, {freeze}: a red run's time over a green one's",
-            f"{red.cpu_seconds / green.cpu_seconds:.1f}x",
-            f"{red.cpu_seconds:.1f} s, {red.peak_mb:,.0f} MB",
-        )

@@ -95,7 +95,8 @@ class Run:
         )
 
 
-def evaluate(case: Case, candles: Candles, engine: Engine) -> Evaluation:
+def evaluate(case: Case, candles: Candles, engine: Engine, is_locked: bool = False) -> Evaluation:
+    """`is_locked` vouches that `expected_hash` came from a bless, which only saves time."""
     if case.tolerance or case.limits:
         report = engine.run(case.strategy, candles, case.capital)
         canonical = encode(report)
@@ -103,9 +104,9 @@ def evaluate(case: Case, candles: Candles, engine: Engine) -> Evaluation:
         report, canonical = {}, engine.canonical_report(case.strategy, candles, case.capital)
     digest = hash_bytes(canonical)
     frozen_form = compact(canonical) if case.freeze == "compact" else canonical
-    # Bless writes canonical text, so a green case is settled without parsing `expected`.
+    # Bless writes canonical text, so what it wrote is settled without being parsed.
     expected = case.expected_text()
-    if expected != frozen_form:
+    if expected != frozen_form and not (is_locked and hash_bytes(expected) == case.expected_hash):
         expected = encode(case.expected_report())
     exact = Evaluation(
         passed=expected == frozen_form,
@@ -132,7 +133,7 @@ def run(workspace: Workspace, case: Case, engine: Engine) -> Run:
         case,
         engine,
         dataset,
-        evaluate(case, dataset.candles, engine),
+        evaluate(case, dataset.candles, engine, is_locked=entry is not None),
         breaks_pin=workspace.breaks_pin(case, dataset),
         candles_changed=entry is not None and entry.candles != dataset.candles.digest,
     )

@@ -1,8 +1,7 @@
 """An engine that is a Python function: `engine(strategy, candles, capital) -> Mapping`."""
 
-import dataclasses
 import sys
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from copy import deepcopy
 from functools import reduce
@@ -35,12 +34,12 @@ class FunctionEngine(Engine):
         with _blame_user_code(f"the engine {self.spec.name}"):
             # Copies, so that nothing the function does to them reaches the next case.
             report = function(deepcopy(strategy), candles[:], capital)
-        version = getattr(function, "version", None)
-        self.version = None if version is None else str(version)
-        if not isinstance(report, Mapping) and not dataclasses.is_dataclass(report):
+            plain = to_plain(report)
+        if type(plain) is not dict:
             kind = "None" if report is None else f"a {type(report).__name__}"
             raise ReportError(f"the engine {self.spec.name} returned {kind}, not a mapping")
-        plain: Report = to_plain(report)
+        version = getattr(self._function, "version", None)
+        self.version = None if version is None else str(version)
         return plain
 
     def _import(self) -> EngineFunction:
@@ -64,7 +63,7 @@ class FunctionEngine(Engine):
 def _blame_user_code(what: str) -> Iterator[None]:
     try:
         yield
-    except KeyboardInterrupt:
+    except (KeyboardInterrupt, ReportError):
         raise
     except BaseException as error:  # `sys.exit()` and Rust panics must fail one case alone too.
         error.with_traceback(_user_frames(error.__traceback__))

@@ -78,6 +78,7 @@ def _compare(run: Run, finding: Finding, with_chart: bool) -> Finding:
     is_compact = _is_frozen_compactly(run)
     # The old strategy's report is what a compact case keeps only digests of.
     old = msgspec.json.decode(rerun if rerun and is_compact else run.evaluation.expected)
+    del rerun
     new = run.result.recomputed
     found = list(differences(old, new))
     values = [difference for difference in found if not difference.is_field]

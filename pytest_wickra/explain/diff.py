@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from functools import reduce
-from itertools import chain
+from itertools import chain, repeat
 from operator import ne
 from typing import Any, Literal, TypeAlias
 
@@ -105,9 +105,8 @@ def _column(olds: list[Any], news: list[Any], array: Steps, inner: Steps) -> Ite
     old_types, new_types = set(map(type, olds)), set(map(type, news))
     types = old_types | new_types
     if types == {dict}:
-        for key in sorted(set().union(*olds, *news)):
-            columns = ([row.get(key, _ABSENT) for row in rows] for rows in (olds, news))
-            yield from _column(next(columns), next(columns), array, (*inner, key))
+        for key in sorted(set(chain.from_iterable(chain(olds, news)))):
+            yield from _column(_cells(olds, key), _cells(news, key), array, (*inner, key))
     elif {object} in (old_types, new_types) and old_types.isdisjoint(new_types):
         field = next(differences(olds[0], news[0], (*array, 0, *inner)))
         yield replace(field, rows=len(olds))
@@ -121,6 +120,10 @@ def _column(olds: list[Any], news: list[Any], array: Steps, inner: Steps) -> Ite
         )
         for merged in _merge(chain.from_iterable(found)):
             yield replace(merged, rows=len(rows)) if telling else merged
+
+
+def _cells(rows: list[dict[str, Any]], key: str) -> list[Any]:
+    return list(map(dict.get, rows, repeat(key), repeat(_ABSENT)))
 
 
 def _telling_rows(olds: list[Any], news: list[Any], rows: Any) -> list[int] | None:

@@ -35,7 +35,7 @@ def render(findings: Sequence[Finding], errors: Sequence[str], is_bless: bool) -
     source = files(__package__).joinpath("page.html").read_text(encoding="utf-8")
     cases = [finding for finding in findings if finding.check is None]
     page = environment.from_string(source).render(
-        title=summary.bless_tally(findings) if is_bless else summary.tally(cases),
+        title=summary.tally(findings, is_bless),
         is_red=bool(errors) or not findings or any(finding.is_red for finding in findings),
         lines=[*errors, *summary.failure_groups(cases), *summary.notes(findings)],
         detailed=[f for f in findings if f.is_red or f.status == "blessed"],

@@ -15,7 +15,7 @@ def summary_lines(findings: Sequence[Finding], verbosity: int = 0) -> list[str]:
     groups = failure_groups(cases)
     if verbosity < 1 and len(groups) > _MOST_GROUPS:
         groups[_MOST_GROUPS:] = [f"and {len(groups) - _MOST_GROUPS} more causes (-v shows them)"]
-    lines = [*_matrix(cases, verbosity), *groups, *notes(findings), tally(cases)]
+    lines = [*_matrix(cases, verbosity), *groups, *notes(findings)]
     return list(map(words.printable, lines))
 
 
@@ -29,14 +29,6 @@ def bless_lines(findings: Sequence[Finding]) -> list[str]:
     return list(map(words.printable, lines + list(_check_counts(findings))))
 
 
-def bless_tally(findings: Sequence[Finding]) -> str:
-    cases = [finding for finding in findings if finding.check is None]
-    blessed = sum(finding.status == "blessed" for finding in cases)
-    unchanged = sum(finding.is_green for finding in cases) - blessed
-    left = len(cases) - blessed - unchanged
-    return f"{blessed} blessed, {unchanged} unchanged" + (f", {left} not frozen" if left else "")
-
-
 def bless_phrase(finding: Finding) -> str:
     if finding.kind is None:
         return f"new, hash {(finding.hash or '')[:12]}"
@@ -46,10 +38,15 @@ def bless_phrase(finding: Finding) -> str:
     return kind + (f" ({inputs})" if inputs else "") + (f"; {moves}" if moves else "")
 
 
-def tally(cases: Sequence[Finding]) -> str:
-    skipped = sum(finding.status == "skipped" for finding in cases)
-    reproduced = f"{sum(finding.is_green for finding in cases)}/{len(cases)} reproduced"
-    return f"{skipped} skipped, {reproduced}" if skipped else reproduced
+def tally(findings: Sequence[Finding], is_bless: bool) -> str:
+    statuses = Counter(finding.status for finding in findings if finding.check is None)
+    reproduced = statuses["reproduced"] + statuses["tolerated"]
+    if is_bless:
+        left = statuses.total() - statuses["blessed"] - reproduced
+        counts = f"{statuses['blessed']} blessed, {reproduced} unchanged"
+        return f"{counts}, {left} not frozen" if left else counts
+    skipped = f"{statuses['skipped']} skipped, " if statuses["skipped"] else ""
+    return f"{skipped}{reproduced}/{statuses.total()} reproduced"
 
 
 def notes(findings: Sequence[Finding]) -> Iterator[str]:

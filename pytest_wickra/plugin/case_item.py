@@ -8,7 +8,7 @@ from msgspec.structs import replace
 from pytest_wickra import runner
 from pytest_wickra.bless.propose import doubts, needs_freezing, propose, refusals
 from pytest_wickra.checks.lint import refusal_hints, strategy_mistakes
-from pytest_wickra.errors import EngineError, WickraWarning
+from pytest_wickra.errors import EngineError, WickraError, WickraWarning
 from pytest_wickra.explain.analyse import explain
 from pytest_wickra.explain.finding import Finding
 from pytest_wickra.plugin.item import WickraItem
@@ -68,4 +68,7 @@ class CaseItem(WickraItem):
         case = self.subject.case
         for text in texts:
             warning = WickraWarning(for_terminal(f"{case.id}: {text}"))
-            warnings.warn_explicit(warning, None, str(self.path), case.line)
+            try:
+                warnings.warn_explicit(warning, None, str(self.path), case.line)
+            except WickraWarning:
+                raise WickraError(f"{text} (a warning that your filters make an error)") from None

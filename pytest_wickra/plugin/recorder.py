@@ -35,12 +35,7 @@ class Recorder:
         wants_files = any(output_path(config, name) for name in ("wickra_html", "wickra_json"))
         if config.option.collectonly or not (self._outcomes or self._crashed or wants_files):
             return
-        from pytest_wickra.plugin.closing import close_run
-
-        crashed = [nodeid for nodeid in self._crashed if nodeid not in self._outcomes]
-        closing = close_run(config, self._outcomes, crashed, self._unloadable)
-        self._summary = closing.lines
-        if closing.has_failed and session.exitstatus == pytest.ExitCode.OK:
+        if not self._close() and session.exitstatus == pytest.ExitCode.OK:
             session.exitstatus = pytest.ExitCode.TESTS_FAILED
 
     def pytest_terminal_summary(self, terminalreporter: Any) -> None:
@@ -48,3 +43,33 @@ class Recorder:
             terminalreporter.section("wickra")
             for line in self._summary:
                 terminalreporter.line(line)
+
+    def _close(self) -> bool:
+        """Write all files and prepare the summary. Tells whether all could be written."""
+        from pytest_wickra.explain import summary
+        from pytest_wickra.plugin.reports import FileLog, write_reports
+        from pytest_wickra.plugin.terminal import for_terminal
+
+        config, findings = self._config, []
+        log = FileLog(
+            errors=[
+                f"{suite} could not be loaded: {why}" for suite, why in self._unloadable.items()
+            ]
+        )
+        if self._outcomes or self._crashed:
+            from pytest_wickra.plugin.closing import settle
+
+            crashed = [nodeid for nodeid in self._crashed if nodeid not in self._outcomes]
+            findings = settle(config, self._outcomes.values(), crashed, log)
+        write_reports(config, findings, log)
+        is_bless = config.option.wickra_bless
+        lines = (
+            summary.bless_lines(findings)
+            if is_bless
+            else summary.summary_lines(findings, config.option.verbose)
+        )
+        lines += log.lines()
+        if any(finding.check is None for finding in findings):
+            lines.append(summary.tally(findings, is_bless))
+        self._summary = list(map(for_terminal, lines))
+        return not log.errors and all(finding.status != "refused" for finding in findings)

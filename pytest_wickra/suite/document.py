@@ -25,6 +25,11 @@ _KEY = re.compile(rb'\s*[{,]\s*("[^"\\]*(?:\\.[^"\\]*)*")\s*:\s*')
 _CLOSE = re.compile(rb"\s*(?:\{\s*)?\}")
 _NEXT_ITEM = re.compile(rb"\s*[\[,]\s*")
 _CONFLICT_MARKER = re.compile(rb"^<{7} ", re.MULTILINE)
+_HINTS: dict[tuple[bytes, ...], str] = {
+    (b"NaN", b"Infinity"): "; write null instead",
+    (b"//", b"/*", b"#"): "; JSON has no comments",
+    (b"'",): "; JSON needs double quotes",
+}
 _TOO_DEEP = f"JSON nested more than {MAX_DEPTH} levels deep"
 
 
@@ -140,7 +145,11 @@ class Document:
             return self.error(0, "a Git LFS pointer, not the file itself; run `git lfs pull`")
         found = re.fullmatch(r"JSON is malformed: (.*) \(byte (\d+)\)", message)
         if found:
-            return self.error(int(found[2]), f"invalid JSON: {found[1]}")
+            position = int(found[2])
+            rest = self.text[position : position + 20].partition(b"\n")[0].strip()
+            hint = next((hint for start, hint in _HINTS.items() if rest.startswith(start)), "")
+            shown = rest.decode(errors="ignore")
+            return self.error(position, f"invalid JSON: {found[1]} at {shown!r}{hint}")
         return self.error(len(self.text.rstrip()), "invalid JSON: the file ends too early")
 
 

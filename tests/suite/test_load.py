@@ -15,7 +15,8 @@ def suite_with(case_text, suite_text=""):
     ("text", "message"),
     [
         (suite_with(CASE + ",\n"), r":5: invalid JSON: trailing comma"),
-        (suite_with(CASE + ',\n"capital": NaN'), r":5: invalid JSON"),
+        (suite_with(CASE + ',\n"capital": NaN'), r":5: invalid JSON: .* at 'NaN}'; write null"),
+        (suite_with(CASE + "\n// fees"), r":5: invalid JSON: .*no comments"),
         (suite_with(CASE + "\n<<<<<<< HEAD\n"), r":5: .*merge conflict"),
         (suite_with(CASE + ',\n"tolerence": {}'), r":5: unknown key .*did you mean 'tolerance'"),
         (suite_with(CASE + ',\n"id": "a"'), r':5: the key "id" appears twice'),
