@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from pytest_wickra.canonical import RESOLUTION, encode
 from pytest_wickra.checks import metrics, replay
@@ -18,8 +19,9 @@ from pytest_wickra.checks.records import (
     read_equity,
     read_trades,
     require_rising_times,
+    stands_still,
 )
-from pytest_wickra.checks.replay import NOISE, Fees
+from pytest_wickra.checks.replay import NOISE, Curve, Fees
 from pytest_wickra.checks.terms import Terms, read_terms
 
 _WICKRA_KEYS = {"metrics", "trades", "equity", "fees_paid"}
@@ -121,15 +123,14 @@ def _equity_problems(books: _Books, fees: Fees) -> Iterator[str]:
         curve = replay.wickra_curve(trades, fees, books.terms, candles, capital)
     else:
         curve = replay.any_engines_curve(trades, fees, candles, capital)
-    excess = books.equity - curve.equity
     slack = curve.slack + books.rounding(books.equity)
     if books.rounding(trades.pnl) > RESOLUTION and not books.terms:
         slack += _CENT / 2 * np.searchsorted(np.sort(trades.entry_bar), range(len(slack)), "right")
-    is_wrong = np.abs(excess) > slack
+    is_wrong = np.abs(books.equity - curve.equity) > slack
     if books.is_wickras:
         is_wrong |= np.isnan(books.equity)
     bars = np.flatnonzero(is_wrong)
-    if len(bars) and not _is_unlisted_position(books, int(bars[0]), excess, slack):
+    if len(bars) and not _is_unlisted_position(books, is_wrong, Curve(curve.equity, slack)):
         bar = bars[0]
         reported = "missing" if np.isnan(books.equity[bar]) else show_number(books.equity[bar])
         yield (
@@ -138,27 +139,28 @@ def _equity_problems(books: _Books, fees: Fees) -> Iterator[str]:
         )
 
 
-def _is_unlisted_position(books: _Books, start: int, excess: Floats, slack: Floats) -> bool:
-    """Many engines leave the trade that is still open at the end out of their list."""
-    candles = books.backtest.candles
-    if books.is_wickras or start < books.trades.exit_bar.max(initial=0):
+def _is_unlisted_position(books: _Books, is_wrong: NDArray[np.bool_], curve: Curve) -> bool:
+    """Many engines leave the trades that are still open at the end out of their list."""
+    candles, start = books.backtest.candles, int(is_wrong.argmax())
+    bars = start + np.flatnonzero(~np.isnan(books.equity[start:]))
+    if books.is_wickras or not is_wrong[bars[-3:]].any():
         return False
-    bars = start + np.flatnonzero(~np.isnan(excess[start:]))
-    close, excess = candles.close[bars], excess[bars]
-    if len(np.unique(close)) < 3:
-        if start < len(candles) - 3:
-            return False
-        raise CannotCheck(
-            f"the equity leaves the trades at {show_bar(candles, start)}, too near the end to tell "
-            "an error from a position that is not listed: close the last trade, or list it"
-        )
-    low, high = close.argmin(), close.argmax()
-    qty = (excess[high] - excess[low]) / (close[high] - close[low])
-    price = close[low] - excess[low] / qty
-    near = slice(max(start - 1, 0), start + 1)
-    # The price takes in the fee and the slippage.
-    was_traded = candles.low[near].min() * 0.98 <= price <= candles.high[near].max() * 1.02
-    return bool(was_traded and np.all(np.abs(excess - qty * (close - price)) <= 3 * slack[bars]))
+    close, excess = candles.close[bars], (books.equity - curve.equity)[bars]
+    if stands_still(excess, close, noise=NOISE * abs(books.backtest.capital) / 100):
+        return False
+    if start >= books.trades.exit_bar.max(initial=0) and len(np.unique(close)) > 2:
+        low, high = close.argmin(), close.argmax()
+        qty = (excess[high] - excess[low]) / (close[high] - close[low])
+        price = close[low] - excess[low] / qty
+        # That price takes in the fee and the slippage.
+        near = slice(max(start - 1, 0), start + 1)
+        was_traded = candles.low[near].min() * 0.98 <= price <= candles.high[near].max() * 1.02
+        if was_traded and np.all(np.abs(excess - qty * (close - price)) <= 3 * curve.slack[bars]):
+            return True
+    raise CannotCheck(
+        f"from {show_bar(candles, start)} on, the equity may hold positions that the report does "
+        "not list: close the trades that are open at the end, or list them"
+    )
 
 
 def _summary_problems(books: _Books, fees: Fees) -> Iterator[str]:

@@ -32,6 +32,9 @@ class Backtest:
         """Not rounded as the canonical form is."""
         return self.run_on(self.candles)
 
+    def canonical_on(self, engine: Engine) -> bytes:
+        return engine.canonical_report(self.strategy, self.candles, self.capital)
+
     def run_on(self, candles: Candles) -> Report:
         return self.engine.run(self.strategy, candles, self.capital)
 

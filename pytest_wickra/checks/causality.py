@@ -30,6 +30,7 @@ from pytest_wickra.errors import EngineError
 # Each cut costs two runs, and some a third.
 _MOST_CUTS_AT_DECISIONS = 5
 _CUTS_WITH_A_LULL = 2
+_BARS_OF_FUTURE = 32
 # Of the bar's swing: a fill this near the open was not made at the close.
 _NEAR_THE_OPEN = 0.1
 
@@ -60,9 +61,14 @@ def find_problems(backtest: Backtest) -> list[str]:
 
 
 def _rerunner(backtest: Backtest, cut: Cut) -> _Rerun:
+    # Another engine may size its warm-up or its training period by the length of the series.
+    kept = backtest.candles
+    if backtest.engine.is_built_in:
+        kept = kept[: cut.bar + _BARS_OF_FUTURE]
+
     @cache
     def rerun(course: Course) -> History:
-        candles = with_future(backtest.candles, cut, course)
+        candles = with_future(kept, cut, course)
         try:
             return History.of(backtest.run_on(candles), candles)
         except EngineError as error:
@@ -155,10 +161,10 @@ def _cuts(base: History, execution: Execution | None) -> list[Cut]:
     else:
         moving = np.flatnonzero(np.abs(np.diff(base.equity[:last])) > 0) + 1
         kinds["equity"] = [Cut(bar, keeps_open=True) for bar in moving.tolist()]
-    # The first decision of each kind, then the last of each, then some in between.
+    # The first decision of each kind, then the middle one of each, and so on.
     picks = (
         cuts[round(share * (len(cuts) - 1))]
-        for share in (0, 1, 0.5, 0.25, 0.75)
+        for share in (0, 0.5, 1, 0.25, 0.75)
         for cuts in kinds.values()
         if cuts
     )

@@ -9,7 +9,6 @@ import sys
 import threading
 from pathlib import Path
 
-from pytest_wickra.canonical import encode
 from pytest_wickra.checks import fresh_server
 from pytest_wickra.checks.backtest import Backtest, CannotCheck
 from pytest_wickra.checks.fresh_server import Address, Job
@@ -30,14 +29,14 @@ def run_afresh(backtest: Backtest, timeout: float) -> bytes:
     if _IS_FRESH in os.environ:
         raise CannotCheck("importing the engine's module runs this check again")
     environment = {**os.environ, "PYTHONHASHSEED": other_hash_seed(), _IS_FRESH: "1"}
-    inputs = backtest.strategy, backtest.candles, backtest.capital
     if engine.spec.is_command:
         command = CommandEngine(engine.spec, environment)
         try:
-            return encode(command.run(*inputs))
+            return backtest.canonical_on(command)
         finally:
             command.close()
     address = _address(engine) if isinstance(engine, FunctionEngine) else None
+    inputs = backtest.strategy, backtest.candles, backtest.capital
     job = Job(engine.spec, address, *inputs, list(sys.path), Path.cwd(), environment)
     return _server.run(job, timeout)
 
@@ -93,7 +92,8 @@ class _Server:
     @staticmethod
     def _start(job: Job) -> LineProcess:
         loaded = [name for name in fresh_server.WORTH_PRELOADING if name in sys.modules]
-        command = [sys.executable, "-P", "-m", fresh_server.__name__, *loaded]
+        program = f"from {fresh_server.__name__} import serve; serve({loaded!r})"
+        command = [sys.executable, "-P", "-c", program]
         path = {"PYTHONPATH": os.pathsep.join(map(os.path.abspath, job.import_path))}
         # Not the job's folder, which may be a temporary one that the server would outlive.
         return LineProcess(command, Path(sys.prefix), job.environment | path)

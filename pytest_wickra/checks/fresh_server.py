@@ -6,6 +6,7 @@ Elsewhere a fork is missing or unsafe, and the program does one job.
 """
 
 import base64
+import gc
 import json
 import os
 import pickle
@@ -18,7 +19,6 @@ from pathlib import Path
 from typing import Any, BinaryIO
 
 from pytest_wickra.candles import Candles
-from pytest_wickra.canonical import encode
 from pytest_wickra.engines import EnginePool, EngineSpec
 from pytest_wickra.engines.function import FunctionEngine
 
@@ -49,21 +49,25 @@ class Job:
 
 
 def serve(libraries: list[str]) -> None:
-    # An engine that prints must not be taken for a reply.
+    # What an engine prints is no reply, and it has been seen in the process that asks.
     replies = os.fdopen(os.dup(1), "wb")
-    os.dup2(2, 1)
+    with open(os.devnull, "wb") as nowhere:
+        os.dup2(nowhere.fileno(), 1)
+        os.dup2(nowhere.fileno(), 2)
     if not FORKS:
         _answer(sys.stdin.buffer.readline(), replies)
         return
     for name in libraries:
         with suppress(ImportError):
             import_module(name)
+    gc.freeze()  # A collection in a fork would copy every page that it visits.
     for request in sys.stdin.buffer:
         _answer_in_a_fork(request, replies)
 
 
 def _answer_in_a_fork(request: bytes, replies: BinaryIO) -> None:
-    assert sys.platform != "win32"
+    if sys.platform == "win32":
+        raise NotImplementedError
     if (child := os.fork()) == 0:
         try:
             _answer(request, replies)
@@ -96,7 +100,7 @@ def _run(job: Job) -> bytes:
         engine = EnginePool().get(job.spec)
     else:
         engine = FunctionEngine(job.spec, _load(job.function))
-    return encode(engine.run(job.strategy, job.candles, job.capital))
+    return engine.canonical_report(job.strategy, job.candles, job.capital)
 
 
 def _load(address: Address) -> Any:
@@ -110,7 +114,3 @@ def _load(address: Address) -> Any:
         module = sys.modules[address.module] = util.module_from_spec(spec)
         spec.loader.exec_module(module)
     return reduce(getattr, address.name.split("."), module)
-
-
-if __name__ == "__main__":
-    serve(sys.argv[1:])

@@ -10,7 +10,7 @@ import numpy as np
 
 from pytest_wickra.candles import Candles
 from pytest_wickra.checks.backtest import show_bar, show_number
-from pytest_wickra.checks.records import Floats, Trades, read_equity, read_trades
+from pytest_wickra.checks.records import Floats, Trades, read_equity, read_trades, stands_still
 from pytest_wickra.engines import Report
 
 # An honest engine that works on whole columns may differ in the last bits.
@@ -60,15 +60,12 @@ class History:
         """Many engines list no trade that is open at the end. Could one from `bar` be so?"""
         trades, candles = self.trades, self.candles
         if trades is not None and len(trades):
-            if trades.exit_bar.max() >= len(candles) - 1:
+            last_exit = trades.exit_bar.max()
+            if "end" in trades.reason or last_exit == len(candles):
                 return False
-            if not has_overlaps and trades.entry_bar.max() >= bar:
+            if not has_overlaps and (last_exit > bar or trades.entry_bar.max() >= bar):
                 return False
-        moves = np.abs(np.diff(candles.close[bar:]))
-        if self.equity is None or not moves.any():
-            return True
-        largest = bar + int(moves.argmax())
-        return bool(self.equity[largest + 1] != self.equity[largest])
+        return self.equity is None or not stands_still(self.equity[bar:], candles.close[bar:])
 
     @cached_property
     def has_overlaps(self) -> bool:

@@ -12,12 +12,11 @@ from pytest_wickra.errors import did_you_mean
 
 _SECTIONS = ((), ("sizing",), ("costs",), ("costs", "slippage"), ("risk",), ("execution",))
 _AN_INDICATOR = ("indicators", "x")
-_CANDLES_ALONE = "and a case supplies candles alone"
 
 
 def strategy_mistakes(strategy: dict[str, Any]) -> list[str]:
     """Sentences, each naming a path. Bless refuses these; on a frozen case they are warnings."""
-    return [*_unknown_keys(strategy), *_indicator_mistakes(strategy), *_costs_in_vain(strategy)]
+    return [*_unknown_keys(strategy), *_indicator_mistakes(strategy)]
 
 
 def strategy_doubts(strategy: dict[str, Any], candles: Candles) -> list[str]:
@@ -91,7 +90,7 @@ def _indicator_mistakes(strategy: dict[str, Any]) -> Iterator[str]:
         if (known := probes.indicator(kind, params)) is None:
             continue
         if known.feed:
-            yield f"indicators.{name}: {kind} needs the {known.feed} feed, {_CANDLES_ALONE}"
+            yield f"indicators.{name}: {kind} needs the {known.feed} feed, which no case supplies"
         else:
             on_candles[name] = known
         if len(params) > (read := len(known.params)):
@@ -110,14 +109,6 @@ def _no_such_output(known: probes.Indicator, name: str, field: str) -> str:
     if outputs := probes.outputs(known):
         return f"{sentence}{did_you_mean(field, outputs)}; it has {', '.join(outputs)}"
     return f"{sentence} (did you mean plain {name!r}?)"
-
-
-def _costs_in_vain(strategy: dict[str, Any]) -> Iterator[str]:
-    """The batch engine refuses these itself; bar by bar, they cost nothing."""
-    if _section(strategy, ("costs",)).get("funding") is True:
-        yield f"costs.funding needs the derivatives feed, {_CANDLES_ALONE}"
-    if _section(strategy, ("costs", "slippage")).get("type") == "spread":
-        yield f"costs.slippage: spread needs the orderbook feed, {_CANDLES_ALONE}"
 
 
 def _section(strategy: dict[str, Any], steps: tuple[str, ...]) -> dict[str, Any]:

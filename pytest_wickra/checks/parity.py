@@ -2,7 +2,6 @@
 
 from dataclasses import replace
 
-from pytest_wickra.canonical import encode
 from pytest_wickra.checks.backtest import Backtest, CannotCheck, difference_lines
 from pytest_wickra.engines import Engine, EngineSpec
 from pytest_wickra.engines.builtin import BatchEngine, StreamEngine
@@ -10,10 +9,7 @@ from pytest_wickra.engines.function import FunctionEngine
 
 
 def find_problems(backtest: Backtest) -> list[str]:
-    batch, streamed = (
-        encode(engine.run(backtest.strategy, backtest.candles, backtest.capital))
-        for engine in _both_ways(backtest.engine)
-    )
+    batch, streamed = map(backtest.canonical_on, _both_ways(backtest.engine))
     if batch == streamed:
         return []
     return ["bar by bar, the report is not that of a batch run", *difference_lines(batch, streamed)]

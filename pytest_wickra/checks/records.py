@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import lru_cache
 from operator import itemgetter
 from typing import Any, TypeAlias
 
@@ -43,6 +44,7 @@ class Trades:
         return len(self.entry_bar)
 
 
+@lru_cache(maxsize=256)
 def bare(key: str) -> str:
     """`entry_time`, `EntryTime` and `entry time` are one name."""
     return key.replace("_", "").replace(" ", "").lower()
@@ -59,14 +61,14 @@ def read_trades(report: Report, candles: Candles) -> Trades | None:
     rows = report.get(key)
     if type(rows) is not list or not set(map(type, rows)) <= {dict}:
         return None
-    names = set().union(*rows)
+    names = {bare(name): name for name in sorted(set().union(*rows))}
 
     def column(*wanted: str) -> list[Any]:
-        name = _key(names, *wanted)
+        name = next(filter(None, map(names.get, wanted)), None)
         return [row.get(name) for row in rows] if name else [None] * len(rows)
 
     def bars(event: str) -> Bars:
-        if _key(names, f"{event}time") or not _key(names, f"{event}bar"):
+        if f"{event}time" in names or f"{event}bar" not in names:
             return _bars_at(column(f"{event}time"), candles)
         numbers = np.nan_to_num(_floats(column(f"{event}bar")), nan=len(candles))
         return np.where((numbers >= 0) & (numbers <= len(candles)), numbers, NO_BAR).astype(int)
@@ -77,7 +79,7 @@ def read_trades(report: Report, candles: Candles) -> Trades | None:
     qty = _floats(column("qty", "size", "quantity"))
     has_qty = not np.isnan(qty).any()
     qty = np.nan_to_num(qty, nan=1.0)
-    if _key(names, "side", "direction"):
+    if "side" in names or "direction" in names:
         sides = (str(side).lower() for side in column("side", "direction"))
         qty = np.where([side in ("short", "sell", "-1") for side in sides], -np.abs(qty), qty)
     return Trades(
@@ -115,6 +117,12 @@ def read_equity(report: Report, candles: Candles) -> Floats | None:
         return placed
     # A curve may start with the capital, ahead of the first bar.
     return equity[-len(candles) :] if len(equity) - len(candles) in (0, 1) else None
+
+
+def stands_still(value: Floats, close: Floats, noise: float = 0.0) -> bool:
+    """Whether `value` ever ignores a large move of the close, as that of no position would."""
+    moves = np.abs(np.diff(close))
+    return bool(np.any((np.abs(np.diff(value)) <= noise) & (moves > moves.sum() / len(close))))
 
 
 def _key(keys: Iterable[str], *wanted: str) -> str | None:

@@ -2,7 +2,6 @@
 
 import time
 
-from pytest_wickra.canonical import encode
 from pytest_wickra.checks.backtest import Backtest, difference_lines
 from pytest_wickra.checks.fresh_process import other_hash_seed, run_afresh
 
@@ -11,9 +10,9 @@ _SLOWDOWN_ALLOWED = 20
 
 
 def find_problems(backtest: Backtest) -> list[str]:
-    first = encode(backtest.report)
+    first = backtest.canonical_on(backtest.engine)
     start = time.monotonic()
-    second = encode(backtest.run_on(backtest.candles))
+    second = backtest.canonical_on(backtest.engine)
     timeout = backtest.engine.spec.timeout + _SLOWDOWN_ALLOWED * (time.monotonic() - start)
     if second != first:
         return [

@@ -11,6 +11,7 @@ from pytest_wickra.candles import Candles
 from pytest_wickra.checks.backtest import Backtest, CannotCheck
 from pytest_wickra.engines import EngineSpec, open_engine
 from pytest_wickra.engines.function import EngineFunction, FunctionEngine
+from pytest_wickra.plain import to_plain
 
 EngineChoice: TypeAlias = str | EngineFunction
 
@@ -55,6 +56,8 @@ def check_once(
         spec = EngineSpec("python:" + re.sub(r"\W", "_", label), declared_as=label)
         return run_check(name, Backtest(strategy, candles, capital, FunctionEngine(spec, engine)))
     with open_engine(_spec_of(engine)) as opened:
+        if opened.is_built_in:
+            strategy = to_plain(strategy)  # The period limit knows no NumPy integers.
         return run_check(name, Backtest(strategy, candles, capital, opened))
 
 

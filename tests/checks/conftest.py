@@ -1,5 +1,7 @@
 """What the tests of the checks share."""
 
+import warnings
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -72,7 +74,8 @@ def backtesting_py():
             names = ["Open", "High", "Low", "Close", "Volume"]
             columns = {name: getattr(candles, name.lower()) for name in names}
             data = pd.DataFrame(columns, index=pd.to_datetime(candles.time, unit="s"))
-            stats = backtesting.Backtest(data, Rules, cash=capital, **options).run()
+            with warnings.catch_warnings(action="ignore"):  # Of trades left open, and the like.
+                stats = backtesting.Backtest(data, Rules, cash=capital, **options).run()
             return {
                 "metrics": stats[[name for name in stats.index if not name.startswith("_")]],
                 "trades": stats["_trades"],

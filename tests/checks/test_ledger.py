@@ -3,8 +3,6 @@ import pytest
 
 from pytest_wickra import checks
 
-pytestmark = pytest.mark.filterwarnings("ignore:Some trades remain open")
-
 METRICS = "pnl return_pct sharpe sortino calmar max_drawdown win_rate profit_factor num_trades"
 
 
@@ -89,6 +87,15 @@ def test_backtesting_py_passes(walk, backtesting_py, options):
     assert result, result.message
 
 
+def test_several_unlisted_positions_are_not_taken_for_an_error(walk, backtesting_py):
+    def keep_buying(rules):
+        if len(rules.data) % 50 == 0:
+            rules.buy(size=1)
+
+    assert checks.ledger({}, walk(), engine=backtesting_py(keep_buying)).status == "skipped"
+    assert checks.ledger({}, walk(), engine=backtesting_py(keep_buying, finalize_trades=True))
+
+
 def add_to_equity(start, amount):
     def change(report):
         report["equity"] = report["equity"] + amount * (np.arange(250) >= start)[:, None]
@@ -143,7 +150,7 @@ def test_a_last_bar_that_cannot_be_judged_does_not_pass(walk):
     engine = one_trade(lambda equity: equity + (np.arange(250) == 249))
     result = checks.ledger({}, walk(), engine=engine)
     assert result.status == "skipped"
-    assert "close the last trade, or list it" in result.message
+    assert "close the trades that are open at the end, or list them" in result.message
 
 
 @pytest.mark.parametrize(("key", "reason"), [("trades", "no trades"), ("equity", "no equity")])

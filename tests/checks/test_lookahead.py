@@ -6,8 +6,6 @@ import pytest
 
 from pytest_wickra import WickraError, checks
 
-pytestmark = pytest.mark.filterwarnings("ignore:Some trades remain open", "ignore:.*margin")
-
 
 def trend(bars):
     return bars.close > bars.close.rolling(8).mean()
@@ -112,15 +110,15 @@ def test_a_decision_long_before_the_change_is_named(walk):
     assert re.search(r"the long entry at bar 6 \(.*\) appears", result.message)
 
 
-def test_the_real_engine_on_shifted_candles_is_caught(walk, crossover, tampered):
-    def a_bar_early(strategy, candles, capital):
+def test_an_entry_dated_before_its_signal_is_caught(walk, crossover, tampered):
+    def backdating(strategy, candles, capital):
         report = tampered()(strategy, candles, capital)
         for trade in report["trades"]:
             trade["entry_time"] -= 2 * 3600
         return report
 
     assert checks.lookahead(crossover, walk(), engine=tampered())
-    assert checks.lookahead(crossover, walk(), engine=a_bar_early).status == "failed"
+    assert checks.lookahead(crossover, walk(), engine=backdating).status == "failed"
 
 
 def follow(rules):
@@ -157,10 +155,13 @@ def pyramid(rules):
         (pyramid, {}),
     ],
 )
-@pytest.mark.filterwarnings("ignore:.*contingent")
 def test_backtesting_py_passes(walk, backtesting_py, on_bar, options):
     result = checks.lookahead({}, walk(bars=100), engine=backtesting_py(on_bar, **options))
     assert result, result.message
+
+
+def test_an_old_trade_that_is_still_open_and_not_listed_is_no_alarm(walk, backtesting_py):
+    assert checks.lookahead({}, walk(15, bars=80, gap=0), engine=backtesting_py(pyramid))
 
 
 @pytest.mark.parametrize(

@@ -3,7 +3,6 @@ import sys
 import pytest
 
 from pytest_wickra import WickraError, checks
-from pytest_wickra.checks import fresh_server
 
 ENGINES = """
 import os, random
@@ -74,11 +73,22 @@ def test_an_engine_that_does_not_repeat_is_caught(engines, walk, name, expected)
     assert checks.repeat({}, walk(), engine=f"my_engines:{name}").message.startswith(expected)
 
 
-@pytest.mark.parametrize("is_kept", {fresh_server.FORKS, False})
-def test_state_left_by_an_earlier_case_is_caught(engines, walk, monkeypatch, is_kept):
-    monkeypatch.setattr(fresh_server, "FORKS", is_kept)
+def test_state_left_by_an_earlier_case_is_caught(engines, walk):
     assert checks.repeat({}, walk(1), engine="my_engines:stale_cache")
     assert checks.repeat({}, walk(2), engine="my_engines:stale_cache").status == "failed"
+
+
+def test_where_there_is_no_fork_each_case_gets_a_process(engines, project):
+    # The fresh process inherits the import path, and with it this start-up module.
+    no_fork = "from pytest_wickra.checks import fresh_server\nfresh_server.FORKS = False\n"
+    project.write("sitecustomize.py", no_fork)
+    project.write("conftest.py", no_fork)
+    project.write("pytest.ini", "[pytest]\npythonpath = .\nwickra_engine = my_engines:stale_cache")
+    project.write_candles("other.csv", project.waves(201)[1:])
+    project.write_suite(project.case("one"), project.case("two", dataset_ref="other.csv"))
+    result = project.run_apart("--wickra-check=repeat", "-k", "[repeat]")
+    result.assert_outcomes(passed=1, failed=1)
+    result.stdout.fnmatch_lines(["two: a fresh process with * gives another report"])
 
 
 def test_a_fresh_process_that_dies_fails_that_check_alone(engines, walk):

@@ -1,0 +1,124 @@
+"""What the checks cost, in plain runs of the case, and what the guard and the lint add to a run."""
+
+import json
+import statistics
+import tempfile
+import time
+from collections.abc import Callable, Mapping
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+
+from benchmarks.timing import cpu_seconds, python_usage, show
+from pytest_wickra import Candles
+from pytest_wickra.candles import native_csv
+from pytest_wickra.checks.backtest import Backtest
+from pytest_wickra.checks.lint import strategy_mistakes
+from pytest_wickra.checks.run import run_check
+from pytest_wickra.engines import Engine, EngineSpec, open_engine
+from pytest_wickra.engines.guard import refuse_oversized
+from pytest_wickra.plugin.options import CHECK_NAMES
+from pytest_wickra.runner import evaluate
+from pytest_wickra.suite.model import Case
+
+STRATEGY = {
+    "symbol": "TEST",
+    "timeframe": "1h",
+    "indicators": {
+        "fast": {"type": "Sma", "params": [10]},
+        "slow": {"type": "Sma", "params": [30]},
+    },
+    "entry": {"cross_above": ["fast", "slow"]},
+    "exit": {"cross_below": ["fast", "slow"]},
+    "sizing": {"type": "fixed_fraction", "fraction": 0.95},
+    "costs": {"taker_bps": 5, "slippage": {"type": "fixed_bps", "bps": 2}},
+}
+ROUNDS_BY_BARS = {128: 31, 5_000: 15, 100_000: 5}
+
+
+def random_walk(bars: int) -> Candles:
+    moves = np.random.RandomState(1).normal(scale=0.002, size=4 * bars)
+    prices = (100 * np.cumprod(1 + moves)).round(4).reshape(bars, 4)
+    high, low = prices.max(axis=1), prices.min(axis=1)
+    times = 1_700_000_000 + 3600 * np.arange(bars)
+    return Candles(times, prices[:, 0], high, low, prices[:, 3], np.full(bars, 1000.0))
+
+
+def plain_run(candles: Candles, engine: Engine) -> Callable[[], object]:
+    """Verifying the frozen case, with its files already read."""
+    draft = Case("case", STRATEGY, "walk.csv")
+    first = evaluate(draft, candles, engine)
+    frozen = replace(draft, expected=memoryview(first.frozen_form), expected_hash=first.hash)
+    return partial(evaluate, frozen, candles, engine)
+
+
+def passing_check(name: str, candles: Candles, engine: Engine) -> None:
+    result = run_check(name, Backtest(STRATEGY, candles, 10_000.0, engine))
+    assert result, result.message
+
+
+def wall_seconds(rivals: Mapping[str, Callable[[], object]], rounds: int) -> dict[str, float]:
+    """By the clock, since `repeat` does part of its work in another process."""
+    samples: dict[str, list[float]] = {name: [] for name in rivals}
+    for _ in range(rounds):
+        for name, rival in rivals.items():
+            start = time.perf_counter()
+            rival()
+            samples[name].append(time.perf_counter() - start)
+    return {name: statistics.median(times) for name, times in samples.items()}
+
+
+def under_pytest(cases: int, bars: int) -> float:
+    """What the five items add to a small case, against what the case's own item takes."""
+    with tempfile.TemporaryDirectory() as name:
+        folder = Path(name)
+        (folder / "walk.csv").write_bytes(b"".join(native_csv(random_walk(bars))))
+        for count in (1, cases):
+            drafts = [
+                {"id": f"case-{n}", "strategy": STRATEGY, "dataset_ref": "walk.csv"}
+                for n in range(count)
+            ]
+            (folder / str(count)).mkdir()
+            suite = json.dumps({"name": "small", "cases": drafts})
+            (folder / str(count) / "suite.json").write_text(suite, encoding="utf-8")
+
+        def per_case(*flags: str) -> float:
+            command = ["-m", "pytest", "-q", "--wickra-data-root=.", *flags]
+            one, many = (python_usage([*command, str(n)], folder).cpu_seconds for n in (1, cases))
+            return (many - one) / (cases - 1)
+
+        per_case("--wickra-bless")
+        plain = per_case()
+        return (per_case("--wickra-check=all") - plain) / plain
+
+
+def main() -> None:
+    print("Checks, in plain runs of the case")
+    with open_engine(EngineSpec()) as engine:
+        for bars, rounds in ROUNDS_BY_BARS.items():
+            candles = random_walk(bars)
+            rivals = {name: partial(passing_check, name, candles, engine) for name in CHECK_NAMES}
+            seconds = wall_seconds({"plain": plain_run(candles, engine), **rivals}, rounds)
+            runs = {name: seconds[name] / seconds["plain"] for name in CHECK_NAMES}
+            detail = ", ".join(f"{name} {cost:.1f}" for name, cost in runs.items())
+            show(f"all five on {bars:,} bars", f"{sum(runs.values()):.1f}x", detail)
+
+        show("all five on 128 bars, as pytest items", f"{under_pytest(1000, 128):.1f}x")
+
+        calls = {
+            "plain": plain_run(random_walk(128), engine),
+            "the period limit": partial(refuse_oversized, STRATEGY),
+            "the search for mistakes": partial(strategy_mistakes, STRATEGY),
+        }
+        seconds = cpu_seconds(
+            {name: lambda call=call: [call() for _ in range(500)] for name, call in calls.items()}
+        )
+    plain = seconds.pop("plain")
+    for name, spent in seconds.items():
+        show(f"{name}, on 128 bars", f"{spent / plain:.3f}x", f"{spent / 500 * 1e6:.0f} us")
+
+
+if __name__ == "__main__":
+    main()

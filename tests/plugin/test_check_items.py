@@ -1,0 +1,136 @@
+import os
+import shlex
+
+import pytest
+
+ENGINES = """
+import wickra_backtest
+
+def real(strategy, candles, capital):
+    time, *prices = candles.columns()
+    return wickra_backtest.run(*prices, time, spec=strategy, capital=capital)
+
+def fills_at_last_close(strategy, candles, capital):
+    report = real(strategy, candles, capital)
+    closes = dict(zip(candles.time[1:].tolist(), candles.close.tolist()))
+    for trade in report["trades"]:
+        trade["entry_price"] = closes[trade["entry_time"]]
+    return report
+
+def needs_every_bar(strategy, candles, capital):
+    assert len(candles) == 200, "a bar is missing"
+    return real(strategy, candles, capital)
+
+def logging(strategy, candles, capital):
+    with open("seen.txt", "a", encoding="utf-8") as log:
+        print(candles.digest, file=log)
+    return {"pnl": 1.5}
+
+def summary_only(strategy, candles, capital):
+    return {"pnl": 1.5}
+"""
+
+
+@pytest.fixture
+def freeze_on(project):
+    def freeze(name, *cases):
+        project.write("engines.py", ENGINES)
+        project.write("pytest.ini", f"[pytest]\nwickra_engine = engines:{name}\n")
+        project.freeze(*cases)
+
+    return freeze
+
+
+def rerun_arguments(result):
+    line = next(line for line in result.outlines if line.startswith("To rerun it: pytest "))
+    return [word.strip('"') for word in shlex.split(line, posix=os.name != "nt")[4:]]
+
+
+def test_each_check_asked_for_is_an_item(project):
+    project.freeze()
+    project.run().assert_outcomes(passed=1)
+    chosen = project.run("--wickra-check=ledger,lookahead", "--collect-only", "-q")
+    assert [line for line in chosen.outlines if "::" in line] == [
+        f"cases/suite.json::one{label}" for label in ("", "[lookahead]", "[ledger]")
+    ]
+    result = project.run("--wickra-check=all")
+    result.assert_outcomes(passed=6)
+    result.stdout.fnmatch_lines(["lookahead: 1 passed", "1/1 reproduced"])
+
+
+def test_a_check_that_does_not_apply_skips_with_the_reason(project, freeze_on):
+    freeze_on("summary_only")
+    result = project.run("--wickra-check=all", "-rs")
+    result.assert_outcomes(passed=2, skipped=4)
+    result.stdout.fnmatch_lines(["SKIPPED*the report lists no trades with times, prices and sizes"])
+
+
+def test_a_failed_check_says_why_and_how_to_rerun_it(project, freeze_on):
+    freeze_on("fills_at_last_close")
+    rows = (project.path / "datasets/waves.csv").read_text(encoding="utf-8").splitlines()
+    flat = [",".join([row.split(",")[0], *[row.split(",")[4]] * 4, "1"]) for row in rows[1:]]
+    project.write("datasets/waves.csv", "\n".join([rows[0], *flat]))
+    engines = "--wickra-engine=wickra", "--wickra-engine=engines:fills_at_last_close"
+    result = project.run("--wickra-check=fills", "-k", "[wickra-fills] or close-fills]", *engines)
+    result.stdout.fnmatch_lines(["one: the entry of trades?0? is at *, but bar * traded only at *"])
+    again = project.run(*rerun_arguments(result))
+    again.assert_outcomes(failed=1)
+    again.stdout.fnmatch_lines(["FAILED cases/suite.json::one?fills?*"])
+
+
+def test_fuzzing_an_honest_engine_passes(project):
+    project.freeze(project.case(limits={"metrics.num_trades": {"min": 1}}))
+    project.run("--wickra-check=all", "--wickra-fuzz=5").assert_outcomes(passed=7)
+
+
+def test_fuzzing_prints_the_smallest_failure_and_it_can_be_rerun(project, freeze_on):
+    freeze_on("fills_at_last_close")
+    result = project.run("--wickra-check=fills", "--wickra-fuzz=40")
+    result.assert_outcomes(passed=2, failed=1)
+    result.stdout.re_match_lines([r"one: fails on the variation [^,]+$", "fills: the entry of "])
+    again = project.run(*rerun_arguments(result))
+    again.assert_outcomes(failed=1)
+    assert [line for line in again.outlines if line.startswith(("one: ", "fills: the"))] == [
+        line for line in result.outlines if line.startswith(("one: ", "fills: the"))
+    ]
+
+
+def test_fuzzing_holds_a_case_to_its_limits_alike_in_any_process(project):
+    project.freeze()
+    drawdown = project.cases()["one"]["expected"]["metrics"]["max_drawdown"]
+    project.edit(lambda case: case.update(limits={"metrics.max_drawdown": {"max": drawdown + 1}}))
+
+    def failure(run, *flags):
+        run("--wickra-fuzz=40", "--wickra-json=out.json", *flags).assert_outcomes(1, failed=1)
+        return (project.path / "out.json").read_text(encoding="utf-8")
+
+    usual = failure(project.run)
+    assert "limit broken: metrics.max_drawdown" in usual
+    assert failure(project.run_apart) == usual
+    assert not list(project.path.rglob(".hypothesis"))
+
+
+def test_a_seed_gives_other_variations(project, freeze_on):
+    freeze_on("logging", project.case(limits={"pnl": {"min": 0}}))
+
+    def candles_seen(*flags):
+        log = project.write("seen.txt", "")
+        project.run("--wickra-fuzz=5", "-k", "[fuzz]", *flags).assert_outcomes(passed=1)
+        return log.read_text(encoding="utf-8").split()
+
+    usual = candles_seen()
+    assert len(set(usual)) == 6
+    assert usual == candles_seen() != candles_seen("--wickra-fuzz-seed=1")
+
+
+def test_an_engine_that_raises_on_a_variation_fails_the_fuzz(project, freeze_on):
+    freeze_on("needs_every_bar")
+    project.run("--wickra-check=ledger", "--wickra-fuzz=20").stdout.fnmatch_lines(
+        ["one: fails on the variation drop=0", "could not run: *a bar is missing*"]
+    )
+
+
+@pytest.mark.parametrize("flags", [[], ["--wickra-check=fills"]])
+def test_fuzzing_with_nothing_to_hold_the_case_to_is_skipped(project, freeze_on, flags):
+    freeze_on("summary_only")
+    project.run("--wickra-fuzz=3", "-k", "[fuzz]", *flags).assert_outcomes(skipped=1)
