@@ -81,4 +81,6 @@ def _parse_with_arrow(data: bytes, start: int, width: int) -> list[NDArray[Any]]
         np.concatenate([np.frombuffer(c.buffers()[1], dtype, len(c)) for c in column.chunks])
         for column, dtype in zip(table.columns, "qddddd", strict=False)
     ]
+    del table
+    pa.default_memory_pool().release_unused()  # Or Arrow keeps twice the candles' size for good.
     return columns if all(np.isfinite(column).all() for column in columns[1:]) else None

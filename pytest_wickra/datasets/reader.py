@@ -40,9 +40,12 @@ def _simulated(data: bytes, options: ReadOptions, notes: Notes) -> Candles:
     _refuse_options(options)
     notes.inferred.append("simulated from a manifest")
     try:
-        return HyperSynthReactor(SimulationManifest.from_json(data)).candles()
+        candles = HyperSynthReactor(SimulationManifest.from_json(data)).candles()
     except ManifestError as error:
         raise DatasetError(str(error)) from None
+    if not len(candles):
+        raise DatasetError("no candles: duration_seconds is shorter than bar_seconds")
+    return candles
 
 
 def _recorded(data: bytes, options: ReadOptions, notes: Notes) -> Candles:

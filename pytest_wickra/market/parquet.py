@@ -55,8 +55,9 @@ def candles_from_events(source: Any) -> Candles:
     """The candles of an event file, given as a path or as anything else that pyarrow reads."""
     names = ["type", *COLUMNS]
     with _event_file(source, names) as file:
+        # Not `pc.equal`: making a scalar of the word would import pandas.
         batches = [
-            batch.filter(pc.equal(batch["type"], "candle"))
+            batch.filter(pc.match_like(batch["type"].cast(pa.string()), "candle"))
             for batch in file.iter_batches(columns=names)
         ]
         columns: list[Any] = []

@@ -134,3 +134,10 @@ def test_bad_options_are_refused(options, cause):
 def test_columns_that_the_file_lacks(forms, columns, cause):
     with pytest.raises(DatasetError, match=cause):
         read_candles(forms / "yahoo-download.csv", columns=columns)
+
+
+def test_a_manifest_shorter_than_one_bar_is_refused(tmp_path):
+    path = tmp_path / "short.sim.json"
+    path.write_bytes(b'{"symbol": "X", "seed": 1, "duration_seconds": 5, "bar_seconds": 60}')
+    with pytest.raises(DatasetError, match=r"short\.sim\.json: no candles: duration_seconds"):
+        read_candles(path)
