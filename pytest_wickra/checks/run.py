@@ -8,10 +8,10 @@ from pathlib import Path
 from typing import Any, Literal, TypeAlias
 
 from pytest_wickra.candles import Candles
+from pytest_wickra.canonical.plain import to_plain
 from pytest_wickra.checks.backtest import Backtest, CannotCheck
 from pytest_wickra.engines import EngineSpec, open_engine
 from pytest_wickra.engines.function import EngineFunction, FunctionEngine
-from pytest_wickra.plain import to_plain
 
 EngineChoice: TypeAlias = str | EngineFunction
 

@@ -11,11 +11,11 @@ import orjson
 
 from pytest_wickra.candles import Candles
 from pytest_wickra.canonical import encode
+from pytest_wickra.canonical.plain import to_plain
 from pytest_wickra.engines.base import Engine, Report
 from pytest_wickra.engines.guard import refuse_oversized
 from pytest_wickra.engines.report_text import canonical_of_text
 from pytest_wickra.errors import EngineError
-from pytest_wickra.plain import to_plain
 
 # A report, or its JSON text.
 _Answer: TypeAlias = Report | str

@@ -5,10 +5,10 @@ from typing import Any
 import msgspec
 
 from pytest_wickra.candles import COLUMNS, Candles
+from pytest_wickra.canonical.plain import to_plain
 from pytest_wickra.engines.base import Engine, Report
 from pytest_wickra.engines.process import LineProcess
 from pytest_wickra.errors import EngineError, ReportError
-from pytest_wickra.plain import to_plain
 from pytest_wickra.settings.engine_spec import EngineSpec
 
 

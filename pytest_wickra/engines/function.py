@@ -10,9 +10,9 @@ from types import TracebackType
 from typing import Any, TypeAlias
 
 from pytest_wickra.candles import Candles
+from pytest_wickra.canonical.plain import to_plain
 from pytest_wickra.engines.base import Engine, Report
 from pytest_wickra.errors import EngineError, ReportError, did_you_mean
-from pytest_wickra.plain import to_plain
 from pytest_wickra.settings.engine_spec import EngineSpec
 
 EngineFunction: TypeAlias = Callable[[dict[str, Any], Candles, float], Any]

@@ -7,7 +7,6 @@ import msgspec
 from msgspec.structs import replace
 
 from pytest_wickra.canonical import hash_bytes
-from pytest_wickra.compact import BLOCKS
 from pytest_wickra.engines.indicators import indicator_types, platform_math_types
 from pytest_wickra.errors import WickraError
 from pytest_wickra.explain.causes import find_causes
@@ -18,6 +17,7 @@ from pytest_wickra.explain.finding import Change, Finding, Kind, Status, Trades
 from pytest_wickra.explain.trades import align_trades
 from pytest_wickra.paths import EVERY, child_path
 from pytest_wickra.runner import Run
+from pytest_wickra.runner.compact import BLOCKS
 
 _MOST_CHANGES = 200
 SUGGESTED_TOLERANCE = '"tolerance": {"rel": 1e-9, "abs": 1e-8}'

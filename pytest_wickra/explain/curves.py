@@ -6,9 +6,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pytest_wickra.candles import Candles
-from pytest_wickra.compact import times_of
 from pytest_wickra.dates import parse_time, show_time
 from pytest_wickra.explain.finding import Chart, Curve, Divergence
+from pytest_wickra.runner.compact import times_of
 
 _BUCKETS = 300
 _Series: TypeAlias = tuple[NDArray[np.float64], NDArray[np.float64]]

@@ -10,10 +10,10 @@ from typing import Any, Literal, TypeAlias
 import numpy as np
 
 from pytest_wickra.canonical import RESOLUTION, encode
-from pytest_wickra.compact import BLOCKS, block_digest, is_digested
 from pytest_wickra.explain.finding import Change
 from pytest_wickra.paths import child_path
-from pytest_wickra.tolerance import names_time_or_count
+from pytest_wickra.runner.compact import BLOCKS, block_digest, is_digested
+from pytest_wickra.runner.tolerance import names_time_or_count
 
 Steps: TypeAlias = tuple[str | int, ...]
 

@@ -5,10 +5,10 @@ from typing import Any
 import numpy as np
 
 from pytest_wickra.candles import Candles
-from pytest_wickra.compact import times_of
 from pytest_wickra.dates import parse_time, show_time
 from pytest_wickra.explain.diff import Difference, Steps
 from pytest_wickra.explain.finding import Divergence
+from pytest_wickra.runner.compact import times_of
 
 
 def first_divergence(

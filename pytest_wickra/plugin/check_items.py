@@ -11,8 +11,8 @@ from pytest_wickra.checks.run import CheckResult, run_check
 from pytest_wickra.checks.variation import Variation
 from pytest_wickra.errors import EngineError, ReportError
 from pytest_wickra.explain.finding import Finding
-from pytest_wickra.limits import broken_limits
 from pytest_wickra.plugin.item import Subject, WickraItem
+from pytest_wickra.runner.limits import broken_limits
 
 
 def check_items(subject: Subject, parent: pytest.Collector) -> Iterator[pytest.Item]:
@@ -59,7 +59,7 @@ class FuzzItem(_BacktestItem):
         if text := self.config.option.wickra_variation:
             failing = given if fails(given := Variation.parse(text)) else None
         else:
-            from pytest_wickra.fuzz import smallest_failing
+            from pytest_wickra.strategies.fuzz import smallest_failing
 
             seed = f"{self.config.option.wickra_fuzz_seed or 0} {self.subject.case.id}"
             examples = self.subject.context.fuzz_examples

@@ -117,6 +117,8 @@ class WickraItem(pytest.Function):
             cause = (report.longreprtext.strip().splitlines() or ["no reason given"])[-1]
             finding = self.plain_finding("skipped" if report.skipped else "error", [cause])
             proposal = None
+        if report.skipped and isinstance(report.longrepr, tuple):  # `-rs` shows this place.
+            report.longrepr = str(self.path), self.subject.case.line, report.longrepr[2]
         position = self.subject.case.line, self.subject.engines.index(self.subject.engine)
         return msgspec.json.encode(Outcome(finding, position, proposal)).decode()
 

@@ -10,9 +10,9 @@ from typing import Any, NamedTuple
 
 import msgspec
 
+from pytest_wickra.canonical.plain import MAX_DEPTH, to_plain
 from pytest_wickra.errors import ReportError, SuiteError
 from pytest_wickra.files import shown_path
-from pytest_wickra.plain import MAX_DEPTH, to_plain
 
 MAX_FILE_BYTES = 2**30
 _ENCODING_OF_BOM = {

@@ -7,9 +7,9 @@ from typing import Any, Literal
 
 import msgspec
 
+from pytest_wickra.canonical.plain import MAX_DEPTH
 from pytest_wickra.datasets import ReadOptions
 from pytest_wickra.errors import SuiteError
-from pytest_wickra.plain import MAX_DEPTH
 
 DEFAULT_CAPITAL = 10_000.0
 DRAFT_HASH = "0" * 64

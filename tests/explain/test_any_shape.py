@@ -8,13 +8,13 @@ from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 from pytest_wickra import canonicalize, report_hash, runner
-from pytest_wickra.compact import compact
 from pytest_wickra.engines import EngineSpec
 from pytest_wickra.engines.function import FunctionEngine
 from pytest_wickra.explain import page, summary
 from pytest_wickra.explain.analyse import explain
 from pytest_wickra.explain.finding import Finding
 from pytest_wickra.explain.message import failure_message
+from pytest_wickra.runner.compact import compact
 from pytest_wickra.suite.load import load_suite
 from pytest_wickra.suite.model import Tolerance
 from pytest_wickra.suite.workspace import Workspace

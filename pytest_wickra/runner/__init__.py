@@ -7,14 +7,14 @@ import msgspec
 
 from pytest_wickra.candles import Candles
 from pytest_wickra.canonical import encode, hash_bytes
-from pytest_wickra.compact import compact
 from pytest_wickra.datasets import Dataset
 from pytest_wickra.engines import Engine
 from pytest_wickra.errors import WickraError
-from pytest_wickra.limits import broken_limits
+from pytest_wickra.runner.compact import compact
+from pytest_wickra.runner.limits import broken_limits
+from pytest_wickra.runner.tolerance import first_excess
 from pytest_wickra.suite.model import Case
 from pytest_wickra.suite.workspace import Workspace
-from pytest_wickra.tolerance import first_excess
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -18,7 +18,7 @@ import numpy as np
 import orjson
 from blake3 import blake3
 
-from pytest_wickra.plain import to_plain
+from pytest_wickra.canonical.plain import to_plain
 
 ROUNDING_LIMIT = 45035996.27370496
 RESOLUTION = 1e-8
