@@ -65,8 +65,8 @@ def ready_to_print(floats: list[float]) -> list[Any]:
     Rounding is done in NumPy: the shortest digits of a rounded float are the canonical ones.
     """
     numbers = np.fromiter(floats, dtype=np.float64, count=len(floats))
-    size = np.abs(numbers)
-    scaled = np.fmin(size, ROUNDING_LIMIT) * 1e8
+    size = np.fmin(np.abs(numbers), ROUNDING_LIMIT)  # NaN becomes the limit too.
+    scaled = size * 1e8
     steps = np.rint(scaled)
     rounded = np.copysign(steps / 1e8, numbers)
     ready = rounded.astype(object)
@@ -75,8 +75,8 @@ def ready_to_print(floats: list[float]) -> list[Any]:
     ready[is_whole] = whole[is_whole]
     # Left to the plain rule: a large number; a tiny one, which would get an exponent; and a
     # product that is exactly a half, since it may have been rounded onto it from either side.
-    is_tiny = (size < 1e-4) & (steps > 0)
-    is_special = ~(size < ROUNDING_LIMIT) | is_tiny | (np.abs(scaled - steps) == 0.5)
+    is_tiny = (size < 1e-4) & ~is_whole
+    is_special = (size == ROUNDING_LIMIT) | is_tiny | (np.abs(scaled - steps) == 0.5)
     values: list[Any] = ready.tolist()
     for position in is_special.nonzero()[0].tolist():
         values[position] = msgspec.Raw(_float(floats[position]))

@@ -3,7 +3,6 @@
 import os
 from collections.abc import Sequence
 from dataclasses import dataclass
-from pathlib import Path
 from types import TracebackType
 from typing import Any, NoReturn, Self
 
@@ -22,6 +21,8 @@ from pytest_wickra.plugin.outcome import Outcome
 from pytest_wickra.plugin.terminal import for_terminal
 from pytest_wickra.suite.model import Case
 from pytest_wickra.suite.workspace import Workspace
+
+_FIXTURES = pytest.StashKey[Any]()
 
 
 @dataclass(frozen=True, slots=True)
@@ -62,7 +63,10 @@ class WickraItem(pytest.Function):
         labels = [subject.engine.spec.name] if subject.is_one_of_several_engines else []
         labels += [check] if check else []
         name = subject.case.id + (f"[{'-'.join(labels)}]" if labels else "")
-        item = cls.from_parent(parent, name=name, callobj=_body)
+        # A suite's items all have the same fixtures, so those found for the first serve the rest.
+        fixtures = parent.stash.get(_FIXTURES, None)
+        item = cls.from_parent(parent, name=name, callobj=_body, fixtureinfo=fixtures)
+        parent.stash[_FIXTURES] = getattr(item, "_fixtureinfo", None)
         item.subject, item.check = subject, check
         return item
 
@@ -124,7 +128,7 @@ class WickraItem(pytest.Function):
 
     def reportinfo(self) -> tuple[os.PathLike[str] | str, int, str]:
         # Without the prefix, pytest would take the dots of an id for a class path.
-        return Path(self.path), self.subject.case.line - 1, f"[wickra] {self.name}"
+        return self.path, self.subject.case.line - 1, f"[wickra] {self.name}"
 
     def repr_failure(self, excinfo: pytest.ExceptionInfo[BaseException]) -> Any:  # type: ignore[override]
         if not isinstance(excinfo.value, CaseFailure):

@@ -174,10 +174,10 @@ def parse_strictly(text: bytes) -> Any:
     """Parse a piece of valid JSON; a repeated key or deep nesting is a ValueError."""
     try:
         value = msgspec.json.decode(text)
+        if type(value) is str:
+            return value
         # Only a value that prints differently from its text can have lost a repeated key.
-        if type(value) is not str and msgspec.json.encode(value) != msgspec.json.format(
-            text, indent=-1
-        ):
+        if msgspec.json.encode(value) != msgspec.json.format(text, indent=-1):
             json.loads(text, object_pairs_hook=_unique_keys)
         # A short text can break none of the limits that the walk checks.
         if len(text) > 1024 or text.count(b"[") + text.count(b"{") > MAX_DEPTH:

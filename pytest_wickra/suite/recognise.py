@@ -7,7 +7,8 @@ from pathlib import Path
 _OUR_KEY = re.compile(rb'"(?:dataset_ref|expected_hash)"\s*:')
 _CASES = re.compile(rb'"cases"\s*:')
 _STRATEGY = re.compile(rb'"strategy"\s*:\s*\{\s*"(?:symbol|timeframe|indicators|entry|sizing)"')
-_MOST_BYTES_SEARCHED = 64 * 2**20
+# The start of the file nearly always tells.
+_BYTES_SEARCHED = (2**16, 2**26)
 
 
 def lock_path(suite_path: Path) -> Path:
@@ -16,11 +17,17 @@ def lock_path(suite_path: Path) -> Path:
 
 def is_ours(path: Path) -> bool:
     try:
-        with path.open("rb") as file:
-            # Without its NULs, UTF-16 is near enough to ASCII.
-            text = file.read(_MOST_BYTES_SEARCHED).replace(b"\0", b"")
+        return lock_path(path).exists() or any(
+            _has_our_marks(path, size) for size in _BYTES_SEARCHED
+        )
     except OSError:
         return True  # Loading it says why it cannot be read; skipping it might hide cases.
+
+
+def _has_our_marks(path: Path, size: int) -> bool:
+    with path.open("rb") as file:
+        # Without its NULs, UTF-16 is near enough to ASCII.
+        text = file.read(size).replace(b"\0", b"")
     if _OUR_KEY.search(text) or (_CASES.search(text) and _STRATEGY.search(text)):
         return True
-    return lock_path(path).exists() or text.startswith(b"version https://git-lfs")
+    return text.startswith(b"version https://git-lfs")
