@@ -1,0 +1,261 @@
+"""The corpus is what its generator writes, and it catches what docs/corpus.md says it does."""
+
+import json
+import re
+import subprocess
+import sys
+from functools import cache
+from pathlib import Path
+
+import pytest
+
+from pytest_wickra import read_candles
+from pytest_wickra.candles import COLUMNS
+from pytest_wickra.canonical import encode, hash_bytes
+from pytest_wickra.checks import vocabulary
+from pytest_wickra.checks.lint import strategy_doubts, strategy_mistakes
+from pytest_wickra.engines import EngineSpec, open_engine
+from pytest_wickra.engines.indicators import PLATFORM_MATH, indicator_types, platform_math_types
+from pytest_wickra.suite.load import load_suite
+from pytest_wickra.suite.model import DEFAULT_CAPITAL
+from scripts.corpus import figures, mechanics
+
+ROOT = Path(__file__).parent.parent
+TOPICS = ("strategies", "mechanics", "indicators", "tolerance", "edges", "long")
+
+
+def suite_path(topic, root=ROOT):
+    return root / "cases" / topic / "suite.json"
+
+
+@cache
+def cases_of(*topics):
+    """The topic "" is the reference suite."""
+    return [case for topic in topics for case in load_suite(suite_path(topic)).cases]
+
+
+@cache
+def candles_of(dataset_ref):
+    return read_candles(ROOT / "datasets" / dataset_ref)
+
+
+def corpus_files(root):
+    paths = [*root.glob("cases/**/*"), *root.glob("datasets/**/*")]
+    return {
+        path.relative_to(root).as_posix(): path.read_bytes() for path in paths if path.is_file()
+    }
+
+
+def hash_of(report):
+    return hash_bytes(encode(report))
+
+
+def generate(root):
+    subprocess.run([sys.executable, "-m", "scripts.corpus", root], cwd=ROOT, check=True)
+
+
+@pytest.fixture(scope="module")
+def backtest():
+    """`backtest(case, strategy)` is the report of another strategy on the case's candles."""
+    with open_engine(EngineSpec()) as engine:
+        yield lambda case, strategy: engine.run(
+            strategy, candles_of(case.dataset_ref), case.capital
+        )
+
+
+# The generator
+
+
+def test_the_generator_rewrites_all_but_the_expectations_byte_for_byte(tmp_path):
+    for topic in TOPICS:
+        text = suite_path(topic).read_bytes()
+        stale = re.sub(rb'"(description|dataset_ref)": "', rb'"\1": "stale', text)
+        suite_path(topic, tmp_path).parent.mkdir(parents=True)
+        suite_path(topic, tmp_path).write_bytes(stale)
+
+    generate(tmp_path)
+
+    written, committed = corpus_files(tmp_path), corpus_files(ROOT)
+    assert [name for name in written if written[name] != committed.get(name)] == []
+    reference = {"cases/suite.json", *(f"datasets/{case.dataset_ref}" for case in cases_of(""))}
+    from_bless = {name for name in committed if name.endswith((".lock.json", "MANIFEST.json"))}
+    assert committed.keys() - written.keys() == reference | from_bless
+
+
+def test_the_generator_invents_no_expectation(tmp_path):
+    generate(tmp_path)
+
+    drafts = [case for topic in TOPICS for case in load_suite(suite_path(topic, tmp_path)).cases]
+    assert [case.id for case in drafts if case.is_draft] == [case.id for case in cases_of(*TOPICS)]
+
+
+def test_every_dataset_is_used_and_pinned():
+    folder = ROOT / "datasets"
+    used = {case.dataset_ref for case in cases_of("", *TOPICS)}
+    assert {path.name for path in folder.iterdir()} == used | {"MANIFEST.json"}
+    pins = json.loads((folder / "MANIFEST.json").read_bytes())
+    assert pins == {name: hash_bytes((folder / name).read_bytes()) for name in used}
+
+
+# The corpus as a whole
+
+
+def test_it_is_large_in_cases_and_small_on_disk():
+    assert len({case.id for case in cases_of(*TOPICS)}) == len(cases_of(*TOPICS)) >= 450
+    assert sum(map(len, corpus_files(ROOT).values())) < 8_000_000
+
+
+def test_a_million_bars_are_frozen_in_under_20_kb():
+    (case,) = [c for c in cases_of("long") if c.expected_report()["equity"]["length"] == 10**6]
+    assert len(case.expected) + len(json.dumps(case.strategy)) < 20_000
+
+
+def test_every_case_trades_unless_a_limit_says_that_it_must_not():
+    cases = cases_of(*TOPICS)
+    idle = [case.id for case in cases if case.expected_report()["metrics"]["num_trades"] == 0]
+    assert idle == [case.id for case in cases if "metrics.num_trades" in case.limits]
+
+
+def test_no_strategy_has_a_mistake_or_raises_a_doubt():
+    remarks = {
+        case.id: strategy_mistakes(case.strategy)
+        + strategy_doubts(case.strategy, candles_of(case.dataset_ref))
+        for case in cases_of(*TOPICS)
+        if case.dataset_ref.endswith(".csv")
+    }
+    assert {case_id: each for case_id, each in remarks.items() if each} == {}
+
+
+def test_just_the_cases_that_use_platform_math_have_a_tolerance():
+    cases = cases_of(*TOPICS)
+    inexact = [case.id for case in cases if platform_math_types(case.strategy)]
+    assert inexact == [case.id for case in cases if case.tolerance]
+
+
+@pytest.mark.parametrize("topic", [topic for topic in TOPICS if topic != "long"])
+def test_wickra_benchmark_computes_the_same_hashes(topic):
+    peer = pytest.importorskip("wickra_benchmark").Benchmark()
+    cases = [case for case in cases_of(topic) if case.capital == DEFAULT_CAPITAL]
+    keys = ("id", "description", "strategy", "dataset_ref", "expected_hash")
+    suite = [{key: getattr(case, key) for key in keys} | {"expected": {}} for case in cases]
+    datasets = {ref: rows_of(ref) for ref in {case.dataset_ref for case in cases}}
+    command = {"cmd": "run_suite", "suite": {"name": topic, "cases": suite}, "datasets": datasets}
+
+    results = json.loads(peer.command(json.dumps(command)))["results"]
+
+    hashes = {result["id"]: result["hash"] for result in results}
+    assert hashes == {case.id: case.expected_hash for case in cases}
+
+
+def rows_of(dataset_ref):
+    bars = zip(*(column.tolist() for column in candles_of(dataset_ref).columns()), strict=True)
+    return [dict(zip(COLUMNS, bar, strict=True)) for bar in bars]
+
+
+# Mechanics
+
+
+@pytest.mark.parametrize("mechanic", mechanics.MECHANICS, ids=lambda mechanic: mechanic.id)
+def test_taking_a_mechanic_out_changes_the_hash(mechanic, backtest):
+    (case,) = [case for case in cases_of("mechanics") if case.id == mechanic.id]
+    assert hash_of(backtest(case, mechanic.strategy)) == case.expected_hash
+    assert hash_of(backtest(case, mechanic.without)) != case.expected_hash
+
+
+def test_the_mechanics_use_every_word_of_the_strategy_language():
+    text = json.dumps([case.strategy for case in cases_of("mechanics")])
+    words = {*vocabulary.KEYS, *vocabulary.OPERATORS, *vocabulary.PRICES}
+    needs_a_feed_or_decides_nothing = {"funding", "feed", "ref_symbol", "spec_version"}
+    assert {word for word in words if f'"{word}"' not in text} == needs_a_feed_or_decides_nothing
+
+
+def test_the_mechanics_close_trades_for_every_reason_on_both_sides():
+    trades = [t for case in cases_of("mechanics") for t in case.expected_report()["trades"]]
+    reasons = {"signal", "stop_loss", "trailing_stop", "take_profit", "liquidation", "end"}
+    assert {trade["reason"] for trade in trades if trade["qty"] > 0} == reasons
+    assert {trade["reason"] for trade in trades if trade["qty"] < 0} == reasons
+
+
+# Indicators
+
+
+def test_every_type_that_needs_candles_alone_has_a_case():
+    def types(topic):
+        return {name for case in cases_of(topic) for name in indicator_types(case.strategy)}
+
+    assert len(types("indicators")) == 374
+    need_a_feed = {"AmihudIlliquidity", "PairSpreadZScore", "PairwiseBeta", "SpreadHurst"}
+    assert types("tolerance") == PLATFORM_MATH - need_a_feed
+
+
+def test_every_pattern_fires_in_each_of_its_directions(backtest):
+    fired = {
+        case.id: {trade["qty"] for trade in backtest(case, case.strategy)["trades"]}
+        for case in cases_of("indicators")
+        if case.id in figures.PATTERNS
+    }
+    assert fired == {name: set(figure.signals) for name, figure in figures.PATTERNS.items()}
+
+
+def plus(amount):
+    return lambda output: {"add": [output, amount]}
+
+
+def times(factor):
+    return lambda output: {"mul": [output, factor]}
+
+
+def one_bar_late(output):
+    return {"prev": [output, 1]}
+
+
+def noticing(backtest, cases, fault):
+    """The ids of the cases whose hash changes if their indicator's output has this fault."""
+
+    def with_fault(rule):
+        if isinstance(rule, dict):
+            return {key: with_fault(member) for key, member in rule.items()}
+        if isinstance(rule, list):
+            return list(map(with_fault, rule))
+        return fault(rule) if str(rule).partition(".")[0] == "x" else rule
+
+    return {
+        case.id
+        for case in cases
+        if hash_of(backtest(case, with_fault(case.strategy))) != case.expected_hash
+    }
+
+
+@pytest.mark.parametrize(
+    ("topic", "fault"),
+    [
+        pytest.param("indicators", plus(1e-8), id="exact-plus-1e-8"),
+        pytest.param("indicators", times(1.000001), id="exact-times-1.000001"),
+        pytest.param("indicators", one_bar_late, id="exact-late"),
+        pytest.param("tolerance", plus(1e-5), id="tolerance-plus-1e-5"),
+        pytest.param("tolerance", times(1.001), id="tolerance-times-1.001"),
+        pytest.param("tolerance", one_bar_late, id="tolerance-late"),
+    ],
+)
+def test_a_small_fault_in_any_output_changes_the_hash(topic, fault, backtest):
+    cases = cases_of(topic)
+    assert {case.id for case in cases} - noticing(backtest, cases, fault) == set()
+
+
+@pytest.mark.parametrize("noise", [plus(1e-11), plus(-1e-11), times(1 + 1e-12), times(1 - 1e-12)])
+def test_rounding_noise_changes_no_case_that_uses_platform_math(noise, backtest):
+    assert noticing(backtest, cases_of("tolerance"), noise) == set()
+
+
+def test_a_fault_on_one_bar_is_noticed_about_half_the_time(backtest):
+    candles = candles_of("walk.csv")
+    distance = {"sub": [{"price": "open"}, float(candles.open[300])]}
+    assert (candles.open == candles.open[300]).sum() == 1
+    # 1e-4 where the distance is zero, and next to nothing elsewhere.
+    spike = {"div": [1e-4, {"add": [1, {"mul": [1e15, {"mul": [distance, distance]}]}]}]}
+    cases = [case for case in cases_of("indicators") if case.dataset_ref == "walk.csv"]
+    assert 0.4 < len(noticing(backtest, cases, plus(spike))) / len(cases) < 0.6
+
+
+def test_the_measure_of_faults_notices_nothing_where_there_is_none(backtest):
+    assert noticing(backtest, cases_of("indicators")[::10], plus(0)) == set()
