@@ -1,11 +1,13 @@
 """Running suites and cases from Python."""
 
 import os
-from dataclasses import dataclass
+from contextlib import closing
+from dataclasses import dataclass, replace
+from itertools import product
 from pathlib import Path
 from typing import TypeAlias
 
-from pytest_wickra.engines import open_engine
+from pytest_wickra.engines import EnginePool
 from pytest_wickra.runner import CaseResult, result_of
 from pytest_wickra.settings.ini import settings_near
 from pytest_wickra.suite.load import load_case, load_suite, sorted_cases
@@ -41,12 +43,20 @@ def run_case(
     case_path: _PathLike, data_root: _PathLike | None = None, *, engine: str | None = None
 ) -> CaseResult:
     """Run a file that holds one case. A file that is no valid case raises WickraError."""
-    return _run(load_case(Path(case_path)), data_root, engine)[0]
+    results = _run(load_case(Path(case_path)), data_root, engine)
+    return next((result for result in results if not result.reproduced), results[0])
 
 
 def _run(suite: Suite, data_root: _PathLike | None, spec: str | None) -> list[CaseResult]:
     root = None if data_root is None else Path(data_root)
     settings = settings_near(suite.path.parent, root, [spec] if spec else [])
     workspace = Workspace.around(suite, settings.data_root)
-    with open_engine(settings.engines_for(suite.engine)[0]) as engine:
-        return [result_of(workspace, case, engine) for case in sorted_cases(suite)]
+    specs, results = settings.engines_for(suite.engine), []
+    with closing(EnginePool()) as pool:
+        engines = [pool.get(each) for each in specs]
+        for case, engine in product(sorted_cases(suite), engines):
+            result = result_of(workspace, case, engine)
+            if len(engines) > 1:
+                result = replace(result, id=f"{case.id}[{engine.spec.name}]")
+            results.append(result)
+    return results

@@ -106,6 +106,7 @@ DAYS = pd.to_datetime(["2024-01-02", "2024-01-03"])
         ((np.int32(1), np.float32(0.5), np.bool_(True), np.str_("a")), [1, 0.5, True, "a"]),
         (np.array([[1.5, np.nan]]), [[1.5, None]]),
         (np.array(3), 3),
+        (np.ma.masked, None),
         (np.ma.array([1.0, 2.0], mask=[False, True]), [1, None]),
         (Fill(2, Decimal("1.10")), {"qty": 2, "price": 1.1}),
         (Decimal("sNaN"), None),

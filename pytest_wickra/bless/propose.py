@@ -7,13 +7,14 @@ import msgspec
 from pytest_wickra.canonical import hash_bytes
 from pytest_wickra.checks.lint import strategy_doubts, strategy_mistakes
 from pytest_wickra.engines.indicators import platform_math_types
-from pytest_wickra.explain.analyse import SUGGESTED_TOLERANCE
+from pytest_wickra.explain.analyse import tolerance_advice
 from pytest_wickra.explain.diff import differences
 from pytest_wickra.explain.words import change_phrase
 from pytest_wickra.runner import Run
+from pytest_wickra.runner.compact import compact
 from pytest_wickra.suite.data_root import normal_ref
 from pytest_wickra.suite.lock import Entry, LockedCandles, LockedEngine, lock_candles
-from pytest_wickra.suite.model import Case, Suite
+from pytest_wickra.suite.model import Case, Limit, Suite
 
 _LARGE_REPORT_BYTES = 1_000_000
 
@@ -47,17 +48,22 @@ def refusals(run: Run) -> list[str]:
 def doubts(run: Run) -> Iterator[str]:
     """What deserves a second look in a case that is about to be frozen."""
     case, evaluation = run.case, run.evaluation
-    if msgspec.json.decode(evaluation.canonical, type=_TradesOnly).trades == msgspec.Raw(b"[]"):
+    trades = msgspec.json.decode(evaluation.canonical, type=_TradesOnly).trades
+    is_meant_to_idle = case.limits.get("metrics.num_trades", Limit()).max == 0
+    if trades == msgspec.Raw(b"[]") and not is_meant_to_idle:
         yield "the case makes no trades, so it pins very little"
     if len(evaluation.frozen_form) > _LARGE_REPORT_BYTES and case.freeze == "full":
         size = f"{len(evaluation.frozen_form) / 1e6:.1f} MB"
-        yield f'the report takes {size}; "freeze": "compact" would keep it to a few KB'
+        smaller = f"{len(compact(evaluation.canonical)) / 1e3:,.0f} KB"
+        yield f'the report takes {size}; "freeze": "compact" would keep it to {smaller}'
+    if (declared := run.workspace.suite.engine) not in (None, run.engine.spec.name):
+        yield f"frozen on {run.engine.spec.name}, though the suite's engine is {declared}"
     if run.engine.is_built_in:
         yield from strategy_doubts(case.strategy, run.dataset.candles)
         if case.tolerance is None and (types := platform_math_types(case.strategy)):
             yield (
                 f"{', '.join(types)} calls the platform's math library, whose last bit differs "
-                f"between platforms; consider {SUGGESTED_TOLERANCE}"
+                f"between platforms; consider {tolerance_advice(case)}"
             )
 
 
@@ -71,7 +77,8 @@ def propose(run: Run) -> Proposal | None:
     refreezes = needs_freezing(run)
     pins = workspace.pins
     needs_pin = run.breaks_pin or (pins is not None and normal_ref(case.dataset_ref) not in pins)
-    entry = workspace.lock_entry(case)
+    is_listed = workspace.lock is not None and case.id in workspace.lock.cases
+    entry = workspace.lock_entry(case) if is_listed else None
     if refreezes or entry is None or not _describes(entry, run):
         entry = Entry(
             expected_hash=run.evaluation.hash if refreezes else case.expected_hash,

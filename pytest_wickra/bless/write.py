@@ -32,6 +32,7 @@ class Written:
     """What became of the proposals for one suite."""
 
     files: list[str] = field(default_factory=list)
+    repinned: list[str] = field(default_factory=list)
     # The reason, for each case that was not frozen after all.
     refused: dict[str, str] = field(default_factory=dict)
     error: str | None = None
@@ -106,8 +107,9 @@ def _write_pins(path: Path, proposals: Sequence[Proposal], written: Written) -> 
     pins = {normal_ref(each.entry.dataset_ref): each.pin for each in proposals if each.pin}
     if pins and path.exists():
         document = Document.read(path)
-        parse_pins(document)  # A file that has been broken meanwhile is not ours to overwrite.
+        old_pins = parse_pins(document)
         _replace(document, with_pins(document, pins), written)
+        written.repinned += [ref for ref, pin in pins.items() if old_pins.get(ref, pin) != pin]
 
 
 def _replace(document: Document, data: bytes, written: Written) -> None:

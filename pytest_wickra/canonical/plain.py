@@ -111,7 +111,7 @@ def _simplify(value: Any) -> Any:
             return list(value)
     if isinstance(value, np.ndarray):
         if value.ndim == 0:
-            return value[()]
+            return None if np.ma.is_masked(value) else value[()]
         return value.tolist() if value.dtype.kind in "biuf" else list(value)
     if isinstance(value, np.datetime64 | np.timedelta64):
         return _numpy_time(value)

@@ -1,13 +1,16 @@
 """Runs the cases of a file for the command line, in this process or on several cores."""
 
+import atexit
 import multiprocessing
+import os
 import sys
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ProcessPoolExecutor
 from concurrent.futures.process import BrokenProcessPool
-from contextlib import closing, redirect_stdout
+from contextlib import closing, contextmanager, redirect_stdout
 from dataclasses import dataclass, replace
-from functools import lru_cache, partial
+from functools import cache, partial
+from itertools import product
 from pathlib import Path
 
 from pytest_wickra import runner
@@ -47,7 +50,8 @@ def run_batch(batch: Batch, suite: Suite, jobs: int) -> Iterator[Row]:
     workspace = Workspace.around(suite, batch.data_root)
     cases = sorted_cases(suite)
     if jobs == 1 or len(cases) == 1:
-        yield from _rows(batch, workspace, cases)
+        with closing(EnginePool()) as engines:
+            yield from _rows(batch, workspace, cases, engines)
         return
     size = -(-len(cases) // (jobs * _CHUNKS_PER_PROCESS))
     chunks = [[case.id for case in cases[at : at + size]] for at in range(0, len(cases), size)]
@@ -62,26 +66,41 @@ def run_batch(batch: Batch, suite: Suite, jobs: int) -> Iterator[Row]:
 
 
 def _run_chunk(batch: Batch, ids: list[str]) -> list[Row]:
-    workspace, cases = _load(batch)
+    workspace, cases, pool = _set_up_worker(batch)
     if not cases.keys() >= set(ids):
         raise WickraError(f"{shown_path(batch.path)} was edited during the run")
-    return list(_rows(batch, workspace, [cases[case_id] for case_id in ids]))
+    return list(_rows(batch, workspace, [cases[case_id] for case_id in ids], pool))
 
 
-@lru_cache(maxsize=1)
-def _load(batch: Batch) -> tuple[Workspace, dict[str, Case]]:
-    suite = batch.load(batch.path)
-    return Workspace.around(suite, batch.data_root), {case.id: case for case in suite.cases}
+@cache
+def _set_up_worker(batch: Batch) -> tuple[Workspace, dict[str, Case], EnginePool]:
+    suite, pool = batch.load(batch.path), EnginePool()
+    atexit.register(pool.close)
+    return Workspace.around(suite, batch.data_root), {case.id: case for case in suite.cases}, pool
 
 
-def _rows(batch: Batch, workspace: Workspace, cases: Sequence[Case]) -> Iterator[Row]:
+def _rows(
+    batch: Batch, workspace: Workspace, cases: Sequence[Case], pool: EnginePool
+) -> Iterator[Row]:
     label = shown_path(batch.path)
-    with closing(EnginePool()) as pool:
-        for case in cases:
-            for spec in batch.engines:
-                with redirect_stdout(sys.stderr):  # An engine's prints must not spoil the results.
-                    row = _row(workspace, label, case, pool.get(spec))
-                yield row if batch.keeps_reports else replace(row, report=b"null")
+    for case, spec in product(cases, batch.engines):
+        row = _row(workspace, label, case, pool.get(spec))
+        yield row if batch.keeps_reports else replace(row, report=b"null")
+
+
+@contextmanager
+def stdout_to_stderr() -> Iterator[None]:
+    """Whatever an engine, a library or a child process prints must not spoil the results."""
+    sys.stdout.flush()
+    real_stdout = os.dup(1)
+    os.dup2(2, 1)
+    try:
+        with redirect_stdout(sys.stderr):
+            yield
+    finally:
+        sys.stdout.flush()
+        os.dup2(real_stdout, 1)
+        os.close(real_stdout)
 
 
 def _row(workspace: Workspace, label: str, case: Case, engine: Engine) -> Row:

@@ -58,5 +58,6 @@ def init(folder: Path) -> None:
         with path.open("x", encoding="utf-8", newline="\n") as file:
             file.write(text)
         click.echo(f"wrote {path.as_posix()}")
+    click.echo("If your pytest configuration sets testpaths, add the folder cases to it.")
     command = shell_command(["pytest", suite.as_posix(), "--wickra-bless"])
     click.echo(f"Next, freeze the case: {command}")

@@ -8,7 +8,7 @@ from typing import Any, TypeVar
 import click
 import msgspec
 
-from pytest_wickra.cli.batch import Batch, Row, run_batch
+from pytest_wickra.cli.batch import Batch, Row, run_batch, stdout_to_stderr
 from pytest_wickra.cli.progress import progress_bar
 from pytest_wickra.errors import EngineError
 from pytest_wickra.explain import summary, words
@@ -103,13 +103,16 @@ def run_file(
     specs = settings.engines_for(suite.engine)
     batch = Batch(load, path, settings.data_root, specs, keeps_reports)
     rows = []
-    with progress_bar(suite.name or path.name, len(suite.cases) * len(specs)) as show_done:
+    title, total = words.printable(suite.name or path.name), len(suite.cases) * len(specs)
+    with stdout_to_stderr(), progress_bar(title, total) as show_done:
         for row in run_batch(batch, suite, jobs or os.cpu_count() or 1):
             rows.append(row)
             show_done(len(rows))
     for warning in dict.fromkeys(warning for row in rows for warning in row.warnings):
         click.echo(f"warning: {words.printable(warning)}", err=True)
-    offers_bless = offers_bless and load is load_suite and path.suffix == ".json"
+    offers_bless = (
+        offers_bless and len(specs) == 1 and load is load_suite and path.suffix == ".json"
+    )
     for finding in (row.finding for row in rows if row.finding.is_red):
         if offers_bless and finding.can_be_blessed:
             command = _bless_command(finding, batch, data_root, names_engine=bool(engines))
@@ -168,9 +171,8 @@ def _bless_command(
     finding: Finding, batch: Batch, data_root: Path | None, names_engine: bool
 ) -> str:
     command = ["pytest", f"{finding.suite}::{finding.id}", "--wickra-bless"]
-    if names_engine or len(batch.engines) > 1:
-        spec = next(spec for spec in batch.engines if spec.name == finding.engine)
-        command.append(f"--wickra-engine={spec.as_flag}")
+    if names_engine:
+        command.append(f"--wickra-engine={batch.engines[0].as_flag}")
     if data_root is not None:
         command.append(f"--wickra-data-root={data_root}")
     return shell_command(command)

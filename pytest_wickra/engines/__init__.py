@@ -41,6 +41,9 @@ class EnginePool:
             self._engines[spec] = _make(spec)
         return self._engines[spec]
 
+    def __iter__(self) -> Iterator[Engine]:
+        return iter(self._engines.values())
+
     def close(self) -> None:
-        for engine in self._engines.values():
+        for engine in self:
             engine.close()

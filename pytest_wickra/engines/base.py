@@ -16,6 +16,8 @@ class Engine(ABC):
         self.spec = spec
         # Known once the engine has run, if it states one.
         self.version: str | None = None
+        # Whether it gave a report that nobody had asked for. Known for sure once it is closed.
+        self.has_replied_out_of_turn = False
 
     @property
     def is_built_in(self) -> bool:

@@ -9,6 +9,7 @@ from pytest_wickra.canonical.plain import to_plain
 from pytest_wickra.engines.base import Engine, Report
 from pytest_wickra.engines.process import LineProcess
 from pytest_wickra.errors import EngineError, ReportError
+from pytest_wickra.json_errors import syntax_fault
 from pytest_wickra.settings.engine_spec import EngineSpec
 
 
@@ -36,6 +37,7 @@ class CommandEngine(Engine):
     def close(self) -> None:
         if self._process is not None:
             self._process.stop(grace=2.0)
+            self.has_replied_out_of_turn |= any(map(_is_reply, self._process.unread_lines()))
             self._process = None
 
     def _ask(self, request: bytes) -> Reply:
@@ -57,6 +59,14 @@ class CommandEngine(Engine):
             raise EngineError(f"the engine {self.spec.name} {error}{details}") from None
 
 
+def _is_reply(line: bytes) -> bool:
+    try:
+        parse_reply(line)
+    except EngineError:
+        return False
+    return True
+
+
 def parse_reply(line: bytes) -> Reply:
     shown = repr(line[:80].decode(errors="replace").strip())
     try:
@@ -64,7 +74,9 @@ def parse_reply(line: bytes) -> Reply:
         to_plain(reply.report)
     except (msgspec.ValidationError, ReportError) as error:
         raise EngineError(f"sent a reply of the wrong shape ({error}): {shown}") from None
-    except (ValueError, RecursionError, msgspec.DecodeError):
+    except (ValueError, RecursionError, msgspec.DecodeError) as error:
+        if line.lstrip().startswith(b"{") and (fault := syntax_fault(line, str(error))):
+            raise EngineError(f"sent a reply that is not JSON: {fault.cause}") from None
         raise EngineError(f"sent a reply that is not JSON: {shown}; logs go to stderr") from None
     if reply.report is None and reply.error is None:
         raise EngineError(f'sent a reply with neither "report" nor "error": {shown}')

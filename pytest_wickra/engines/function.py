@@ -44,8 +44,8 @@ class FunctionEngine(Engine):
 
     def _import(self) -> EngineFunction:
         module_name, _, name = self.spec.text.partition(":")
-        if str(self.spec.folder) not in sys.path:
-            sys.path.insert(0, str(self.spec.folder))
+        folders = map(str, (*self.spec.python_path, self.spec.folder))
+        sys.path[:0] = [folder for folder in folders if folder not in sys.path]
         with _blame_user_code(f"importing {module_name}"):
             module = import_module(module_name)
         try:
@@ -66,8 +66,9 @@ def _blame_user_code(what: str) -> Iterator[None]:
     except (KeyboardInterrupt, ReportError):
         raise
     except BaseException as error:  # `sys.exit()` and Rust panics must fail one case alone too.
+        summary = str(error).partition("\n")[0]  # The traceback has the rest.
         error.with_traceback(_user_frames(error.__traceback__))
-        raise EngineError(f"{what} raised {type(error).__name__}: {error}") from error
+        raise EngineError(f"{what} raised {type(error).__name__}: {summary}") from error
 
 
 def _user_frames(frames: TracebackType | None) -> TracebackType | None:

@@ -16,6 +16,12 @@ from pytest_wickra.errors import EngineError
 MAX_REPLY_BYTES = 2**30
 MAX_STDERR_BYTES = 4 * 2**20
 _TAIL_BYTES, _TAIL_LINES, _TAIL_WIDTH = 8192, 10, 200
+# Its stdin closes when we die, however that happens. A busy child would not notice by itself.
+_WATCHDOG = """
+import os, sys
+sys.stdin.read()
+getattr(os, "killpg", os.kill)(int(sys.argv[1]), 9)
+"""
 
 
 class LineProcess:
@@ -23,7 +29,7 @@ class LineProcess:
 
     def __init__(self, command: list[str], folder: Path, env: dict[str, str] | None = None) -> None:
         # Windows looks for a relative program from our folder, not from the child's.
-        program = shutil.which(folder / command[0]) if Path(command[0]).parent.name else None
+        program = shutil.which(str(folder / command[0])) if os.path.dirname(command[0]) else None
         try:
             self._child = subprocess.Popen(
                 [program or command[0], *command[1:]],
@@ -36,6 +42,13 @@ class LineProcess:
             )
         except (OSError, ValueError) as error:
             raise EngineError(f"cannot start the engine {command[0]!r}: {error}") from None
+        self._watchdog = subprocess.Popen(
+            [sys.executable, "-I", "-S", "-c", _WATCHDOG, str(self._child.pid)],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.DEVNULL,
+            stderr=subprocess.DEVNULL,
+            start_new_session=True,
+        )
         self._requests: queue.SimpleQueue[bytes | None] = queue.SimpleQueue()
         # A line, b"" once stdout has closed, or the reason to give up.
         self._replies: queue.SimpleQueue[bytes | EngineError] = queue.SimpleQueue()
@@ -82,9 +95,16 @@ class LineProcess:
             else:
                 os.killpg(self._child.pid, signal.SIGKILL)
         self._child.kill()
+        with self._watchdog:
+            self._watchdog.kill()
         self._child.wait()
         for thread in self._threads:
             thread.join(timeout=1)
+
+    def unread_lines(self) -> list[bytes]:
+        """What a stopped process had written that nobody asked for."""
+        unread = (self._replies.get() for _ in range(self._replies.qsize()))
+        return [line for line in unread if isinstance(line, bytes) and line]
 
     def stderr_tail(self) -> list[str]:
         lines = self._stderr_tail.decode(errors="replace").strip().splitlines()

@@ -18,9 +18,9 @@ from pytest_wickra.explain.trades import align_trades
 from pytest_wickra.paths import EVERY, child_path
 from pytest_wickra.runner import Run
 from pytest_wickra.runner.compact import BLOCKS
+from pytest_wickra.suite.model import Case
 
 _MOST_CHANGES = 200
-SUGGESTED_TOLERANCE = '"tolerance": {"rel": 1e-9, "abs": 1e-8}'
 
 
 def explain(run: Run, suite: str, *, with_chart: bool = False) -> Finding:
@@ -67,6 +67,11 @@ def explain_error(error: WickraError, suite: str, case_id: str, engine: str) -> 
     )
 
 
+def tolerance_advice(case: Case) -> str:
+    advice = '"tolerance": {"rel": 1e-9, "abs": 1e-8}'
+    return advice if case.freeze == "full" else f'{advice} and "freeze": "full"'
+
+
 def _compare(run: Run, finding: Finding, with_chart: bool) -> Finding:
     causes, rerun = find_causes(run)
     finding = replace(finding, causes=causes)
@@ -84,7 +89,7 @@ def _compare(run: Run, finding: Finding, with_chart: bool) -> Finding:
     values = [difference for difference in found if not difference.is_field]
     aligned = align_trades(old, new, like=int(candles.time[0]))
     trades, trade_time = (aligned.trades, aligned.first_time) if aligned else (None, None)
-    kind = kind or _kind_of_values(values, trades)
+    kind = kind or (_kind_of_values(values, trades) if old.keys() & new.keys() else "values")
     if aligned and trade_time is not None:
         # Row by row, trades that have shifted would drown what really moved.
         values = [difference for difference in values if difference.steps[0] != aligned.key]
@@ -110,7 +115,7 @@ def _kind_without_comparing(run: Run) -> Kind | None:
     evaluation = run.evaluation
     has_frozen_hash = evaluation.hash == run.case.expected_hash
     if evaluation.passed and evaluation.hash_match:
-        return "same_report"
+        return "same_report" if has_frozen_hash else "within_tolerance"
     if not has_frozen_hash:
         return "hash_edited" if evaluation.passed else None
     wants_compact = evaluation.frozen_form != evaluation.canonical
@@ -165,7 +170,7 @@ def _hints(run: Run, kind: Kind, is_compact: bool) -> list[str]:
     if run.evaluation.excess is not None:
         hints.append(f"first beyond the tolerance: {run.evaluation.excess}")
     elif kind == "noise":
-        hints.append(f"to allow for this, add {SUGGESTED_TOLERANCE} to the case")
+        hints.append(f"to allow for this, give the case {tolerance_advice(case)}")
     if case.tolerance is None and (types := platform_math_types(case.strategy)):
         hints.append(f"{', '.join(types)} calls the platform's math library: last bits may vary")
     return hints

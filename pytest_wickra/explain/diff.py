@@ -12,8 +12,14 @@ import numpy as np
 from pytest_wickra.canonical import RESOLUTION, encode
 from pytest_wickra.explain.finding import Change
 from pytest_wickra.paths import child_path
-from pytest_wickra.runner.compact import BLOCKS, block_digest, is_digested
-from pytest_wickra.runner.tolerance import names_time_or_count
+from pytest_wickra.runner.compact import (
+    BLOCKS,
+    block_digest,
+    is_digested,
+    is_row_label,
+    series_rows,
+)
+from pytest_wickra.runner.tolerance import is_time_or_count
 
 Steps: TypeAlias = tuple[str | int, ...]
 
@@ -37,7 +43,8 @@ class Difference:
 
     @property
     def is_field(self) -> bool:
-        return self.what in ("added", "removed")
+        """A key that is a date or a number stands for a row of a series, not for a field."""
+        return self.what in ("added", "removed") and not is_row_label(str(self.steps[-1]))
 
     @property
     def percent(self) -> float | None:
@@ -51,7 +58,7 @@ class Difference:
         return 100.0 if self.percent is None else abs(self.percent)
 
     def as_change(self) -> Change:
-        path = reduce(child_path, self.steps, "")
+        path = reduce(child_path, self.steps[:-1] if self.what == "block" else self.steps, "")
         return Change(path, self.what, _brief(self.old), _brief(self.new), self.percent, self.rows)
 
 
@@ -64,6 +71,8 @@ def differences(old: Any, new: Any, steps: Steps = ()) -> Iterator[Difference]:
         yield Difference(steps, "removed", old, None)
     elif is_digested(old) and type(new) is list:
         yield from _digested(old, new, steps)
+    elif is_digested(old) and type(new) is dict and not is_digested(new):
+        yield from _digested_series(old, new, steps)
     elif type(old) is dict and type(new) is dict:
         for key in old | new:
             yield from differences(old.get(key, _ABSENT), new.get(key, _ABSENT), (*steps, key))
@@ -90,7 +99,9 @@ def _changed(steps: Steps, old: Any, new: Any) -> Difference:
         and is_number(new)
         and (float in (type(old), type(new)) or abs(old) > 2**53)
         and abs(new - old) <= _NOISE_ABSOLUTE + _NOISE_RELATIVE * abs(old)
-        and not names_time_or_count(next((s for s in reversed(steps) if isinstance(s, str)), ""))
+        and not is_time_or_count(
+            next((s for s in reversed(steps) if isinstance(s, str)), ""), old, new
+        )
     )
     return Difference(steps, "changed", old, new, is_noise)
 
@@ -162,6 +173,18 @@ def _digested(old: dict[str, Any], new: list[Any], steps: Steps) -> Iterator[Dif
             break
     if length != len(new):
         yield _resized(steps, length, len(new))
+
+
+def _digested_series(
+    old: dict[str, Any], new: dict[str, Any], steps: Steps
+) -> Iterator[Difference]:
+    """As for an array, with the labels of the rows in place of their numbers."""
+    labels = sorted(new)
+    for found in _digested(old, series_rows(new), steps):
+        if found.what == "block" and labels:
+            first, last = (labels[min(row, len(labels) - 1)] for row in (found.old, found.new))
+            found = Difference((*steps, first), "block", first, last)
+        yield found
 
 
 def _brief(value: Any) -> Any:

@@ -9,6 +9,7 @@ Status = Literal[
 ]
 Kind = Literal[
     "same_report",
+    "within_tolerance",
     "hash_edited",
     "expected_edited",
     "other_freeze",
@@ -119,6 +120,11 @@ class Finding(Struct, frozen=True, kw_only=True):
     @property
     def is_red(self) -> bool:
         return not self.is_green and self.status != "skipped"
+
+    @property
+    def is_red_despite_report(self) -> bool:
+        """Both checks hold, and the first of `problems` says what is wrong."""
+        return self.kind in ("same_report", "within_tolerance")
 
     @property
     def can_be_blessed(self) -> bool:

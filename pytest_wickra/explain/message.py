@@ -1,6 +1,7 @@
 """The message of one red case: at most 25 lines at the default verbosity."""
 
 import os
+import re
 import shlex
 import subprocess
 from collections.abc import Iterator, Sequence
@@ -9,7 +10,7 @@ from dataclasses import dataclass
 from pytest_wickra.explain import words
 from pytest_wickra.explain.finding import Change, Finding, TradeChange
 
-_WIDEST_LINE = 400
+_MOST_LINES, _WIDEST_LINE = 25, 400
 
 
 @dataclass(frozen=True)
@@ -30,6 +31,8 @@ _ROOM_BY_VERBOSITY = (_Room(3, 2, 1, 3, 5, 4), _Room(20, 20, 10, 8, 20, 20), _Ro
 def failure_message(finding: Finding, verbosity: int = 0) -> str:
     room = _ROOM_BY_VERBOSITY[max(0, min(verbosity, 2))]
     lines = [words.clip(line, _WIDEST_LINE) for line in _lines(finding, room)]
+    if verbosity < 1 and len(lines) >= _MOST_LINES:  # The user's traceback, or many mistakes.
+        lines[12:-11] = [f"... {len(lines) - 23} more lines (-v shows them)"]
     if finding.command:
         verb = "rerun" if finding.check else "freeze" if finding.status == "draft" else "accept"
         lines.append(f"To {verb} it: {finding.command}")
@@ -37,7 +40,11 @@ def failure_message(finding: Finding, verbosity: int = 0) -> str:
 
 
 def shell_command(arguments: Sequence[str]) -> str:
-    return subprocess.list2cmdline(arguments) if os.name == "nt" else shlex.join(arguments)
+    if os.name != "nt":
+        return shlex.join(arguments)
+    quoted = (subprocess.list2cmdline([argument]) for argument in arguments)
+    # list2cmdline quotes for programs; cmd.exe also acts on characters such as & and |.
+    return " ".join(q if re.fullmatch(r'".*"|[\w./\\:=-]+', q) else f'"{q}"' for q in quoted)
 
 
 def _lines(finding: Finding, room: _Room) -> Iterator[str]:
@@ -51,7 +58,7 @@ def _lines(finding: Finding, room: _Room) -> Iterator[str]:
     if finding.status == "error" or finding.check:
         yield from finding.problems[1:]
         return
-    problems = finding.problems[finding.kind == "same_report" :]
+    problems = finding.problems[finding.is_red_despite_report :]
     yield from problems[: room.problems - 1]
     if rest := problems[room.problems - 1 :]:
         yield "; ".join(rest)

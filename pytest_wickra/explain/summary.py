@@ -34,7 +34,9 @@ def bless_phrase(finding: Finding) -> str:
         return f"new, hash {(finding.hash or '')[:12]}"
     kind = words.headline(finding)
     inputs = _changed_inputs(finding, with_values=True)
-    moves = ", ".join(words.change_phrase(change) for change in finding.moves[:3])
+    moves = ", ".join(
+        words.change_phrase(change) for change in (finding.moves or finding.fields)[:3]
+    )
     return kind + (f" ({inputs})" if inputs else "") + (f"; {moves}" if moves else "")
 
 
@@ -74,7 +76,11 @@ def failure_groups(cases: Sequence[Finding]) -> list[str]:
         suspects = ""
         if cause.startswith("engine"):
             greens = [finding for finding in cases if finding.is_green and finding.engine == engine]
-            suspects = _suspects(reds, greens)
+            # An engine other than the frozen one, and wrong everywhere, points at no indicator.
+            is_upgrade = all(
+                f.causes and f.causes.old_engine.startswith(f"{engine} ") for f in reds
+            )
+            suspects = _suspects(reds, greens) if is_upgrade or greens else ""
         lines.append(f"{words.count(len(reds), 'case')}{where}: {cause}{suspects}")
     return lines
 
@@ -86,7 +92,7 @@ def _cause(finding: Finding) -> str:
         return "a limit is broken"
     if inputs := _changed_inputs(finding, with_values=False):
         return inputs
-    if finding.kind == "same_report":
+    if finding.is_red_despite_report:
         return finding.problems[0]
     known = "no input changed" if finding.causes else "no lock entry"
     return f"{words.headline(finding)}, with {known}"
@@ -101,7 +107,9 @@ def _changed_inputs(finding: Finding, with_values: bool) -> str:
         if old.startswith(prefix := f"{finding.engine} ") and new.startswith(prefix):
             old, new = old.removeprefix(prefix), new.removeprefix(prefix)
         changed.append(f"engine {old} → {new}")
-    if causes.data:
+    if causes.data and causes.dataset != causes.old_dataset:
+        changed.append(f"dataset {causes.old_dataset} → {causes.dataset}")
+    elif causes.data:
         changed.append(f"data changed in {causes.dataset}")
     if causes.strategy and causes.old_strategy_gives != "new":
         first, others = causes.strategy[0], len(causes.strategy) - 1

@@ -8,6 +8,7 @@ from pytest_wickra.explain.finding import Causes, Change, Divergence, Finding, K
 
 _KINDS: dict[Kind, str] = {
     "same_report": "the report is the same",
+    "within_tolerance": "the report is within tolerance",
     "hash_edited": "edited by hand",
     "expected_edited": "edited by hand",
     "other_freeze": "the report is the same, but `freeze` asks for another form",
@@ -39,7 +40,7 @@ _RERUNS = {
 
 def headline(finding: Finding) -> str:
     """What happened, in a few words."""
-    if finding.kind == "same_report" and finding.problems:
+    if finding.kind and finding.is_red_despite_report:
         return f"{_KINDS[finding.kind]}, but {finding.problems[0]}"
     if finding.kind:
         return _KINDS[finding.kind]
@@ -73,7 +74,7 @@ def value(item: Any, digits: int = 17) -> str:
 def move(change: Change) -> str:
     """`5 → 6`, with as few digits as still show the difference."""
     if change.what == "block":
-        return f"differs within rows {change.old}-{change.new}"
+        return f"differs within rows {change.old} to {change.new}"
     if change.what in ("added", "removed"):
         shown = change.new if change.what == "added" else change.old
         return change.what if shown is None else f"{change.what}: {value(shown)}"

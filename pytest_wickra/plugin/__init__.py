@@ -1,11 +1,12 @@
 """The pytest front. Every pytest run loads this, so the heavy imports wait for a suite."""
 
+from collections.abc import Generator
 from pathlib import Path
 
 import pytest
 
 from pytest_wickra.plugin.options import add_options, check_usage
-from pytest_wickra.plugin.recorder import Recorder
+from pytest_wickra.plugin.recorder import BROKEN_SUITE, RECORDER, Recorder
 from pytest_wickra.suite.recognise import is_ours
 
 
@@ -17,7 +18,7 @@ def pytest_configure(config: pytest.Config) -> None:
     config.addinivalue_line("markers", "wickra: an item made from a case of a suite.json")
     check_usage(config)
     if not hasattr(config, "workerinput"):  # xdist workers only report; they never write.
-        config.pluginmanager.register(Recorder(config), "wickra-recorder")
+        config.pluginmanager.register(Recorder(config), RECORDER)
 
 
 def pytest_collect_file(file_path: Path, parent: pytest.Collector) -> pytest.Collector | None:
@@ -30,3 +31,13 @@ def pytest_collect_file(file_path: Path, parent: pytest.Collector) -> pytest.Col
     from pytest_wickra.plugin.collector import SuiteFile
 
     return SuiteFile.from_parent(parent, path=file_path)
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_make_collect_report(
+    collector: pytest.Collector,
+) -> Generator[None, pytest.CollectReport, pytest.CollectReport]:
+    report = yield
+    if report.failed and (label := getattr(collector, "suite_label", None)):
+        setattr(report, BROKEN_SUITE, label)
+    return report

@@ -35,7 +35,10 @@ class CaseItem(WickraItem):
             self._warn(strategy_mistakes(run.case.strategy))
         if is_blessing:
             return self._bless(run, finding)
-        if finding.can_be_blessed:
+        # Where engines are compared, accepting one's report would turn the others red.
+        if finding.can_be_blessed and (
+            finding.status == "draft" or not subject.is_one_of_several_engines
+        ):
             return replace(finding, command=self.command("--wickra-bless"))
         return finding
 

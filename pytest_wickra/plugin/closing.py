@@ -2,7 +2,7 @@
 
 import os
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from pathlib import Path
 
 import msgspec
@@ -13,21 +13,32 @@ from pytest_wickra.bless.propose import Proposal
 from pytest_wickra.explain.finding import Finding
 from pytest_wickra.plugin.options import read_settings
 from pytest_wickra.plugin.outcome import Outcome
-from pytest_wickra.plugin.reports import FileLog
+from pytest_wickra.plugin.reports import RunLog
 from pytest_wickra.suite.workspace import resolve_data_root
+
+_OUT_OF_TURN = "sent more replies than it was asked for, so a case may have got another's report"
 
 
 def settle(
-    config: pytest.Config, encoded: Iterable[str], crashed: Iterable[str], log: FileLog
+    config: pytest.Config,
+    encoded: Iterable[str],
+    crashed: Iterable[str],
+    distrusted: Collection[str],
+    log: RunLog,
 ) -> list[Finding]:
     """The findings as they stand once every proposal has been written or refused."""
     decode = msgspec.json.Decoder(Outcome).decode
     outcomes = sorted([*map(decode, encoded), *map(_crash, crashed)], key=_order)
-    refused = _write_proposals(config, outcomes, log)
+    log.errors += [f"the engine {name} {_OUT_OF_TURN}" for name in sorted(distrusted)]
+    trusted = [outcome for outcome in outcomes if outcome.finding.engine not in distrusted]
+    refused = _write_proposals(config, trusted, log)
     findings = []
     for outcome in outcomes:
         finding = outcome.finding
-        if outcome.proposal and (why := refused.get((finding.suite, finding.id))):
+        why = refused.get((finding.suite, finding.id))
+        if finding.engine in distrusted:
+            why = f"the engine {_OUT_OF_TURN}"
+        if outcome.proposal and why:
             finding = replace(finding, status="refused", problems=[why])
         findings.append(finding)
     return findings
@@ -45,7 +56,7 @@ def _crash(nodeid: str) -> Outcome:
 
 
 def _write_proposals(
-    config: pytest.Config, outcomes: Sequence[Outcome], log: FileLog
+    config: pytest.Config, outcomes: Sequence[Outcome], log: RunLog
 ) -> dict[tuple[str, str], str]:
     """Returns the reason, by suite and id, for each proposal that was not written."""
     by_suite: dict[str, list[Proposal]] = defaultdict(list)
@@ -60,6 +71,9 @@ def _write_proposals(
         data_root = resolve_data_root(path, read_settings(config).data_root)
         written = write_proposals(path, data_root, proposals)
         log.written += written.files
+        log.notes += [
+            f"pinned the new bytes of {ref}, for all cases that use it" for ref in written.repinned
+        ]
         log.errors += [written.error] if written.error else []
         refused |= {(suite, case_id): why for case_id, why in written.refused.items()}
     return refused

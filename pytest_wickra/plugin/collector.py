@@ -26,19 +26,19 @@ class SuiteFile(pytest.File):
             specs = context.settings.engines_for(workspace.suite.engine)
             if self.config.option.wickra_bless and len(specs) > 1:
                 raise EngineError("bless takes one engine; choose it with --wickra-engine")
-        except WickraError as error:
+        except (WickraError, pytest.UsageError) as error:
             where = f"{shown_path(self.path)}: " if isinstance(error, EngineError) else ""
             raise self.CollectError(for_terminal(f"{where}{error}")) from None
         self.add_marker("wickra")
         engines = [context.engines.get(spec) for spec in specs]
         for case in workspace.suite.cases:
             for engine in engines:
-                subject = Subject(context, workspace, self._label, case, engine, engines)
+                subject = Subject(context, workspace, self.suite_label, case, engine, engines)
                 yield CaseItem.about(subject, self)
                 yield from check_items(subject, self)
 
     @cached_property
-    def _label(self) -> str:
+    def suite_label(self) -> str:
         """The path from the root folder, which a worker with its own copy of the tree shares."""
         try:
             return Path(os.path.relpath(self.path, self.config.rootpath)).as_posix()

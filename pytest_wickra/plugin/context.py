@@ -6,7 +6,7 @@ import pytest
 
 from pytest_wickra.engines import EnginePool
 from pytest_wickra.plugin import options
-from pytest_wickra.plugin.recorder import REPORT_ATTRIBUTE
+from pytest_wickra.plugin.recorder import DISTRUSTED, OUTCOME, RECORDER
 
 _PLUGIN_NAME = "wickra-context"
 
@@ -19,7 +19,6 @@ class Context:
         self.wants_charts = options.output_path(config, "wickra_html") is not None
         self.engines = EnginePool()
         self.warned: set[str] = set()
-        config.add_cleanup(self.engines.close)
 
     @classmethod
     def of(cls, config: pytest.Config) -> "Context":
@@ -37,5 +36,15 @@ class Context:
         report = yield
         is_verdict = report.when == "call" or (report.when == "setup" and not report.passed)
         if is_verdict and (take_outcome := getattr(item, "take_wickra_outcome", None)):
-            setattr(report, REPORT_ATTRIBUTE, take_outcome(report))
+            setattr(report, OUTCOME, take_outcome(report))
         return report
+
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_sessionfinish(self, session: pytest.Session) -> None:
+        """Only once a command has ended is it known whether it sent replies too many."""
+        self.engines.close()
+        names = [engine.spec.name for engine in self.engines if engine.has_replied_out_of_turn]
+        if recorder := session.config.pluginmanager.get_plugin(RECORDER):
+            recorder.distrusted.update(names)
+        else:
+            vars(session.config)["workeroutput"][DISTRUSTED] = names

@@ -112,8 +112,8 @@ class WickraItem(pytest.Function):
             arguments.append(f"--wickra-engine={spec.as_flag}")
         return shell_command(["pytest", *arguments, *flags_to_repeat(config)])
 
-    def take_wickra_outcome(self, report: pytest.TestReport) -> str:
-        """Hand over the outcome as JSON. pytest keeps every item, so none is kept here."""
+    def take_wickra_outcome(self, report: pytest.TestReport) -> tuple[str, str]:
+        """Hand over a key and the outcome as JSON. pytest keeps items, so they keep nothing."""
         finding, proposal = self.finding, self.proposal
         self.finding = self.proposal = None
         if finding is None or (report.failed and not finding.is_red):
@@ -124,7 +124,9 @@ class WickraItem(pytest.Function):
         if report.skipped and isinstance(report.longrepr, tuple):  # `-rs` shows this place.
             report.longrepr = str(self.path), self.subject.case.line, report.longrepr[2]
         position = self.subject.case.line, self.subject.engines.index(self.subject.engine)
-        return msgspec.json.encode(Outcome(finding, position, proposal)).decode()
+        outcome = msgspec.json.encode(Outcome(finding, position, proposal)).decode()
+        # Not the node id, which suites outside pytest's root folder can share.
+        return f"{self.subject.suite_label}::{self.name}", outcome
 
     def reportinfo(self) -> tuple[os.PathLike[str] | str, int, str]:
         # Without the prefix, pytest would take the dots of an id for a class path.

@@ -19,9 +19,11 @@ def add_options(parser: pytest.Parser) -> None:
     def add(flag: str, metavar: str, text: str, **how: Any) -> None:
         group.addoption(f"--wickra-{flag}", metavar=metavar, help=text, **how)
 
-    def add_with_ini(flag: str, metavar: str, text: str) -> None:
+    def add_with_ini(flag: str, metavar: str, text: str, kind: Any = "string") -> None:
         add(flag, metavar, text)
-        parser.addini(f"wickra_{flag.replace('-', '_')}", text)
+        if kind in ("int", "float") and pytest.version_tuple < (8, 4):
+            kind = "string"
+        parser.addini(f"wickra_{flag.replace('-', '_')}", text, type=kind, default=None)
 
     group.addoption("--wickra-bless", action="store_true", help="refreeze the selected cases")
     add_with_ini("data-root", "DIR", "the datasets' folder (default: the nearest datasets/)")
@@ -34,11 +36,15 @@ def add_options(parser: pytest.Parser) -> None:
     )
     parser.addini("wickra_engine", "the engines of suites that name none", type="linelist")
     parser.addini("wickra_engines", "named engines, a `name = SPEC` per line", type="linelist")
-    add_with_ini("engine-timeout", "SECONDS", "how long a cmd: engine may take (default: 60)")
     add_with_ini(
-        "check", "NAMES", f"add an item per case and check: {','.join(CHECK_NAMES)} or all"
+        "engine-timeout", "SECONDS", "how long a cmd: engine may take (default: 60)", "float"
     )
-    add_with_ini("fuzz", "N", "repeat the checks and limits on N variations of each case's data")
+    add_with_ini(
+        "check", "NAMES", f"add an item per case and check: {','.join(CHECK_NAMES)} or all", "args"
+    )
+    add_with_ini(
+        "fuzz", "N", "repeat the checks and limits on N variations of each case's data", "int"
+    )
     add("fuzz-seed", "SEED", "draw other variations than the usual ones", type=int)
     add("variation", "TEXT", "rerun the one variation that a fuzz failure printed")
     add_with_ini("html", "FILE", "write the findings as a self-contained page")
@@ -49,6 +55,13 @@ def check_usage(config: pytest.Config) -> None:
     """Bad flags end the run at once, whether or not there is a suite."""
     chosen_checks(config)
     fuzz_examples(config)
+    for kind, suffixes in (("html", (".html", ".htm")), ("json", (".json",))):
+        if path := output_path(config, f"wickra_{kind}"):
+            from pytest_wickra.plugin.clobber import would_destroy_input
+
+            if would_destroy_input(path, suffixes):
+                cause = f"takes a file to write the report to, and will not write it over {path}"
+                raise pytest.UsageError(f"--wickra-{kind} {cause}")
     if config.option.wickra_engine or config.option.wickra_engine_timeout:
         try:
             engines = read_settings(config).from_flags
@@ -63,7 +76,7 @@ def read_settings(config: pytest.Config) -> "Settings":
 
     data_root = config.option.wickra_data_root
     return make_settings(
-        {key: config.getini(key) for key in INI_KEYS},
+        {key: _ini(config, key) for key in INI_KEYS},
         _ini_folder(config),
         cwd=config.invocation_params.dir,
         data_root=Path(data_root).expanduser() if data_root else None,
@@ -93,7 +106,7 @@ def output_path(config: pytest.Config, name: str) -> Path | None:
     """Where `wickra_html` or `wickra_json` is to be written, if anywhere."""
     if flag := config.getoption(name):
         return config.invocation_params.dir / Path(flag).expanduser()
-    return _ini_folder(config) / config.getini(name) if config.getini(name) else None
+    return _ini_folder(config) / path if (path := _ini(config, name)) else None
 
 
 def flags_to_repeat(config: pytest.Config) -> list[str]:
@@ -114,7 +127,15 @@ def flags_to_repeat(config: pytest.Config) -> list[str]:
 
 def _flag_or_ini(config: pytest.Config, name: str) -> str:
     flag = config.getoption(name)
-    return str(config.getini(name) if flag is None else flag)
+    value = _ini(config, name) if flag is None else flag
+    return " ".join(value) if isinstance(value, list) else str(value or "")
+
+
+def _ini(config: pytest.Config, name: str) -> Any:
+    try:
+        return config.getini(name)
+    except (TypeError, ValueError) as error:
+        raise pytest.UsageError(f"the ini key {name}: {error}") from None
 
 
 def _ini_folder(config: pytest.Config) -> Path:

@@ -12,18 +12,19 @@ from pytest_wickra.plugin.options import output_path
 
 
 @dataclass
-class FileLog:
-    """What was written at the end of a run, and what could not be read or written."""
+class RunLog:
+    """What a run has to say beside its cases' findings."""
 
     written: list[str] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
     errors: list[str] = field(default_factory=list)
 
     def lines(self) -> list[str]:
         written = [f"wrote {path}" for path in dict.fromkeys(self.written)]
-        return written + [f"error: {error}" for error in self.errors]
+        return self.notes + written + [f"error: {error}" for error in self.errors]
 
 
-def write_reports(config: pytest.Config, findings: Sequence[Finding], log: FileLog) -> None:
+def write_reports(config: pytest.Config, findings: Sequence[Finding], log: RunLog) -> None:
     for option, render in (("wickra_html", page.render), ("wickra_json", json_report.render)):
         if path := output_path(config, option):
             try:

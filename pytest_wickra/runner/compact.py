@@ -3,6 +3,7 @@
 Suites store this form, so its constants and its recipe are fixed.
 """
 
+import re
 from typing import Any
 
 import msgspec
@@ -14,6 +15,7 @@ BLOCKS = "$blocks"
 _LONGEST_KEPT = 16
 _SMALLEST_BLOCK = 32
 _DIGEST_LENGTH = 16
+_ROW_LABEL = re.compile(r"-?[0-9]+|[0-9]{4}-[0-9]{2}-[0-9]{2}.*")
 _TIME_KEYS = ("time", "timestamp", "datetime", "date", "entrytime", "exittime", "index")
 
 
@@ -26,12 +28,25 @@ def _compact(text: Any) -> Any:
     opening = bytes(memoryview(text)[:1])
     if opening == b"{":
         members = msgspec.json.decode(text, type=dict[str, msgspec.Raw])
+        if len(members) > _LONGEST_KEPT and all(map(is_row_label, members)):
+            return _digests(series_rows(members))
         return {key: _compact(member) for key, member in members.items()}
     if opening != b"[":
         return text
     items = msgspec.json.decode(text, type=list[msgspec.Raw])
-    if len(items) <= _LONGEST_KEPT:
-        return [_compact(item) for item in items]
+    return _digests(items) if len(items) > _LONGEST_KEPT else [_compact(item) for item in items]
+
+
+def is_row_label(key: str) -> bool:
+    """A date or a whole number, as a pandas Series has for keys."""
+    return _ROW_LABEL.fullmatch(key) is not None
+
+
+def series_rows(series: dict[str, Any]) -> list[dict[str, Any]]:
+    return [{"index": label, "value": series[label]} for label in sorted(series)]
+
+
+def _digests(items: list[Any]) -> dict[str, Any]:
     size = block_size(len(items), _SMALLEST_BLOCK)
     blocks = [_block(items[at : at + size]) for at in range(0, len(items), size)]
     return {BLOCKS: blocks, "block_size": size, "length": len(items)}
@@ -61,9 +76,9 @@ def times_of(row: Any) -> list[Any]:
     return [by_name[key] for key in _TIME_KEYS if type(by_name.get(key)) in (int, float, str)]
 
 
-def _block(items: list[msgspec.Raw]) -> dict[str, Any]:
+def _block(items: list[Any]) -> dict[str, Any]:
     block: dict[str, Any] = {"digest": block_digest(msgspec.json.encode(items))}
-    first, last = (times_of(msgspec.json.decode(item)) for item in (items[0], items[-1]))
+    first, last = map(times_of, msgspec.json.decode(msgspec.json.encode([items[0], items[-1]])))
     if first and last:
         block |= {"from": msgspec.Raw(encode(first[0])), "to": msgspec.Raw(encode(last[-1]))}
     return block

@@ -27,6 +27,7 @@ def _breach(report: dict[str, Any], path: str, limit: Limit) -> str | None:
         shown = encode(value)[:40].decode(errors="ignore")
         if type(value) is not int and not (type(value) is float and math.isfinite(value)):
             return f"{where} is {shown}, not a number"
+        value = round(value, 8)  # As the canonical form has it: 0.1 + 0.2 is not above 0.3.
         if limit.min is not None and value < limit.min:
             return f"{where} is {shown}, below its min of {limit.min:.15g}"
         if limit.max is not None and value > limit.max:

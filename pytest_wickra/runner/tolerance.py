@@ -9,8 +9,20 @@ from pytest_wickra.canonical import RESOLUTION, encode
 from pytest_wickra.paths import child_path
 from pytest_wickra.suite.model import Tolerance
 
-_EXACT_LAST_WORDS = {"time", "times", "timestamp", "timestamps", "ts", "date", "dates", "datetime"}
+_EXACT_LAST_WORDS = {
+    "time",
+    "times",
+    "timestamp",
+    "timestamps",
+    "ts",
+    "date",
+    "dates",
+    "datetime",
+    "at",
+}
 _EXACT_LAST_WORDS |= {"count", "counts", "bar", "bars"}
+_COUNTED = {"trades", "orders", "fills", "wins", "losses", "days", "index"}
+_SMALLEST_EPOCH = 10**8
 _WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+|#")
 
 
@@ -26,7 +38,9 @@ def first_excess(
         steps = range(len(expected))
     else:
         is_same = encode(expected) == encode(actual)
-        is_close = not names_time_or_count(key) and _is_close(expected, actual, tolerance)
+        is_close = _is_close(expected, actual, tolerance) and not is_time_or_count(
+            key, expected, actual
+        )
         return None if is_same or is_close else path
     for step in steps:
         inner_key = step if isinstance(step, str) else key
@@ -37,13 +51,19 @@ def first_excess(
     return None
 
 
-@lru_cache(maxsize=1024)
-def names_time_or_count(key: str) -> bool:
+def is_time_or_count(key: str, old: float, new: float) -> bool:
     """Times and counts stay exact even where an engine, or pandas, has made floats of them."""
+    words = _words(key)
+    if words and (words[-1] in _EXACT_LAST_WORDS or words[0] in ("num", "n", "#")):
+        return True
+    are_whole = old == int(old) and new == int(new)
+    return are_whole and (_SMALLEST_EPOCH <= abs(old) < 2**53 or not _COUNTED.isdisjoint(words))
+
+
+@lru_cache(maxsize=1024)
+def _words(key: str) -> list[str]:
     words = [word.lower() for word in _WORD.findall(key)]
-    if len(words) > 1 and words[-1] in ("s", "ms", "us", "ns"):
-        words.pop()
-    return bool(words) and (words[-1] in _EXACT_LAST_WORDS or words[0] in ("num", "n", "#"))
+    return words[:-1] if len(words) > 1 and words[-1] in ("s", "ms", "us", "ns", "utc") else words
 
 
 def _is_close(expected: Any, actual: Any, tolerance: Tolerance) -> bool:

@@ -45,6 +45,10 @@ def make_settings(
 ) -> Settings:
     """Paths of the configuration count from its folder, and paths of flags from `cwd`."""
     seconds = _seconds(ini.get("wickra_engine_timeout") if timeout is None else timeout)
+    folders = ini.get("pythonpath") or []
+    python_path = tuple(
+        ini_folder / f for f in (folders.split() if isinstance(folders, str) else folders)
+    )
     named = {name: EngineSpec(name) for name in BUILT_IN}
     for line in _lines(ini.get("wickra_engines")):
         if not (declaration := _DECLARATION.fullmatch(line)):
@@ -52,14 +56,14 @@ def make_settings(
         name, text = declaration.groups()
         if name in named:
             raise EngineError(f"wickra_engines: the name {name!r} is taken")
-        named[name] = EngineSpec(text, name, ini_folder, seconds)
+        named[name] = EngineSpec(text, name, ini_folder, seconds, python_path)
 
     def specs(texts: Sequence[str], folder: Path) -> tuple[EngineSpec, ...]:
         found: dict[str, EngineSpec] = {}
         for text in texts:
             if ":" not in text and text not in named and (hint := did_you_mean(text, named)):
                 raise EngineError(f"unknown engine {text!r}{hint}")
-            spec = named.get(text) or EngineSpec(text, None, folder, seconds)
+            spec = named.get(text) or EngineSpec(text, None, folder, seconds, python_path)
             if found.setdefault(spec.name, spec) != spec:
                 cause = f"two engines would both be called {spec.name!r}"
                 raise EngineError(f"{cause}; give them names in wickra_engines")

@@ -13,6 +13,7 @@ import msgspec
 from pytest_wickra.canonical.plain import MAX_DEPTH, to_plain
 from pytest_wickra.errors import ReportError, SuiteError
 from pytest_wickra.files import shown_path
+from pytest_wickra.json_errors import syntax_fault
 
 MAX_FILE_BYTES = 2**30
 _ENCODING_OF_BOM = {
@@ -25,11 +26,6 @@ _KEY = re.compile(rb'\s*[{,]\s*("[^"\\]*(?:\\.[^"\\]*)*")\s*:\s*')
 _CLOSE = re.compile(rb"\s*(?:\{\s*)?\}")
 _NEXT_ITEM = re.compile(rb"\s*[\[,]\s*")
 _CONFLICT_MARKER = re.compile(rb"^<{7} ", re.MULTILINE)
-_HINTS: dict[tuple[bytes, ...], str] = {
-    (b"NaN", b"Infinity"): "; write null instead",
-    (b"//", b"/*", b"#"): "; JSON has no comments",
-    (b"'",): "; JSON needs double quotes",
-}
 _TOO_DEEP = f"JSON nested more than {MAX_DEPTH} levels deep"
 
 
@@ -143,13 +139,8 @@ class Document:
             return self.error(conflict.start(), "invalid JSON: an unresolved merge conflict")
         if self.text.startswith(b"version https://git-lfs"):
             return self.error(0, "a Git LFS pointer, not the file itself; run `git lfs pull`")
-        found = re.fullmatch(r"JSON is malformed: (.*) \(byte (\d+)\)", message)
-        if found:
-            position = int(found[2])
-            rest = self.text[position : position + 20].partition(b"\n")[0].strip()
-            hint = next((hint for start, hint in _HINTS.items() if rest.startswith(start)), "")
-            shown = rest.decode(errors="ignore")
-            return self.error(position, f"invalid JSON: {found[1]} at {shown!r}{hint}")
+        if fault := syntax_fault(self.text, message):
+            return self.error(fault.position, f"invalid JSON: {fault.cause}")
         return self.error(len(self.text.rstrip()), "invalid JSON: the file ends too early")
 
 

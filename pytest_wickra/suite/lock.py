@@ -1,7 +1,7 @@
 """`suite.lock.json`: what each case was frozen from, so that a failure can say what changed."""
 
 from collections.abc import Mapping
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -58,14 +58,20 @@ class Entry(msgspec.Struct, frozen=True):
         return strategy
 
 
-class Lock(msgspec.Struct, frozen=True):
+class Lock(msgspec.Struct, frozen=True, dict=True):
     cases: dict[str, Entry]
     candles: dict[str, LockedCandles]
 
     def entry_for(self, case: Case) -> Entry | None:
         """An entry that describes another expectation is stale, and counts as none."""
-        entry = self.cases.get(case.id)
-        return entry if entry and entry.expected_hash == case.expected_hash else None
+        if case.id not in self.cases:  # Renaming a case must not hide that its data changed.
+            return self._by_outcome.get((case.expected_hash, case.dataset_ref))
+        entry = self.cases[case.id]
+        return entry if entry.expected_hash == case.expected_hash else None
+
+    @cached_property
+    def _by_outcome(self) -> dict[tuple[str, str], Entry]:
+        return {(entry.expected_hash, entry.dataset_ref): entry for entry in self.cases.values()}
 
 
 class _Header(msgspec.Struct):

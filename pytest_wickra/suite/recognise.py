@@ -5,8 +5,8 @@ from pathlib import Path
 
 # Judged on the text, not the parsed value: a broken suite of ours must not pass for a stranger.
 _OUR_KEY = re.compile(rb'"(?:dataset_ref|expected_hash)"\s*:')
-_CASES = re.compile(rb'"cases"\s*:')
-_STRATEGY = re.compile(rb'"strategy"\s*:\s*\{\s*"(?:symbol|timeframe|indicators|entry|sizing)"')
+_CASES_WITH_IDS = re.compile(rb'"cases"\s*:.*?"id"\s*:', re.DOTALL)
+_STRATEGY = re.compile(rb'"strategy"\s*:\s*\{')
 # The start of the file nearly always tells.
 _BYTES_SEARCHED = (2**16, 2**26)
 
@@ -28,6 +28,6 @@ def _has_our_marks(path: Path, size: int) -> bool:
     with path.open("rb") as file:
         # Without its NULs, UTF-16 is near enough to ASCII.
         text = file.read(size).replace(b"\0", b"")
-    if _OUR_KEY.search(text) or (_CASES.search(text) and _STRATEGY.search(text)):
+    if _OUR_KEY.search(text) or (_STRATEGY.search(text) and _CASES_WITH_IDS.search(text)):
         return True
     return text.startswith(b"version https://git-lfs")

@@ -1,6 +1,7 @@
 """A suite together with the files around it: its lock, its datasets and their pins."""
 
 from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
 
 from pytest_wickra.datasets import Dataset, ReadOptions, load_dataset
@@ -30,7 +31,12 @@ class Workspace:
         return load_dataset(self._path(case), options)
 
     def breaks_pin(self, case: Case, dataset: Dataset) -> bool:
-        pin = self.pins.get(normal_ref(case.dataset_ref)) if self.pins else None
+        ref = normal_ref(case.dataset_ref)
+        pin = (
+            (self.pins.get(ref) or self._pins_in_any_case.get(ref.casefold()))
+            if self.pins
+            else None
+        )
         return pin is not None and not matches_pin(self._path(case), dataset.file_digest, pin)
 
     def lock_entry(self, case: Case) -> Entry | None:
@@ -39,6 +45,11 @@ class Workspace:
     def has_stale_lock(self, case: Case) -> bool:
         """Whether there is a lock, but it does not describe this frozen case."""
         return self.lock is not None and not self.lock_entry(case) and not case.is_draft
+
+    @cached_property
+    def _pins_in_any_case(self) -> dict[str, str]:
+        """On macOS and Windows, `Btc.csv` opens `BTC.csv`, and must not slip past its pin."""
+        return {ref.casefold(): pin for ref, pin in (self.pins or {}).items()}
 
     def _path(self, case: Case) -> Path:
         if case.dataset_ref not in self._paths:

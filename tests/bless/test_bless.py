@@ -123,11 +123,17 @@ def test_bless_warns_of_no_trades_platform_math_and_size(project):
     logarithmic["indicators"]["fast"] = {"type": "Alma", "params": [3, 0.85, 6]}
     project.write_suite(
         project.case("idle", strategy=project.strategy(entry={"gt": ["fast", 1e6]})),
+        project.case(
+            "meant",
+            strategy=project.strategy(entry={"gt": ["fast", 1e6]}),
+            limits={"metrics.num_trades": {"max": 0}},
+        ),
         project.case("math", strategy=logarithmic),
         project.case("long", dataset_ref="long.csv"),
     )
     result = project.bless()
     assert result.ret == 0
+    result.stdout.no_fnmatch_line("*WickraWarning: meant*")
     result.stdout.fnmatch_lines_random(
         [
             "*WickraWarning: idle: the case makes no trades*",
@@ -157,3 +163,24 @@ def test_a_linked_suite_stays_linked_and_keeps_its_mode(project):
     assert project.suite.is_symlink()
     assert b"expected_hash" in real.read_bytes()
     assert real.stat().st_mode == mode
+
+
+def test_suites_outside_the_root_folder_are_told_apart(project):
+    project.write_suite()
+    project.write("other/suite.json", project.suite.read_bytes())
+    project.write("ci/pytest.ini", "[pytest]\n")
+    args = "-c", "ci/pytest.ini", "cases", "other"
+    project.bless(*args).stdout.fnmatch_lines(["2 blessed, 0 unchanged"])
+    project.run(*args).stdout.fnmatch_lines(["2/2 reproduced"])
+
+
+def test_a_bless_that_finds_no_case_says_so(project):
+    project.write_suite()
+    project.write("tests/test_plain.py", "def test_plain(): assert 1 + 1 == 2")
+    project.bless("-o", "testpaths=tests").stdout.fnmatch_lines(["no case ran*testpaths"])
+
+
+def test_bless_warns_of_another_engine_than_the_suites(project):
+    project.write_suite(engine="wickra")
+    result = project.bless("--wickra-engine=wickra-stream")
+    result.stdout.fnmatch_lines(["*frozen on wickra-stream, though the suite's engine is wickra"])

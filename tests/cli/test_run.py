@@ -61,7 +61,10 @@ def test_several_cores_give_the_same_output(mixed):
 
 
 def test_an_engines_prints_stay_out_of_stdout(project):
-    project.write("mine.py", "def engine(*args):\n    print('chatter')\n    return {'a': 1}")
+    project.write(
+        "mine.py",
+        "import os\ndef engine(*_):\n    print('chatter'); os.write(1, b'!')\n    return {'a': 1}",
+    )
     project.write_suite()
     done = project.cli(
         "run-suite", "--suite", project.suite, "--format=json", "--engine=mine:engine"

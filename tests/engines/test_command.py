@@ -57,7 +57,7 @@ def test_one_process_serves_all_cases_with_no_shell(project, spec):
         (START_CHILD + "os._exit(3)", "exited with code 3 before it replied"),
         ("print('loading...', flush=True)", "sent a reply that is not JSON: 'loading...'"),
         ("sys.stdout.buffer.write(b'\\xff\\n')", "not JSON"),
-        ("reply = {'report': {'x': float('nan')}}", "not JSON"),
+        ("reply = {'report': {'x': float('nan')}}", "at 'NaN}}'; write null"),
         ("reply = {'report': [1]}", "wrong shape"),
         ("reply = {}", 'neither "report" nor "error"'),
         ("while True: print('last words', file=sys.stderr)", "flooded stderr"),
@@ -91,6 +91,29 @@ def test_a_reply_too_many_is_not_taken_for_the_next_case(project, spec):
     twice = 'os.write(1, b\'{"report": {"n": 1}}\\n\' * 2)'
     _, after = run(project, spec, twice, "")
     assert after.recomputed["request"]["strategy"] == {"do": ""}
+
+
+@pytest.mark.parametrize("workers", [[], ["-n", "1"]])
+def test_an_engine_that_replies_twice_freezes_nothing(project, spec, workers):
+    # The second reply comes late, when it looks like the answer to the next request.
+    twice = "reply = {'report': request['strategy']}; print(json.dumps(reply), flush=True); "
+    cases = [
+        project.case(f"c{n}", strategy={"do": twice + "time.sleep(0.2)", "n": n}) for n in (1, 2)
+    ]
+    project.write_suite(*cases)
+    files = project.files()
+    result = project.run_apart("--wickra-bless", f"--wickra-engine={spec}", *workers)
+    assert result.ret == 1
+    result.stdout.fnmatch_lines(["error: the engine * sent more replies than it was asked for*"])
+    assert project.files() == files
+
+
+def test_a_busy_engine_does_not_outlive_a_killed_run(project, spec):
+    project.write_suite(project.case(strategy={"do": "os.kill(os.getppid(), 9); time.sleep(100)"}))
+    assert project.cli("run-suite", "--suite", project.suite, "--engine", spec).returncode != 0
+    [alive] = project.path.glob("alive-*")
+    with FileLock(alive, timeout=10):
+        pass
 
 
 def test_a_program_that_is_not_there(project):

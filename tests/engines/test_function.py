@@ -139,6 +139,16 @@ def test_a_bad_flag_is_a_usage_error(project, flag, message):
     result.stderr.fnmatch_lines([message])
 
 
+def test_python_runs_every_configured_engine(project):
+    project.freeze()
+    project.write("src/faulty.py", "def engine(*_): return {'pnl': 0}")
+    project.write(
+        "pytest.ini", "[pytest]\npythonpath = src\nwickra_engine = wickra\n  faulty:engine"
+    )
+    results = [(r.id, r.reproduced, r.error) for r in run_suite(project.suite).results]
+    assert results == [("one[wickra]", True, None), ("one[faulty:engine]", False, None)]
+
+
 def test_several_engines_make_an_item_each_and_a_matrix(project):
     project.freeze(project.case("one"), project.case("two"))
     write_engine(project, "    return {'pnl': 0}")
@@ -154,4 +164,6 @@ def test_several_engines_make_an_item_each_and_a_matrix(project):
         ],
         consecutive=True,
     )
+    result.stdout.no_fnmatch_line("To accept*")
+    result.stdout.no_fnmatch_line("*all use*")
     project.run(*flags, "cases/suite.json::two[wickra-stream]").assert_outcomes(passed=1)

@@ -31,7 +31,8 @@ rows = st.dictionaries(keys, scalars) | st.fixed_dictionaries(
     optional={"exit_time": scalars, "qty": scalars, "side": st.lists(scalars)},
 )
 items = st.lists(rows, max_size=3) | st.lists(scalars | st.lists(scalars), max_size=3)
-parts = scalars | rows | st.builds(list.__mul__, items, st.sampled_from([1, 1, 9, 20, 80]))
+series = scalars.map(lambda value: {f"2023-11-{day}": value for day in range(10, 30)})
+parts = scalars | rows | series | st.builds(list.__mul__, items, st.sampled_from([1, 1, 9, 20, 80]))
 reports = st.dictionaries(st.sampled_from(["equity", "trades", "metrics", ""]), parts, min_size=1)
 forms = st.sampled_from([{}, {"freeze": "compact"}, {"tolerance": Tolerance(rel=1e-12)}])
 

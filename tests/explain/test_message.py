@@ -102,7 +102,7 @@ def test_float_noise_suggests_a_tolerance(project):
     project.replay(
         lambda report: report["equity"][50].update(equity=report["equity"][50]["equity"] + 1e-7)
     )
-    lines = ["one: float noise", "First divergence: bar 50*", 'Note: *add "tolerance"*']
+    lines = ["one: float noise", "First divergence: bar 50*", 'Note: *give the case "tolerance"*']
     project.failure().fnmatch_lines(lines)
 
 
@@ -268,3 +268,21 @@ def test_a_terminal_without_arrows(project, monkeypatch):
     project.set_fee()
     monkeypatch.setenv("PYTHONIOENCODING", "cp1252")
     project.run_apart().stdout.fnmatch_lines(["  strategy  changed: costs.taker_bps 5 -> 6"])
+
+
+def test_dated_keys_are_rows_not_fields(project):
+    old = {"entries": {"2023-11-15": 1, "2023-11-20": 1}}
+    project.replay(lambda report: report.update(entries={"2023-11-15": 1, "2023-11-21": 1}), old)
+    project.failure().fnmatch_lines(["one: other values", "First divergence: *, 2023-11-20: *"])
+
+
+def test_a_bless_names_the_fields_that_went(project):
+    project.replay(lambda report: report.pop("trades"))
+    project.bless().stdout.fnmatch_lines(["- *: fields added or removed*; trades removed*"])
+
+
+def test_a_long_error_is_cut_unless_verbose(project):
+    project.write("mine.py", "def engine(*_): raise ValueError('x\\n' * 500 + 'the end')")
+    project.write_suite()
+    project.failure("--wickra-engine=mine:engine").fnmatch_lines(["... 4?? more lines*", "the end"])
+    assert len(project.failure("--wickra-engine=mine:engine", "-v").lines) > 500

@@ -91,3 +91,22 @@ def test_the_page_in_a_browser(red, need):
         assert page.locator("table.trades tr:visible").count() == 7
         assert page.evaluate("document.documentElement.scrollWidth") <= 900
         browser.close()
+
+
+@pytest.mark.parametrize("flag", ["--wickra-json", "--wickra-html"])
+@pytest.mark.parametrize(
+    "name", ["cases/suite.json", "cases/suite.lock.json", "datasets/waves.csv"]
+)
+def test_a_report_is_never_written_over_an_input(project, flag, name):
+    project.freeze()
+    files = project.files()
+    assert project.run(flag, name).ret == pytest.ExitCode.USAGE_ERROR
+    assert project.files() == files
+
+
+def test_an_interrupted_run_is_not_reported_as_green(project):
+    project.freeze(project.case("one"), project.case("two"))
+    stop = "def pytest_runtest_call(item):\n    if item.name == 'two': raise KeyboardInterrupt"
+    project.write("conftest.py", stop)
+    project.run_apart("--wickra-json=out.json")
+    assert "cut short" in json.loads((project.path / "out.json").read_bytes())["errors"][0]

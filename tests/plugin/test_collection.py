@@ -92,6 +92,22 @@ def test_a_cut_suite_of_ours_is_a_collection_error(three, keep):
     result.stdout.no_fnmatch_line("*pytest_wickra*")
 
 
+def test_a_draft_with_a_misspelt_key_is_still_ours(project):
+    project.write_suite({"id": "a", "strategy": {"mine": 1}, "dataset": "waves.csv"})
+    project.run().stdout.fnmatch_lines(["cases/suite.json:*did you mean 'dataset_ref'*"])
+
+
+@pytest.mark.skipif(pytest.version_tuple < (9,), reason="native TOML came with pytest 9")
+def test_native_toml_values(three):
+    (three.path / "pytest.ini").unlink()
+    three.write("pytest.toml", '[pytest]\nwickra_engine_timeout = 30\nwickra_check = ["stream"]')
+    three.run().assert_outcomes(passed=6)
+    three.write("pytest.toml", '[pytest]\nwickra_engine = "wickra"')
+    result = three.run()
+    result.stdout.fnmatch_lines(["*wickra_engine*expects a list*"])
+    result.stdout.no_fnmatch_line("*pytest_wickra*")
+
+
 def test_a_suite_of_another_name_is_collected_when_named(three):
     three.suite.rename(three.path / "cases/nightly.json")
     three.run().assert_outcomes()
@@ -122,7 +138,6 @@ def test_a_run_without_a_suite_imports_nothing_heavy(project, monkeypatch):
     )
     result = project.pytester.run(sys.executable, "-c", script)
     assert result.outlines[-1] == "loaded: [] True"
-    result.stdout.no_fnmatch_line("*= wickra =*")
 
 
 def test_a_draft_is_red_and_says_how_to_bless(project):

@@ -50,3 +50,13 @@ def test_changing_the_form_needs_a_bless(project):
     project.failure().fnmatch_lines(["one: the report is the same, but `freeze` asks*"])
     project.bless()
     assert project.suite.stat().st_size < 10_000
+
+
+def test_a_dated_series_is_digested_too(project):
+    hours = (f"2023-12-{1 + n // 24:02}T{n % 24:02}:00:00" for n in range(700))
+    report = {"curve": dict.fromkeys(hours, 1.5)}
+    project.replay(
+        lambda new: new["curve"].update({"2023-12-03T00:00:00": 2}), report, freeze="compact"
+    )
+    assert project.cases()["one"]["expected"]["curve"]["length"] == 700
+    project.failure().fnmatch_lines(["First divergence: in the block *, 2023-12-02 08:00 UTC to *"])

@@ -23,3 +23,8 @@ def test_a_broken_limit_is_red_and_is_not_frozen(project, path, limit, line):
     files = project.files()
     assert project.bless().ret == 1
     assert project.files() == files
+
+
+def test_a_limit_sees_the_number_that_is_frozen(project):
+    project.replay(lambda report: None, {"dd": 0.1 + 0.2}, limits={"dd": {"max": 0.3}})
+    project.run().assert_outcomes(passed=1)

@@ -2,7 +2,8 @@ import json
 
 import pytest
 
-REPORT = '{"pnl": 100.0, "num": 1000000, "rows": [{"time": 1700000000.0, "x": 0.5}], "s": "a"}'
+REPORT = '{"pnl": 100.0, "num": 1000000, "rows": [{"time": 1700000000.0, "x": 0.5}], "s": "a",'
+REPORT += ' "t": 1700000000.0, "total_trades": 100000.0}'
 
 
 def change_under_tolerance(project, change):
@@ -26,6 +27,8 @@ def test_floats_are_loosened_and_bless_leaves_the_case_alone(project):
         ({"pnl": None}, "pnl"),
         ({"num": 1000001}, "num"),
         ({"rows": [{"time": 1700086400.0, "x": 0.5}]}, "rows[[]0].time"),
+        ({"t": 1700086400.0}, "t"),
+        ({"total_trades": 100001.0}, "total_trades"),
         ({"rows": []}, "rows"),
         ({"s": "b"}, "s"),
         ({"extra": 0}, "extra"),
@@ -50,3 +53,9 @@ def test_an_edit_within_tolerance_is_still_seen(project):
     change_under_tolerance(project, lambda report: None)
     project.edit(lambda case: case["expected"].update(pnl=100.01))
     project.failure().fnmatch_lines(["one: edited by hand", "passed=true, hash_match=false*"])
+
+
+def test_other_candles_are_red_within_tolerance_too(project):
+    change_under_tolerance(project, lambda report: report.update(pnl=100.01))
+    project.write_candles("waves.csv", project.waves(199))
+    project.failure().fnmatch_lines(["one: the report is within tolerance, but the candles*"])

@@ -69,7 +69,7 @@ def test_other_bytes_than_pinned_fail_until_blessed(project, waves):
     result.stdout.fnmatch_lines(["*waves.csv differs from its pin*", "  data      unchanged*"])
     assert run_suite(project.suite).failed == 2
     suite = project.suite.read_bytes()
-    project.bless().stdout.fnmatch_lines(["wrote datasets/MANIFEST.json"])
+    project.bless().stdout.fnmatch_lines(["pinned the new bytes of waves.csv, for all cases*"])
     project.run().assert_outcomes(passed=2)
     assert project.suite.read_bytes() == suite
 
@@ -86,6 +86,12 @@ def test_a_checkout_with_other_line_ends_passes(project, waves, pinned, checkout
     project.run().assert_outcomes(passed=1)
     project.bless()
     assert project.files() == files
+
+
+def test_a_pin_holds_in_any_letter_case(project):
+    project.freeze()
+    project.write("datasets/MANIFEST.json", json.dumps({"WAVES.csv": "a" * 64}))
+    project.failure().fnmatch_lines(["*differs from its pin*"])
 
 
 def test_broken_pins_are_an_error(project):
@@ -108,6 +114,7 @@ def test_other_candles_are_red_even_with_the_same_report(project, waves):
             "  data      changed: waves.csv, within bars 40-43 (2023-11-16 14:13:20 to *)",
         ]
     )
+    project.edit(lambda case: case.update(id="renamed"))
     assert not run_suite(project.suite).results[0].reproduced
     project.bless()
     project.run().assert_outcomes(passed=1)
