@@ -5,11 +5,11 @@ import statistics
 import tempfile
 import time
 from collections.abc import Callable, Mapping
-from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
 import numpy as np
+from msgspec.structs import replace
 
 from benchmarks.timing import cpu_seconds, python_usage, show
 from pytest_wickra import Candles
@@ -95,7 +95,6 @@ def under_pytest(cases: int, bars: int) -> float:
 
 
 def main() -> None:
-    print("Checks, in plain runs of the case")
     with open_engine(EngineSpec()) as engine:
         for bars, rounds in ROUNDS_BY_BARS.items():
             candles = random_walk(bars)
@@ -118,7 +117,3 @@ def main() -> None:
     plain = seconds.pop("plain")
     for name, spent in seconds.items():
         show(f"{name}, on 128 bars", f"{spent / plain:.3f}x", f"{spent / 500 * 1e6:.0f} us")
-
-
-if __name__ == "__main__":
-    main()

@@ -74,7 +74,8 @@ def speed(folder: Path, bars: int) -> None:
             "peer, json": lambda: count_peer_events(bars, json.loads),
             "stream, orjson": lambda: asyncio.run(count_streamed(config, orjson.loads)),
             "peer, orjson": lambda: count_peer_events(bars, orjson.loads),
-        }
+        },
+        rounds=9,
     )
     for label, ours, theirs in [
         ("into Parquet, against the peer's string of ordered events", "parquet", "peer events"),
@@ -104,13 +105,8 @@ def candles_only(bars: int) -> None:
 
 
 def main() -> None:
-    print("Simulator, beside wickra-synth")
     with tempfile.TemporaryDirectory() as scratch:
         speed(Path(scratch), bars=50_000)
         candles_only(bars=100_000)
         memory(Path(scratch), events=2_010_000)
         memory(Path(scratch), events=20_100_000)
-
-
-if __name__ == "__main__":
-    main()

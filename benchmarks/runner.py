@@ -31,7 +31,7 @@ def compare(folder: Path, cases: int, bars: int) -> None:
     def peer() -> None:
         assert Benchmark().command(command).startswith('{"failed":0,')
 
-    seconds = cpu_seconds({"ours": ours, "peer": peer}, rounds=7)
+    seconds = cpu_seconds({"ours": ours, "peer": peer}, rounds=15)
     per_bar = {name: f"{time / (cases * bars) * 1e9:,.0f} ns" for name, time in seconds.items()}
     show(
         f"{cases:,} cases of {bars:,} bars, speed over wickra-benchmark's",

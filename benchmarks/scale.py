@@ -25,7 +25,7 @@ def explain_a_changed_fee(suite: Path, label: str) -> None:
 
         assert run_and_explain(red).kind == "accounting"
         rivals = {"green": lambda: run_and_explain(green), "red": lambda: run_and_explain(red)}
-        seconds = cpu_seconds(rivals, rounds=3)
+        seconds = cpu_seconds(rivals, rounds=5)
     peak = python_usage([*PYTEST, suite.name], suite.parent, exit_code=1).peak_mb
     show(
         f"{label}: explaining a failure, over running it",

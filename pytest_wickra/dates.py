@@ -31,6 +31,8 @@ def show_time(time: float) -> str:
 
 def parse_time(value: object, like: int) -> int | None:
     """A time from a report, a number or ISO text, in the unit of the candle time `like`."""
+    if type(value) is int and like <= value < 2 * like:
+        return value  # The usual case, which is plainly in the same unit.
     if isinstance(value, str):
         if value[4:5] != "-":
             return None

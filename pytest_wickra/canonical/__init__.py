@@ -101,7 +101,7 @@ def _items(items: list[Any]) -> bytes:
     """Items joined by commas. Rows that share their keys are encoded a column at a time."""
     if len(items) < _FEWEST_FOR_COLUMNS:
         return b",".join(map(encode, items))
-    columns = _columns(items)
+    columns = as_columns(items)
     if not columns:
         return b",".join(_cells(items))
     labels = [b",%b:" % orjson.dumps(key) for key in columns]
@@ -113,7 +113,7 @@ def _items(items: list[Any]) -> bytes:
     return b"".join(parts)[2:] + b"}"
 
 
-def _columns(rows: list[Any]) -> dict[str, list[Any]] | None:
+def as_columns(rows: list[Any]) -> dict[str, list[Any]] | None:
     """The columns by sorted key, if all rows are objects with the same keys."""
     if set(map(type, rows)) != {dict} or len(set(map(len, rows))) != 1:
         return None

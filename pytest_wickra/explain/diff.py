@@ -3,13 +3,13 @@
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from functools import reduce
-from itertools import chain, repeat
+from itertools import chain
 from operator import ne
 from typing import Any, Literal, TypeAlias
 
 import numpy as np
 
-from pytest_wickra.canonical import RESOLUTION, encode
+from pytest_wickra.canonical import RESOLUTION, as_columns, encode
 from pytest_wickra.explain.finding import Change
 from pytest_wickra.paths import child_path
 from pytest_wickra.runner.compact import (
@@ -27,6 +27,7 @@ Steps: TypeAlias = tuple[str | int, ...]
 _NOISE_ABSOLUTE, _NOISE_RELATIVE = 1.5 * RESOLUTION, 1e-9
 _LONGEST_LISTED_BY_ITEM = 8
 _LARGEST_NUMBER = 1e300
+_SCALARS = {int, float, str}
 _ABSENT = object()
 
 
@@ -86,24 +87,22 @@ def differences(old: Any, new: Any, steps: Steps = ()) -> Iterator[Difference]:
         if len(old) != len(new):
             yield _resized(steps, len(old), len(new))
     elif old != new or (type(old) is bool) != (type(new) is bool):
-        yield _changed(steps, old, new)
+        key = next((step for step in reversed(steps) if isinstance(step, str)), "")
+        yield Difference(steps, "changed", old, new, is_noise(key, old, new))
 
 
 def is_number(value: Any) -> bool:
     return type(value) in (int, float) and abs(value) < _LARGEST_NUMBER
 
 
-def _changed(steps: Steps, old: Any, new: Any) -> Difference:
-    is_noise = (
+def is_noise(key: str, old: Any, new: Any) -> bool:
+    return (
         is_number(old)
         and is_number(new)
-        and (float in (type(old), type(new)) or abs(old) > 2**53)
         and abs(new - old) <= _NOISE_ABSOLUTE + _NOISE_RELATIVE * abs(old)
-        and not is_time_or_count(
-            next((s for s in reversed(steps) if isinstance(s, str)), ""), old, new
-        )
+        and (float in (type(old), type(new)) or abs(old) > 2**53)
+        and not is_time_or_count(key, old, new)
     )
-    return Difference(steps, "changed", old, new, is_noise)
 
 
 def _resized(steps: Steps, old: int, new: int) -> Difference:
@@ -113,12 +112,17 @@ def _resized(steps: Steps, old: int, new: int) -> Difference:
 
 def _column(olds: list[Any], news: list[Any], array: Steps, inner: Steps) -> Iterator[Difference]:
     """The differences at `array[row].inner` over all rows."""
+    if (old_columns := as_columns(olds)) and (new_columns := as_columns(news)):
+        absent = [_ABSENT] * len(olds)
+        for key in sorted(old_columns | new_columns):
+            pair = old_columns.get(key, absent), new_columns.get(key, absent)
+            yield from _column(*pair, array, (*inner, key))
+        return
     old_types, new_types = set(map(type, olds)), set(map(type, news))
     types = old_types | new_types
-    if types == {dict}:
-        for key in sorted(set(chain.from_iterable(chain(olds, news)))):
-            yield from _column(_cells(olds, key), _cells(news, key), array, (*inner, key))
-    elif {object} in (old_types, new_types) and old_types.isdisjoint(new_types):
+    if types <= _SCALARS and olds == news:
+        return
+    if {object} in (old_types, new_types) and old_types.isdisjoint(new_types):
         field = next(differences(olds[0], news[0], (*array, 0, *inner)))
         yield replace(field, rows=len(olds))
     else:
@@ -131,10 +135,6 @@ def _column(olds: list[Any], news: list[Any], array: Steps, inner: Steps) -> Ite
         )
         for merged in _merge(chain.from_iterable(found)):
             yield replace(merged, rows=len(rows)) if telling else merged
-
-
-def _cells(rows: list[dict[str, Any]], key: str) -> list[Any]:
-    return list(map(dict.get, rows, repeat(key), repeat(_ABSENT)))
 
 
 def _telling_rows(olds: list[Any], news: list[Any], rows: Any) -> list[int] | None:

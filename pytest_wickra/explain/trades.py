@@ -6,7 +6,7 @@ from functools import lru_cache
 from typing import Any, NamedTuple
 
 from pytest_wickra.dates import parse_time, show_time
-from pytest_wickra.explain.diff import differences, is_number
+from pytest_wickra.explain.diff import differences, is_noise, is_number
 from pytest_wickra.explain.finding import TradeChange, Trades
 
 _MOST_LISTED = 200
@@ -49,10 +49,16 @@ def align_trades(old: dict[str, Any], new: dict[str, Any], like: int) -> Alignme
 
 
 def _agree(old: dict[str, Any], new: dict[str, Any]) -> bool:
-    return old == new or all(d.is_noise or d.is_field for d in differences(old, new))
+    for key, value in old.items():
+        other = new.get(key, value)
+        if type(value) is dict and type(other) is dict:
+            if not _agree(value, other):
+                return False
+        elif value != other and not is_noise(key, value, other):
+            return False
+    return True
 
 
-@lru_cache(maxsize=256)
 def _bare(key: str) -> str:
     """`entry_time`, `EntryTime` and `entryTime` are one name."""
     return key.replace("_", "").replace(" ", "").lower()
@@ -62,17 +68,28 @@ def _by_entry(rows: Any, like: int) -> dict[tuple[int, str, int], _Trade] | None
     if type(rows) is not list or any(type(row) is not dict for row in rows):
         return None
     trades = {}
-    seen: Counter[tuple[int, str]] = Counter()
+    repeats: Counter[tuple[int, str, int]] = Counter()
     for number, row in enumerate(rows, 1):
-        fields = dict(zip(map(_bare, row), row.values(), strict=True))
-        if (entry := parse_time(fields.get("entrytime"), like)) is None:
+        entry_key, exit_key, side_key, size_key = _keys_of_trade(tuple(row))
+        if (entry := parse_time(row.get(entry_key), like)) is None:
             return None
-        size: Any = fields.get("qty", fields.get("size"))
-        side = str(fields.get("side") or ("short" if is_number(size) and size < 0 else "long"))
-        seen[entry, side] += 1
-        left = parse_time(fields.get("exittime"), like)
-        trades[entry, side, seen[entry, side]] = _Trade(number, entry, left, side, row)
+        size = row.get(size_key)
+        side = str(row.get(side_key) or ("short" if is_number(size) and size < 0 else "long"))
+        # Trades that open together are paired in their order.
+        identity = entry, side, 0
+        if identity in trades:
+            repeats[identity] += 1
+            identity = entry, side, repeats[identity]
+        trades[identity] = _Trade(number, entry, parse_time(row.get(exit_key), like), side, row)
     return trades
+
+
+@lru_cache(maxsize=16)
+def _keys_of_trade(keys: tuple[str, ...]) -> tuple[str | None, ...]:
+    """How a row spells its entry time, exit time, side and size."""
+    spelling = {_bare(key): key for key in keys}
+    size = spelling.get("qty", spelling.get("size"))
+    return spelling.get("entrytime"), spelling.get("exittime"), spelling.get("side"), size
 
 
 def _describe(old: _Trade | None, new: _Trade | None) -> tuple[TradeChange, int]:

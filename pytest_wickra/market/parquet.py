@@ -1,5 +1,6 @@
 """Writing and reading the Parquet file of a batch run."""
 
+import math
 import os
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, nullcontext
@@ -27,7 +28,7 @@ _WRITER_OPTIONS = {
     "use_dictionary": ["type", "side"],
     "write_statistics": ["timestamp_ms"],
     "column_encoding": {"timestamp_ms": "DELTA_BINARY_PACKED"},
-    "write_batch_size": 8192,
+    "write_batch_size": 32768,
 }
 _FIELDS_OF_KIND = {name: ("type", *kind.__struct_fields__) for name, kind in KINDS.items()}
 
@@ -64,7 +65,7 @@ def candles_from_events(source: Any) -> Candles:
         for name in COLUMNS:
             kind = SCHEMA.field(name).type
             column = pa.concat_arrays([pa.nulls(0, kind), *(b[name].cast(kind) for b in batches)])
-            if column.null_count:
+            if column.null_count or pc.any(pc.is_nan(column)).as_py():
                 raise ValueError(f"a candle has no {name}")
             columns.append(np.from_dlpack(column))  # `to_numpy` would import pandas.
     return Candles(*columns)
@@ -99,7 +100,7 @@ def _event(row: dict[str, Any]) -> dict[str, Any]:
         raise ValueError(f"unknown event type {row['type']!r}")
     event = {name: row[name] for name in _FIELDS_OF_KIND[row["type"]]}
     for name, value in event.items():
-        if value is None:
+        if value in (None, []) or (isinstance(value, float) and math.isnan(value)):
             raise ValueError(f"a {row['type']} has no {name}")
     return event
 

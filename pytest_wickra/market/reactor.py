@@ -16,7 +16,7 @@ from pytest_wickra.market.prices import PricePath
 from pytest_wickra.market.trades import OrderFlow, Trades
 
 # Large blocks cost less per event; small ones keep a stream from pausing while one is made.
-LARGE_BLOCK = 100_000
+LARGE_BLOCK = 200_000
 SMALL_BLOCK = 12_000
 
 

@@ -1,4 +1,7 @@
-"""Events as an Arrow table: one row each, with the columns of the other kinds left null."""
+"""Events as an Arrow table: one row each, with the columns of the other kinds left blank.
+
+A blank float is NaN and a blank ladder is empty, since nulls make Parquet slower to write.
+"""
 
 from typing import Any
 
@@ -18,11 +21,9 @@ SCHEMA = pa.schema(
         pa.field("type", _WORD, nullable=False),
         pa.field("timestamp_ms", pa.int64(), nullable=False),
         ("time", pa.int64()),
-        *((name, pa.float64()) for name in COLUMNS[1:]),
-        ("bids", _LADDER),
-        ("asks", _LADDER),
-        ("price", pa.float64()),
-        ("size", pa.float64()),
+        *(pa.field(name, pa.float64(), nullable=False) for name in COLUMNS[1:]),
+        *(pa.field(name, _LADDER, nullable=False) for name in ("bids", "asks")),
+        *(pa.field(name, pa.float64(), nullable=False) for name in ("price", "size")),
         ("side", _WORD),
     ]
 )
@@ -53,16 +54,17 @@ class _Rows:
         self._validity = pa.py_buffer(np.packbits(mask, bitorder="little"))
 
     def spread(self, values: NDArray[Any]) -> pa.Array:
-        column = np.zeros(len(self._mask), dtype=values.dtype)
+        is_float = values.dtype.kind == "f"
+        column = np.full(len(self._mask), np.nan if is_float else 0, dtype=values.dtype)
         column[self._positions] = values
-        return _array(column, self._validity)
+        return _array(column, None if is_float else self._validity)
 
     def ladders(self, prices: NDArray[Any], sizes: NDArray[Any]) -> pa.Array:
         parts = [_array(prices.ravel()), _array(sizes.ravel())]
         levels = pa.StructArray.from_arrays(parts, fields=list(_LEVEL))
         rows_between = np.diff(self._positions, prepend=-1, append=len(self._mask))
         starts = np.arange(0, prices.size + 1, prices.shape[1], dtype=np.int32)
-        buffers = [self._validity, pa.py_buffer(np.repeat(starts, rows_between))]
+        buffers = [None, pa.py_buffer(np.repeat(starts, rows_between))]
         return pa.Array.from_buffers(_LADDER, len(self._mask), buffers, children=[levels])
 
 

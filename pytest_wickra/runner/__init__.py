@@ -1,9 +1,10 @@
 """A case, its candles and an engine give a result. Nothing here writes anything."""
 
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from typing import Any
 
 import msgspec
+from msgspec.structs import replace
 
 from pytest_wickra.candles import Candles
 from pytest_wickra.canonical import encode, hash_bytes
@@ -44,8 +45,7 @@ class CaseResult:
         return msgspec.json.decode(self._canonical)
 
 
-@dataclass(frozen=True)
-class Evaluation:
+class Evaluation(msgspec.Struct, frozen=True):
     """A recomputed report, judged against its case."""
 
     passed: bool
@@ -61,8 +61,7 @@ class Evaluation:
     excess: str | None = None
 
 
-@dataclass(frozen=True)
-class Run:
+class Run(msgspec.Struct, frozen=True):
     """A case that has run, with all that explaining or blessing it takes."""
 
     workspace: Workspace

@@ -1,6 +1,7 @@
 """Where a suite's datasets are, and the rule that a suite reads nothing outside that folder."""
 
 import posixpath
+from functools import lru_cache
 from pathlib import Path, PureWindowsPath
 
 from pytest_wickra.errors import DatasetError, did_you_mean
@@ -16,6 +17,7 @@ def find_data_root(suite_path: Path) -> Path:
     return folder
 
 
+@lru_cache(maxsize=256)
 def normal_ref(dataset_ref: str) -> str:
     """One spelling per file, the same on every platform."""
     return posixpath.normpath(dataset_ref.replace("\\", "/"))

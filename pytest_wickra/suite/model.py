@@ -25,19 +25,18 @@ class Limit(msgspec.Struct, frozen=True):
     max: float | None = None
 
 
-@dataclass(frozen=True, slots=True)
-class Case:
+class Case(msgspec.Struct, frozen=True):
     id: str
     strategy: dict[str, Any]
     dataset_ref: str
     description: str = ""
     # The JSON text as the file has it. A green case never needs it parsed.
-    expected: memoryview = field(default=memoryview(b"{}"), repr=False)
+    expected: memoryview = memoryview(b"{}")
     expected_hash: str = DRAFT_HASH
     capital: float = DEFAULT_CAPITAL
     tolerance: Tolerance | None = None
     freeze: Literal["full", "compact"] = "full"
-    limits: Mapping[str, Limit] = field(default_factory=dict)
+    limits: Mapping[str, Limit] = {}
     line: int = 1
 
     @property

@@ -1,11 +1,11 @@
 """Whatever two reports hold, the failure is explained, briefly, and can be drawn and sent."""
 
-from dataclasses import replace
 from pathlib import Path
 
 import msgspec
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
+from msgspec.structs import replace
 
 from pytest_wickra import canonicalize, report_hash, runner
 from pytest_wickra.engines import EngineSpec

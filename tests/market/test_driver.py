@@ -166,6 +166,7 @@ def with_column(table, name, value):
         (lambda t: t.replace_schema_metadata({"pytest_wickra.format": "2"}), "upgrade"),
         (lambda t: t.drop_columns("close"), "'close' is missing"),
         (lambda t: with_column(t, "close", None), "a candle has no close"),
+        (lambda t: with_column(t, "close", float("nan")), "a candle has no close"),
     ],
 )
 def test_a_spoilt_file_is_refused(table, tmp_path, read, spoil, message):
