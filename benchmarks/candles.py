@@ -16,7 +16,6 @@ BARS = 1_000_000
 
 
 def main() -> None:
-    print("Candle files")
     with tempfile.TemporaryDirectory() as folder:
         _large_files(Path(folder))
         _small_files(Path(folder))
@@ -115,7 +114,3 @@ def _european_lines(candles: Candles) -> Iterator[str]:
     for stamp, prices, volume in _bars(candles, "%d.%m.%Y %H:%M"):
         numbers = ";".join([*(f"{price:,.2f}" for price in prices), f"{volume:,.0f}"])
         yield f"{stamp};{numbers.translate(swap_marks)}"
-
-
-if __name__ == "__main__":
-    main()

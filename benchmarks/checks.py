@@ -1,6 +1,5 @@
 """What the checks cost, in plain runs of the case, and what the guard and the lint add to a run."""
 
-import json
 import statistics
 import tempfile
 import time
@@ -8,12 +7,11 @@ from collections.abc import Callable, Mapping
 from functools import partial
 from pathlib import Path
 
-import numpy as np
 from msgspec.structs import replace
 
 from benchmarks.timing import cpu_seconds, python_usage, show
+from benchmarks.workloads import PYTEST, random_walk, strategy, write_drafts
 from pytest_wickra import Candles
-from pytest_wickra.candles import native_csv
 from pytest_wickra.checks.backtest import Backtest
 from pytest_wickra.checks.lint import strategy_mistakes
 from pytest_wickra.checks.run import run_check
@@ -23,27 +21,8 @@ from pytest_wickra.plugin.options import CHECK_NAMES
 from pytest_wickra.runner import evaluate
 from pytest_wickra.suite.model import Case
 
-STRATEGY = {
-    "symbol": "TEST",
-    "timeframe": "1h",
-    "indicators": {
-        "fast": {"type": "Sma", "params": [10]},
-        "slow": {"type": "Sma", "params": [30]},
-    },
-    "entry": {"cross_above": ["fast", "slow"]},
-    "exit": {"cross_below": ["fast", "slow"]},
-    "sizing": {"type": "fixed_fraction", "fraction": 0.95},
-    "costs": {"taker_bps": 5, "slippage": {"type": "fixed_bps", "bps": 2}},
-}
+STRATEGY = strategy(5)
 ROUNDS_BY_BARS = {128: 31, 5_000: 15, 100_000: 5}
-
-
-def random_walk(bars: int) -> Candles:
-    moves = np.random.RandomState(1).normal(scale=0.002, size=4 * bars)
-    prices = (100 * np.cumprod(1 + moves)).round(4).reshape(bars, 4)
-    high, low = prices.max(axis=1), prices.min(axis=1)
-    times = 1_700_000_000 + 3600 * np.arange(bars)
-    return Candles(times, prices[:, 0], high, low, prices[:, 3], np.full(bars, 1000.0))
 
 
 def plain_run(candles: Candles, engine: Engine) -> Callable[[], object]:
@@ -73,20 +52,10 @@ def wall_seconds(rivals: Mapping[str, Callable[[], object]], rounds: int) -> dic
 def under_pytest(cases: int, bars: int) -> float:
     """What the five items add to a small case, against what the case's own item takes."""
     with tempfile.TemporaryDirectory() as name:
-        folder = Path(name)
-        (folder / "walk.csv").write_bytes(b"".join(native_csv(random_walk(bars))))
-        for count in (1, cases):
-            drafts = [
-                {"id": f"case-{n}", "strategy": STRATEGY, "dataset_ref": "walk.csv"}
-                for n in range(count)
-            ]
-            (folder / str(count)).mkdir()
-            suite = json.dumps({"name": "small", "cases": drafts})
-            (folder / str(count) / "suite.json").write_text(suite, encoding="utf-8")
+        suites = [write_drafts(Path(name, str(count)), count, bars) for count in (1, cases)]
 
         def per_case(*flags: str) -> float:
-            command = ["-m", "pytest", "-q", "--wickra-data-root=.", *flags]
-            one, many = (python_usage([*command, str(n)], folder).cpu_seconds for n in (1, cases))
+            one, many = (python_usage([*PYTEST, *flags], s.parent).cpu_seconds for s in suites)
             return (many - one) / (cases - 1)
 
         per_case("--wickra-bless")

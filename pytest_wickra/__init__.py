@@ -3,8 +3,9 @@
 Every pytest run imports this package, so its names are loaded on first use.
 """
 
-from importlib import import_module
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
+
+from pytest_wickra.lazy import lazy_names
 
 if TYPE_CHECKING:
     from pytest_wickra.api import SuiteResult, run_case, run_suite
@@ -39,12 +40,7 @@ _MODULE_OF_NAME = {
     "run_case": "api",
     "run_suite": "api",
 }
-
-
-def __getattr__(name: str) -> Any:
-    if name not in _MODULE_OF_NAME:
-        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    return getattr(import_module(f"{__name__}.{_MODULE_OF_NAME[name]}"), name)
+__getattr__ = lazy_names(__name__, _MODULE_OF_NAME)
 
 
 def __dir__() -> list[str]:

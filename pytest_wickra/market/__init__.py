@@ -5,9 +5,9 @@
 Making candles needs neither pyarrow nor asyncio, so the names that do are loaded on first use.
 """
 
-from importlib import import_module
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
+from pytest_wickra.lazy import lazy_names
 from pytest_wickra.market.manifest import SimulationManifest
 from pytest_wickra.market.presets import PRESETS
 from pytest_wickra.market.reactor import HyperSynthReactor
@@ -19,12 +19,7 @@ if TYPE_CHECKING:
 __all__ = ["PRESETS", "HyperSynthReactor", "SimulationManifest", "read_parquet", "unified_driver"]
 
 _MODULE_OF_NAME = {"read_parquet": "parquet", "unified_driver": "driver"}
-
-
-def __getattr__(name: str) -> Any:
-    if name not in _MODULE_OF_NAME:
-        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    return getattr(import_module(f"{__name__}.{_MODULE_OF_NAME[name]}"), name)
+__getattr__ = lazy_names(__name__, _MODULE_OF_NAME)
 
 
 def __dir__() -> list[str]:
