@@ -35,7 +35,8 @@ class Clocks:
 
 
 def is_clock(text: str) -> bool:
-    return not text.isdigit() and bool(text) and _parse(text) is not None
+    """A bare number is none: `100700.0` is far more often a price than 10:07."""
+    return not re.fullmatch(r"[0-9.,]*", text) and _parse(text) is not None
 
 
 def read_clocks(column: Column, *, alone: bool = False) -> Clocks:

@@ -61,6 +61,8 @@ def is_digested(value: Any) -> bool:
         and type(value.get("length")) is int
         and type(value.get("block_size")) is int
         and value["block_size"] > 0
+        and value["length"] > 0
+        and len(value[BLOCKS]) == -(-value["length"] // value["block_size"])
     )
 
 

@@ -252,3 +252,9 @@ def test_joined_files_may_repeat_their_titles_and_overlap(read):
     part = "\N{BYTE ORDER MARK}Prices of WKRA\n" + HEADER
     joined = part + TUESDAY + part + MONDAY + TUESDAY
     assert read(joined).candles == read(HEADER + MONDAY + TUESDAY).candles
+
+
+def test_a_six_digit_price_is_not_taken_for_a_time_of_day(read):
+    rows = "2024-12-05,100700.0,101600.0,100000.0,101000.0,5\n"
+    candles = read(rows + rows.replace("-05", "-06")).candles
+    assert (candles.time[0], candles.open[0]) == (1_733_356_800, 100_700)

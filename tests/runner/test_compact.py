@@ -60,3 +60,14 @@ def test_a_dated_series_is_digested_too(project):
     )
     assert project.cases()["one"]["expected"]["curve"]["length"] == 700
     project.failure().fnmatch_lines(["First divergence: in the block *, 2023-12-02 08:00 UTC to *"])
+
+
+@pytest.mark.parametrize("key", ["equity", "metrics"])
+@pytest.mark.parametrize(
+    ("length", "size"), [(-5, 10**30), (-(10**30), 1), (1, 0), (10**30, 10**30)]
+)
+def test_damaged_digests_are_explained_as_an_edit(project, key, length, size):
+    project.freeze(project.case(freeze="compact"))
+    damaged = {"$blocks": [{}], "length": length, "block_size": size}
+    project.edit(lambda case: case["expected"].update({key: damaged}))
+    project.failure().fnmatch_lines(["one: edited by hand"])
