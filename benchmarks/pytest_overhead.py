@@ -63,7 +63,7 @@ def interleaved(folder: Path, runs: dict[str, list[str]], rounds: int = 3) -> di
 def against_empty_tests(folder: Path) -> None:
     bless(write_drafts(folder, CASES, BARS))
     (folder / "test_empty.py").write_text(EMPTY, encoding="utf-8")
-    seconds = interleaved(folder, {"ours": ["suite.json"], "empty": ["test_empty.py"]})
+    seconds = interleaved(folder, {"ours": ["suite.json"], "empty": ["test_empty.py"]}, rounds=5)
     show(
         f"{CASES:,} cases of {BARS} bars, time over empty tests'",
         f"{seconds['ours'] / seconds['empty']:.2f}x",
@@ -106,11 +106,12 @@ def without_a_suite(folder: Path) -> None:
         assert code == b"0"
         return float(time)
 
-    pairs = [(seconds("-p", "pytest_wickra.plugin"), seconds()) for _ in range(21)]
-    ours, bare = (statistics.median(times) for times in zip(*pairs, strict=True))
+    pairs = [(seconds("-p", "pytest_wickra.plugin"), seconds()) for _ in range(41)]
+    added = statistics.median(ours - bare for ours, bare in pairs)
+    bare = statistics.median(bare for _, bare in pairs)
     show(
         "a run with no suite, time added",
-        f"{(ours - bare) * 1000:.1f} ms",
+        f"{added * 1000:.1f} ms",
         f"to {bare * 1000:.0f} ms",
     )
 

@@ -2,6 +2,8 @@
 
 import json
 import tempfile
+from concurrent.futures import ProcessPoolExecutor
+from multiprocessing import get_context
 from pathlib import Path
 
 from wickra_benchmark import Benchmark
@@ -42,5 +44,7 @@ def compare(folder: Path, cases: int, bars: int) -> None:
 
 def main() -> None:
     for cases, bars in ((50, 5_000), (2, 100_000), (1_000, 128)):
-        with tempfile.TemporaryDirectory() as folder:
-            compare(Path(folder), cases, bars)
+        # A process each, so that no workload runs on a heap that the one before has scattered.
+        fresh = ProcessPoolExecutor(1, get_context("spawn"))
+        with tempfile.TemporaryDirectory() as folder, fresh:
+            fresh.submit(compare, Path(folder), cases, bars).result()

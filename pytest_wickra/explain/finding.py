@@ -88,7 +88,7 @@ class Chart(Struct, frozen=True):
     last_label: str
 
 
-class Finding(Struct, frozen=True, kw_only=True):
+class Finding(Struct, frozen=True, kw_only=True, omit_defaults=True):
     suite: str
     id: str
     engine: str
