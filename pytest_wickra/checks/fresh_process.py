@@ -80,8 +80,7 @@ class _Server:
                 may_be_kept = fresh_server.FORKS
             except EngineError as error:
                 self._stop()
-                tail = "".join(f"\n  {line}" for line in process.stderr_tail())
-                raise EngineError(f"a fresh process {error}{tail}") from None
+                raise EngineError(f"a fresh process {error}{process.stderr_tail()}") from None
             finally:
                 if not may_be_kept:
                     self._stop()

@@ -54,7 +54,7 @@ class CommandEngine(Engine):
             process.stop(grace=0.0)
             if not isinstance(error, EngineError):
                 raise
-            tail = "".join(f"\n  {line}" for line in process.stderr_tail())
+            tail = process.stderr_tail()
             details = f"\nits stderr ends with:{tail}" if tail else ""
             raise EngineError(f"the engine {self.spec.name} {error}{details}") from None
 

@@ -106,9 +106,10 @@ class LineProcess:
         unread = (self._replies.get() for _ in range(self._replies.qsize()))
         return [line for line in unread if isinstance(line, bytes) and line]
 
-    def stderr_tail(self) -> list[str]:
+    def stderr_tail(self) -> str:
+        """The last lines, indented to follow a message; empty if there are none."""
         lines = self._stderr_tail.decode(errors="replace").strip().splitlines()
-        return [line[-_TAIL_WIDTH:] for line in lines[-_TAIL_LINES:]]
+        return "".join(f"\n  {line[-_TAIL_WIDTH:]}" for line in lines[-_TAIL_LINES:])
 
     def _write_stdin(self) -> None:
         # A broken pipe means that the child is gone, which the reader reports.

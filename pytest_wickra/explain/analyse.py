@@ -13,14 +13,12 @@ from pytest_wickra.explain.causes import find_causes
 from pytest_wickra.explain.curves import make_chart
 from pytest_wickra.explain.diff import Difference, differences
 from pytest_wickra.explain.divergence import first_divergence
-from pytest_wickra.explain.finding import Change, Finding, Kind, Status, Trades
+from pytest_wickra.explain.finding import MOST_LISTED, Change, Finding, Kind, Status, Trades
 from pytest_wickra.explain.trades import align_trades
 from pytest_wickra.paths import EVERY, child_path
 from pytest_wickra.runner import Run
 from pytest_wickra.runner.compact import BLOCKS
 from pytest_wickra.suite.model import Case
-
-_MOST_CHANGES = 200
 
 
 def explain(run: Run, suite: str, *, with_chart: bool = False) -> Finding:
@@ -101,8 +99,8 @@ def _compare(run: Run, finding: Finding, with_chart: bool) -> Finding:
         hints=_hints(run, kind, is_compact),
         divergence=divergence,
         trades=trades,
-        moves=[d.as_change() for d in _ranked(values, "metrics" in new)[:_MOST_CHANGES]],
-        fields=_fields(found)[:_MOST_CHANGES],
+        moves=[d.as_change() for d in _ranked(values, "metrics" in new)[:MOST_LISTED]],
+        fields=_fields(found)[:MOST_LISTED],
         chart=chart,
     )
 

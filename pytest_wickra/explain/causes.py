@@ -11,11 +11,9 @@ from pytest_wickra.canonical import hash_bytes
 from pytest_wickra.dates import show_time
 from pytest_wickra.errors import WickraError
 from pytest_wickra.explain.diff import differences
-from pytest_wickra.explain.finding import Causes
+from pytest_wickra.explain.finding import MOST_LISTED, Causes
 from pytest_wickra.runner import Run, evaluate
 from pytest_wickra.suite.lock import Entry, LockedCandles, LockedEngine, block_digest
-
-_MOST_CHANGES = 200
 
 
 def find_causes(run: Run) -> tuple[Causes | None, bytes | None]:
@@ -29,7 +27,7 @@ def find_causes(run: Run) -> tuple[Causes | None, bytes | None]:
     ]
     gives, frozen = _rerun(run, entry) if found and not run.evaluation.passed else (None, None)
     causes = Causes(
-        strategy=[difference.as_change() for difference in found[:_MOST_CHANGES]],
+        strategy=[difference.as_change() for difference in found[:MOST_LISTED]],
         old_strategy_gives=gives,
         dataset=case.dataset_ref,
         old_dataset=entry.dataset_ref,

@@ -4,6 +4,9 @@ from typing import Any, Literal
 
 from msgspec import Struct
 
+# Each list in a finding stops here, so that a finding stays small however large its report is.
+MOST_LISTED = 200
+
 Status = Literal[
     "reproduced", "tolerated", "failed", "draft", "error", "blessed", "refused", "skipped", "passed"
 ]

@@ -8,7 +8,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from pytest_wickra.explain import words
-from pytest_wickra.explain.finding import Change, Finding, TradeChange
+from pytest_wickra.explain.finding import MOST_LISTED, Change, Finding, TradeChange
 
 _MOST_LINES, _WIDEST_LINE = 25, 400
 
@@ -25,7 +25,11 @@ class _Room:
     fields: int
 
 
-_ROOM_BY_VERBOSITY = (_Room(3, 2, 1, 3, 5, 4), _Room(20, 20, 10, 8, 20, 20), _Room(*[200] * 6))
+_ROOM_BY_VERBOSITY = (
+    _Room(3, 2, 1, 3, 5, 4),
+    _Room(20, 20, 10, 8, 20, 20),
+    _Room(*[MOST_LISTED] * 6),
+)
 
 
 def failure_message(finding: Finding, verbosity: int = 0) -> str:

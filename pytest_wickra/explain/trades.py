@@ -7,9 +7,8 @@ from typing import Any, NamedTuple
 
 from pytest_wickra.dates import parse_time, show_time
 from pytest_wickra.explain.diff import differences, is_noise, is_number
-from pytest_wickra.explain.finding import TradeChange, Trades
+from pytest_wickra.explain.finding import MOST_LISTED, TradeChange, Trades
 
-_MOST_LISTED = 200
 _KNOWN_AT_ENTRY = ("entryprice", "qty", "size")
 
 
@@ -37,7 +36,7 @@ def align_trades(old: dict[str, Any], new: dict[str, Any], like: int) -> Alignme
         return None
     pairs = [(olds.get(entry), news.get(entry)) for entry in sorted(olds | news)]
     differing = [(a, b) for a, b in pairs if not (a and b and _agree(a.row, b.row))]
-    described = [_describe(a, b) for a, b in differing[:_MOST_LISTED]]
+    described = [_describe(a, b) for a, b in differing[:MOST_LISTED]]
     trades = Trades(
         old=len(olds),
         new=len(news),

@@ -20,8 +20,8 @@ def text(value: Any) -> str:
 def mapping(value: Any, known: Collection[str] | None = None) -> dict[str, Any]:
     if not isinstance(value, dict):
         raise ValueError("must be an object")
-    for key in value if known else ():
-        if known and key not in known:
+    for key in value:
+        if known is not None and key not in known:
             raise ValueError(f"has an {unknown_key(key, known)}")
     return value
 
