@@ -3,6 +3,7 @@
 import tempfile
 import time
 from collections.abc import Callable, Iterator
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -10,7 +11,7 @@ import pyarrow.csv
 
 from benchmarks.timing import cpu_seconds, show
 from pytest_wickra.candles import Candles, native_csv
-from pytest_wickra.datasets import ReadOptions, clear_cache, load_dataset
+from pytest_wickra.datasets import DatasetCache, ReadOptions
 
 BARS = 1_000_000
 
@@ -50,12 +51,11 @@ def _small_files(folder: Path) -> None:
         path = folder / f"{bars}.csv"
         path.write_bytes(b"".join(native_csv(_minute_bars(bars))))
         time.sleep(0.1)  # The cache checks the content of a file that was written just now.
-        options = ReadOptions()
         seconds = cpu_seconds(
             {
                 "bare": _repeated(lambda path=path: pyarrow.csv.read_csv(path), repeats),
                 "read": _repeated(_loader(path), repeats),
-                "hit": _repeated(lambda p=path, o=options: load_dataset(p, o), repeats),
+                "hit": _repeated(partial(DatasetCache().load, path, ReadOptions()), repeats),
             }
         )
         for name, label in (("read", "clean CSV"), ("hit", "cache hit")):
@@ -65,8 +65,7 @@ def _small_files(folder: Path) -> None:
 
 def _loader(path: Path) -> Callable[[], Candles]:
     def load() -> Candles:
-        clear_cache()
-        return load_dataset(path, ReadOptions()).candles
+        return DatasetCache().load(path, ReadOptions()).candles
 
     return load
 

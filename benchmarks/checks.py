@@ -4,22 +4,26 @@ import statistics
 import tempfile
 import time
 from collections.abc import Callable, Mapping
+from contextlib import closing
 from functools import partial
 from pathlib import Path
 
-from msgspec.structs import replace
+import msgspec
 
 from benchmarks.timing import cpu_seconds, python_usage, show
 from benchmarks.workloads import PYTEST, random_walk, strategy, write_drafts
 from pytest_wickra import Candles
 from pytest_wickra.checks.backtest import Backtest
-from pytest_wickra.checks.lint import strategy_mistakes
+from pytest_wickra.checks.fresh_process import FreshProcess
 from pytest_wickra.checks.run import run_check
-from pytest_wickra.engines import Engine, EngineSpec, open_engine
-from pytest_wickra.engines.guard import refuse_oversized
+from pytest_wickra.compare import compare
+from pytest_wickra.engines import Engine, EnginePool, EngineSpec
+from pytest_wickra.engines.wickra.mistakes import strategy_mistakes
+from pytest_wickra.engines.wickra.period_limits import refuse_oversized
+from pytest_wickra.expectation import Expectation
+from pytest_wickra.inputs import Inputs
 from pytest_wickra.plugin.options import CHECK_NAMES
-from pytest_wickra.runner import evaluate
-from pytest_wickra.suite.model import Case
+from pytest_wickra.suite.model import Rules
 
 STRATEGY = strategy(5)
 ROUNDS_BY_BARS = {128: 31, 5_000: 15, 100_000: 5}
@@ -27,14 +31,14 @@ ROUNDS_BY_BARS = {128: 31, 5_000: 15, 100_000: 5}
 
 def plain_run(candles: Candles, engine: Engine) -> Callable[[], object]:
     """Verifying the frozen case, with its files already read."""
-    draft = Case("case", STRATEGY, "walk.csv")
-    first = evaluate(draft, candles, engine)
-    frozen = replace(draft, expected=memoryview(first.frozen_form), expected_hash=first.hash)
-    return partial(evaluate, frozen, candles, engine)
+    inputs, rules = Inputs(STRATEGY, candles), Rules()
+    first = compare(Expectation(), engine.run(inputs), rules)
+    frozen = Expectation(msgspec.Raw(first.frozen_form), first.hash)
+    return lambda: compare(frozen, engine.run(inputs), rules)
 
 
-def passing_check(name: str, candles: Candles, engine: Engine) -> None:
-    result = run_check(name, Backtest(STRATEGY, candles, 10_000.0, engine))
+def passing_check(name: str, candles: Candles, engine: Engine, fresh: FreshProcess) -> None:
+    result = run_check(name, Backtest(Inputs(STRATEGY, candles), engine, fresh))
     assert result, result.message
 
 
@@ -64,10 +68,13 @@ def under_pytest(cases: int, bars: int) -> float:
 
 
 def main() -> None:
-    with open_engine(EngineSpec()) as engine:
+    engine = EnginePool().get(EngineSpec())
+    with closing(FreshProcess()) as fresh:
         for bars, rounds in ROUNDS_BY_BARS.items():
             candles = random_walk(bars)
-            rivals = {name: partial(passing_check, name, candles, engine) for name in CHECK_NAMES}
+            rivals = {
+                name: partial(passing_check, name, candles, engine, fresh) for name in CHECK_NAMES
+            }
             seconds = wall_seconds({"plain": plain_run(candles, engine), **rivals}, rounds)
             runs = {name: seconds[name] / seconds["plain"] for name in CHECK_NAMES}
             detail = ", ".join(f"{name} {cost:.1f}" for name, cost in runs.items())

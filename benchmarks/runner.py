@@ -12,8 +12,6 @@ from benchmarks.timing import cpu_seconds, show
 from benchmarks.workloads import bless, random_walk, write_drafts
 from pytest_wickra import run_suite
 from pytest_wickra.candles import COLUMNS
-from pytest_wickra.datasets import clear_cache
-from pytest_wickra.engines import builtin
 
 
 def compare(folder: Path, cases: int, bars: int) -> None:
@@ -26,8 +24,6 @@ def compare(folder: Path, cases: int, bars: int) -> None:
     del request, rows, columns
 
     def ours() -> None:
-        clear_cache()
-        builtin._as_lists.cache_clear()
         assert run_suite(suite).passed == cases
 
     def peer() -> None:

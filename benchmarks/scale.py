@@ -5,27 +5,20 @@ from pathlib import Path
 
 from benchmarks.timing import Usage, cpu_seconds, python_usage, show
 from benchmarks.workloads import PYTEST, bless, write_drafts
-from pytest_wickra.engines import EngineSpec, open_engine
-from pytest_wickra.explain.analyse import explain
-from pytest_wickra.explain.finding import Finding
-from pytest_wickra.runner import run
+from pytest_wickra.session import Options, Session
+from pytest_wickra.settings.ini import settings_near
 from pytest_wickra.suite.load import load_suite
-from pytest_wickra.suite.workspace import Workspace
 
 
 def explain_a_changed_fee(suite: Path, label: str) -> None:
     """The dearest explanation, since the old strategy is rerun."""
-    green = Workspace.around(load_suite(suite), None)
+    session = Session(settings_near(suite.parent), Options())
+    [green] = session.jobs(load_suite(suite))
     suite.write_bytes(suite.read_bytes().replace(b'"taker_bps": 1', b'"taker_bps": 2'))
-    red = Workspace.around(load_suite(suite), None)
-    with open_engine(EngineSpec()) as engine:
-
-        def run_and_explain(workspace: Workspace) -> Finding:
-            return explain(run(workspace, workspace.suite.cases[0], engine), suite.name)
-
-        assert run_and_explain(red).kind == "accounting"
-        rivals = {"green": lambda: run_and_explain(green), "red": lambda: run_and_explain(red)}
-        seconds = cpu_seconds(rivals, rounds=5)
+    [red] = session.jobs(load_suite(suite))
+    assert session.run(red).kind == "accounting"
+    rivals = {"green": lambda: session.run(green), "red": lambda: session.run(red)}
+    seconds = cpu_seconds(rivals, rounds=5)
     peak = python_usage([*PYTEST, suite.name], suite.parent, exit_code=1).peak_mb
     show(
         f"{label}: explaining a failure, over running it",

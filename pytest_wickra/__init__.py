@@ -8,12 +8,11 @@ from typing import TYPE_CHECKING
 from pytest_wickra.lazy import lazy_names
 
 if TYPE_CHECKING:
-    from pytest_wickra.api import SuiteResult, run_case, run_suite
+    from pytest_wickra.api import CaseResult, SuiteResult, run_case, run_suite
     from pytest_wickra.candles import Candles
-    from pytest_wickra.canonical import canonicalize, report_hash
     from pytest_wickra.datasets import read_candles
     from pytest_wickra.errors import WickraError, WickraWarning
-    from pytest_wickra.runner import CaseResult
+    from pytest_wickra.report.canonical import canonicalize, report_hash
 
 __all__ = [
     "Candles",
@@ -30,13 +29,13 @@ __all__ = [
 
 _MODULE_OF_NAME = {
     "Candles": "candles",
-    "CaseResult": "runner",
+    "CaseResult": "api",
     "SuiteResult": "api",
     "WickraError": "errors",
     "WickraWarning": "errors",
-    "canonicalize": "canonical",
+    "canonicalize": "report.canonical",
     "read_candles": "datasets",
-    "report_hash": "canonical",
+    "report_hash": "report.canonical",
     "run_case": "api",
     "run_suite": "api",
 }

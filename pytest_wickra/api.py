@@ -1,20 +1,51 @@
 """Running suites and cases from Python."""
 
 import os
-from contextlib import closing
-from dataclasses import dataclass, replace
-from itertools import product
+import warnings
+from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
-from pytest_wickra.engines import EnginePool
-from pytest_wickra.runner import CaseResult, result_of
+import msgspec
+
+from pytest_wickra.errors import WickraWarning
+from pytest_wickra.explain.message import failure_message
+from pytest_wickra.finding import Finding, reproduces
+from pytest_wickra.session import Options, Session
 from pytest_wickra.settings.ini import settings_near
-from pytest_wickra.suite.load import load_case, load_suite, sorted_cases
+from pytest_wickra.suite.load import load_case, load_suite
 from pytest_wickra.suite.model import Suite
-from pytest_wickra.suite.workspace import Workspace
 
 _PathLike: TypeAlias = str | os.PathLike[str]
+
+
+@dataclass(frozen=True, kw_only=True)
+class CaseResult:
+    """What running one case found. `reproduced` is the verdict; the rest says why."""
+
+    id: str
+    #: The recomputed report has the canonical form of `expected`, or is within tolerance of it.
+    passed: bool
+    #: The recomputed report has `expected_hash`. Under a tolerance: `expected` still has it.
+    hash_match: bool
+    #: The recomputed report's hash; empty if the case could not run.
+    hash: str
+    #: Why the case could not run, or why its report cannot be trusted.
+    error: str | None = None
+    #: What makes the case red beside the two checks: other candles, a broken pin or limit.
+    problems: tuple[str, ...] = ()
+    #: The explanation that pytest would print; empty if the case reproduced.
+    message: str = field(default="", compare=False, repr=False)
+    _canonical: bytes = field(default=b"null", repr=False)
+
+    @property
+    def reproduced(self) -> bool:
+        return reproduces(self.passed, self.hash_match, self.problems)
+
+    @property
+    def recomputed(self) -> Any:
+        """The recomputed report as its canonical form has it; None if the case could not run."""
+        return msgspec.json.decode(self._canonical)
 
 
 @dataclass(frozen=True)
@@ -50,13 +81,27 @@ def run_case(
 def _run(suite: Suite, data_root: _PathLike | None, spec: str | None) -> list[CaseResult]:
     root = None if data_root is None else Path(data_root)
     settings = settings_near(suite.path.parent, root, [spec] if spec else [])
-    workspace = Workspace.around(suite, settings.data_root)
-    specs, results = settings.engines_for(suite.engine), []
-    with closing(EnginePool()) as pool:
-        engines = [pool.get(each) for each in specs]
-        for case, engine in product(sorted_cases(suite), engines):
-            result = result_of(workspace, case, engine)
-            if len(engines) > 1:
-                result = replace(result, id=f"{case.id}[{engine.spec.name}]")
-            results.append(result)
-    return results
+    flags = () if root is None else (f"--wickra-data-root={root}",)
+    session = Session(settings, Options(keeps_reports=True, pytest_flags=flags))
+    findings = []
+    try:
+        findings = [session.run(job) for job in session.jobs_by_id(suite)]
+    finally:
+        verdict = session.close(findings)
+    for text in verdict.warnings:
+        warnings.warn(text, WickraWarning, stacklevel=3)
+    return list(map(_result, verdict.findings))
+
+
+def _result(finding: Finding) -> CaseResult:
+    is_error = finding.status == "error"
+    return CaseResult(
+        id=finding.name,
+        passed=bool(finding.passed),
+        hash_match=bool(finding.hash_match),
+        hash=finding.hash or "",
+        error="\n".join(finding.problems) if is_error else None,
+        problems=() if is_error else tuple(finding.problems),
+        message=failure_message(finding) if finding.is_red else "",
+        _canonical=bytes(finding.report),
+    )

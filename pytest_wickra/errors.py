@@ -28,6 +28,10 @@ class ReportError(WickraError, TypeError):
     """A report holds a value that has no canonical form."""
 
 
+class CannotCheck(Exception):
+    """The engine or its report lacks what a check needs, so the check is skipped."""
+
+
 class WickraWarning(UserWarning):
     """Something that is probably a mistake but does not stop a case."""
 

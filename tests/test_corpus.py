@@ -11,13 +11,17 @@ import pytest
 
 from pytest_wickra import read_candles
 from pytest_wickra.candles import COLUMNS
-from pytest_wickra.canonical import encode, hash_bytes
-from pytest_wickra.checks import vocabulary
-from pytest_wickra.checks.lint import strategy_doubts, strategy_mistakes
-from pytest_wickra.engines import EngineSpec, open_engine
-from pytest_wickra.engines.indicators import PLATFORM_MATH, indicator_types, platform_math_types
+from pytest_wickra.engines import EnginePool, EngineSpec
+from pytest_wickra.engines.wickra import vocabulary
+from pytest_wickra.engines.wickra.indicators import (
+    PLATFORM_MATH,
+    indicator_types,
+    platform_math_types,
+)
+from pytest_wickra.engines.wickra.mistakes import strategy_doubts, strategy_mistakes
+from pytest_wickra.inputs import DEFAULT_CAPITAL, Inputs
+from pytest_wickra.report.canonical import encode, hash_bytes
 from pytest_wickra.suite.load import load_suite
-from pytest_wickra.suite.model import DEFAULT_CAPITAL
 from scripts.corpus import figures, mechanics
 
 ROOT = Path(__file__).parent.parent
@@ -39,6 +43,16 @@ def candles_of(dataset_ref):
     return read_candles(ROOT / "datasets" / dataset_ref)
 
 
+@cache
+def expectations():
+    suites = (load_suite(suite_path(topic)) for topic in ("", *TOPICS))
+    return {case_id: each for suite in suites for case_id, each in suite.inline.items()}
+
+
+def frozen(case):
+    return expectations()[case.id]
+
+
 def corpus_files(root):
     paths = [*root.glob("cases/**/*"), *root.glob("datasets/**/*")]
     return {
@@ -57,10 +71,12 @@ def generate(root):
 @pytest.fixture(scope="module")
 def backtest():
     """`backtest(case, strategy)` is the report of another strategy on the case's candles."""
-    with open_engine(EngineSpec()) as engine:
-        yield lambda case, strategy: engine.run(
-            strategy, candles_of(case.dataset_ref), case.capital
-        )
+    engine = EnginePool().get(EngineSpec())
+
+    def run(case, strategy):
+        return engine.run(Inputs(strategy, candles_of(case.dataset_ref), case.capital)).values
+
+    return run
 
 
 # The generator
@@ -85,8 +101,9 @@ def test_the_generator_rewrites_all_but_the_expectations_byte_for_byte(tmp_path)
 def test_the_generator_invents_no_expectation(tmp_path):
     generate(tmp_path)
 
-    drafts = [case for topic in TOPICS for case in load_suite(suite_path(topic, tmp_path)).cases]
-    assert [case.id for case in drafts if case.is_draft] == [case.id for case in cases_of(*TOPICS)]
+    suites = [load_suite(suite_path(topic, tmp_path)) for topic in TOPICS]
+    drafts = [name for suite in suites for name, each in suite.inline.items() if each.is_draft]
+    assert drafts == [case.id for case in cases_of(*TOPICS)]
 
 
 def test_every_dataset_is_used_and_pinned():
@@ -106,13 +123,13 @@ def test_it_is_large_in_cases_and_small_on_disk():
 
 
 def test_a_million_bars_are_frozen_in_under_20_kb():
-    (case,) = [c for c in cases_of("long") if c.expected_report()["equity"]["length"] == 10**6]
-    assert len(case.expected) + len(json.dumps(case.strategy)) < 20_000
+    (case,) = [c for c in cases_of("long") if frozen(c).report()["equity"]["length"] == 10**6]
+    assert len(frozen(case).stored) + len(json.dumps(case.strategy)) < 20_000
 
 
 def test_every_case_trades_unless_a_limit_says_that_it_must_not():
     cases = cases_of(*TOPICS)
-    idle = [case.id for case in cases if case.expected_report()["metrics"]["num_trades"] == 0]
+    idle = [case.id for case in cases if frozen(case).report()["metrics"]["num_trades"] == 0]
     assert idle == [case.id for case in cases if "metrics.num_trades" in case.limits]
 
 
@@ -136,15 +153,19 @@ def test_just_the_cases_that_use_platform_math_have_a_tolerance():
 def test_wickra_benchmark_computes_the_same_hashes(topic):
     peer = pytest.importorskip("wickra_benchmark").Benchmark()
     cases = [case for case in cases_of(topic) if case.capital == DEFAULT_CAPITAL]
-    keys = ("id", "description", "strategy", "dataset_ref", "expected_hash")
-    suite = [{key: getattr(case, key) for key in keys} | {"expected": {}} for case in cases]
+    keys = ("id", "description", "strategy", "dataset_ref")
+    suite = [
+        {key: getattr(case, key) for key in keys}
+        | {"expected": {}, "expected_hash": frozen(case).hash}
+        for case in cases
+    ]
     datasets = {ref: rows_of(ref) for ref in {case.dataset_ref for case in cases}}
     command = {"cmd": "run_suite", "suite": {"name": topic, "cases": suite}, "datasets": datasets}
 
     results = json.loads(peer.command(json.dumps(command)))["results"]
 
     hashes = {result["id"]: result["hash"] for result in results}
-    assert hashes == {case.id: case.expected_hash for case in cases}
+    assert hashes == {case.id: frozen(case).hash for case in cases}
 
 
 def rows_of(dataset_ref):
@@ -158,8 +179,8 @@ def rows_of(dataset_ref):
 @pytest.mark.parametrize("mechanic", mechanics.MECHANICS, ids=lambda mechanic: mechanic.id)
 def test_taking_a_mechanic_out_changes_the_hash(mechanic, backtest):
     (case,) = [case for case in cases_of("mechanics") if case.id == mechanic.id]
-    assert hash_of(backtest(case, mechanic.strategy)) == case.expected_hash
-    assert hash_of(backtest(case, mechanic.without)) != case.expected_hash
+    assert hash_of(backtest(case, mechanic.strategy)) == frozen(case).hash
+    assert hash_of(backtest(case, mechanic.without)) != frozen(case).hash
 
 
 def test_the_mechanics_use_every_word_of_the_strategy_language():
@@ -170,7 +191,7 @@ def test_the_mechanics_use_every_word_of_the_strategy_language():
 
 
 def test_the_mechanics_close_trades_for_every_reason_on_both_sides():
-    trades = [t for case in cases_of("mechanics") for t in case.expected_report()["trades"]]
+    trades = [t for case in cases_of("mechanics") for t in frozen(case).report()["trades"]]
     reasons = {"signal", "stop_loss", "trailing_stop", "take_profit", "liquidation", "end"}
     assert {trade["reason"] for trade in trades if trade["qty"] > 0} == reasons
     assert {trade["reason"] for trade in trades if trade["qty"] < 0} == reasons
@@ -222,7 +243,7 @@ def noticing(backtest, cases, fault):
     return {
         case.id
         for case in cases
-        if hash_of(backtest(case, with_fault(case.strategy))) != case.expected_hash
+        if hash_of(backtest(case, with_fault(case.strategy))) != frozen(case).hash
     }
 
 

@@ -1,132 +1,100 @@
-"""The update policy: whether a case may be frozen, and what would be written for it."""
+"""Whether a report may be frozen, and what would be stored for it."""
 
 from collections.abc import Iterator
 
 import msgspec
+from msgspec.structs import replace
 
-from pytest_wickra.canonical import hash_bytes
-from pytest_wickra.checks.lint import strategy_doubts, strategy_mistakes
-from pytest_wickra.engines.indicators import platform_math_types
-from pytest_wickra.explain.analyse import tolerance_advice
+from pytest_wickra.compare import Comparison
+from pytest_wickra.compare.compact import compact
+from pytest_wickra.engines import Engine
+from pytest_wickra.expectation import Proposal, Provenance
 from pytest_wickra.explain.diff import differences
-from pytest_wickra.explain.words import change_phrase
-from pytest_wickra.runner import Run
-from pytest_wickra.runner.compact import compact
-from pytest_wickra.suite.data_root import normal_ref
-from pytest_wickra.suite.lock import Entry, LockedCandles, LockedEngine, lock_candles
-from pytest_wickra.suite.model import Case, Limit, Suite
+from pytest_wickra.explain.words import change_phrase, tolerance_advice
+from pytest_wickra.finding import Finding
+from pytest_wickra.inputs import Inputs
+from pytest_wickra.report.names import TRADES, find_key
 
 _LARGE_REPORT_BYTES = 1_000_000
 
 
-class Proposal(msgspec.Struct, frozen=True):
-    """What bless would write for one case. It holds no path, so a remote worker can make it."""
-
-    id: str
-    # The case as it was run. If the file says something else by now, the user's edit stays.
-    seen_inputs: str
-    seen_expectation: str
-    entry: Entry
-    candles: LockedCandles
-    # Canonical text; None where the frozen report stands.
-    expected: str | None
-    pin: str | None
-
-
-def refusals(run: Run) -> list[str]:
-    """Why this run must not be frozen."""
-    reasons = [f"limit broken: {breach}" for breach in run.evaluation.broken_limits]
-    if not needs_freezing(run):
-        return reasons
-    if run.engine.is_built_in:
-        reasons += strategy_mistakes(run.case.strategy)
-    if run.evaluation.canonical == b"{}":
-        reasons.append("the report is empty, so freezing it would pin nothing")
-    return reasons or list(_failure_to_repeat(run))
-
-
-def doubts(run: Run) -> Iterator[str]:
-    """What deserves a second look in a case that is about to be frozen."""
-    case, evaluation = run.case, run.evaluation
-    trades = msgspec.json.decode(evaluation.canonical, type=_TradesOnly).trades
-    is_meant_to_idle = case.limits.get("metrics.num_trades", Limit()).max == 0
-    if trades == msgspec.Raw(b"[]") and not is_meant_to_idle:
-        yield "the case makes no trades, so it pins very little"
-    if len(evaluation.frozen_form) > _LARGE_REPORT_BYTES and case.freeze == "full":
-        size = f"{len(evaluation.frozen_form) / 1e6:.1f} MB"
-        smaller = f"{len(compact(evaluation.canonical)) / 1e3:,.0f} KB"
-        yield f'the report takes {size}; "freeze": "compact" would keep it to {smaller}'
-    if (declared := run.workspace.suite.engine) not in (None, run.engine.spec.name):
-        yield f"frozen on {run.engine.spec.name}, though the suite's engine is {declared}"
-    if run.engine.is_built_in:
-        yield from strategy_doubts(case.strategy, run.dataset.candles)
-        if case.tolerance is None and (types := platform_math_types(case.strategy)):
-            yield (
-                f"{', '.join(types)} calls the platform's math library, whose last bit differs "
-                f"between platforms; consider {tolerance_advice(case)}"
-            )
-
-
-def needs_freezing(run: Run) -> bool:
-    return not (run.evaluation.passed and run.evaluation.hash_match)
-
-
-def propose(run: Run) -> Proposal | None:
-    """None when the suite, the lock and the pins all say what they should."""
-    case, workspace = run.case, run.workspace
-    refreezes = needs_freezing(run)
-    pins = workspace.pins
-    needs_pin = run.breaks_pin or (pins is not None and normal_ref(case.dataset_ref) not in pins)
-    is_listed = workspace.lock is not None and case.id in workspace.lock.cases
-    entry = workspace.lock_entry(case) if is_listed else None
-    if refreezes or entry is None or not _describes(entry, run):
-        entry = Entry(
-            expected_hash=run.evaluation.hash if refreezes else case.expected_hash,
-            engine=LockedEngine(run.engine.spec.name, run.engine.version),
-            dataset_ref=case.dataset_ref,
-            candles=run.dataset.candles.digest,
-            capital=case.capital,
-            strategy=msgspec.Raw(msgspec.json.encode(case.strategy)),
-        )
-    elif not needs_pin:
-        return None
-    return Proposal(
-        id=case.id,
-        seen_inputs=inputs_digest(workspace.suite, case),
-        seen_expectation=expectation_digest(case.expected_text(), case.expected_hash),
-        entry=entry,
-        candles=lock_candles(run.dataset.candles),
-        expected=run.evaluation.frozen_form.decode() if refreezes else None,
-        pin=run.dataset.file_digest if needs_pin else None,
+def bless(
+    finding: Finding,
+    comparison: Comparison,
+    inputs: Inputs | None = None,
+    engine: Engine | None = None,
+) -> Finding:
+    """The finding, refused or with its proposal. Only inputs and an engine allow a second run."""
+    if reasons := _refusals(comparison, inputs, engine):
+        return finding.as_refused(reasons)
+    doubts = [] if comparison.matches else _doubts(comparison, inputs, engine)
+    return replace(
+        finding,
+        status="blessed" if finding.is_red else finding.status,
+        stale_lock=False,
+        warnings=[*finding.warnings, *(f"{finding.id}: {doubt}" for doubt in doubts)],
+        proposal=_proposal(comparison, inputs, engine),
     )
 
 
-def inputs_digest(suite: Suite, case: Case) -> str:
-    """Covers all that decides a case's report, or whether it may be frozen."""
-    options = repr(suite.datasets.get(normal_ref(case.dataset_ref)))
-    inputs = (case.strategy, case.dataset_ref, case.capital, case.freeze, case.tolerance)
-    return hash_bytes(msgspec.json.encode((inputs, case.limits, suite.engine, options)))
+def _refusals(comparison: Comparison, inputs: Inputs | None, engine: Engine | None) -> list[str]:
+    reasons = list(comparison.broken_limits)
+    if comparison.matches:
+        return reasons
+    if comparison.canonical == b"{}":
+        reasons.append("the report is empty, so freezing it would pin nothing")
+    if inputs and engine:
+        reasons += engine.mistakes(inputs.strategy)
+        return reasons or list(_failure_to_repeat(comparison, inputs, engine))
+    return reasons
 
 
-def expectation_digest(expected_text: bytes, expected_hash: str) -> str:
-    return hash_bytes(expected_text + expected_hash.encode())
-
-
-class _TradesOnly(msgspec.Struct):
-    trades: msgspec.Raw = msgspec.Raw(b"null")
-
-
-def _describes(entry: Entry, run: Run) -> bool:
-    """The engine is left out: a newer one that gives the same report rewrites nothing."""
-    case = run.case
-    locked = entry.frozen_strategy(), entry.capital, entry.dataset_ref
-    return not run.candles_changed and locked == (case.strategy, case.capital, case.dataset_ref)
-
-
-def _failure_to_repeat(run: Run) -> Iterator[str]:
-    case = run.case
-    again = run.engine.canonical_report(case.strategy, run.dataset.candles, case.capital)
-    if again != run.evaluation.canonical:
-        first = next(differences(run.result.recomputed, msgspec.json.decode(again)), None)
+def _failure_to_repeat(comparison: Comparison, inputs: Inputs, engine: Engine) -> Iterator[str]:
+    again = engine.run(inputs).canonical
+    if again != comparison.canonical:
+        first = next(differences(*map(msgspec.json.decode, (comparison.canonical, again))), None)
         detail = f": {change_phrase(first.as_change(), with_percent=False)}" if first else ""
         yield f"the case does not repeat: a second run gave another report{detail}"
+
+
+def _doubts(comparison: Comparison, inputs: Inputs | None, engine: Engine | None) -> Iterator[str]:
+    """What deserves a second look in a case that is about to be frozen."""
+    rules = comparison.rules
+    parts = msgspec.json.decode(comparison.canonical, type=dict[str, msgspec.Raw])
+    is_meant_to_idle = any(
+        limit.max == 0 and "trades" in path.lower() for path, limit in rules.limits.items()
+    )
+    if (
+        (key := find_key(parts, TRADES))
+        and parts[key] == msgspec.Raw(b"[]")
+        and not is_meant_to_idle
+    ):
+        yield "the case makes no trades, so it pins very little"
+    if len(comparison.frozen_form) > _LARGE_REPORT_BYTES and rules.freeze == "full":
+        size = f"{len(comparison.frozen_form) / 1e6:.1f} MB"
+        smaller = f"{len(compact(comparison.canonical)) / 1e3:,.0f} KB"
+        yield f'the report takes {size}; "freeze": "compact" would keep it to {smaller}'
+    if inputs and engine:
+        yield from engine.doubts(inputs)
+        if rules.tolerance is None and (tags := engine.platform_dependent_tags(inputs.strategy)):
+            yield (
+                f"{', '.join(tags)} calls the platform's math library, whose last bit differs "
+                f"between platforms; consider {tolerance_advice(rules)}"
+            )
+
+
+def _proposal(
+    comparison: Comparison, inputs: Inputs | None, engine: Engine | None
+) -> Proposal | None:
+    """None if the expectation stands. A newer engine with the same report rewrites nothing."""
+    frozen = comparison.expectation
+    is_recorded = not inputs or (
+        frozen.provenance is not None and frozen.provenance.fingerprint == inputs.fingerprint
+    )
+    if comparison.matches and is_recorded:
+        return None
+    version = engine.name_and_version() if engine else None
+    provenance = Provenance.of(inputs, version) if inputs else None
+    if comparison.matches:
+        return Proposal(None, frozen.hash, provenance)
+    return Proposal(comparison.frozen_form.decode(), comparison.hash, provenance)

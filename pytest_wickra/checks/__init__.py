@@ -4,13 +4,29 @@ Each takes a strategy and its candles. `engine` is a SPEC, as for `--wickra-engi
 An engine that cannot run the strategy at all raises WickraError.
 """
 
-from typing import Any
+import atexit
+from pathlib import Path
+from typing import Any, TypeAlias
 
 from pytest_wickra.candles import Candles
-from pytest_wickra.checks.run import CheckResult, EngineChoice, check_once
-from pytest_wickra.suite.model import DEFAULT_CAPITAL
+from pytest_wickra.checks.backtest import Backtest, CheckResult
+from pytest_wickra.checks.fresh_process import FreshProcess
+
+# This imports the modules that are named after the checks. The functions below then take the names.
+from pytest_wickra.checks.run import run_check
+from pytest_wickra.engines import Engine, EnginePool
+from pytest_wickra.engines.function import EngineFunction, FunctionEngine
+from pytest_wickra.errors import EngineError
+from pytest_wickra.inputs import DEFAULT_CAPITAL, Inputs
+from pytest_wickra.settings.ini import settings_near
 
 __all__ = ["CheckResult", "fills", "ledger", "lookahead", "repeat", "stream"]
+
+EngineChoice: TypeAlias = str | EngineFunction
+
+# These functions belong to no session, and a property test may call them hundreds of times.
+_fresh_process = FreshProcess()
+atexit.register(_fresh_process.close)
 
 
 def repeat(
@@ -21,7 +37,7 @@ def repeat(
     capital: float = DEFAULT_CAPITAL,
 ) -> CheckResult:
     """The report is the same on a second run, and in a fresh process with another hash seed."""
-    return check_once("repeat", strategy, candles, engine, capital)
+    return _check("repeat", Inputs(strategy, candles, capital), engine)
 
 
 def stream(
@@ -32,7 +48,7 @@ def stream(
     capital: float = DEFAULT_CAPITAL,
 ) -> CheckResult:
     """The report is the same for the whole series at once and bar by bar."""
-    return check_once("stream", strategy, candles, engine, capital)
+    return _check("stream", Inputs(strategy, candles, capital), engine)
 
 
 def lookahead(
@@ -43,7 +59,7 @@ def lookahead(
     capital: float = DEFAULT_CAPITAL,
 ) -> CheckResult:
     """Changing the future does not change the past."""
-    return check_once("lookahead", strategy, candles, engine, capital)
+    return _check("lookahead", Inputs(strategy, candles, capital), engine)
 
 
 def ledger(
@@ -54,7 +70,7 @@ def ledger(
     capital: float = DEFAULT_CAPITAL,
 ) -> CheckResult:
     """Equity, fees and metrics, recomputed from the trades and the candles, are as reported."""
-    return check_once("ledger", strategy, candles, engine, capital)
+    return _check("ledger", Inputs(strategy, candles, capital), engine)
 
 
 def fills(
@@ -65,4 +81,20 @@ def fills(
     capital: float = DEFAULT_CAPITAL,
 ) -> CheckResult:
     """Every fill was possible within its bar, allowing for the stated slippage."""
-    return check_once("fills", strategy, candles, engine, capital)
+    return _check("fills", Inputs(strategy, candles, capital), engine)
+
+
+def _check(name: str, inputs: Inputs, choice: EngineChoice) -> CheckResult:
+    pool = EnginePool()
+    if isinstance(choice, str):
+        engine: Engine = pool.get(settings_near(Path.cwd(), engines=[choice]).from_flags[0])
+    else:
+        engine = FunctionEngine.of(choice)
+    try:
+        result = run_check(name, Backtest(inputs, engine, _fresh_process))
+    finally:
+        audits = pool.close()
+    for audit in audits:
+        if audit.fault:
+            raise EngineError(f"the engine {audit.engine} {audit.fault}")
+    return result

@@ -1,42 +1,64 @@
-"""What every check is given, and the phrases that they share."""
+"""What every check is given, what it returns, and the phrases that checks share."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import islice
-from typing import Any
+from typing import Literal
 
 import msgspec
+import numpy as np
 
 from pytest_wickra.candles import Candles
+from pytest_wickra.checks.fresh_process import FreshProcess
 from pytest_wickra.dates import show_time
-from pytest_wickra.engines import Engine, Report
+from pytest_wickra.engines import Engine
+from pytest_wickra.engines.terms import Terms
+from pytest_wickra.errors import CannotCheck
 from pytest_wickra.explain.diff import differences
 from pytest_wickra.explain.words import change_phrase
+from pytest_wickra.inputs import Inputs
+from pytest_wickra.report.view import ReportView
 
 _MOST_DIFFERENCES = 4
 
 
-class CannotCheck(Exception):
-    """The engine or its report lacks what a check needs. The message says what."""
+@dataclass(frozen=True)
+class CheckResult:
+    """True only if the check passed: one that was skipped has shown nothing."""
+
+    status: Literal["passed", "failed", "skipped"]
+    #: What is wrong, or why the check was skipped. Empty if it passed.
+    message: str = ""
+
+    def __bool__(self) -> bool:
+        return self.status == "passed"
 
 
 @dataclass(frozen=True)
 class Backtest:
-    strategy: dict[str, Any]
-    candles: Candles
-    capital: float
+    inputs: Inputs
     engine: Engine
+    fresh_process: FreshProcess
+
+    @property
+    def candles(self) -> Candles:
+        return self.inputs.candles
 
     @cached_property
-    def report(self) -> Report:
-        """Not rounded as the canonical form is."""
-        return self.run_on(self.candles)
+    def view(self) -> ReportView:
+        """Of the report as the engine gave it, not rounded."""
+        return ReportView(self.engine.run(self.inputs).values, self.candles)
 
-    def canonical_on(self, engine: Engine) -> bytes:
-        return engine.canonical_report(self.strategy, self.candles, self.capital)
+    @cached_property
+    def terms(self) -> Terms:
+        return self.engine.terms(self.inputs.strategy, self.view.report)
 
-    def run_on(self, candles: Candles) -> Report:
-        return self.engine.run(self.strategy, candles, self.capital)
+    def on(self, candles: Candles) -> "Backtest":
+        return replace(self, inputs=replace(self.inputs, candles=candles))
+
+    def require_rising_times(self) -> None:
+        if np.any(np.diff(self.candles.time) <= 0):
+            raise CannotCheck("the candles' times do not rise, so a time does not name one bar")
 
 
 def show_bar(candles: Candles, bar: int) -> str:

@@ -1,8 +1,8 @@
-"""The program that `repeat` starts: it reads jobs, a line each, and answers each with a line.
+"""The program that `repeat` starts: it reads requests, a line each, and answers each with a line.
 
-On Linux it forks for every job, which saves starting Python and importing the libraries. It runs
+On Linux it forks for each, which saves starting Python and importing the libraries. It runs
 no engine and imports none of the user's code itself, so every fork begins without their state.
-Elsewhere a fork is missing or unsafe, and the program does one job.
+Elsewhere a fork is missing or unsafe, and the program answers one request.
 """
 
 import base64
@@ -11,38 +11,24 @@ import json
 import os
 import pickle
 import sys
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
-from functools import reduce
-from importlib import import_module, util
+from importlib import import_module
 from pathlib import Path
-from typing import Any, BinaryIO
+from typing import BinaryIO
 
-from pytest_wickra.candles import Candles
-from pytest_wickra.engines import EnginePool, EngineSpec
-from pytest_wickra.engines.function import FunctionEngine
+from pytest_wickra.engines import Engine
+from pytest_wickra.inputs import Inputs
 
 FORKS = sys.platform == "linux"
-# Slow to import, and safe to fork once imported.
-WORTH_PRELOADING = ("wickra_backtest", "pandas")
 _EXIT_AFTER_REPLY = 75
 
 
 @dataclass(frozen=True)
-class Address:
-    module: str
-    name: str
-    file: str
-
-
-@dataclass(frozen=True)
-class Job:
-    spec: EngineSpec
-    # None for a built-in engine.
-    function: Address | None
-    strategy: dict[str, Any]
-    candles: Candles
-    capital: float
+class Request:
+    make_engine: Callable[[], Engine]
+    inputs: Inputs
     import_path: list[str]
     folder: Path
     environment: dict[str, str]
@@ -90,27 +76,14 @@ def _answer(request: bytes, replies: BinaryIO) -> None:
     replies.flush()
 
 
-def _run(job: Job) -> bytes:
-    sys.path[:] = job.import_path
-    os.chdir(job.folder)
-    for name in os.environ.keys() - job.environment.keys():
+def _run(request: Request) -> bytes:
+    sys.path[:] = request.import_path
+    os.chdir(request.folder)
+    for name in os.environ.keys() - request.environment.keys():
         del os.environ[name]
-    os.environ.update(job.environment)
-    if job.function is None:
-        engine = EnginePool().get(job.spec)
-    else:
-        engine = FunctionEngine(job.spec, _load(job.function))
-    return engine.canonical_report(job.strategy, job.candles, job.capital)
-
-
-def _load(address: Address) -> Any:
+    os.environ.update(request.environment)
+    engine = request.make_engine()
     try:
-        module = import_module(address.module)
-    except ModuleNotFoundError:
-        # pytest can import a test module that is on no path.
-        spec = util.spec_from_file_location(address.module, address.file)
-        if spec is None or spec.loader is None:
-            raise
-        module = sys.modules[address.module] = util.module_from_spec(spec)
-        spec.loader.exec_module(module)
-    return reduce(getattr, address.name.split("."), module)
+        return engine.run(request.inputs).canonical
+    finally:
+        engine.close()  # A process's first reply cannot be another case's, so no audit is needed.

@@ -1,18 +1,17 @@
 """`pytest-wickra candles`: see a file the way a case will."""
 
-import json
 import sys
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any
+from typing import Any, get_args, get_type_hints
 
 import click
 
 from pytest_wickra.candles import native_csv
-from pytest_wickra.datasets import load_dataset, parse_options
-from pytest_wickra.datasets.bars import shown_time
-from pytest_wickra.datasets.options import CHOICES
+from pytest_wickra.datasets import DatasetCache, ReadOptions, parse_options
+from pytest_wickra.datasets.bar_checks import shown_time
 from pytest_wickra.errors import DatasetError
+from pytest_wickra.json_text import load_json
 
 _Command = Callable[..., None]
 
@@ -23,8 +22,8 @@ def _columns(_context: click.Context, _flag: click.Parameter, text: str | None) 
         return None
     if text.lstrip().startswith(("{", "[")):
         try:
-            return json.loads(text)
-        except (ValueError, RecursionError) as error:
+            return load_json(text.encode())
+        except ValueError as error:
             raise click.BadParameter(f"bad JSON: {error}") from None
     items = [item.strip() for item in text.split(",")]
     if not any("=" in item for item in items):
@@ -37,7 +36,8 @@ def _columns(_context: click.Context, _flag: click.Parameter, text: str | None) 
 
 def _choice(option: str, description: str) -> Callable[[_Command], _Command]:
     flag = "--" + option.replace("_", "-")
-    return click.option(flag, type=click.Choice(CHOICES[option]), help=description)
+    literal, _ = get_args(get_type_hints(ReadOptions)[option])
+    return click.option(flag, type=click.Choice(get_args(literal)), help=description)
 
 
 @click.command()
@@ -66,7 +66,7 @@ def candles(file: Path, **flags: Any) -> None:
         options = parse_options(flags)
     except DatasetError as error:
         raise click.UsageError(str(error)) from None
-    dataset = load_dataset(file, options)
+    dataset = DatasetCache().load(file, options)
     for note in dataset.inferred:
         click.echo(f"inferred: {note}", err=True)
     for warning in dataset.warnings:

@@ -8,6 +8,7 @@ import click
 
 from pytest_wickra.cli.run import engine_options, finish, jobs_option, run_file
 from pytest_wickra.errors import WickraError, did_you_mean
+from pytest_wickra.finding import Verdict
 from pytest_wickra.suite.load import load_suite
 
 _PACKAGE = Path(__file__).resolve().parent.parent
@@ -39,7 +40,12 @@ def corpus(topics: tuple[str, ...], copy_to: Path | None, **how: Any) -> None:
             known = f"the topics are {', '.join(suites)}"
             raise click.UsageError(f"no topic {topic!r}{did_you_mean(topic, suites)}; {known}")
     how |= {"data_root": home / "datasets", "config_folder": Path.cwd(), "offers_bless": False}
-    finish([row for name in topics or suites for row in run_file(load_suite, suites[name], **how)])
+    total = Verdict([])
+    for name in topics or suites:
+        verdict = run_file(load_suite, suites[name], **how)
+        total.findings += verdict.findings
+        total.errors += verdict.errors
+    finish(total)
 
 
 def _copy(home: Path, target: Path) -> None:

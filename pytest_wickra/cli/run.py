@@ -1,19 +1,22 @@
 """`run-suite`, `run-case` and `list-cases`. Results go to stdout, and all else to stderr."""
 
 import os
-from collections.abc import Callable, Sequence
+import sys
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, redirect_stdout
 from pathlib import Path
 from typing import Any, TypeVar
 
 import click
 import msgspec
 
-from pytest_wickra.cli.batch import Batch, Row, run_batch, stdout_to_stderr
 from pytest_wickra.cli.progress import progress_bar
+from pytest_wickra.engines import Audit
 from pytest_wickra.errors import EngineError
 from pytest_wickra.explain import summary, words
-from pytest_wickra.explain.finding import Finding
-from pytest_wickra.explain.message import failure_message, shell_command
+from pytest_wickra.explain.message import failure_message
+from pytest_wickra.finding import Finding, Verdict
+from pytest_wickra.session import Options, Session
 from pytest_wickra.settings.ini import settings_near
 from pytest_wickra.suite.load import load_case, load_suite
 from pytest_wickra.suite.model import Suite
@@ -53,10 +56,10 @@ def engine_options(command: _Command) -> _Command:
 @jobs_option
 def run_suite(suite: Path, output_format: str, **how: Any) -> None:
     """Run every case of a suite."""
-    rows = run_file(load_suite, suite, keeps_reports=output_format == "json", **how)
-    passed = sum(row.finding.is_green for row in rows)
-    document = {"results": _as_json(rows), "passed": passed, "failed": len(rows) - passed}
-    finish(rows, document if output_format == "json" else None)
+    verdict = run_file(load_suite, suite, keeps_reports=output_format == "json", **how)
+    results, passed = list(map(_as_json, verdict.findings)), _count_green(verdict)
+    document = {"results": results, "passed": passed, "failed": len(results) - passed}
+    finish(verdict, document if output_format == "json" else None)
 
 
 @click.command("run-case")
@@ -68,8 +71,8 @@ def run_case(case: Path, output_format: str, **how: Any) -> None:
     """Run a file that holds one case."""
     if len(how["engines"]) > 1 and output_format == "json":
         raise click.UsageError("run-case prints one JSON result, so it takes one --engine")
-    rows = run_file(load_case, case, keeps_reports=output_format == "json", **how)
-    finish(rows, _as_json(rows)[0] if output_format == "json" else None)
+    verdict = run_file(load_case, case, keeps_reports=output_format == "json", **how)
+    finish(verdict, _as_json(verdict.findings[0]) if output_format == "json" else None)
 
 
 @click.command("list-cases")
@@ -93,86 +96,94 @@ def run_file(
     keeps_reports: bool = False,
     config_folder: Path | None = None,
     offers_bless: bool = True,
-) -> list[Row]:
+) -> Verdict:
     """Run a file's cases, then explain the red ones on stderr."""
     suite = load(path)
     try:
         settings = settings_near(config_folder or path.parent, data_root, engines, timeout)
     except EngineError as error:
         raise click.UsageError(str(error)) from None
-    specs = settings.engines_for(suite.engine)
-    batch = Batch(load, path, settings.data_root, specs, keeps_reports)
-    rows = []
-    title, total = words.printable(suite.name or path.name), len(suite.cases) * len(specs)
-    with stdout_to_stderr(), progress_bar(title, total) as show_done:
-        for row in run_batch(batch, suite, jobs or os.cpu_count() or 1):
-            rows.append(row)
-            show_done(len(rows))
-    for warning in dict.fromkeys(warning for row in rows for warning in row.warnings):
+    flags = () if data_root is None else (f"--wickra-data-root={data_root}",)
+    options = Options(keeps_reports=keeps_reports, pytest_flags=flags if offers_bless else None)
+    with _stdout_to_stderr():
+        verdict = _run(Session(settings, options), load, suite, jobs or os.cpu_count() or 1)
+    for warning in verdict.warnings:
         click.echo(f"warning: {words.printable(warning)}", err=True)
-    offers_bless = (
-        offers_bless and len(specs) == 1 and load is load_suite and path.suffix == ".json"
-    )
-    for finding in (row.finding for row in rows if row.finding.is_red):
-        if offers_bless and finding.can_be_blessed:
-            command = _bless_command(finding, batch, data_root, names_engine=bool(engines))
-            finding = msgspec.structs.replace(finding, command=command)
-        prefix = f"[{finding.engine}] " if len(specs) > 1 else ""
-        click.echo(f"{prefix}{failure_message(finding)}\n", err=True)
-    return rows
+    for finding in verdict.findings:
+        if finding.is_red:
+            prefix = "" if finding.name == finding.id else f"[{finding.engine}] "
+            click.echo(f"{prefix}{failure_message(finding)}\n", err=True)
+    return verdict
 
 
-def finish(rows: Sequence[Row], document: object = None) -> None:
-    """Print the document, or else the table, and exit with 1 unless all reproduced."""
-    findings = [row.finding for row in rows]
-    for line in [*summary.failure_groups(findings), *summary.notes(findings)]:
+def finish(verdict: Verdict, document: object = None) -> None:
+    """Print the document, or else the table, and exit with 1 unless all is green."""
+    findings = verdict.findings
+    errors = (f"error: {error}" for error in verdict.errors)
+    for line in [*summary.failure_groups(findings), *summary.notes(findings), *errors]:
         click.echo(words.printable(line), err=True)
     if document is not None:
         click.echo(msgspec.json.encode(document))
     else:
         table = [["id", "passed", "hash_match", "hash"]]
-        for name, f in zip(_names(rows), findings, strict=True):
+        for f in findings:
             table.append(
-                [name, words.value(f.passed), words.value(f.hash_match), (f.hash or "-")[:12]]
+                [f.name, *map(words.value, (f.passed, f.hash_match)), (f.hash or "-")[:12]]
             )
         click.echo("\n".join(words.aligned(table)))
-        click.echo(f"{sum(finding.is_green for finding in findings)}/{len(findings)} passed")
-    if any(finding.is_red for finding in findings):
+        click.echo(f"{_count_green(verdict)}/{len(findings)} passed")
+    if not verdict.is_green:
         raise SystemExit(1)
 
 
-def _names(rows: Sequence[Row]) -> list[str]:
-    findings = [row.finding for row in rows]
-    if len({finding.engine for finding in findings}) == 1:
-        return [finding.id for finding in findings]
-    return [f"{finding.id}[{finding.engine}]" for finding in findings]
+def _run(session: Session, load: Callable[[Path], Suite], suite: Suite, workers: int) -> Verdict:
+    jobs = session.jobs_by_id(suite)
+    findings: list[Finding] = []
+    audits: list[Audit] = []
+    try:
+        with progress_bar(words.printable(suite.name or suite.path.name), len(jobs)) as show_done:
+            if workers > 1 and len(jobs) > 1:
+                from pytest_wickra.cli.workers import run_in_workers
+
+                findings, audits = run_in_workers(session, load, jobs, workers, show_done)
+            else:
+                for job in jobs:
+                    findings.append(session.run(job))
+                    show_done(len(findings))
+    finally:
+        verdict = session.close(findings, audits)
+    return verdict
 
 
-def _as_json(rows: Sequence[Row]) -> list[dict[str, object]]:
-    results = []
-    for name, row in zip(_names(rows), rows, strict=True):
-        finding = row.finding
-        result: dict[str, object] = {
-            "id": name,
-            "passed": finding.passed,
-            "hash_match": finding.hash_match,
-            "recomputed": msgspec.Raw(row.report),
-            "hash": finding.hash,
-        }
-        if finding.status == "error":
-            result["error"] = "\n".join(finding.problems)
-        elif finding.problems:
-            result["problems"] = finding.problems
-        results.append(result)
-    return results
+@contextmanager
+def _stdout_to_stderr() -> Iterator[None]:
+    """Whatever an engine, a library or a child process prints must not spoil the results."""
+    sys.stdout.flush()
+    real_stdout = os.dup(1)
+    os.dup2(2, 1)
+    try:
+        with redirect_stdout(sys.stderr):
+            yield
+    finally:
+        sys.stdout.flush()
+        os.dup2(real_stdout, 1)
+        os.close(real_stdout)
 
 
-def _bless_command(
-    finding: Finding, batch: Batch, data_root: Path | None, names_engine: bool
-) -> str:
-    command = ["pytest", f"{finding.suite}::{finding.id}", "--wickra-bless"]
-    if names_engine:
-        command.append(f"--wickra-engine={batch.engines[0].as_flag}")
-    if data_root is not None:
-        command.append(f"--wickra-data-root={data_root}")
-    return shell_command(command)
+def _count_green(verdict: Verdict) -> int:
+    return sum(finding.is_green for finding in verdict.findings)
+
+
+def _as_json(finding: Finding) -> dict[str, object]:
+    result: dict[str, object] = {
+        "id": finding.name,
+        "passed": finding.passed,
+        "hash_match": finding.hash_match,
+        "recomputed": finding.report,
+        "hash": finding.hash,
+    }
+    if finding.status == "error":
+        result["error"] = "\n".join(finding.problems)
+    elif finding.problems:
+        result["problems"] = finding.problems
+    return result

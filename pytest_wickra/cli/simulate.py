@@ -14,7 +14,7 @@ from pytest_wickra.errors import ManifestError
 from pytest_wickra.files import atomic_write
 from pytest_wickra.market import HyperSynthReactor, SimulationManifest, unified_driver
 from pytest_wickra.market.events import EventBlock
-from pytest_wickra.market.fields import MAX_JSON_BYTES
+from pytest_wickra.market.manifest import MAX_JSON_BYTES
 from pytest_wickra.market.reactor import candle_blocks, join_candles
 
 

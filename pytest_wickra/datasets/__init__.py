@@ -1,8 +1,7 @@
 """Candle files as people have them. docs/candle-files.md has the rules.
 
-    cache -> reader -> native                                    a clean file, at once
-                    -> unpack -> delimited | json_tables | arrow_files      bytes to a table
-                       -> layout -> numbers, times -> bars                  a table to candles
+    cache -> reader -> formats/                            bytes to a raw table
+                    -> table_to_candles -> columns/, times/ -> bar_checks
 
 Nothing here imports pyarrow until a file needs it.
 """
@@ -13,7 +12,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from pytest_wickra.candles import Candles
-from pytest_wickra.datasets.cache import clear_cache, load_dataset
+from pytest_wickra.datasets.cache import DatasetCache
 from pytest_wickra.datasets.options import OPTION_NAMES, ReadOptions, parse_options
 from pytest_wickra.datasets.reader import Dataset
 from pytest_wickra.errors import WickraWarning
@@ -21,9 +20,8 @@ from pytest_wickra.errors import WickraWarning
 __all__ = [
     "OPTION_NAMES",
     "Dataset",
+    "DatasetCache",
     "ReadOptions",
-    "clear_cache",
-    "load_dataset",
     "parse_options",
     "read_candles",
 ]
@@ -56,7 +54,7 @@ def read_candles(
         "bar_seconds": bar_seconds,
         "repeated_hour": repeated_hour,
     }
-    dataset = load_dataset(Path(path), parse_options(options))
+    dataset = DatasetCache().load(Path(path), parse_options(options))
     for warning in dataset.warnings:
         warnings.warn(warning, WickraWarning, stacklevel=2)
     return dataset.candles

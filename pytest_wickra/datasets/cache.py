@@ -1,8 +1,7 @@
-"""Each file is parsed once per process, for as long as it stays the same and memory allows."""
+"""Each file is parsed once, for as long as it stays the same and memory allows."""
 
 import os
 import stat
-import threading
 import time
 from collections import OrderedDict
 from dataclasses import dataclass
@@ -37,60 +36,39 @@ class _Entry:
         return _BYTES_PER_ENTRY + bars * _BYTES_PER_BAR
 
 
-class _Cache:
+class DatasetCache:
     """Forgets what was used longest ago, but never the newest entry, however large."""
 
     def __init__(self) -> None:
         self._entries: OrderedDict[_Key, _Entry] = OrderedDict()
         self._size = 0
-        self._lock = threading.Lock()
 
-    def get(self, key: _Key) -> _Entry | None:
-        with self._lock:
-            if entry := self._entries.get(key):
-                self._entries.move_to_end(key)
-            return entry
+    def load(self, path: Path, options: ReadOptions) -> Dataset:
+        """The file's candles, or a DatasetError that starts with its name."""
+        key = (os.fspath(path), options)
+        try:
+            status = _status(path)
+            entry = self._entries.get(key)
+            if entry is None or entry.signature != _signature(status):
+                entry = _read(path, options, status, entry)
+        except FileNotFoundError:
+            raise DatasetError(f"{shown_path(path)}: no such file{_similar_file(path)}") from None
+        except OSError as error:
+            raise DatasetError(f"{shown_path(path)}: {error.strerror or error}") from None
+        except DatasetError as error:
+            raise DatasetError(f"{shown_path(path)}: {error}") from None
+        self._keep_as_newest(key, entry)
+        if isinstance(entry.outcome, str):
+            raise DatasetError(f"{shown_path(path)}: {entry.outcome}")
+        return entry.outcome
 
-    def put(self, key: _Key, entry: _Entry) -> None:
-        with self._lock:
-            if old := self._entries.pop(key, None):
-                self._size -= old.size
-            self._entries[key] = entry
-            self._size += entry.size
-            while self._size > MAX_CACHE_BYTES and len(self._entries) > 1:
-                self._size -= self._entries.popitem(last=False)[1].size
-
-    def clear(self) -> None:
-        with self._lock:
-            self._entries.clear()
-            self._size = 0
-
-
-_cache = _Cache()
-
-
-def load_dataset(path: Path, options: ReadOptions) -> Dataset:
-    """The file's candles, or a DatasetError that starts with its name."""
-    key = (os.fspath(path), options)
-    try:
-        status = _status(path)
-        entry = _cache.get(key)
-        if entry is None or entry.signature != _signature(status):
-            entry = _read(path, options, status, entry)
-            _cache.put(key, entry)
-    except FileNotFoundError:
-        raise DatasetError(f"{shown_path(path)}: no such file{_similar_file(path)}") from None
-    except OSError as error:
-        raise DatasetError(f"{shown_path(path)}: {error.strerror or error}") from None
-    except DatasetError as error:
-        raise DatasetError(f"{shown_path(path)}: {error}") from None
-    if isinstance(entry.outcome, str):
-        raise DatasetError(f"{shown_path(path)}: {entry.outcome}")
-    return entry.outcome
-
-
-def clear_cache() -> None:
-    _cache.clear()
+    def _keep_as_newest(self, key: _Key, entry: _Entry) -> None:
+        if old := self._entries.pop(key, None):
+            self._size -= old.size
+        self._entries[key] = entry
+        self._size += entry.size
+        while self._size > MAX_CACHE_BYTES and len(self._entries) > 1:
+            self._size -= self._entries.popitem(last=False)[1].size
 
 
 def _status(path: Path) -> os.stat_result:

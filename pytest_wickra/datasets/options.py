@@ -3,53 +3,53 @@
 import datetime as dt
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass, fields
-from typing import Any
+from typing import Annotated, Any, Literal
+
+import msgspec
 
 from pytest_wickra.candles import COLUMNS
 from pytest_wickra.errors import DatasetError, did_you_mean
+from pytest_wickra.validation import check_keys, validate
 
 ROLES = ("date", *COLUMNS, "ticker")
 _OPTIONAL_ROLES = ("volume", "ticker")
-CHOICES = {
-    "date_order": ("dmy", "mdy", "ymd"),
-    "stamp": ("open", "close"),
-    "time_unit": ("s", "ms", "us", "ns", "excel"),
-    "decimal": (".", ","),
-    "repeated_hour": ("first", "second"),
-}
 _SKIPPED_COLUMN = ("", "-", "_", None)
-_MAX_BAR_SECONDS = 366 * 86_400
 _OFFSET = re.compile(r"(?:UTC|GMT)? ?([+-])([01]?[0-9])(?::?([0-5][0-9]))?")
+_UP_TO_A_YEAR = msgspec.Meta(gt=0, le=366 * 86_400, description="is a whole number up to a year's")
 
 
-@dataclass(frozen=True)
-class ReadOptions:
+class ReadOptions(msgspec.Struct, frozen=True):
     """`None` leaves a choice to the evidence in the file. `parse_options` makes valid ones."""
 
     timezone: str | None = None
-    date_order: str | None = None
-    stamp: str | None = None
+    date_order: Literal["dmy", "mdy", "ymd"] | None = None
+    stamp: Literal["open", "close"] | None = None
     # Each role with its column: a name, a position counted from 1, or None for no such column.
     columns: tuple[tuple[str, str | int | None], ...] | None = None
-    time_unit: str | None = None
-    decimal: str | None = None
-    bar_seconds: int | None = None
-    repeated_hour: str | None = None
+    time_unit: Literal["s", "ms", "us", "ns", "excel"] | None = None
+    decimal: Literal[".", ","] | None = None
+    bar_seconds: Annotated[int, _UP_TO_A_YEAR] | None = None
+    repeated_hour: Literal["first", "second"] | None = None
 
 
-OPTION_NAMES = tuple(field.name for field in fields(ReadOptions))
+OPTION_NAMES = ReadOptions.__struct_fields__
+NO_OPTIONS = ReadOptions()
 
 
 def parse_options(mapping: Mapping[str, Any]) -> ReadOptions:
     """One entry of a suite's `datasets` key, checked."""
     if not isinstance(mapping, Mapping):
         raise DatasetError(f'reading options are an object, like {{"stamp": "close"}}: {mapping!r}')
-    for key in mapping:
-        if key not in OPTION_NAMES:
-            hint = did_you_mean(str(key), OPTION_NAMES) or f" (known: {', '.join(OPTION_NAMES)})"
-            raise DatasetError(f"unknown reading option {key!r}{hint}")
-    options = ReadOptions(**{k: _checked(k, v) for k, v in mapping.items() if v is not None})
+    given = {key: value for key, value in mapping.items() if value is not None}
+    if "columns" in given:
+        given["columns"] = _columns(given["columns"])
+    if "timezone" in given:
+        _check_zone(given["timezone"])
+    try:
+        check_keys(mapping, OPTION_NAMES, noun="reading option")
+        options = validate(given, ReadOptions)
+    except ValueError as error:
+        raise DatasetError(str(error)) from None
     if options.bar_seconds and options.stamp != "close":
         raise DatasetError("bar_seconds has a meaning only with stamp 'close'")
     return options
@@ -72,26 +72,15 @@ def find_zone(name: str) -> dt.tzinfo | None:
         return None
 
 
-def _checked(key: str, value: Any) -> Any:
-    if key == "columns":
-        return _columns(value)
-    if key == "timezone":
-        if not isinstance(value, str) or find_zone(value) is None:
-            from zoneinfo import available_timezones
+def _check_zone(name: object) -> None:
+    if not isinstance(name, str) or find_zone(name) is None:
+        from zoneinfo import available_timezones
 
-            hint = did_you_mean(str(value), sorted(available_timezones()))
-            raise DatasetError(
-                f"timezone {value!r} is neither a name like 'America/New_York' "
-                f"nor an offset like '-05:00'{hint}"
-            )
-    elif key == "bar_seconds":
-        if type(value) is not int or not 0 < value <= _MAX_BAR_SECONDS:
-            raise DatasetError(f"bar_seconds is a whole number from 1 to a year's, not {value!r}")
-    elif value not in CHOICES[key]:
-        allowed = ", ".join(map(repr, CHOICES[key]))
-        hint = did_you_mean(str(value), CHOICES[key])
-        raise DatasetError(f"{key} is one of {allowed}, not {value!r}{hint}")
-    return value
+        hint = did_you_mean(str(name), sorted(available_timezones()))
+        raise DatasetError(
+            f"timezone {name!r} is neither a name like 'America/New_York' "
+            f"nor an offset like '-05:00'{hint}"
+        )
 
 
 def _columns(value: Any) -> tuple[tuple[str, str | int | None], ...]:

@@ -4,14 +4,12 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from pytest_wickra.candles import Candles
-from pytest_wickra.datasets.native import read_plain_native
+from pytest_wickra.datasets.formats.native import read_plain_native
+from pytest_wickra.datasets.formats.unpack import unpacked, utf8_text
 from pytest_wickra.datasets.notes import Notes
-from pytest_wickra.datasets.options import ReadOptions
-from pytest_wickra.datasets.unpack import unpacked, utf8_text
+from pytest_wickra.datasets.options import NO_OPTIONS, ReadOptions
 from pytest_wickra.errors import DatasetError, ManifestError
 from pytest_wickra.files import shown_path
-
-_NO_OPTIONS = ReadOptions()
 
 
 @dataclass(frozen=True)
@@ -49,15 +47,15 @@ def _simulated(data: bytes, options: ReadOptions, notes: Notes) -> Candles:
 
 
 def _recorded(data: bytes, options: ReadOptions, notes: Notes) -> Candles:
-    if options == _NO_OPTIONS and (candles := read_plain_native(data, notes)) is not None:
+    if options == NO_OPTIONS and (candles := read_plain_native(data, notes)) is not None:
         return candles
     # These import pyarrow, which a suite of small native files never needs.
-    from pytest_wickra.datasets.convert import table_candles
-    from pytest_wickra.datasets.delimited import delimited_table
-    from pytest_wickra.datasets.json_tables import is_json, json_table
+    from pytest_wickra.datasets.formats.delimited import delimited_table
+    from pytest_wickra.datasets.formats.json_tables import is_json, json_table
+    from pytest_wickra.datasets.table_to_candles import table_candles
 
     if data.startswith((b"PAR1", b"ARROW1")):
-        from pytest_wickra.datasets.arrow_files import read_arrow_file
+        from pytest_wickra.datasets.formats.parquet import read_arrow_file
 
         table = read_arrow_file(data, notes)
         if isinstance(table, Candles):
@@ -70,5 +68,5 @@ def _recorded(data: bytes, options: ReadOptions, notes: Notes) -> Candles:
 
 
 def _refuse_options(options: ReadOptions) -> None:
-    if options != _NO_OPTIONS:
+    if options != NO_OPTIONS:
         raise DatasetError("simulated candles take no reading options; remove them")

@@ -1,49 +1,40 @@
-"""Engines: anything that turns a strategy, candles and capital into a report."""
+"""Engines: anything that turns inputs into a report."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
-
-from pytest_wickra.engines.base import Engine, Report
-from pytest_wickra.engines.builtin import BatchEngine, StreamEngine
+from pytest_wickra.engines.base import Audit, Engine
 from pytest_wickra.engines.command import CommandEngine
 from pytest_wickra.engines.function import FunctionEngine
+from pytest_wickra.engines.import_path import ImportPath
+from pytest_wickra.engines.wickra.engine import ENGINE_OF_NAME
 from pytest_wickra.settings.engine_spec import EngineSpec
 
-__all__ = ["Engine", "EnginePool", "EngineSpec", "Report", "open_engine"]
-
-
-def _make(spec: EngineSpec) -> Engine:
-    if spec.text == "wickra":
-        return BatchEngine(spec)
-    if spec.text == "wickra-stream":
-        return StreamEngine(spec)
-    return CommandEngine(spec) if spec.is_command else FunctionEngine(spec)
-
-
-@contextmanager
-def open_engine(spec: EngineSpec) -> Iterator[Engine]:
-    """An engine for the length of a block. Nothing is imported or started before its first run."""
-    engine = _make(spec)
-    try:
-        yield engine
-    finally:
-        engine.close()
+__all__ = ["Audit", "Engine", "EnginePool", "EngineSpec"]
 
 
 class EnginePool:
-    """One engine per spec, so that a command's process serves every suite that uses it."""
+    """One engine per spec, so that a command's process serves every suite that uses it.
 
-    def __init__(self) -> None:
+    Nothing is imported or started before an engine is first used.
+    """
+
+    def __init__(self, isolates_imports: bool = False) -> None:
         self._engines: dict[EngineSpec, Engine] = {}
+        self._import_path = ImportPath(isolates_imports)
 
     def get(self, spec: EngineSpec) -> Engine:
         if spec not in self._engines:
-            self._engines[spec] = _make(spec)
+            self._engines[spec] = self._make(spec)
         return self._engines[spec]
 
-    def __iter__(self) -> Iterator[Engine]:
-        return iter(self._engines.values())
+    def close(self) -> list[Audit]:
+        """Stop the engines, and return what that shows about their replies."""
+        try:
+            return [audit for engine in self._engines.values() if (audit := engine.close())]
+        finally:
+            self._import_path.restore()
 
-    def close(self) -> None:
-        for engine in self:
-            engine.close()
+    def _make(self, spec: EngineSpec) -> Engine:
+        if spec.text in ENGINE_OF_NAME:
+            return ENGINE_OF_NAME[spec.text](spec)
+        if spec.is_command:
+            return CommandEngine(spec)
+        return FunctionEngine(spec, lambda: self._import_path.find_function(spec))

@@ -1,35 +1,84 @@
-"""What every engine has in common."""
+"""What every engine can be asked. An engine overrides what it knows better."""
 
 from abc import ABC, abstractmethod
-from typing import Any, TypeAlias
+from collections.abc import Callable
+from functools import partial
+from typing import Any
 
-from pytest_wickra.candles import Candles
-from pytest_wickra.canonical import encode
-from pytest_wickra.settings.engine_spec import BUILT_IN, EngineSpec
+from msgspec import Struct
 
-# Made of JSON's own types alone.
-Report: TypeAlias = dict[str, Any]
+from pytest_wickra.engines.terms import Terms
+from pytest_wickra.engines.wickra.indicators import indicator_types, platform_math_types
+from pytest_wickra.engines.wickra.terms import read_terms
+from pytest_wickra.errors import CannotCheck
+from pytest_wickra.expectation import EngineVersion
+from pytest_wickra.inputs import Inputs
+from pytest_wickra.report import Report
+from pytest_wickra.settings.engine_spec import EngineSpec
+
+
+class Audit(Struct, frozen=True):
+    """Whether each reply of an engine, now stopped, answered the request it was taken for."""
+
+    id: str
+    engine: str
+    # Why that is in doubt.
+    fault: str | None
 
 
 class Engine(ABC):
+    # Set by an engine whose reports count only once `close` has returned an audit of this id.
+    audit_id: str | None = None
+    # Whether a run on the first bars of a series is the start of a run on all of them.
+    ignores_series_length = False
+    # Modules that are slow to import, and safe to fork once imported.
+    libraries: tuple[str, ...] = ()
+
     def __init__(self, spec: EngineSpec) -> None:
         self.spec = spec
-        # Known once the engine has run, if it states one.
-        self.version: str | None = None
-        # Whether it gave a report that nobody had asked for. Known for sure once it is closed.
-        self.has_replied_out_of_turn = False
-
-    @property
-    def is_built_in(self) -> bool:
-        return self.spec.text in BUILT_IN
 
     @abstractmethod
-    def run(self, strategy: dict[str, Any], candles: Candles, capital: float) -> Report:
-        """The report, or an EngineError or ReportError. The arguments are left as they were."""
+    def run(self, inputs: Inputs) -> Report:
+        """The report, or an EngineError or ReportError. The inputs are left as they were."""
 
-    def canonical_report(self, strategy: dict[str, Any], candles: Candles, capital: float) -> bytes:
-        """The canonical form of what `run` gives. An engine may know a shorter way to it."""
-        return encode(self.run(strategy, candles, capital))
+    @abstractmethod
+    def version(self) -> str | None:
+        """None if the engine states none."""
 
-    def close(self) -> None:  # noqa: B027 - most engines hold nothing.
-        """Release what the engine holds. It starts again if it is run again."""
+    def name_and_version(self) -> EngineVersion:
+        return EngineVersion(self.spec.name, self.version())
+
+    def close(self) -> Audit | None:
+        """Release what the engine holds."""
+        return None
+
+    def mistakes(self, strategy: dict[str, Any]) -> list[str]:
+        """What the engine accepts but cannot be meant. Bless refuses these."""
+        return []
+
+    def doubts(self, inputs: Inputs) -> list[str]:
+        """What bless should warn of."""
+        return []
+
+    def batch_and_stream(self) -> tuple["Engine", "Engine"]:
+        """This engine for a whole series at once, and its twin that runs bar by bar."""
+        raise CannotCheck("a cmd: engine is given the whole series and cannot run bar by bar")
+
+    def factory(self) -> Callable[[], "Engine"]:
+        """Makes this engine in another process, so it can be pickled."""
+        return partial(type(self), self.spec)
+
+    # Any engine may implement wickra-backtest's strategy format, as those that run the corpus do.
+    # So by default a strategy in that format is read as such, and any other says nothing.
+
+    def tags(self, strategy: dict[str, Any]) -> list[str]:
+        """The parts of the engine that a strategy uses, for the summary to name as suspects."""
+        return indicator_types(strategy)
+
+    def platform_dependent_tags(self, strategy: dict[str, Any]) -> list[str]:
+        """Those whose last bit differs between platforms."""
+        return platform_math_types(strategy)
+
+    def terms(self, strategy: dict[str, Any], report: dict[str, Any]) -> Terms:
+        """What the checks may assume about the run that gave this report."""
+        return read_terms(strategy, report)

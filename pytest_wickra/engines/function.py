@@ -1,81 +1,92 @@
 """An engine that is a Python function: `engine(strategy, candles, capital) -> Mapping`."""
 
+import re
 import sys
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from copy import deepcopy
-from functools import reduce
-from importlib import import_module
-from types import TracebackType
+from dataclasses import replace
+from functools import cached_property, partial, reduce
+from importlib import import_module, util
 from typing import Any, TypeAlias
 
 from pytest_wickra.candles import Candles
-from pytest_wickra.canonical.plain import to_plain
-from pytest_wickra.engines.base import Engine, Report
-from pytest_wickra.errors import EngineError, ReportError, did_you_mean
+from pytest_wickra.engines.base import Engine
+from pytest_wickra.engines.user_code import user_code
+from pytest_wickra.errors import CannotCheck, ReportError
+from pytest_wickra.inputs import Inputs
+from pytest_wickra.report import Report
+from pytest_wickra.report.plain import to_plain
 from pytest_wickra.settings.engine_spec import EngineSpec
 
 EngineFunction: TypeAlias = Callable[[dict[str, Any], Candles, float], Any]
 
 
 class FunctionEngine(Engine):
-    def __init__(self, spec: EngineSpec, function: EngineFunction | None = None) -> None:
+    libraries = ("pandas",)
+
+    def __init__(self, spec: EngineSpec, find_function: Callable[[], EngineFunction]) -> None:
         super().__init__(spec)
-        self._function = function
+        self._find_function = find_function
 
-    @property
-    def function(self) -> EngineFunction:
-        if self._function is None:
-            self._function = self._import()
-        return self._function
+    @classmethod
+    def of(cls, function: EngineFunction) -> "FunctionEngine":
+        label = getattr(function, "__name__", type(function).__name__)
+        spec = EngineSpec("python:" + re.sub(r"\W", "_", label), declared_as=label)
+        return cls(spec, lambda: function)
 
-    def run(self, strategy: dict[str, Any], candles: Candles, capital: float) -> Report:
-        function = self.function
-        with _blame_user_code(f"the engine {self.spec.name}"):
+    @cached_property
+    def _function(self) -> EngineFunction:
+        return self._find_function()
+
+    def run(self, inputs: Inputs) -> Report:
+        function = self._function
+        with user_code(f"the engine {self.spec.name}"):
             # Copies, so that nothing the function does to them reaches the next case.
-            report = function(deepcopy(strategy), candles[:], capital)
+            report = function(deepcopy(inputs.strategy), inputs.candles[:], inputs.capital)
             plain = to_plain(report)
         if type(plain) is not dict:
             kind = "None" if report is None else f"a {type(report).__name__}"
             raise ReportError(f"the engine {self.spec.name} returned {kind}, not a mapping")
+        return Report(plain)
+
+    def version(self) -> str | None:
         version = getattr(self._function, "version", None)
-        self.version = None if version is None else str(version)
-        return plain
+        return None if version is None else str(version)
 
-    def _import(self) -> EngineFunction:
-        module_name, _, name = self.spec.text.partition(":")
-        folders = map(str, (*self.spec.python_path, self.spec.folder))
-        sys.path[:0] = [folder for folder in folders if folder not in sys.path]
-        with _blame_user_code(f"importing {module_name}"):
-            module = import_module(module_name)
-        try:
-            function: Any = reduce(getattr, name.split("."), module)
-        except AttributeError:
-            hint = did_you_mean(name, dir(module))
-            raise EngineError(f"the module {module_name} has no {name!r}{hint}") from None
-        if not callable(function):
-            raise EngineError(f"the engine {self.spec.text} is not a function")
-        found: EngineFunction = function
-        return found
+    def batch_and_stream(self) -> tuple[Engine, Engine]:
+        name, twin = self.spec.name, getattr(self._function, "stream", None)
+        if not callable(twin):
+            raise CannotCheck(
+                f"the engine {name} has no `stream` attribute that runs it bar by bar"
+            )
+        return self, FunctionEngine(replace(self.spec, declared_as=f"{name}.stream"), lambda: twin)
+
+    def factory(self) -> Callable[[], Engine]:
+        """The function is found as its SPEC says, or else where it was defined."""
+        function = self._function
+        named_module, _, name_in_spec = self.spec.text.partition(":")
+        defined = getattr(function, "__module__", ""), getattr(function, "__qualname__", "")
+        for module_name, name in ((named_module, name_in_spec), defined):
+            module = sys.modules.get(module_name)
+            found = reduce(lambda owner, part: getattr(owner, part, None), name.split("."), module)
+            file = getattr(module, "__file__", None)
+            # Importing a script would run it.
+            if found == function and file and module_name != "__main__":  # type: ignore[comparison-overlap]
+                return partial(FunctionEngine, self.spec, partial(_load, module_name, name, file))
+        raise CannotCheck(
+            f"a fresh process cannot import the engine {self.spec.name}: "
+            "define it at the top level of a module"
+        )
 
 
-@contextmanager
-def _blame_user_code(what: str) -> Iterator[None]:
+def _load(module_name: str, name: str, file: str) -> Any:
     try:
-        yield
-    except (KeyboardInterrupt, ReportError):
-        raise
-    except BaseException as error:  # `sys.exit()` and Rust panics must fail one case alone too.
-        summary = str(error).partition("\n")[0]  # The traceback has the rest.
-        error.with_traceback(_user_frames(error.__traceback__))
-        raise EngineError(f"{what} raised {type(error).__name__}: {summary}") from error
-
-
-def _user_frames(frames: TracebackType | None) -> TracebackType | None:
-    """A traceback without its leading frames, which are ours and the import system's."""
-    while frames is not None:
-        module = frames.tb_frame.f_globals.get("__name__", "")
-        if module.partition(".")[0] not in ("pytest_wickra", "importlib", "contextlib"):
-            break
-        frames = frames.tb_next
-    return frames
+        module = import_module(module_name)
+    except ModuleNotFoundError:
+        # pytest can import a test module that is on no path.
+        spec = util.spec_from_file_location(module_name, file)
+        if spec is None or spec.loader is None:
+            raise
+        module = sys.modules[module_name] = util.module_from_spec(spec)
+        spec.loader.exec_module(module)
+    return reduce(getattr, name.split("."), module)

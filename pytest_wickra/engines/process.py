@@ -11,6 +11,8 @@ from contextlib import suppress
 from pathlib import Path
 from typing import IO, cast
 
+import psutil
+
 from pytest_wickra.errors import EngineError
 
 MAX_REPLY_BYTES = 2**30
@@ -52,6 +54,7 @@ class LineProcess:
         self._requests: queue.SimpleQueue[bytes | None] = queue.SimpleQueue()
         # A line, b"" once stdout has closed, or the reason to give up.
         self._replies: queue.SimpleQueue[bytes | EngineError] = queue.SimpleQueue()
+        self._descendants: list[psutil.Process] = []
         self._stderr_tail = b""
         self._stderr_bytes = 0
         jobs = (self._write_stdin, self._read_stdout, self._read_stderr)
@@ -82,19 +85,25 @@ class LineProcess:
             raise EngineError("closed its stdout before it replied")
         return reply
 
-    def stop(self, grace: float) -> None:
-        """Close stdin, allow `grace` seconds to exit, then kill it and all that it started."""
+    def finish(self, seconds: float) -> bool:
+        """Close stdin, and tell whether the process then exits in time, with code 0."""
+        self._note_descendants()
         self._requests.put(None)
         with suppress(subprocess.TimeoutExpired):
-            self._child.wait(grace)
-        with suppress(OSError):
-            if sys.platform == "win32":
-                if self._child.poll() is None:
-                    kill_tree = ["taskkill", "/F", "/T", "/PID", str(self._child.pid)]
-                    subprocess.run(kill_tree, capture_output=True, check=False)
-            else:
-                os.killpg(self._child.pid, signal.SIGKILL)
+            return self._child.wait(seconds) == 0
+        return False
+
+    def stop(self) -> None:
+        """Kill the process and all that it started."""
+        self._note_descendants()
+        self._requests.put(None)
         self._child.kill()
+        for process in self._descendants:
+            with suppress(psutil.Error):
+                process.kill()
+        if sys.platform != "win32":  # Its group also has the children that it has left behind.
+            with suppress(OSError):
+                os.killpg(self._child.pid, signal.SIGKILL)
         with self._watchdog:
             self._watchdog.kill()
         self._child.wait()
@@ -110,6 +119,12 @@ class LineProcess:
         """The last lines, indented to follow a message; empty if there are none."""
         lines = self._stderr_tail.decode(errors="replace").strip().splitlines()
         return "".join(f"\n  {line[-_TAIL_WIDTH:]}" for line in lines[-_TAIL_LINES:])
+
+    def _note_descendants(self) -> None:
+        """While it lives: once it has exited, they can no longer be found through it."""
+        if self._child.poll() is None:
+            with suppress(psutil.Error):
+                self._descendants += psutil.Process(self._child.pid).children(recursive=True)
 
     def _write_stdin(self) -> None:
         # A broken pipe means that the child is gone, which the reader reports.

@@ -1,61 +1,73 @@
 """What has changed since the bless: the strategy, the data or the engine."""
 
+from dataclasses import replace
 from typing import Literal
 
 import numpy as np
-from msgspec.structs import replace
 from numpy.typing import NDArray
 
 from pytest_wickra.candles import Candles
-from pytest_wickra.canonical import hash_bytes
+from pytest_wickra.compare import Comparison, compare
 from pytest_wickra.dates import show_time
+from pytest_wickra.engines import Engine
 from pytest_wickra.errors import WickraError
+from pytest_wickra.expectation import CandleBlocks, Expectation, block_digest
 from pytest_wickra.explain.diff import differences
-from pytest_wickra.explain.finding import MOST_LISTED, Causes
-from pytest_wickra.runner import Run, evaluate
-from pytest_wickra.suite.lock import Entry, LockedCandles, LockedEngine, block_digest
+from pytest_wickra.finding import MOST_LISTED, Causes
+from pytest_wickra.inputs import Inputs
 
 
-def find_causes(run: Run) -> tuple[Causes | None, bytes | None]:
-    """The causes, if the lock knows the case; and the full frozen report, if a rerun gave it."""
-    case, lock, candles = run.case, run.workspace.lock, run.dataset.candles
-    if lock is None or (entry := lock.entry_for(case)) is None:
+def candles_changed(expectation: Expectation, inputs: Inputs) -> bool:
+    recorded = expectation.provenance
+    return recorded is not None and recorded.candles_digest != inputs.candles.digest
+
+
+def find_causes(
+    comparison: Comparison, inputs: Inputs | None, engine: Engine | None
+) -> tuple[Causes | None, bytes | None]:
+    """The causes, if both inputs are known; and the full frozen report, if a rerun gave it."""
+    recorded = comparison.expectation.provenance
+    if recorded is None or inputs is None:
         return None, None
+    old = replace(inputs, strategy=recorded.strategy, capital=recorded.capital)
     found = [
-        *differences(entry.frozen_strategy(), case.strategy),
-        *differences(entry.capital, case.capital, ("capital",)),
+        *differences(old.strategy, inputs.strategy),
+        *differences(old.capital, inputs.capital, ("capital",)),
     ]
-    gives, frozen = _rerun(run, entry) if found and not run.evaluation.passed else (None, None)
+    gives, frozen = None, None
+    if found and engine and not comparison.passed:
+        gives, frozen = _rerun(comparison, old, engine)
+    has_new_data = candles_changed(comparison.expectation, inputs)
     causes = Causes(
         strategy=[difference.as_change() for difference in found[:MOST_LISTED]],
         old_strategy_gives=gives,
-        dataset=case.dataset_ref,
-        old_dataset=entry.dataset_ref,
-        bars=len(candles),
-        data=_data_changes(lock.candles[entry.candles], candles) if run.candles_changed else [],
-        old_engine=str(entry.engine),
-        engine=str(LockedEngine(run.engine.spec.name, run.engine.version)),
+        dataset=inputs.dataset_ref,
+        old_dataset=recorded.dataset_ref,
+        bars=len(inputs.candles),
+        data=_data_changes(recorded.candles, inputs.candles) if has_new_data else [],
+        # Empty unless it is known for both reports.
+        old_engine=str(recorded.engine) if engine and recorded.engine else "",
+        engine=str(engine.name_and_version()) if engine and recorded.engine else "",
     )
     return causes, frozen
 
 
 def _rerun(
-    run: Run, entry: Entry
+    comparison: Comparison, old: Inputs, engine: Engine
 ) -> tuple[Literal["frozen", "new", "other", "error"], bytes | None]:
     """What the old strategy gives on today's data and engine."""
-    old = replace(run.case, strategy=entry.frozen_strategy(), capital=entry.capital, limits={})
     try:
-        canonical = run.engine.canonical_report(old.strategy, run.dataset.candles, old.capital)
-        if hash_bytes(canonical) == entry.expected_hash:
-            return "frozen", canonical
-        if old.tolerance and evaluate(old, run.dataset.candles, run.engine).passed:
-            return "frozen", None
+        again = compare(comparison.expectation, engine.run(old), comparison.rules)
     except WickraError:
         return "error", None
-    return "new" if canonical == run.evaluation.canonical else "other", None
+    if again.hash == comparison.expectation.hash:
+        return "frozen", again.canonical
+    if again.passed and comparison.rules.tolerance:
+        return "frozen", None
+    return "new" if again.hash == comparison.hash else "other", None
 
 
-def _data_changes(locked: LockedCandles, candles: Candles) -> list[str]:
+def _data_changes(locked: CandleBlocks, candles: Candles) -> list[str]:
     """Blocks are matched by time, so bars added in one place leave the others unchanged."""
     changed = np.zeros(len(candles), dtype=bool)
     added = np.ones(len(candles), dtype=bool)

@@ -9,17 +9,11 @@ from typing import Any, Literal, TypeAlias
 
 import numpy as np
 
-from pytest_wickra.canonical import RESOLUTION, as_columns, encode
-from pytest_wickra.explain.finding import Change
+from pytest_wickra.compare.compact import BLOCKS, block_digest, is_digested, series_rows
+from pytest_wickra.finding import Change
 from pytest_wickra.paths import child_path
-from pytest_wickra.runner.compact import (
-    BLOCKS,
-    block_digest,
-    is_digested,
-    is_row_label,
-    series_rows,
-)
-from pytest_wickra.runner.tolerance import is_time_or_count
+from pytest_wickra.report.canonical import RESOLUTION, as_columns, encode
+from pytest_wickra.report.names import is_row_label, is_time_or_count
 
 Steps: TypeAlias = tuple[str | int, ...]
 
@@ -129,15 +123,13 @@ def _column(olds: list[Any], news: list[Any], array: Steps, inner: Steps) -> Ite
         # True == 1 in Python, so `!=` cannot pick the rows of a column that holds booleans.
         differs = np.fromiter(map(ne, olds, news), dtype=bool, count=len(olds)) | (bool in types)
         rows = differs.nonzero()[0]
-        telling = _telling_rows(olds, news, rows) if len(rows) and types <= {int, float} else None
-        found = (
-            differences(olds[r], news[r], (*array, r, *inner)) for r in telling or rows.tolist()
-        )
+        shown = _rows_to_show(olds, news, rows) if len(rows) and types <= {int, float} else None
+        found = (differences(olds[r], news[r], (*array, r, *inner)) for r in shown or rows.tolist())
         for merged in _merge(chain.from_iterable(found)):
-            yield replace(merged, rows=len(rows)) if telling else merged
+            yield replace(merged, rows=len(rows)) if shown else merged
 
 
-def _telling_rows(olds: list[Any], news: list[Any], rows: Any) -> list[int] | None:
+def _rows_to_show(olds: list[Any], news: list[Any], rows: Any) -> list[int] | None:
     """Of the rows at which numbers differ: the first, the first beyond noise, and the largest."""
     try:
         old, new = (np.array(column, dtype=np.float64)[rows] for column in (olds, news))

@@ -5,14 +5,20 @@ from typing import Any
 
 import msgspec
 
-from pytest_wickra.explain.finding import Finding
 from pytest_wickra.explain.summary import failure_groups
+from pytest_wickra.finding import Finding, Verdict
 
 FORMAT_VERSION = 1
+_CHECK_KEYS = ("suite", "id", "engine", "check", "status", "problems", "command")
+_CASE_KEYS = (
+    *("suite", "id", "engine", "status", "passed", "hash_match", "hash", "has_tolerance"),
+    *("stale_lock", "breaks_limit", "indicators", "kind", "problems", "hints", "causes"),
+    *("divergence", "trades", "moves", "fields", "command", "warnings"),
+)
 
 
-def render(findings: Sequence[Finding], errors: Sequence[str], is_bless: bool) -> bytes:
-    cases = [finding for finding in findings if finding.check is None]
+def render(verdict: Verdict, is_bless: bool) -> bytes:
+    cases = verdict.cases
     document = {
         "version": FORMAT_VERSION,
         "bless": is_bless,
@@ -20,20 +26,13 @@ def render(findings: Sequence[Finding], errors: Sequence[str], is_bless: bool) -
         "reproduced": sum(finding.status in ("reproduced", "tolerated") for finding in cases),
         "blessed": sum(finding.status == "blessed" for finding in cases),
         "failed": sum(finding.is_red for finding in cases),
-        "errors": errors,
+        "errors": verdict.errors,
         "groups": failure_groups(cases),
-        "cases": [_without(finding, "chart", "check") for finding in cases],
-        "checks": [_check(finding) for finding in findings if finding.check],
+        "cases": [_with_keys(finding, _CASE_KEYS) for finding in cases],
+        "checks": [_with_keys(each, _CHECK_KEYS) for each in verdict.findings if each.check],
     }
     return msgspec.json.format(msgspec.json.encode(document)) + b"\n"
 
 
-def _without(finding: Finding, *names: str) -> dict[str, Any]:
-    return {
-        key: value for key, value in msgspec.structs.asdict(finding).items() if key not in names
-    }
-
-
-def _check(finding: Finding) -> dict[str, Any]:
-    names = ("suite", "id", "engine", "check", "status", "problems", "command")
-    return {name: getattr(finding, name) for name in names}
+def _with_keys(finding: Finding, keys: Sequence[str]) -> dict[str, Any]:
+    return {key: getattr(finding, key) for key in keys}

@@ -8,13 +8,13 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from pytest_wickra.explain import words
-from pytest_wickra.explain.finding import MOST_LISTED, Change, Finding, TradeChange
+from pytest_wickra.finding import MOST_LISTED, Change, Finding, TradeChange
 
 _MOST_LINES, _WIDEST_LINE = 25, 400
 
 
 @dataclass(frozen=True)
-class _Room:
+class _Counts:
     """How many of each thing are shown."""
 
     problems: int
@@ -25,16 +25,16 @@ class _Room:
     fields: int
 
 
-_ROOM_BY_VERBOSITY = (
-    _Room(3, 2, 1, 3, 5, 4),
-    _Room(20, 20, 10, 8, 20, 20),
-    _Room(*[MOST_LISTED] * 6),
+_COUNTS_BY_VERBOSITY = (
+    _Counts(3, 2, 1, 3, 5, 4),
+    _Counts(20, 20, 10, 8, 20, 20),
+    _Counts(*[MOST_LISTED] * 6),
 )
 
 
 def failure_message(finding: Finding, verbosity: int = 0) -> str:
-    room = _ROOM_BY_VERBOSITY[max(0, min(verbosity, 2))]
-    lines = [words.clip(line, _WIDEST_LINE) for line in _lines(finding, room)]
+    counts = _COUNTS_BY_VERBOSITY[max(0, min(verbosity, 2))]
+    lines = [words.clip(line, _WIDEST_LINE) for line in _lines(finding, counts)]
     if verbosity < 1 and len(lines) >= _MOST_LINES:  # The user's traceback, or many mistakes.
         lines[12:-11] = [f"... {len(lines) - 23} more lines (-v shows them)"]
     if finding.command:
@@ -51,7 +51,7 @@ def shell_command(arguments: Sequence[str]) -> str:
     return " ".join(q if re.fullmatch(r'".*"|[\w./\\:=-]+', q) else f'"{q}"' for q in quoted)
 
 
-def _lines(finding: Finding, room: _Room) -> Iterator[str]:
+def _lines(finding: Finding, counts: _Counts) -> Iterator[str]:
     if finding.status == "refused":
         yield f"{finding.id}: not frozen"
         yield from (f"  {problem}" for problem in finding.problems)
@@ -60,53 +60,56 @@ def _lines(finding: Finding, room: _Room) -> Iterator[str]:
     if finding.check is None:
         yield words.booleans(finding)
     if finding.status == "error" or finding.check:
-        yield from finding.problems[1:]
+        yield from words.details(finding)
         return
-    problems = finding.problems[finding.is_red_despite_report :]
-    yield from problems[: room.problems - 1]
-    if rest := problems[room.problems - 1 :]:
+    problems = words.details(finding)
+    yield from problems[: counts.problems - 1]
+    if rest := problems[counts.problems - 1 :]:
         yield "; ".join(rest)
     if finding.status != "draft":
-        yield from _causes(finding, room)
-        yield from _differences(finding, room)
+        yield from _causes(finding, counts)
+        yield from _differences(finding, counts)
         yield from (f"Note: {hint}" for hint in finding.hints[:2])
 
 
-def _causes(finding: Finding, room: _Room) -> Iterator[str]:
+def _causes(finding: Finding, counts: _Counts) -> Iterator[str]:
     if (causes := finding.causes) is None:
         why = "the lock does not describe this case" if finding.stale_lock else "there is no lock"
         yield f"Since the bless: unknown, as {why}"
         return
-    is_unexplained = not (causes.strategy or causes.data or causes.engine != causes.old_engine)
-    if is_unexplained and finding.passed is False and finding.hash_match is finding.has_tolerance:
+    has_same_engine = causes.engine != "" and causes.engine == causes.old_engine
+    has_same_inputs = has_same_engine and not causes.strategy and not causes.data
+    # Under a tolerance, `hash_match` only says that nobody has edited the case.
+    was_edited = not finding.hash_match if finding.has_tolerance else finding.hash_match
+    if has_same_inputs and not finding.passed and not was_edited:
         yield "Since the bless no input changed: suspect the engine's code, or the platform"
     else:
         yield "Since the bless"
-    for name, line in words.cause_lines(causes, room.strategy):
+    for name, line in words.cause_lines(causes, counts.strategy):
         yield f"  {name:<9} {line}"
 
 
-def _differences(finding: Finding, room: _Room) -> Iterator[str]:
+def _differences(finding: Finding, counts: _Counts) -> Iterator[str]:
     if divergence := finding.divergence:
         change = divergence.change
         detail = f": {words.change_phrase(change, with_percent=False)}" if change else ""
         yield f"First divergence: {words.divergence_phrase(divergence)}{detail}"
     if finding.trades and finding.kind != "fields":
         yield f"Trades: {words.trades_phrase(finding.trades)}"
-        yield from (_trade_line(trade, room) for trade in finding.trades.first[: room.trades])
+        yield from (_trade_line(trade, counts) for trade in finding.trades.first[: counts.trades])
     if finding.fields:
-        shown = [f"{words.clip(c.path, 60)} {c.what}" for c in finding.fields[: room.fields]]
-        yield f"Fields: {', '.join(shown)}{_more(finding.fields, room.fields)}"
+        shown = [f"{words.clip(c.path, 60)} {c.what}" for c in finding.fields[: counts.fields]]
+        yield f"Fields: {', '.join(shown)}{_more(finding.fields, counts.fields)}"
     if finding.moves:
-        more = " (-v shows more)" if len(finding.moves) > room.moves == 5 else ""
+        more = " (-v shows more)" if len(finding.moves) > counts.moves == 5 else ""
         yield f"Moved most{more}"
-        yield from _table(finding.moves[: room.moves])
+        yield from _table(finding.moves[: counts.moves])
 
 
-def _trade_line(trade: TradeChange, room: _Room) -> str:
+def _trade_line(trade: TradeChange, counts: _Counts) -> str:
     verb = {"added": " is new", "removed": " is gone"}.get(trade.what, "")
     changes = [
-        words.change_phrase(c, with_percent=False) for c in trade.changes[: room.trade_fields]
+        words.change_phrase(c, with_percent=False) for c in trade.changes[: counts.trade_fields]
     ]
     return (
         f"  trade {trade.number}{verb} ({trade.label}){': ' if changes else ''}{', '.join(changes)}"

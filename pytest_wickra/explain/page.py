@@ -1,11 +1,10 @@
 """`--wickra-html`: one page with no script and nothing to fetch."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 from importlib.resources import files
 
 from pytest_wickra.explain import summary, words
-from pytest_wickra.explain.finding import Chart, Curve, Finding
+from pytest_wickra.finding import Chart, Curve, Verdict
 
 _WIDTH = 1000
 
@@ -22,7 +21,7 @@ class Plot:
     divergence_x: float | None
 
 
-def render(findings: Sequence[Finding], errors: Sequence[str], is_bless: bool) -> bytes:
+def render(verdict: Verdict, is_bless: bool) -> bytes:
     import jinja2
 
     environment = jinja2.Environment(
@@ -33,11 +32,11 @@ def render(findings: Sequence[Finding], errors: Sequence[str], is_bless: bool) -
         finalize=lambda value: words.printable(value) if type(value) is str else value,
     )
     source = files(__package__).joinpath("page.html").read_text(encoding="utf-8")
-    cases = [finding for finding in findings if finding.check is None]
+    findings, cases = verdict.findings, verdict.cases
     page = environment.from_string(source).render(
         title=summary.tally(findings, is_bless),
-        is_red=bool(errors) or not findings or any(finding.is_red for finding in findings),
-        lines=[*errors, *summary.failure_groups(cases), *summary.notes(findings)],
+        is_red=not findings or not verdict.is_green,
+        lines=[*verdict.errors, *summary.failure_groups(cases), *summary.notes(findings)],
         detailed=[f for f in findings if f.is_red or f.status == "blessed"],
         others=[f for f in cases if not f.is_red and f.status != "blessed"],
         plots=_plots,

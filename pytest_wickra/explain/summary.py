@@ -4,32 +4,36 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 
 from pytest_wickra.explain import words
-from pytest_wickra.explain.finding import Finding
+from pytest_wickra.finding import Finding, Verdict
 
 _MOST_GROUPS = 15
 _LARGEST_FULL_MATRIX = 30
 
 
-def summary_lines(findings: Sequence[Finding], verbosity: int = 0) -> list[str]:
-    cases = [finding for finding in findings if finding.check is None]
-    groups = failure_groups(cases)
+def closing_lines(verdict: Verdict, is_bless: bool, verbosity: int = 0) -> list[str]:
+    lines = _bless_lines(verdict) if is_bless else _failure_lines(verdict, verbosity)
+    lines += [*verdict.notes, *(f"wrote {path}" for path in dict.fromkeys(verdict.written))]
+    lines += [f"error: {error}" for error in verdict.errors]
+    return [*lines, tally(verdict.findings, is_bless)] if verdict.cases else lines
+
+
+def _failure_lines(verdict: Verdict, verbosity: int = 0) -> list[str]:
+    groups = failure_groups(verdict.cases)
     if verbosity < 1 and len(groups) > _MOST_GROUPS:
         groups[_MOST_GROUPS:] = [f"and {len(groups) - _MOST_GROUPS} more causes (-v shows them)"]
-    lines = [*_matrix(cases, verbosity), *groups, *notes(findings)]
+    lines = [*_matrix(verdict.cases, verbosity), *groups, *notes(verdict.findings)]
     return list(map(words.printable, lines))
 
 
-def bless_lines(findings: Sequence[Finding]) -> list[str]:
+def _bless_lines(verdict: Verdict) -> list[str]:
     """A Markdown list item per changed case, for a pull request."""
-    cases = [finding for finding in findings if finding.check is None]
-    lines = [f"- `{f.suite}::{f.id}`: {bless_phrase(f)}" for f in cases if f.status == "blessed"]
-    for finding in cases:
-        if finding.is_red:
-            lines.append(f"not frozen: {finding.suite}::{finding.id}: {finding.problems[0]}")
-    return list(map(words.printable, lines + list(_check_counts(findings))))
+    cases = verdict.cases
+    lines = [f"- `{f.suite}::{f.id}`: {_bless_phrase(f)}" for f in cases if f.status == "blessed"]
+    lines += [f"not frozen: {f.suite}::{f.id}: {f.problems[0]}" for f in cases if f.is_red]
+    return list(map(words.printable, [*lines, *_check_counts(verdict.findings)]))
 
 
-def bless_phrase(finding: Finding) -> str:
+def _bless_phrase(finding: Finding) -> str:
     if finding.kind is None:
         return f"new, hash {(finding.hash or '')[:12]}"
     kind = words.headline(finding)
@@ -92,7 +96,7 @@ def _cause(finding: Finding) -> str:
         return "a limit is broken"
     if inputs := _changed_inputs(finding, with_values=False):
         return inputs
-    if finding.is_red_despite_report:
+    if finding.report_matches:
         return finding.problems[0]
     known = "no input changed" if finding.causes else "no lock entry"
     return f"{words.headline(finding)}, with {known}"

@@ -2,49 +2,47 @@
 
 from collections import Counter
 from dataclasses import dataclass
-from functools import lru_cache
 from typing import Any, NamedTuple
 
-from pytest_wickra.dates import parse_time, show_time
-from pytest_wickra.explain.diff import differences, is_noise, is_number
-from pytest_wickra.explain.finding import MOST_LISTED, TradeChange, Trades
-
-_KNOWN_AT_ENTRY = ("entryprice", "qty", "size")
+from pytest_wickra.dates import show_time
+from pytest_wickra.explain.diff import differences, is_noise
+from pytest_wickra.finding import MOST_LISTED, TradeChange, TradeDiff
+from pytest_wickra.report.names import ENTRY, EXIT, KNOWN_AT_ENTRY, bare
+from pytest_wickra.report.trades import Trades
 
 
 class _Trade(NamedTuple):
     number: int
     entry: int
     exit: int | None
+    # With its instrument, if the report names one.
     side: str
     row: dict[str, Any]
 
 
 @dataclass(frozen=True)
 class Alignment:
-    key: str
-    trades: Trades
+    trades: TradeDiff
     # When the first trade that differs by more than noise starts to differ.
     first_time: int | None
 
 
-def align_trades(old: dict[str, Any], new: dict[str, Any], like: int) -> Alignment | None:
-    """None unless both reports list trades with entry times. `like` is any time of the candles."""
-    key = next((key for key in new if _bare(key) == "trades"), "trades")
-    olds, news = _by_entry(old.get(key), like), _by_entry(new.get(key), like)
+def align_trades(old: Trades | None, new: Trades | None) -> Alignment | None:
+    """None unless both reports list trades with entry times."""
+    olds, news = _by_entry(old), _by_entry(new)
     if olds is None or news is None:
         return None
     pairs = [(olds.get(entry), news.get(entry)) for entry in sorted(olds | news)]
     differing = [(a, b) for a, b in pairs if not (a and b and _agree(a.row, b.row))]
     described = [_describe(a, b) for a, b in differing[:MOST_LISTED]]
-    trades = Trades(
+    trades = TradeDiff(
         old=len(olds),
         new=len(news),
         same_timing=sum(bool(a and b and a.exit == b.exit) for a, b in pairs),
         differing=len(differing),
         first=[change for change, _ in described],
     )
-    return Alignment(key, trades, described[0][1] if described else None)
+    return Alignment(trades, described[0][1] if described else None)
 
 
 def _agree(old: dict[str, Any], new: dict[str, Any]) -> bool:
@@ -58,37 +56,22 @@ def _agree(old: dict[str, Any], new: dict[str, Any]) -> bool:
     return True
 
 
-def _bare(key: str) -> str:
-    """`entry_time`, `EntryTime` and `entryTime` are one name."""
-    return key.replace("_", "").replace(" ", "").lower()
-
-
-def _by_entry(rows: Any, like: int) -> dict[tuple[int, str, int], _Trade] | None:
-    if type(rows) is not list or any(type(row) is not dict for row in rows):
+def _by_entry(trades: Trades | None) -> dict[tuple[int, str, int], _Trade] | None:
+    if trades is None:
         return None
-    trades = {}
-    repeats: Counter[tuple[int, str, int]] = Counter()
-    for number, row in enumerate(rows, 1):
-        entry_key, exit_key, side_key, size_key = _keys_of_trade(tuple(row))
-        if (entry := parse_time(row.get(entry_key), like)) is None:
+    found = {}
+    seen: Counter[tuple[int, str]] = Counter()
+    sides = (
+        f"{side} {name}".strip() for side, name in zip(trades.side, trades.instrument, strict=True)
+    )
+    columns = trades.times(ENTRY), trades.times(EXIT), sides, trades.rows
+    for number, (entry, left, side, row) in enumerate(zip(*columns, strict=True), 1):
+        if entry is None:
             return None
-        size = row.get(size_key)
-        side = str(row.get(side_key) or ("short" if is_number(size) and size < 0 else "long"))
         # Trades that open together are paired in their order.
-        identity = entry, side, 0
-        if identity in trades:
-            repeats[identity] += 1
-            identity = entry, side, repeats[identity]
-        trades[identity] = _Trade(number, entry, parse_time(row.get(exit_key), like), side, row)
-    return trades
-
-
-@lru_cache(maxsize=16)
-def _keys_of_trade(keys: tuple[str, ...]) -> tuple[str | None, ...]:
-    """How a row spells its entry time, exit time, side and size."""
-    spelling = {_bare(key): key for key in keys}
-    size = spelling.get("qty", spelling.get("size"))
-    return spelling.get("entrytime"), spelling.get("exittime"), spelling.get("side"), size
+        found[entry, side, seen[entry, side]] = _Trade(number, entry, left, side, row)
+        seen[entry, side] += 1
+    return found
 
 
 def _describe(old: _Trade | None, new: _Trade | None) -> tuple[TradeChange, int]:
@@ -101,10 +84,10 @@ def _describe(old: _Trade | None, new: _Trade | None) -> tuple[TradeChange, int]
     found = [d for d in differences(old.row, new.row) if not (d.is_field or d.is_noise)]
     changes = [d.as_change() for d in sorted(found, key=lambda d: -d.size)]
     exits = [time for time in (old.exit, new.exit) if time is not None]
-    differs_at_entry = any(_bare(change.path) in _KNOWN_AT_ENTRY for change in changes)
+    differs_at_entry = any(bare(change.path) in KNOWN_AT_ENTRY for change in changes)
     time = trade.entry if differs_at_entry or not exits else min(exits)
     if old.exit == new.exit:
         return TradeChange(trade.number, "changed", label, changes), time
     label += f", was to {'the end' if old.exit is None else show_time(old.exit)}"
-    changes = [change for change in changes if _bare(change.path) != "exittime"]
+    changes = [change for change in changes if bare(change.path) not in EXIT]
     return TradeChange(trade.number, "retimed", label, changes), time

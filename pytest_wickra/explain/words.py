@@ -4,7 +4,8 @@ import json
 from collections.abc import Sequence
 from typing import Any
 
-from pytest_wickra.explain.finding import Causes, Change, Divergence, Finding, Kind, Trades
+from pytest_wickra.finding import Causes, Change, Divergence, Finding, Kind, TradeDiff
+from pytest_wickra.suite.model import Rules
 
 _KINDS: dict[Kind, str] = {
     "same_report": "the report is the same",
@@ -40,7 +41,7 @@ _RERUNS = {
 
 def headline(finding: Finding) -> str:
     """What happened, in a few words."""
-    if finding.kind and finding.is_red_despite_report:
+    if finding.kind and finding.report_matches:
         return f"{_KINDS[finding.kind]}, but {finding.problems[0]}"
     if finding.kind:
         return _KINDS[finding.kind]
@@ -51,6 +52,19 @@ def headline(finding: Finding) -> str:
     if finding.status == "tolerated":
         return "within tolerance, not byte-exact"
     return finding.problems[0] if finding.problems else finding.status
+
+
+def details(finding: Finding) -> list[str]:
+    """The problems that the headline has not stated."""
+    is_first_in_headline = finding.kind is None or finding.report_matches
+    if is_first_in_headline and finding.status != "draft":
+        return finding.problems[1:]
+    return finding.problems
+
+
+def tolerance_advice(rules: Rules) -> str:
+    advice = '"tolerance": {"rel": 1e-9, "abs": 1e-8}'
+    return advice if rules.freeze == "full" else f'{advice} and "freeze": "full"'
 
 
 def booleans(finding: Finding) -> str:
@@ -111,7 +125,7 @@ def cause_lines(causes: Causes, most: int) -> list[tuple[str, str]]:
     data = f"unchanged ({dataset}, {causes.bars:,} bars)"
     if causes.data:
         data = f"changed: {dataset}, {'; '.join(causes.data)}"
-    engine = f"unchanged ({causes.engine})"
+    engine = f"unchanged ({causes.engine})" if causes.engine else "not tracked"
     if causes.engine != causes.old_engine:
         engine = f"changed: {causes.old_engine} → {causes.engine}"
     first, *rest = strategy or ["unchanged"]
@@ -127,7 +141,7 @@ def divergence_phrase(divergence: Divergence) -> str:
     return divergence.date if divergence.bar is None else f"bar {divergence.bar}, {divergence.date}"
 
 
-def trades_phrase(trades: Trades) -> str:
+def trades_phrase(trades: TradeDiff) -> str:
     if not trades.old and not trades.new:
         return "none, then or now"
     if trades.old == trades.new == trades.same_timing:

@@ -6,7 +6,7 @@ from pytest_wickra.candles import Candles
 from pytest_wickra.market.grid import Grid
 from pytest_wickra.market.manifest import SimulationManifest
 from pytest_wickra.market.portable import Ints
-from pytest_wickra.market.trades import Trades
+from pytest_wickra.market.trades import SimulatedTrades
 
 
 class BarBuilder:
@@ -21,7 +21,7 @@ class BarBuilder:
         # The bar still open, as at most four trades that add up to what it has seen.
         self._open_ticks = self._open_lots = np.empty(0, dtype=np.int64)
 
-    def close_until(self, elapsed_ms: int, trades: Trades) -> Candles:
+    def close_until(self, elapsed_ms: int, trades: SimulatedTrades) -> Candles:
         """The bars that have ended by `elapsed_ms`, given the trades since the last call."""
         bar_ms = self._manifest.bar_seconds * 1000
         bars = np.arange(self._next_bar, elapsed_ms // bar_ms, dtype=np.int64)

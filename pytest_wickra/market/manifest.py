@@ -2,22 +2,28 @@
 
 import dataclasses
 import json
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass
-from typing import Any, Self
+from numbers import Integral, Real
+from typing import Annotated, Any, Self, get_origin
 
+import msgspec
 from blake3 import blake3
 
 from pytest_wickra.errors import ManifestError, did_you_mean
-from pytest_wickra.market.fields import Range, check_names, check_ranges, parse_object, shown
+from pytest_wickra.json_text import load_json
 from pytest_wickra.market.grid import FLOOR_TICKS, Grid
 from pytest_wickra.market.presets import PRESETS
+from pytest_wickra.paths import child_path
+from pytest_wickra.validation import check_keys, shown, validate
 
 MAX_BARS = 10_000_000
 MAX_EVENTS = 500_000_000
 MAX_TRADES_PER_BOOK = 100_000
 MAX_REGIMES = 200
 MAX_SYMBOL_LENGTH = 64
+MAX_JSON_BYTES = 65_536
 # However wild the volatility, the spread and the trade rate rise at most this many times.
 MAX_ACTIVITY = 8.0
 
@@ -25,44 +31,30 @@ _MAX_STEP_DIGITS = 6
 _END_OF_YEAR_9999 = 253_402_300_800
 _LONGEST_BAR_SECONDS = 31 * 86_400
 _TWELFTH_OF_A_BAR: Any = object()
+_SD = "standard deviation of"
 
-_RANGES = {
-    "seed": Range(0, 2**64 - 1),
-    "duration_seconds": Range(1, _END_OF_YEAR_9999),
-    "start_time": Range(0, _END_OF_YEAR_9999, "Unix seconds"),
-    "bar_seconds": Range(1, _LONGEST_BAR_SECONDS),
-    "tick_size": Range(1e-12, 1e6),
-    "lot_size": Range(1e-12, 1e6),
-    "initial_mid": Range(1e-10, 1e14),
-    "initial_spread_bps": Range(0.0, 1000.0),
-    "book_depth": Range(1, FLOOR_TICKS, "levels on each side"),
-    "volatility": Range(0.0, 1.0, "standard deviation of one bar's log return"),
-    "drift": Range(-1.0, 1.0, "mean log return of one bar"),
-    "mean_reversion": Range(0.0, 10.0, "rate per bar"),
-    "volatility_clustering": Range(0.0, 1.5, "standard deviation of log volatility"),
-    "volatility_memory_bars": Range(1.0, 1e4),
-    "leverage_effect": Range(-1.0, 1.0, "a correlation"),
-    "jump_probability": Range(0.0, 1.0, "per bar"),
-    "jump_size": Range(0.0, 1.0, "standard deviation of a jump's log return"),
-    "trade_intensity_base": Range(0.0, 1e7, "trades per bar"),
-    "mean_trade_lots": Range(1.0, 1e9),
-    "burst_probability": Range(0.0, 1.0, "per book update"),
-    "burst_intensity_factor": Range(1.0, 1000.0),
-}
-_REGIME_RANGES = {
-    "bars": Range(1, MAX_BARS),
-    "drift": _RANGES["drift"],
-    "volatility_factor": Range(0.0, 100.0),
-}
+
+def _range(low: float, high: float, unit: str = "") -> msgspec.Meta:
+    """What a numeric field may hold. Integer bounds ask for a whole number."""
+    rule = f"must be a number from {low:g} to {high:g}"
+    if isinstance(low, int):
+        rule = f"must be a whole number from {low} to {high}"
+    # msgspec takes no bound beyond 63 bits.
+    most = high if high < 2**63 else None
+    return msgspec.Meta(ge=low, le=most, description=f"{rule} ({unit})" if unit else rule)
+
+
+_SEED = _range(0, 2**64 - 1)
+_Drift = Annotated[float, _range(-1.0, 1.0, "mean log return of one bar")]
 
 
 @dataclass(frozen=True)
 class Regime:
     """A stretch of bars that adds to the manifest's drift and multiplies its volatility."""
 
-    bars: int
-    drift: float = 0.0
-    volatility_factor: float = 1.0
+    bars: Annotated[int, _range(1, MAX_BARS)]
+    drift: _Drift = 0.0
+    volatility_factor: Annotated[float, _range(0.0, 100.0)] = 1.0
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -73,44 +65,47 @@ class SimulationManifest:
     """
 
     symbol: str
-    seed: int
-    duration_seconds: int
+    seed: Annotated[int, _SEED]
+    duration_seconds: Annotated[int, _range(1, _END_OF_YEAR_9999)]
     generator_version: int = 1
 
-    start_time: int = 1_704_067_200
-    bar_seconds: int = 60
+    start_time: Annotated[int, _range(0, _END_OF_YEAR_9999, "Unix seconds")] = 1_704_067_200
+    bar_seconds: Annotated[int, _range(1, _LONGEST_BAR_SECONDS)] = 60
     book_update_interval_ms: int = _TWELFTH_OF_A_BAR
 
-    tick_size: float = 0.01
-    lot_size: float = 0.01
-    initial_mid: float = 100.0
-    initial_spread_bps: float = 2.0
-    book_depth: int = 5
+    tick_size: Annotated[float, _range(1e-12, 1e6)] = 0.01
+    lot_size: Annotated[float, _range(1e-12, 1e6)] = 0.01
+    initial_mid: Annotated[float, _range(1e-10, 1e14)] = 100.0
+    initial_spread_bps: Annotated[float, _range(0.0, 1000.0)] = 2.0
+    book_depth: Annotated[int, _range(1, FLOOR_TICKS, "levels on each side")] = 5
 
-    volatility: float = 0.002
-    drift: float = 0.0
-    mean_reversion: float = 0.0
-    volatility_clustering: float = 0.0
-    volatility_memory_bars: float = 200.0
-    leverage_effect: float = 0.6
-    jump_probability: float = 0.0
-    jump_size: float = 0.01
+    volatility: Annotated[float, _range(0.0, 1.0, f"{_SD} one bar's log return")] = 0.002
+    drift: _Drift = 0.0
+    mean_reversion: Annotated[float, _range(0.0, 10.0, "rate per bar")] = 0.0
+    volatility_clustering: Annotated[float, _range(0.0, 1.5, f"{_SD} log volatility")] = 0.0
+    volatility_memory_bars: Annotated[float, _range(1.0, 1e4)] = 200.0
+    leverage_effect: Annotated[float, _range(-1.0, 1.0, "a correlation")] = 0.6
+    jump_probability: Annotated[float, _range(0.0, 1.0, "per bar")] = 0.0
+    jump_size: Annotated[float, _range(0.0, 1.0, f"{_SD} a jump's log return")] = 0.01
     regimes: tuple[Regime, ...] = ()
 
-    trade_intensity_base: float = 30.0
-    mean_trade_lots: float = 100.0
-    burst_probability: float = 0.01
-    burst_intensity_factor: float = 5.0
+    trade_intensity_base: Annotated[float, _range(0.0, 1e7, "trades per bar")] = 30.0
+    mean_trade_lots: Annotated[float, _range(1.0, 1e9)] = 100.0
+    burst_probability: Annotated[float, _range(0.0, 1.0, "per book update")] = 0.01
+    burst_intensity_factor: Annotated[float, _range(1.0, 1000.0)] = 5.0
 
     def __post_init__(self) -> None:
         _check_version(self.generator_version)
         _check_symbol(self.symbol)
-        check_ranges(self, _RANGES)
-        if self.book_update_interval_ms is _TWELFTH_OF_A_BAR:
-            object.__setattr__(self, "book_update_interval_ms", self.bar_seconds * 1000 // 12)
-        within_a_bar = Range(1, self.bar_seconds * 1000, "at most one bar")
-        check_ranges(self, {"book_update_interval_ms": within_a_bar})
-        object.__setattr__(self, "regimes", _checked_regimes(self.regimes))
+        with _as_manifest_error():
+            _check_ranges(self)
+            if self.book_update_interval_ms is _TWELFTH_OF_A_BAR:
+                object.__setattr__(self, "book_update_interval_ms", self.bar_seconds * 1000 // 12)
+            within_a_bar = Annotated[int, _range(1, self.bar_seconds * 1000, "at most one bar")]
+            _check_number(self, "book_update_interval_ms", within_a_bar)
+            object.__setattr__(self, "regimes", _checked_regimes(self.regimes))
+        if self.seed >= 2**64:
+            raise ManifestError(f"seed {_SEED.description}, not {shown(self.seed)}")
         _check_grids(self)
         _check_size(self)
 
@@ -122,7 +117,14 @@ class SimulationManifest:
     @classmethod
     def from_json(cls, text: str | bytes) -> Self:
         """A JSON object of fields, which may start from a `"preset"`."""
-        return cls._from_fields(parse_object(text))
+        if len(text) > MAX_JSON_BYTES:
+            raise ManifestError(f"a manifest is at most {MAX_JSON_BYTES:,} bytes long")
+        with _as_manifest_error("not valid JSON: "):
+            source = text if isinstance(text, str) else text.decode(json.detect_encoding(text))
+            fields = load_json(source.removeprefix("\ufeff").encode(), lenient=True)
+        if not isinstance(fields, dict):
+            raise ManifestError(f"a manifest is a JSON object, not {shown(fields)}")
+        return cls._from_fields(fields)
 
     def to_json(self) -> str:
         """Every field, defaults included."""
@@ -139,7 +141,7 @@ class SimulationManifest:
     def _from_fields(cls, fields: dict[str, Any]) -> Self:
         # A later version may have fields and presets unknown here; its number is the real cause.
         _check_version(fields.get("generator_version", 1))
-        check_names(fields, cls, also=["preset"])
+        _check_names(fields, cls, also=("preset",))
         preset = _preset(fields.pop("preset")) if "preset" in fields else {}
         return cls(**{**preset, **fields})
 
@@ -154,6 +156,36 @@ def trades_per_book(manifest: SimulationManifest) -> float:
     bursts = 1 + manifest.burst_probability * (manifest.burst_intensity_factor - 1)
     per_bar = manifest.trade_intensity_base * bursts * min(busiest, MAX_ACTIVITY)
     return per_bar / books_per_bar(manifest)
+
+
+@contextmanager
+def _as_manifest_error(prefix: str = "") -> Iterator[None]:
+    try:
+        yield
+    except ValueError as error:
+        raise ManifestError(f"{prefix}{error}") from None
+
+
+def _check_names(given: Any, kind: type, path: str = "", also: tuple[str, ...] = ()) -> None:
+    fields = dataclasses.fields(kind)
+    required = [field.name for field in fields if field.default is dataclasses.MISSING]
+    with _as_manifest_error():
+        check_keys(given, [*(field.name for field in fields), *also], required, path, "field")
+
+
+def _check_ranges(instance: Any, path: str = "") -> None:
+    for field in dataclasses.fields(instance):
+        if get_origin(field.type) is Annotated:
+            _check_number(instance, field.name, field.type, path)
+
+
+def _check_number(instance: Any, name: str, kind: Any, path: str = "") -> None:
+    """Stores a plain int or float, so that equal manifests are written alike."""
+    value = getattr(instance, name)
+    if isinstance(value, Real) and not isinstance(value, bool):
+        is_whole = isinstance(value, Integral) or (value % 1 == 0 and value < 2**53)
+        value = int(value) if is_whole else float(value)  # type: ignore[call-overload]
+    object.__setattr__(instance, name, validate(value, kind, child_path(path, name)))
 
 
 def _preset(name: object) -> Mapping[str, Any]:
@@ -192,9 +224,9 @@ def _checked_regime(item: object, path: str) -> Regime:
     fields = dataclasses.asdict(item) if isinstance(item, Regime) else item
     if not isinstance(fields, Mapping):
         raise ManifestError(f'{path} must be an object such as {{"bars": 100}}, not {shown(item)}')
-    check_names(fields, Regime, f"{path}.")
+    _check_names(fields, Regime, path)
     regime = Regime(**fields)
-    check_ranges(regime, _REGIME_RANGES, f"{path}.")
+    _check_ranges(regime, path)
     return regime
 
 

@@ -13,7 +13,7 @@ from pytest_wickra.market.grid import Grid
 from pytest_wickra.market.manifest import SimulationManifest, trades_per_book
 from pytest_wickra.market.portable import Ints
 from pytest_wickra.market.prices import PricePath
-from pytest_wickra.market.trades import OrderFlow, Trades
+from pytest_wickra.market.trades import OrderFlow, SimulatedTrades
 
 # Large blocks cost less per event; small ones keep a stream from pausing while one is made.
 LARGE_BLOCK = 200_000
@@ -97,7 +97,7 @@ class _Market:
             trade_is_buy=trades.is_buy,
         )
 
-    def _advance(self, elapsed_ms: Ints) -> tuple[Quotes, Trades, Candles]:
+    def _advance(self, elapsed_ms: Ints) -> tuple[Quotes, SimulatedTrades, Candles]:
         steps = self._path.advance(elapsed_ms)
         quotes = self._book.quote(steps)
         trades = self._orders.trade(steps, quotes)

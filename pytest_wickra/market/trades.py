@@ -13,7 +13,7 @@ from pytest_wickra.market.prices import Steps
 
 
 @dataclass(frozen=True)
-class Trades:
+class SimulatedTrades:
     elapsed_ms: Ints
     ticks: Ints
     lots: Ints
@@ -32,7 +32,7 @@ class OrderFlow:
         # Arrivals that are drawn but not yet due. There is always at least one.
         self._pending = self._waits.exponential(1)
 
-    def trade(self, steps: Steps, quotes: Quotes) -> Trades:
+    def trade(self, steps: Steps, quotes: Quotes) -> SimulatedTrades:
         manifest = self._manifest
         clock = running_sum(self._clock, quotes.order_rate)
         arrivals = self._arrivals_before(clock[-1])
@@ -53,7 +53,9 @@ class OrderFlow:
         quote = 2 * step + is_buy  # A position in the quotes laid flat: bid, ask, bid, ask...
         lots = _filled(wanted, quote, quotes.lots.ravel())
         made = (lots > 0) & (elapsed_ms < manifest.duration_seconds * 1000)
-        return Trades(elapsed_ms[made], quotes.ticks.take(quote[made]), lots[made], is_buy[made])
+        return SimulatedTrades(
+            elapsed_ms[made], quotes.ticks.take(quote[made]), lots[made], is_buy[made]
+        )
 
     def _arrivals_before(self, moment: float) -> Floats:
         pending = self._pending

@@ -1,79 +1,72 @@
-"""The end of a run in which cases ran: put their outcomes in order, and write what was blessed."""
-
-import os
-from collections import defaultdict
-from collections.abc import Collection, Iterable, Sequence
-from pathlib import Path
+"""The end of a pytest run: the session's verdict, as reports, files, a summary and an exit code."""
 
 import msgspec
 import pytest
-from msgspec.structs import replace
 
-from pytest_wickra.bless.propose import Proposal
-from pytest_wickra.explain.finding import Finding
-from pytest_wickra.plugin.options import read_settings
-from pytest_wickra.plugin.outcome import Outcome
-from pytest_wickra.plugin.reports import RunLog
-from pytest_wickra.suite.workspace import resolve_data_root
+from pytest_wickra.engines import Audit
+from pytest_wickra.explain import json_report, page, summary
+from pytest_wickra.explain.message import failure_message
+from pytest_wickra.files import atomic_write, shown_path
+from pytest_wickra.finding import Finding, Verdict
+from pytest_wickra.plugin.options import output_path
+from pytest_wickra.plugin.recorder import Record, Recorder
+from pytest_wickra.plugin.runner import Runner
+from pytest_wickra.plugin.terminal import for_terminal
 
-_OUT_OF_TURN = "sent more replies than it was asked for, so a case may have got another's report"
-
-
-def settle(
-    config: pytest.Config,
-    encoded: Iterable[str],
-    crashed: Iterable[str],
-    distrusted: Collection[str],
-    log: RunLog,
-) -> list[Finding]:
-    """The findings as they stand once every proposal has been written or refused."""
-    decode = msgspec.json.Decoder(Outcome).decode
-    outcomes = sorted([*map(decode, encoded), *map(_crash, crashed)], key=_order)
-    log.errors += [f"the engine {name} {_OUT_OF_TURN}" for name in sorted(distrusted)]
-    trusted = [outcome for outcome in outcomes if outcome.finding.engine not in distrusted]
-    refused = _write_proposals(config, trusted, log)
-    findings = []
-    for outcome in outcomes:
-        finding = outcome.finding
-        why = refused.get((finding.suite, finding.id))
-        if finding.engine in distrusted:
-            why = f"the engine {_OUT_OF_TURN}"
-        if outcome.proposal and why:
-            finding = replace(finding, status="refused", problems=[why])
-        findings.append(finding)
-    return findings
+_DECODER = msgspec.json.Decoder(Finding)
 
 
-def _order(outcome: Outcome) -> tuple[str, tuple[int, int], str, str]:
-    finding = outcome.finding
-    return finding.suite, outcome.position, finding.id, finding.check or ""
+def close_run(run: pytest.Session, recorder: Recorder) -> list[str]:
+    """Returns the lines of the summary."""
+    config = run.config
+    verdict = _verdict(config, recorder) if recorder.records else Verdict([])
+    verdict.errors[:0] = recorder.broken_suites.values()
+    if run.exitstatus == pytest.ExitCode.INTERRUPTED and not recorder.broken_suites:
+        verdict.errors.append("the run was cut short, so some cases may not have run")
+    _write_reports(config, verdict)
+    # A finding that pytest itself has excused, as with an xfail mark, leaves the exit code alone.
+    if (verdict.errors or run.testsfailed) and run.exitstatus == pytest.ExitCode.OK:
+        run.exitstatus = pytest.ExitCode.TESTS_FAILED
+    lines = summary.closing_lines(verdict, config.option.wickra_bless, config.option.verbose)
+    return list(map(for_terminal, lines))
 
 
-def _crash(nodeid: str) -> Outcome:
-    suite, _, name = nodeid.partition("::")
+def _verdict(config: pytest.Config, recorder: Recorder) -> Verdict:
+    # Under xdist they have arrived in any order.
+    reported = [(_finding(record), record) for record in recorder.records.values()]
+    reported.sort(
+        key=lambda pair: (pair[0].suite, pair[0].position, pair[0].id, pair[0].check or "")
+    )
+    audits = [a for text in recorder.audits for a in msgspec.json.decode(text, type=list[Audit])]
+    verdict = Runner.of(config).session.close([finding for finding, _ in reported], audits)
+    for (before, record), after in zip(reported, verdict.findings, strict=True):
+        if after.is_red and not before.is_red:
+            _report_late_failure(config, record, after)
+    return verdict
+
+
+def _finding(record: Record) -> Finding:
+    if record.finding is not None:
+        return _DECODER.decode(record.finding)
+    suite, _, name = record.nodeid.partition("::")
     problems = ["the xdist worker crashed"]
-    return Outcome(Finding(suite=suite, id=name, engine="", status="error", problems=problems))
+    return Finding(suite=suite, id=name, engine="", status="error", problems=problems)
 
 
-def _write_proposals(
-    config: pytest.Config, outcomes: Sequence[Outcome], log: RunLog
-) -> dict[tuple[str, str], str]:
-    """Returns the reason, by suite and id, for each proposal that was not written."""
-    by_suite: dict[str, list[Proposal]] = defaultdict(list)
-    for outcome in outcomes:
-        if outcome.proposal:
-            by_suite[outcome.finding.suite].append(outcome.proposal)
-    refused: dict[tuple[str, str], str] = {}
-    for suite, proposals in by_suite.items():
-        from pytest_wickra.bless.write import write_proposals
+def _report_late_failure(config: pytest.Config, record: Record, finding: Finding) -> None:
+    """As an error in the item's teardown, which reaches the terminal, JUnit and `--lf`."""
+    message = for_terminal(failure_message(finding, config.option.verbose))
+    report = pytest.TestReport(record.nodeid, record.location, {}, "failed", message, "teardown")
+    config.hook.pytest_runtest_logreport(report=report)
 
-        path = Path(os.path.normpath(config.rootpath / suite))
-        data_root = resolve_data_root(path, read_settings(config).data_root)
-        written = write_proposals(path, data_root, proposals)
-        log.written += written.files
-        log.notes += [
-            f"pinned the new bytes of {ref}, for all cases that use it" for ref in written.repinned
-        ]
-        log.errors += [written.error] if written.error else []
-        refused |= {(suite, case_id): why for case_id, why in written.refused.items()}
-    return refused
+
+def _write_reports(config: pytest.Config, verdict: Verdict) -> None:
+    for option, render in (("wickra_html", page.render), ("wickra_json", json_report.render)):
+        if path := output_path(config, option):
+            try:
+                path.parent.mkdir(parents=True, exist_ok=True)
+                with atomic_write(path) as file:
+                    file.write(render(verdict, config.option.wickra_bless))
+                verdict.written.append(shown_path(path))
+            except OSError as error:
+                verdict.errors.append(f"{shown_path(path)} could not be written: {error.strerror}")

@@ -8,7 +8,7 @@ import pytest
 from pytest_wickra.errors import WickraError, did_you_mean
 
 if TYPE_CHECKING:
-    from pytest_wickra.settings import Settings
+    from pytest_wickra.settings import CheckOptions, Settings
 
 CHECK_NAMES = ("repeat", "stream", "lookahead", "ledger", "fills")
 
@@ -53,11 +53,11 @@ def add_options(parser: pytest.Parser) -> None:
 
 def check_usage(config: pytest.Config) -> None:
     """Bad flags end the run at once, whether or not there is a suite."""
-    chosen_checks(config)
-    fuzz_examples(config)
+    _chosen_checks(config)
+    _fuzz_examples(config)
     for kind, suffixes in (("html", (".html", ".htm")), ("json", (".json",))):
         if path := output_path(config, f"wickra_{kind}"):
-            from pytest_wickra.plugin.clobber import would_destroy_input
+            from pytest_wickra.plugin.report_paths import would_destroy_input
 
             if would_destroy_input(path, suffixes):
                 cause = f"takes a file to write the report to, and will not write it over {path}"
@@ -85,7 +85,14 @@ def read_settings(config: pytest.Config) -> "Settings":
     )
 
 
-def chosen_checks(config: pytest.Config) -> list[str]:
+def check_options(config: pytest.Config) -> "CheckOptions":
+    from pytest_wickra.settings import CheckOptions
+
+    seed, variation = config.option.wickra_fuzz_seed or 0, config.option.wickra_variation
+    return CheckOptions(tuple(_chosen_checks(config)), _fuzz_examples(config), seed, variation)
+
+
+def _chosen_checks(config: pytest.Config) -> list[str]:
     names = _flag_or_ini(config, "wickra_check").replace(",", " ").split()
     for name in names:
         if name != "all" and name not in CHECK_NAMES:
@@ -95,7 +102,7 @@ def chosen_checks(config: pytest.Config) -> list[str]:
     return [name for name in CHECK_NAMES if name in names or "all" in names]
 
 
-def fuzz_examples(config: pytest.Config) -> int:
+def _fuzz_examples(config: pytest.Config) -> int:
     text = _flag_or_ini(config, "wickra_fuzz") or "0"
     if not text.isdecimal():
         raise pytest.UsageError(f"--wickra-fuzz takes a whole number, not {text!r}")
@@ -109,7 +116,7 @@ def output_path(config: pytest.Config, name: str) -> Path | None:
     return _ini_folder(config) / path if (path := _ini(config, name)) else None
 
 
-def flags_to_repeat(config: pytest.Config) -> list[str]:
+def flags_to_repeat(config: pytest.Config) -> tuple[str, ...]:
     """The flags of this run, engines aside, that a command which reruns a case needs too."""
     option, flags = config.option, []
     if "wickra" in option.plugins and "wickra" not in config.getini("addopts"):
@@ -122,7 +129,7 @@ def flags_to_repeat(config: pytest.Config) -> list[str]:
     for name in ("data_root", "engine_timeout"):
         if value := getattr(option, f"wickra_{name}"):
             flags.append(f"--wickra-{name.replace('_', '-')}={value}")
-    return flags
+    return tuple(flags)
 
 
 def _flag_or_ini(config: pytest.Config, name: str) -> str:

@@ -1,6 +1,7 @@
 """What flags and the pytest configuration say about engines and data. Imports nothing heavy."""
 
 import re
+import shlex
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -9,12 +10,19 @@ from typing import Any
 from pytest_wickra.errors import EngineError, did_you_mean
 from pytest_wickra.settings.engine_spec import BUILT_IN, DEFAULT_TIMEOUT, EngineSpec
 
-INI_KEYS = ("wickra_data_root", "wickra_engine", "wickra_engines", "wickra_engine_timeout")
+INI_KEYS = (
+    "pythonpath",
+    "wickra_data_root",
+    "wickra_engine",
+    "wickra_engines",
+    "wickra_engine_timeout",
+)
 _DECLARATION = re.compile(r"(\w[\w.-]*)\s*=\s*(.+)")
 
 
 @dataclass(frozen=True)
 class Settings:
+    cwd: Path
     data_root: Path | None
     # The built-in engines and those of `wickra_engines`: all that a suite can pick from.
     named: Mapping[str, EngineSpec]
@@ -34,6 +42,15 @@ class Settings:
         return (self.named[suite_engine],)
 
 
+@dataclass(frozen=True)
+class CheckOptions:
+    names: tuple[str, ...] = ()
+    fuzz_examples: int = 0
+    fuzz_seed: int = 0
+    # The one variation to rerun, in place of a search.
+    variation: str | None = None
+
+
 def make_settings(
     ini: Mapping[str, Any],
     ini_folder: Path,
@@ -45,10 +62,7 @@ def make_settings(
 ) -> Settings:
     """Paths of the configuration count from its folder, and paths of flags from `cwd`."""
     seconds = _seconds(ini.get("wickra_engine_timeout") if timeout is None else timeout)
-    folders = ini.get("pythonpath") or []
-    python_path = tuple(
-        ini_folder / f for f in (folders.split() if isinstance(folders, str) else folders)
-    )
+    python_path = tuple(ini_folder / folder for folder in _words(ini.get("pythonpath") or []))
     named = {name: EngineSpec(name) for name in BUILT_IN}
     for line in _lines(ini.get("wickra_engines")):
         if not (declaration := _DECLARATION.fullmatch(line)):
@@ -74,12 +88,19 @@ def make_settings(
     elif ini.get("wickra_data_root"):
         data_root = ini_folder / str(ini["wickra_data_root"])
     default = specs(_lines(ini.get("wickra_engine")) or ["wickra"], ini_folder)
-    return Settings(data_root, named, specs(engines, cwd), default)
+    return Settings(cwd, data_root, named, specs(engines, cwd), default)
 
 
 def _lines(value: object) -> list[str]:
     lines = value if isinstance(value, list) else str(value or "").splitlines()
     return [str(line).strip() for line in lines if str(line).strip()]
+
+
+def _words(value: str | list[Any]) -> list[Any]:
+    try:
+        return shlex.split(value) if isinstance(value, str) else value
+    except ValueError as error:
+        raise EngineError(f"pythonpath: {str(error).lower()}") from None
 
 
 def _seconds(value: float | str | None) -> float:

@@ -22,7 +22,7 @@ class EngineSpec:
     # Where a command runs, and where a module is looked for.
     folder: Path = field(default_factory=Path.cwd)
     timeout: float = DEFAULT_TIMEOUT
-    # Further folders for modules: pytest's `pythonpath`, where pytest has not applied it.
+    # Further folders for modules: pytest's `pythonpath`.
     python_path: tuple[Path, ...] = ()
 
     def __post_init__(self) -> None:

@@ -1,18 +1,22 @@
 """Finds a project's pytest configuration, so that the command line agrees with the plugin."""
 
-import configparser
+import os
 import tomllib
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
+import iniconfig
+
 from pytest_wickra.errors import WickraError
 from pytest_wickra.files import shown_path
 from pytest_wickra.settings import Settings, make_settings
 
-# In pytest's order. The first four count even when they are empty.
-_DEDICATED_FILES = ("pytest.toml", ".pytest.toml", "pytest.ini", ".pytest.ini")
-_FILES = (*_DEDICATED_FILES, "pyproject.toml", "tox.ini", "setup.cfg")
+# In pytest's order.
+_FILES = (
+    *("pytest.toml", ".pytest.toml", "pytest.ini", ".pytest.ini"),
+    *("pyproject.toml", "tox.ini", "setup.cfg"),
+)
 
 
 def settings_near(
@@ -22,33 +26,42 @@ def settings_near(
     timeout: float | None = None,
 ) -> Settings:
     """The settings that pytest would have for a suite in this folder, with these flags."""
-    ini, ini_folder = _find_ini(folder.resolve())
+    ini, ini_folder = _find_ini(Path(os.path.abspath(folder)))
     return make_settings(
         ini, ini_folder, cwd=Path.cwd(), data_root=data_root, engines=engines, timeout=timeout
     )
 
 
 def _find_ini(start: Path) -> tuple[dict[str, Any], Path]:
+    """Like pytest, this climbs the path as it is spelt and follows no link."""
     for folder in (start, *start.parents):
-        for name in _FILES:
-            if (folder / name).is_file():
-                section = _pytest_section(folder / name)
-                if section is not None or name in _DEDICATED_FILES:
-                    return section or {}, folder
+        for path in (folder / name for name in _FILES):
+            try:
+                if path.is_file() and (section := _pytest_section(path)) is not None:
+                    return section, folder
+            except (OSError, ValueError, TypeError, AttributeError, iniconfig.ParseError) as error:
+                raise WickraError(f"{shown_path(path)}: cannot be read: {error}") from None
     return {}, start
 
 
 def _pytest_section(path: Path) -> dict[str, Any] | None:
-    try:
-        text = path.read_text(encoding="utf-8-sig")
-        if path.suffix == ".toml":
-            tables = tomllib.loads(text)
-            owner = tables.get("tool", {}) if path.name == "pyproject.toml" else tables
-            section = owner.get("pytest")
-            return section and dict(section.get("ini_options", section))
-        parser = configparser.ConfigParser(interpolation=None, strict=False)
-        parser.read_string(text)
-    except (OSError, ValueError, AttributeError, configparser.Error) as error:
-        raise WickraError(f"{shown_path(path)}: cannot be read: {error}") from None
-    name = "tool:pytest" if path.suffix == ".cfg" else "pytest"
-    return dict(parser[name]) if parser.has_section(name) else None
+    """None if pytest would pass over the file."""
+    text = path.read_text(encoding="utf-8-sig")
+    if path.name == "pyproject.toml":
+        native = dict(tomllib.loads(text).get("tool", {}).get("pytest", {}))
+        ini_options: dict[str, Any] | None = native.pop("ini_options", None)
+        return native if native and _pytest_version() >= (9,) else ini_options
+    if path.suffix == ".toml":
+        return dict(tomllib.loads(text).get("pytest", {})) if _pytest_version() >= (9,) else None
+    sections = iniconfig.IniConfig(path, text).sections
+    if (name := "tool:pytest" if path.suffix == ".cfg" else "pytest") in sections:
+        return dict(sections[name])
+    # These two count even without the section; the hidden one did not at first.
+    is_dedicated = path.name == ".pytest.ini" and _pytest_version() >= (9,)
+    return {} if path.name == "pytest.ini" or is_dedicated else None
+
+
+def _pytest_version() -> tuple[int, ...]:
+    from importlib.metadata import version
+
+    return tuple(map(int, version("pytest").split(".")[:2]))

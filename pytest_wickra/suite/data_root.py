@@ -8,12 +8,14 @@ from pytest_wickra.errors import DatasetError, did_you_mean
 from pytest_wickra.files import shown_path
 
 
-def find_data_root(suite_path: Path) -> Path:
-    """The nearest `datasets/` from the suite's folder upward, else the suite's folder."""
+def find_data_root(suite_path: Path, configured: Path | None) -> Path:
+    """As configured, else the nearest `datasets/` from the suite upward, else its folder."""
+    if configured:
+        return configured.resolve()
     folder = suite_path.absolute().parent.resolve()
     for parent in (folder, *folder.parents):
         if (parent / "datasets").is_dir():
-            return parent / "datasets"
+            return (parent / "datasets").resolve()
     return folder
 
 

@@ -10,10 +10,9 @@ from typing import Any, NamedTuple
 
 import msgspec
 
-from pytest_wickra.canonical.plain import MAX_DEPTH, to_plain
-from pytest_wickra.errors import ReportError, SuiteError
-from pytest_wickra.files import shown_path
-from pytest_wickra.json_errors import syntax_fault
+from pytest_wickra.errors import SuiteError
+from pytest_wickra.files import atomic_write, discard_leftovers, shown_path
+from pytest_wickra.json_text import MAX_DEPTH, load_json, locate_syntax_error
 
 MAX_FILE_BYTES = 2**30
 _ENCODING_OF_BOM = {
@@ -26,7 +25,6 @@ _KEY = re.compile(rb'\s*[{,]\s*("[^"\\]*(?:\\.[^"\\]*)*")\s*:\s*')
 _CLOSE = re.compile(rb"\s*(?:\{\s*)?\}")
 _NEXT_ITEM = re.compile(rb"\s*[\[,]\s*")
 _CONFLICT_MARKER = re.compile(rb"^<{7} ", re.MULTILINE)
-_TOO_DEEP = f"JSON nested more than {MAX_DEPTH} levels deep"
 
 
 class Member(NamedTuple):
@@ -79,6 +77,29 @@ class Document:
         text = b"".join([*pieces, self.text[position:]])
         return self.bom + text.decode().encode(_ENCODING_OF_BOM[self.bom]) if self.bom else text
 
+    def with_text(self, text: bytes) -> bytes:
+        """The file's bytes with all its text replaced, in its own encoding and line ends."""
+        return self.edited([Edit(0, len(self.text), text)])
+
+    def save(self, data: bytes) -> bool:
+        """Replace the file atomically, unless it was edited since it was read. False if equal."""
+        name, before = shown_path(self.path), self.edited()
+        if data == before:
+            return False
+
+        def refuse_if_edited() -> None:
+            if (self.path.read_bytes() if self.path.exists() else b"") != before:
+                raise SuiteError(f"{name} was edited while it was being written; bless again")
+
+        try:
+            discard_leftovers(self.path)
+            with atomic_write(self.path, last_check=refuse_if_edited) as file:
+                file.write(data)
+        except OSError as error:
+            cause = error.strerror or error
+            raise SuiteError(f"{name} could not be written and is unchanged: {cause}") from None
+        return True
+
     def line_at(self, position: int) -> int:
         return self.text.count(b"\n", 0, position) + 1
 
@@ -94,7 +115,7 @@ class Document:
         except msgspec.DecodeError as error:
             raise self._syntax_error(str(error)) from None
         except RecursionError:
-            raise self.error(0, _TOO_DEEP) from None
+            raise self.error(0, f"JSON nested more than {MAX_DEPTH} levels deep") from None
         return self._locate(values, 0)[0]
 
     def objects_in(self, array: Member) -> list[tuple[int, dict[str, Member]]]:
@@ -114,7 +135,7 @@ class Document:
 
     def value(self, member: Member) -> Any:
         try:
-            return parse_strictly(self.text[member.start : member.end])
+            return load_json(self.text[member.start : member.end])
         except ValueError as error:
             raise self.error(member.start, str(error)) from None
 
@@ -139,8 +160,8 @@ class Document:
             return self.error(conflict.start(), "invalid JSON: an unresolved merge conflict")
         if self.text.startswith(b"version https://git-lfs"):
             return self.error(0, "a Git LFS pointer, not the file itself; run `git lfs pull`")
-        if fault := syntax_fault(self.text, message):
-            return self.error(fault.position, f"invalid JSON: {fault.cause}")
+        if found := locate_syntax_error(self.text, message):
+            return self.error(found[0], f"invalid JSON: {found[1]}")
         return self.error(len(self.text.rstrip()), "invalid JSON: the file ends too early")
 
 
@@ -148,33 +169,3 @@ def _ends_value(text: bytes, raw: Any, start: int) -> bool:
     """Whether `raw` is the whole value at `start`, and not `1` where the text has `12`."""
     end = start + len(raw)
     return text.startswith(raw, start) and text[end : end + 1] in b" \t\r\n,}"
-
-
-def _unique_keys(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
-    members = dict(pairs)
-    if len(members) < len(pairs):
-        seen: set[str] = set()
-        for key, _ in pairs:
-            if key in seen:
-                raise ValueError(f'the key "{key}" appears twice')
-            seen.add(key)
-    return members
-
-
-def parse_strictly(text: bytes) -> Any:
-    """Parse a piece of valid JSON; a repeated key or deep nesting is a ValueError."""
-    try:
-        value = msgspec.json.decode(text)
-        if type(value) is str:
-            return value
-        # Only a value that prints differently from its text can have lost a repeated key.
-        if msgspec.json.encode(value) != msgspec.json.format(text, indent=-1):
-            json.loads(text, object_pairs_hook=_unique_keys)
-        # A short text can break none of the limits that the walk checks.
-        if len(text) > 1024 or text.count(b"[") + text.count(b"{") > MAX_DEPTH:
-            to_plain(value)
-    except RecursionError:
-        raise ValueError(_TOO_DEEP) from None
-    except (ReportError, msgspec.DecodeError) as error:
-        raise ValueError(str(error)) from None
-    return value

@@ -3,28 +3,48 @@
 import math
 import re
 import tomllib
-from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from difflib import get_close_matches
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import msgspec
 
 from pytest_wickra.datasets import OPTION_NAMES, ReadOptions, parse_options
 from pytest_wickra.errors import DatasetError, SuiteError, did_you_mean
+from pytest_wickra.expectation import Expectation
 from pytest_wickra.files import shown_path
-from pytest_wickra.suite import fields
 from pytest_wickra.suite.data_root import normal_ref
 from pytest_wickra.suite.document import Document, Member
-from pytest_wickra.suite.model import Case, Suite
+from pytest_wickra.suite.model import Case, Rules, Suite
+from pytest_wickra.validation import unknown_key, validate
 
 _SUITE_KEYS = ("name", "cases", "engine", "datasets")
-_Value = TypeVar("_Value")
+_CASE_FIELDS = {field.name: field for field in msgspec.structs.fields(Case)}
+_CASE_KEYS = (*_CASE_FIELDS, "expected", "expected_hash")
+_REQUIRED_KEYS = [key for key, field in _CASE_FIELDS.items() if field.required]
+_DRAFT = Expectation()
 
 
 def load_suite(path: Path) -> Suite:
-    return parse_suite(_read(path))
+    document = _read(path)
+    members = document.members()
+    for key, member in members.items():
+        if key not in _SUITE_KEYS and (cause := _misplaced(key)):
+            raise document.error(member.key_start, cause)
+    if "cases" not in members:
+        raise document.error(0, 'a suite needs the key "cases"')
+    suite = _with_cases(document, document.objects_in(members["cases"]))
+    texts = {
+        key: _value(document, members, key, str) for key in members.keys() & {"name", "engine"}
+    }
+    if "datasets" not in members:
+        return replace(suite, **texts)
+    entries = _value(document, members, "datasets", dict[str, Any])
+    try:
+        return replace(suite, **texts, datasets=_reading_options(entries, suite.cases))
+    except ValueError as error:
+        raise document.error(members["datasets"].key_start, f'"datasets" {error}') from None
 
 
 def load_case(path: Path) -> Suite:
@@ -33,107 +53,88 @@ def load_case(path: Path) -> Suite:
     members = document.members()
     if "cases" in members:
         raise document.error(0, "this is a suite, not a single case; use run-suite")
-    case = _parse_case(document, 0, members, line=1)
-    return Suite(path, case.id, (case,))
-
-
-def sorted_cases(suite: Suite) -> list[Case]:
-    """The cases to run, by id. Having none is an error, since "0/0 passed" would be green."""
-    if not suite.cases:
-        raise SuiteError(f"{shown_path(suite.path)}: the suite has no cases")
-    return sorted(suite.cases, key=lambda case: case.id)
-
-
-def parse_suite(document: Document) -> Suite:
-    members = document.members()
-    for key, member in members.items():
-        if key not in _SUITE_KEYS and (cause := _misplaced(key)):
-            raise document.error(member.key_start, cause)
-    if "cases" not in members:
-        raise document.error(0, 'a suite needs the key "cases"')
-    cases = _parse_cases(document, members["cases"])
-
-    def optional(key: str, reader: Callable[[Any], _Value]) -> _Value | None:
-        return _field(document, key, members[key], reader) if key in members else None
-
-    return Suite(
-        path=document.path,
-        name=optional("name", fields.text) or "",
-        cases=cases,
-        engine=optional("engine", fields.text),
-        datasets=optional("datasets", lambda value: _reading_options(value, cases)) or {},
-    )
+    return replace(_with_cases(document, [(0, members)]), is_one_case=True)
 
 
 def _misplaced(key: str) -> str | None:
     """A suite may carry keys of the user's own, but none that seems meant for us."""
-    if key in ("capital", "tolerance", "freeze", "limits"):
+    if key == "capital" or key in Rules.__struct_fields__:
         return f"{key!r} belongs in a case, not in the suite"
     if key in OPTION_NAMES:
         return f'{key!r} belongs in "datasets", under the name of a file'
     if get_close_matches(key.lower(), _SUITE_KEYS, cutoff=0.8):
-        return fields.unknown_key(key, _SUITE_KEYS)
+        return f"unknown key {key!r}{did_you_mean(key, _SUITE_KEYS)}"
     return None
 
 
-def _parse_cases(document: Document, array: Member) -> tuple[Case, ...]:
-    cases: dict[str, Case] = {}
-    starts = {}
+def _with_cases(document: Document, objects: list[tuple[int, dict[str, Member]]]) -> Suite:
+    cases, inline, starts = [], {}, {}
+    lines: dict[str, int] = {}
     line, counted_to = 1, 0
-    for start, members in document.objects_in(array):
+    for start, members in objects:
         line, counted_to = line + document.text.count(b"\n", counted_to, start), start
-        case = _parse_case(document, start, members, line)
-        if case.id in cases:
-            cause = f"duplicate id {case.id!r}, first used on line {cases[case.id].line}"
+        case = _case(document, start, members)
+        if case.id in lines:
+            cause = f"duplicate id {case.id!r}, first used on line {lines[case.id]}"
             raise document.error(start, cause)
-        cases[case.id], starts[case.id] = case, start
+        cases.append(case)
+        starts[case.id], lines[case.id] = start, line
+        inline[case.id] = _expectation(document, members)
     for case_id, start in starts.items():
         stem, bracket, _ = case_id.partition("[")
-        if bracket and stem in cases:
+        if bracket and stem in starts:
             cause = f"pytest would select the id {case_id!r} along with {stem!r}; rename one"
             raise document.error(start, cause)
-    return tuple(cases.values())
+    return Suite(document, tuple(cases), lines, inline)
 
 
-def _parse_case(document: Document, start: int, members: dict[str, Member], line: int) -> Case:
-    values: dict[str, Any] = {}
+def _case(document: Document, start: int, members: dict[str, Member]) -> Case:
+    values = {}
     for key, member in members.items():
-        if key == "expected":
-            values[key] = memoryview(document.text)[member.start : member.end]
-            if values[key][:1] != b"{":
-                raise document.error(member.start, '"expected" must be an object')
-        elif key in fields.READERS:
-            values[key] = _field(document, key, member, fields.READERS[key])
-        else:
-            raise document.error(member.key_start, fields.unknown_key(key, fields.CASE_KEYS))
-    for key in fields.REQUIRED_KEYS:
+        if key in _CASE_FIELDS:
+            values[key] = _value(document, members, key, _CASE_FIELDS[key].type)
+        elif key not in _CASE_KEYS:
+            raise document.error(member.key_start, unknown_key(key, _CASE_KEYS))
+    for key in _REQUIRED_KEYS:
         if key not in values:
             raise document.error(start, f'a case needs the key "{key}"')
-    if values.get("freeze") == "compact" and "tolerance" in values:
-        cause = '"tolerance" cannot be combined with "freeze": "compact", which keeps only digests'
-        raise document.error(members["tolerance"].key_start, cause)
-    return Case(**values, line=line)
-
-
-def _field(document: Document, key: str, member: Member, reader: Callable[[Any], _Value]) -> _Value:
     try:
-        return reader(document.value(member))
+        return Case(**values)
     except ValueError as error:
-        raise document.error(member.key_start, f'"{key}" {error}') from None
+        raise document.error(start, str(error)) from None
 
 
-def _reading_options(value: Any, cases: tuple[Case, ...]) -> dict[str, ReadOptions]:
+def _expectation(document: Document, members: dict[str, Member]) -> Expectation:
+    stored, frozen_hash = _DRAFT.stored, _DRAFT.hash
+    if member := members.get("expected"):
+        if not document.text.startswith(b"{", member.start):
+            raise document.error(member.start, '"expected" must be an object')
+        stored = msgspec.Raw(memoryview(document.text)[member.start : member.end])
+    if "expected_hash" in members:
+        # Any text: a damaged hash turns its own case red, and bless mends it.
+        frozen_hash = _value(document, members, "expected_hash", str)
+    return Expectation(stored, frozen_hash)
+
+
+def _value(document: Document, members: dict[str, Member], key: str, kind: Any) -> Any:
+    try:
+        return validate(document.value(members[key]), kind, f'"{key}"')
+    except ValueError as error:
+        raise document.error(members[key].key_start, str(error)) from None
+
+
+def _reading_options(entries: dict[str, Any], cases: tuple[Case, ...]) -> dict[str, ReadOptions]:
     used = {normal_ref(case.dataset_ref) for case in cases}
     options = {}
-    for ref, entry in fields.mapping(value).items():
+    for ref, entry in entries.items():
         # Options under a misspelt name would leave the real file silently misread.
         if normal_ref(ref) not in used:
             raise ValueError(f"names {ref!r}, which no case uses{did_you_mean(ref, used)}")
         if normal_ref(ref) in options:
             raise ValueError(f"names {normal_ref(ref)!r} twice")
         try:
-            options[normal_ref(ref)] = parse_options(fields.mapping(entry))
-        except (ValueError, DatasetError) as error:
+            options[normal_ref(ref)] = parse_options(entry)
+        except DatasetError as error:
             raise ValueError(f"for {ref!r}: {error}") from None
     return options
 

@@ -1,79 +1,85 @@
-"""Suites and cases as frozen data."""
+"""Suites and cases as frozen data. The types are also what a suite file is checked against."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
 
-import msgspec
+from msgspec import Meta, Struct
 
-from pytest_wickra.canonical.plain import MAX_DEPTH
-from pytest_wickra.datasets import ReadOptions
-from pytest_wickra.errors import SuiteError
+from pytest_wickra.datasets.options import NO_OPTIONS, ReadOptions
+from pytest_wickra.expectation import Expectation
+from pytest_wickra.inputs import DEFAULT_CAPITAL
+from pytest_wickra.suite.data_root import normal_ref
+from pytest_wickra.suite.document import Document
 
-DEFAULT_CAPITAL = 10_000.0
-DRAFT_HASH = "0" * 64
+# pytest could not select an id with `::` in it.
+_ID_RULE = "must be printable, with no space at either end; it cannot hold '::' or start with ':'"
+_Id = Annotated[str, Meta(pattern=r"^(?!:|\s|.*::|.*\s\Z).+\Z", description=_ID_RULE)]
 
 
-class Tolerance(msgspec.Struct, frozen=True):
+class Tolerance(Struct, frozen=True, forbid_unknown_fields=True):
     rel: float = 0.0
     abs: float = 0.0
 
+    def __post_init__(self) -> None:
+        if min(self.rel, self.abs) < 0:
+            raise ValueError('takes "rel", "abs" or both, neither below 0')
+        if self.rel >= 1:
+            raise ValueError("rel is a fraction and must be below 1: 0.01 is one percent")
 
-class Limit(msgspec.Struct, frozen=True):
+
+class Limit(Struct, frozen=True, forbid_unknown_fields=True):
     min: float | None = None
     max: float | None = None
 
+    def __post_init__(self) -> None:
+        if self.min is None and self.max is None:
+            raise ValueError('needs "min", "max" or both')
+        if self.min is not None and self.max is not None and self.min > self.max:
+            raise ValueError("has its min above its max")
 
-class Case(msgspec.Struct, frozen=True):
-    id: str
-    strategy: dict[str, Any]
-    dataset_ref: str
-    description: str = ""
-    # The JSON text as the file has it. A green case never needs it parsed.
-    expected: memoryview = memoryview(b"{}")
-    expected_hash: str = DRAFT_HASH
-    capital: float = DEFAULT_CAPITAL
+
+class Rules(Struct, frozen=True, kw_only=True):
+    """How a report is frozen and judged."""
+
     tolerance: Tolerance | None = None
     freeze: Literal["full", "compact"] = "full"
-    limits: Mapping[str, Limit] = {}
-    line: int = 1
+    limits: dict[str, Limit] = {}
 
-    @property
-    def is_draft(self) -> bool:
-        return self.expected_hash == DRAFT_HASH and self.expected_text() == b"{}"
 
-    def expected_text(self) -> bytes:
-        """`expected` without whitespace: its canonical form, if bless wrote it."""
-        return msgspec.json.format(self.expected, indent=-1)
+class Case(Rules, frozen=True, kw_only=True):
+    id: _Id
+    strategy: dict[str, Any]
+    dataset_ref: Annotated[str, Meta(pattern=r"^[^\x00]+\Z", description="must name a file")]
+    description: str = ""
+    capital: Annotated[float, Meta(gt=0, description="must be a number above 0")] = DEFAULT_CAPITAL
 
-    def expected_report(self) -> dict[str, Any]:
-        try:
-            report: dict[str, Any] = msgspec.json.decode(self.expected)
-        except msgspec.DecodeError as error:
-            raise SuiteError(f"`expected` cannot be read: {error}") from None
-        if _is_deeper(report, MAX_DEPTH):
-            raise SuiteError(f"`expected` is nested more than {MAX_DEPTH} levels deep")
-        return report
+    def __post_init__(self) -> None:
+        if not self.id.isprintable():
+            raise ValueError(f'"id" {_ID_RULE}')
+        if self.freeze == "compact" and self.tolerance:
+            raise ValueError(
+                '"tolerance" cannot be combined with "freeze": "compact", which keeps only digests'
+            )
 
 
 @dataclass(frozen=True)
 class Suite:
-    path: Path
-    name: str
+    document: Document
     cases: tuple[Case, ...]
+    # By id: the line on which each case starts, and its `expected` and `expected_hash`.
+    lines: Mapping[str, int]
+    inline: Mapping[str, Expectation]
+    # Whether the file is a case by itself, with no `cases` around it.
+    is_one_case: bool = False
+    name: str = ""
     engine: str | None = None
     datasets: Mapping[str, ReadOptions] = field(default_factory=dict)
 
+    @property
+    def path(self) -> Path:
+        return self.document.path
 
-def _is_deeper(value: Any, levels: int) -> bool:
-    """A level at a time, which is quick on long arrays of flat rows."""
-    level = [value]
-    for _ in range(levels + 1):
-        level = [
-            child
-            for parent in level
-            for child in (parent.values() if type(parent) is dict else parent)
-            if type(child) is dict or type(child) is list
-        ]
-    return bool(level)
+    def read_options(self, case: Case) -> ReadOptions:
+        return self.datasets.get(normal_ref(case.dataset_ref), NO_OPTIONS)

@@ -4,9 +4,9 @@ import json
 from collections.abc import Sequence
 from pathlib import Path
 
+from pytest_wickra.store.suite_text import with_expectations
 from pytest_wickra.suite.document import Document
 from pytest_wickra.suite.load import load_suite
-from pytest_wickra.suite.rewrite import Expectation, with_expectations
 from scripts.corpus.draft import Draft
 
 
@@ -14,11 +14,8 @@ def suite_text(path: Path, name: str, drafts: Sequence[Draft]) -> bytes:
     """A case keeps its expectation even if its draft has changed: it is red until blessed."""
     cases = ",\n".join(map(_case_text, drafts))
     text = f'{{\n  "name": {json.dumps(name)},\n  "cases": [\n{cases}\n  ]\n}}\n'
-    frozen = {
-        case.id: Expectation(case.expected_text(), case.expected_hash)
-        for case in (load_suite(path).cases if path.exists() else ())
-        if not case.is_draft
-    }
+    stored = load_suite(path).inline if path.exists() else {}
+    frozen = {case_id: each for case_id, each in stored.items() if not each.is_draft}
     return with_expectations(Document(path, text.encode()), frozen)
 
 

@@ -3,7 +3,7 @@
 from hypothesis import given
 
 from pytest_wickra import checks
-from pytest_wickra.checks.lint import refusal_hints, strategy_mistakes
+from pytest_wickra.engines.wickra.mistakes import refusal_hints, strategy_mistakes
 from pytest_wickra.strategies import candle_series, strategy_specs
 
 

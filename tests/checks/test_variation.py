@@ -3,7 +3,7 @@ import pytest
 
 from pytest_wickra import Candles, WickraError
 from pytest_wickra.checks.variation import Variation
-from pytest_wickra.strategies.fuzz import smallest_failing
+from pytest_wickra.checks.variation_search import smallest_failing
 
 
 def drawn(examples, seed="0"):

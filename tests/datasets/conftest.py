@@ -3,7 +3,7 @@ from pathlib import Path
 
 import pytest
 
-from pytest_wickra.datasets import load_dataset, parse_options, read_candles
+from pytest_wickra.datasets import DatasetCache, parse_options, read_candles
 from pytest_wickra.errors import DatasetError
 
 
@@ -15,7 +15,7 @@ def read(tmp_path_factory):
     def read(content, suffix=".csv", **options):
         path = folder / f"bars{next(numbers)}{suffix}"
         path.write_bytes(content.encode() if isinstance(content, str) else content)
-        return load_dataset(path, parse_options(options))
+        return DatasetCache().load(path, parse_options(options))
 
     return read
 

@@ -9,10 +9,9 @@ from blake3 import blake3
 
 from pytest_wickra.datasets import (
     OPTION_NAMES,
+    DatasetCache,
     ReadOptions,
     cache,
-    clear_cache,
-    load_dataset,
     parse_options,
     read_candles,
 )
@@ -27,37 +26,41 @@ def write(path, close=2):
 
 
 @pytest.fixture
+def load_dataset():
+    return DatasetCache().load
+
+
+@pytest.fixture
 def parses():
-    clear_cache()
     with mock.patch.object(cache, "read_dataset", wraps=cache.read_dataset) as spy:
         yield spy
 
 
-def test_a_file_is_parsed_once_for_each_set_of_options(tmp_path, parses):
+def test_a_file_is_parsed_once_for_each_set_of_options(tmp_path, parses, load_dataset):
     path = write(tmp_path / "a.csv")
     for _ in range(3):
         dataset = load_dataset(path, DEFAULTS)
         load_dataset(path, parse_options({"columns": {"volume": None}}))
     assert parses.call_count == 2
     assert dataset.file_digest == blake3(path.read_bytes()).hexdigest()
-    clear_cache()
-    load_dataset(path, DEFAULTS)
+    DatasetCache().load(path, DEFAULTS)
     assert parses.call_count == 3
 
 
-def test_a_refused_file_is_parsed_once_too(forms, parses):
+def test_a_refused_file_is_parsed_once_too(forms, parses, load_dataset):
     for _ in range(3):
         with pytest.raises(DatasetError, match="high is below low"):
             load_dataset(forms / "refuse-high-below-low.csv", DEFAULTS)
     assert parses.call_count == 1
 
 
-def test_a_file_rewritten_at_once_with_the_same_size_is_read_again(tmp_path):
+def test_a_file_rewritten_at_once_with_the_same_size_is_read_again(tmp_path, load_dataset):
     for close in [1, 2, 3, 4, 5] * 10:
-        assert read_candles(write(tmp_path / "a.csv", close)).close.tolist() == [close]
+        dataset = load_dataset(write(tmp_path / "a.csv", close), DEFAULTS)
+        assert dataset.candles.close.tolist() == [close]
 
 
-def test_an_old_file_is_not_opened_again_until_it_changes(tmp_path, monkeypatch):
+def test_an_old_file_is_not_opened_again_until_it_changes(tmp_path, monkeypatch, load_dataset):
     monkeypatch.setattr(cache, "_is_fresh", lambda status: False)
     path = write(tmp_path / "a.csv")
     first = load_dataset(path, DEFAULTS)
@@ -67,7 +70,7 @@ def test_an_old_file_is_not_opened_again_until_it_changes(tmp_path, monkeypatch)
     assert load_dataset(path, DEFAULTS).candles.close.tolist() == [3]
 
 
-def test_the_cache_forgets_the_file_used_longest_ago(tmp_path, parses, monkeypatch):
+def test_the_cache_forgets_the_file_used_longest_ago(tmp_path, parses, monkeypatch, load_dataset):
     monkeypatch.setattr(cache, "MAX_CACHE_BYTES", 5000)  # Room for two.
     paths = {name: write(tmp_path / name) for name in "abc"}
     for name in "abacab":

@@ -139,7 +139,11 @@ def test_milliseconds_that_pass_through_1970_keep_one_unit(read):
         (["1741892399999"], {}, "set the option stamp to 'close'"),
         (["2025-03-13 14:00 CST"], {}, "mentions 'CST'; set the option timezone"),
         (["2025-03-13 14:00-04:00", "2025-03-13 15:00"], {}, "line 3: '2025-03-13 15:00'"),
-        (["2025-03-09 02:30"], {"timezone": "America/New_York"}, "never was in America/New_York"),
+        (
+            ["2025-03-09 02:30"],
+            {"timezone": "America/New_York"},
+            "does not exist in America/New_York",
+        ),
         (["2024-11-03 01:30"], {"timezone": "America/New_York"}, "set the option repeated_hour"),
         (["2025-03-13 15:30"], {"stamp": "close"}, "set the option bar_seconds"),
         (

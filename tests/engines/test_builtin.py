@@ -6,9 +6,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from pytest_wickra import canonicalize, run_suite
-from pytest_wickra.canonical import encode
-from pytest_wickra.engines import EngineSpec, builtin, open_engine
-from pytest_wickra.engines.report_text import canonical_of_text
+from pytest_wickra.engines import EnginePool, EngineSpec
+from pytest_wickra.engines.wickra import engine
+from pytest_wickra.engines.wickra.report_text import TextReport
+from pytest_wickra.inputs import Inputs
+from pytest_wickra.report.canonical import encode
 from pytest_wickra.strategies import candle_series, strategy_specs
 
 
@@ -18,10 +20,10 @@ from pytest_wickra.strategies import candle_series, strategy_specs
 def test_every_path_gives_what_the_public_call_gives(name, most_bars_as_lists, strategy, candles):
     time, *prices = candles.columns()
     public = wickra_backtest.run(*prices, time, spec=strategy, capital=2500.0)
-    with pytest.MonkeyPatch.context() as patch, open_engine(EngineSpec(name)) as engine:
-        patch.setattr(builtin, "_MOST_BARS_KEPT_AS_LISTS", most_bars_as_lists)
-        assert encode(engine.run(strategy, candles, 2500.0)) == canonicalize(public)
-        assert engine.canonical_report(strategy, candles, 2500.0) == canonicalize(public)
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(engine, "_MOST_BARS_KEPT_AS_LISTS", most_bars_as_lists)
+        report = EnginePool().get(EngineSpec(name)).run(Inputs(strategy, candles, 2500.0))
+    assert encode(report.values) == report.canonical == canonicalize(public)
 
 
 floats = st.floats(allow_nan=False, allow_infinity=False) | st.floats(-1e8, 1e8)
@@ -46,7 +48,7 @@ reports = st.fixed_dictionaries(
 @given(reports, st.sampled_from([{}, {}, {"a_new_field": 0.1 + 0.2}, {"fees_paid": None}]))
 def test_the_short_way_from_text_gives_the_canonical_form(report, other_shape):
     report |= other_shape
-    assert canonical_of_text(json.dumps(report)) == canonicalize(report)
+    assert TextReport(json.dumps(report)).canonical == canonicalize(report)
 
 
 @pytest.mark.parametrize("private_call", [None, lambda *args: {"now": "a dict"}, lambda: ""])

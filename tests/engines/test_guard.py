@@ -5,8 +5,9 @@ import numpy as np
 import pytest
 
 from pytest_wickra import Candles, WickraError, checks
-from pytest_wickra.engines import EngineSpec, open_engine
-from pytest_wickra.engines.guard import MAX_PERIOD
+from pytest_wickra.engines import EnginePool, EngineSpec
+from pytest_wickra.engines.wickra.period_limits import MAX_PERIOD
+from pytest_wickra.inputs import Inputs
 
 CLOSE = {"price": "close"}
 CANDLES = Candles(range(5), *[[1.0, 2.0, 3.0, 2.0, 1.0]] * 5)
@@ -28,8 +29,8 @@ def using(kind, *params):
 
 
 def run(changes, spec="wickra"):
-    with open_engine(EngineSpec(spec)) as engine:
-        return engine.run(strategy(**changes), CANDLES, 100.0)
+    engine = EnginePool().get(EngineSpec(spec))
+    return engine.run(Inputs(strategy(**changes), CANDLES, 100.0)).values
 
 
 @pytest.mark.parametrize("spec", ["wickra", "wickra-stream"])

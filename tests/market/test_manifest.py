@@ -116,9 +116,9 @@ def test_errors_say_what_is_wrong(fields, message):
         (b'{"symbol": "\xff"}', "not valid JSON"),
         ("[]", "a manifest is a JSON object"),
         ('{"symbol": "X"}', "missing field: seed, duration_seconds"),
-        ('{"seed": 1, "seed": 2}', "'seed' is given twice"),
+        ('{"seed": 1, "seed": 2}', "duplicate key 'seed'"),
         pytest.param('{"seed": ' + "9" * 5000 + "}", "not valid JSON", id="long number"),
-        pytest.param("[" * 60_000, "at most 300 arrays and objects", id="deep"),
+        pytest.param("[" * 60_000, "nested deeper than the limit", id="deep"),
         pytest.param(PLAIN.to_json() + " " * 70_000, "at most 65,536 bytes", id="large"),
     ],
 )

@@ -13,7 +13,7 @@ from pytest_wickra.cli import main
 NAMES = {
     "pytest_wickra": {
         "Candles": "time open high low close volume columns digest",
-        "CaseResult": "id passed hash_match hash error problems recomputed reproduced",
+        "CaseResult": "id passed hash_match hash error problems message recomputed reproduced",
         "SuiteResult": "results failed passed",
         "WickraError": "",
         "WickraWarning": "",

@@ -31,7 +31,7 @@ def suite_with(case_text, suite_text=""):
         (suite_with(CASE + "},\n{" + CASE.replace('"a"', '"a[1]"')), r":5: .*along with 'a'"),
         (suite_with('"id": "a", "dataset_ref": "x"'), r':4: a case needs the key "strategy"'),
         (suite_with(CASE + ', "expected": []'), r':4: "expected" must be an object'),
-        (suite_with(CASE + ', "capital": 0'), r'"capital" must be above 0'),
+        (suite_with(CASE + ', "capital": 0'), r'"capital" must be a number above 0'),
         (suite_with(CASE + ', "capital": true'), r'"capital" must be a number'),
         (suite_with(CASE + ', "freeze": "compakt"'), r"did you mean 'compact'"),
         (suite_with(CASE + ', "tolerance": {"rell": 1}'), r"did you mean 'rel'"),

@@ -1,0 +1,30 @@
+"""`repeat`: the report depends on the case alone, not on the process or on what it ran before."""
+
+import time
+
+from pytest_wickra.checks.backtest import Backtest, difference_lines
+from pytest_wickra.checks.fresh_process import other_hash_seed
+
+# A fresh process gets the engine's timeout, and this many times what a run takes here.
+_SLOWDOWN_ALLOWED = 20
+
+
+def find_problems(backtest: Backtest) -> list[str]:
+    engine, inputs = backtest.engine, backtest.inputs
+    first = engine.run(inputs).canonical
+    start = time.monotonic()
+    second = engine.run(inputs).canonical
+    timeout = engine.spec.timeout + _SLOWDOWN_ALLOWED * (time.monotonic() - start)
+    if second != first:
+        return [
+            "a second run gives another report",
+            *difference_lines(first, second),
+            "Suspect unseeded random numbers, the clock, or state kept between runs.",
+        ]
+    if (fresh := backtest.fresh_process.run(engine, inputs, timeout)) != first:
+        return [
+            f"a fresh process with PYTHONHASHSEED={other_hash_seed()} gives another report",
+            *difference_lines(first, fresh),
+            "Suspect the order of a set, hash(), or state left by an earlier case or by a fixture.",
+        ]
+    return []

@@ -1,0 +1,82 @@
+"""`"freeze": "compact"`: a report with its long arrays replaced by digests of their blocks.
+
+Suites store this form, so its constants and its recipe are fixed.
+"""
+
+import re
+from typing import Any
+
+import msgspec
+
+from pytest_wickra.blocks import block_size
+from pytest_wickra.report.canonical import encode, hash_bytes
+
+BLOCKS = "$blocks"
+_LONGEST_KEPT = 16
+_SMALLEST_BLOCK = 32
+_DIGEST_LENGTH = 16
+# Part of the recipe, and so apart from report/names.py, whose names may grow.
+_ROW_LABEL = re.compile(r"-?[0-9]+|[0-9]{4}-[0-9]{2}-[0-9]{2}.*")
+_TIME_KEYS = ("time", "timestamp", "datetime", "date", "entrytime", "exittime", "index")
+
+
+def compact(canonical: bytes) -> bytes:
+    """The canonical bytes of the compact form, from those of the full report."""
+    return msgspec.json.encode(_compact(msgspec.Raw(canonical)))
+
+
+def _compact(text: Any) -> Any:
+    opening = bytes(memoryview(text)[:1])
+    if opening == b"{":
+        members = msgspec.json.decode(text, type=dict[str, msgspec.Raw])
+        if len(members) > _LONGEST_KEPT and all(map(_ROW_LABEL.fullmatch, members)):
+            return _digests(series_rows(members))
+        return {key: _compact(member) for key, member in members.items()}
+    if opening != b"[":
+        return text
+    items = msgspec.json.decode(text, type=list[msgspec.Raw])
+    return _digests(items) if len(items) > _LONGEST_KEPT else [_compact(item) for item in items]
+
+
+def series_rows(series: dict[str, Any]) -> list[dict[str, Any]]:
+    return [{"index": label, "value": series[label]} for label in sorted(series)]
+
+
+def _digests(items: list[Any]) -> dict[str, Any]:
+    size = block_size(len(items), _SMALLEST_BLOCK)
+    blocks = [_block(items[at : at + size]) for at in range(0, len(items), size)]
+    return {BLOCKS: blocks, "block_size": size, "length": len(items)}
+
+
+def is_digested(value: Any) -> bool:
+    """Whether this stands for a long array."""
+    return (
+        type(value) is dict
+        and type(value.get(BLOCKS)) is list
+        and all(type(block) is dict for block in value[BLOCKS])
+        and type(value.get("length")) is int
+        and type(value.get("block_size")) is int
+        and value["block_size"] > 0
+        and value["length"] > 0
+        and len(value[BLOCKS]) == -(-value["length"] // value["block_size"])
+    )
+
+
+def block_digest(canonical_items: bytes) -> str:
+    return hash_bytes(canonical_items)[:_DIGEST_LENGTH]
+
+
+def _times_of(row: Any) -> list[Any]:
+    """The times that a row states, the earliest kind first."""
+    if type(row) is not dict:
+        return []
+    by_name = {key.replace("_", "").lower(): row[key] for key in sorted(row)}
+    return [by_name[key] for key in _TIME_KEYS if type(by_name.get(key)) in (int, float, str)]
+
+
+def _block(items: list[Any]) -> dict[str, Any]:
+    block: dict[str, Any] = {"digest": block_digest(msgspec.json.encode(items))}
+    first, last = map(_times_of, msgspec.json.decode(msgspec.json.encode([items[0], items[-1]])))
+    if first and last:
+        block |= {"from": msgspec.Raw(encode(first[0])), "to": msgspec.Raw(encode(last[-1]))}
+    return block

@@ -1,0 +1,35 @@
+"""A case's `limits`: bounds on numbers of the report that hold whatever was frozen."""
+
+import math
+from collections.abc import Mapping
+from typing import Any
+
+from pytest_wickra.errors import did_you_mean
+from pytest_wickra.paths import values_at
+from pytest_wickra.report.canonical import encode
+from pytest_wickra.suite.model import Limit
+
+
+def broken_limits(report: dict[str, Any], limits: Mapping[str, Limit]) -> tuple[str, ...]:
+    """A sentence for each limit that the report does not meet."""
+    breaches = (_breach(report, path, limit) for path, limit in limits.items())
+    return tuple(f"limit broken: {breach}" for breach in breaches if breach)
+
+
+def _breach(report: dict[str, Any], path: str, limit: Limit) -> str | None:
+    try:
+        found = values_at(report, path)
+    except KeyError as error:
+        return f"{path} is not in the report{did_you_mean(path, error.args[0])}"
+    if not found:
+        return f"{path} is not in the report: the array is empty"
+    for where, value in found:
+        shown = encode(value)[:40].decode(errors="ignore")
+        if type(value) is not int and not (type(value) is float and math.isfinite(value)):
+            return f"{where} is {shown}, not a number"
+        value = round(value, 8)  # As the canonical form has it: 0.1 + 0.2 is not above 0.3.
+        if limit.min is not None and value < limit.min:
+            return f"{where} is {shown}, below its min of {limit.min:.15g}"
+        if limit.max is not None and value > limit.max:
+            return f"{where} is {shown}, above its max of {limit.max:.15g}"
+    return None

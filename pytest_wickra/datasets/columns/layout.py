@@ -1,0 +1,216 @@
+"""Which column holds what: as the user says, else by name, else by position."""
+
+import re
+from dataclasses import dataclass, replace
+
+from pytest_wickra.datasets.columns.names import ALIASES, PRICES, named, price_families, squashed
+from pytest_wickra.datasets.columns.numbers import is_number
+from pytest_wickra.datasets.notes import listed
+from pytest_wickra.datasets.options import ReadOptions
+from pytest_wickra.datasets.raw_table import RawTable
+from pytest_wickra.datasets.times.time_of_day import is_clock
+from pytest_wickra.datasets.times.timestamps import is_stamp
+from pytest_wickra.errors import DatasetError, did_you_mean
+
+_TAKEN = "(has a role)"
+_NOT_THE_VOLUME = re.compile(
+    "quote|taker|buy|sell|bid|ask|up|down|change|weight|average|avg|adj|ratio|delta|volatil"
+    "|vol(ume)?[sew]?ma[0-9]*$"
+)
+
+
+@dataclass(frozen=True)
+class Layout:
+    """Columns by their index."""
+
+    time: int
+    # The time of day, where it stands apart from the date.
+    clock: int | None
+    prices: tuple[int, ...]
+    # Every column that may be the volume, best first; its values decide.
+    volumes: tuple[int, ...]
+    ticker: int | None = None
+    # A date column that lost to a finer time column, which must then agree with it.
+    other_date: int | None = None
+    # Whether the order of the prices is an assumption that the values have to bear out.
+    assumed: bool = False
+
+
+def find_layout(table: RawTable, options: ReadOptions) -> Layout:
+    given = {role: _given_column(table, role, column) for role, column in options.columns or ()}
+    stated = {role: at for role, at in given.items() if at is not None}
+    layout = _by_position(table, stated) if table.names is None else _by_name(table, stated)
+    if "volume" in given:
+        layout = replace(layout, volumes=(stated["volume"],) if "volume" in stated else ())
+    if "ticker" in given:
+        layout = replace(layout, ticker=given["ticker"])
+    return layout
+
+
+def _by_name(table: RawTable, stated: dict[str, int]) -> Layout:
+    taken = set(stated.values())
+    names = [_TAKEN if at in taken else name for at, name in enumerate(table.names or ())]
+    found = _price_columns(table, names, stated) | stated
+    time, clock = _stated_times(stated) or _time_columns(table, names, set(found.values()))
+    volumes = [found["volume"]] if "volume" in found else _volume_columns(names)
+    tickers = named(names, "ticker")
+    prices = tuple(found[role] for role in PRICES)
+    dates = [at for at, name in enumerate(names) if squashed(name) == "date" and at != time]
+    return Layout(
+        time,
+        clock,
+        prices,
+        tuple(volumes),
+        ticker=tickers[0][0] if tickers else None,
+        other_date=dates[0] if dates and not _stated_times(stated) else None,
+    )
+
+
+def _given_column(table: RawTable, role: str, column: str | int | None) -> int | None:
+    if column is None:
+        return None
+    if isinstance(column, int):
+        if column > len(table.values):
+            raise DatasetError(
+                f"the option columns puts {role} in column {column}, "
+                f"but the file has {len(table.values)}"
+            )
+        return column - 1
+    if table.names is None:
+        raise DatasetError(
+            f"the option columns names {column!r}, but the file has no header; give positions"
+        )
+    fitting = [at for at, name in enumerate(table.names) if name == column] or [
+        at for at, name in enumerate(table.names) if squashed(name) == squashed(column)
+    ]
+    if len(fitting) > 1:
+        raise DatasetError(f"the option columns names {column!r}, of which there are several")
+    if not fitting:
+        hint = did_you_mean(column, table.names) or f" among {listed(list(table.names))}"
+        raise DatasetError(f"the option columns names {column!r}, which is no column{hint}")
+    return fitting[0]
+
+
+def _stated_times(stated: dict[str, int]) -> tuple[int, int | None] | None:
+    if "date" in stated:
+        return stated["date"], stated.get("time")
+    return (stated["time"], None) if "time" in stated else None
+
+
+def _price_columns(table: RawTable, names: list[str], stated: dict[str, int]) -> dict[str, int]:
+    wanted = [role for role in PRICES if role not in stated]
+    best = {role: columns[0] for role in wanted if (columns := named(names, role))}
+    families = price_families(table.names or ())
+    # pandas numbers the names that repeat: Close, Close.1.
+    repeated = [columns for columns in best.values() if len(columns) > 1]
+    repeated += [[f["close"]] for key, f in families.items() if key == "1" and wanted]
+    if repeated:
+        raise DatasetError(
+            f"more than one column is called {table.label(repeated[0][0])}, as with more than one "
+            "ticker; keep one, or give positions with the option columns"
+        )
+    if len(best) == len(wanted):
+        return {role: columns[0] for role, columns in best.items()}
+    unadjusted = [family for key, family in families.items() if "adj" not in key]
+    candidates = unadjusted or list(families.values())
+    chosen = [f for f in candidates if all(f[r] == stated[r] for r in PRICES if r in stated)]
+    if len(chosen) == 1:
+        return chosen[0]
+    if chosen:
+        closes = [names[family["close"]] for family in chosen]
+        raise DatasetError(
+            f"more than one ticker or set of prices ({listed(closes)}); choose one with the option "
+            f'columns, like {{"close": "{closes[0]}"}}'
+        )
+    raise _no_column(table, next(role for role in wanted if role not in best))
+
+
+def _time_columns(table: RawTable, names: list[str], used: set[int]) -> tuple[int, int | None]:
+    candidates = [at for columns in named(names, "time") for at in columns if at not in used]
+    # An index has no name, or under a header of several rows a name that means something else.
+    indexes = [
+        at
+        for at, name in enumerate(names)
+        if at not in used and re.fullmatch("|unnamed[0-9]*|price", squashed(name))
+    ]
+    samples = {at: table.sample(at) for at in candidates + indexes}
+    stamps = [at for at in samples if is_stamp(samples[at])]
+    if not stamps and 0 not in used and _may_be_opening_date(table, names[0]):
+        stamps = [0]
+    clocks = [
+        at
+        for at, name in enumerate(names)
+        if at not in used and at not in stamps and _holds_clocks(table, at, name)
+    ]
+    dates = stamps or [at for at in candidates if at not in clocks]
+    if dates:
+        return dates[0], (clocks[0] if clocks else None)
+    if candidates:
+        return candidates[0], None
+    raise _no_column(table, "time")
+
+
+def _holds_clocks(table: RawTable, at: int, name: str) -> bool:
+    """Under a clock's own name anything counts: better refused than left out of the time."""
+    key = squashed(name)
+    if key in ("time", "hour", "zeit", "uhrzeit", "hora", "heure", "ora", "czas"):
+        return bool(table.sample(at))
+    is_of_the_bar = "time" in key and not re.search("close|end|high|low|last|update", key)
+    return (is_of_the_bar or key in ALIASES["time"]) and is_clock(table.sample(at))
+
+
+def _may_be_opening_date(table: RawTable, name: str) -> bool:
+    sample = table.sample(0)
+    return is_stamp(sample) and not is_number(sample) and not re.search("close|end", name.lower())
+
+
+def _volume_columns(names: list[str]) -> list[int]:
+    if exact := named(names, "volume"):
+        return [at for columns in exact for at in columns]
+    keys = [squashed(name) for name in names]
+    return [
+        at
+        for at, key in enumerate(keys)
+        if re.search("^vol|vol(ume)?$", key) and not _NOT_THE_VOLUME.search(key)
+    ]
+
+
+def _by_position(table: RawTable, stated: dict[str, int]) -> Layout:
+    """Time, open, high, low, close and volume, after any ticker or row number."""
+    samples = [table.sample(at) for at in range(len(table.values))]
+    time, clock = _stated_times(stated) or _leading_times(samples)
+    start = max(time, clock or 0) + 1
+    words = [at for at, cell in enumerate(samples[:time]) if _is_word(cell)]
+    # After the time, a word is a ticker only if it stays one; else it is a damaged price.
+    if start < len(samples) and _is_word(samples[start]):
+        top = table.column(start, 10).values.cast("string").to_pylist()
+        if not any(is_number(cell or "") for cell in top):
+            words, start = [*words, start], start + 1
+    prices = tuple(stated.get(role, start + at) for at, role in enumerate(PRICES))
+    if max(prices) >= len(samples):
+        raise DatasetError(
+            f"no header, and {len(samples)} columns are too few for time, open, high, low, close"
+        )
+    after = max(prices) + 1
+    volumes = (after,) if after < len(samples) and after not in (time, clock) else ()
+    assumed = not all(role in stated for role in PRICES)
+    return Layout(time, clock, prices, volumes, words[0] if words else None, assumed=assumed)
+
+
+def _leading_times(samples: list[str]) -> tuple[int, int | None]:
+    time = next((at for at, cell in enumerate(samples[:3]) if is_stamp(cell)), 0)
+    has_clock = time + 1 < len(samples) and is_clock(samples[time + 1])
+    return time, (time + 1 if has_clock else None)
+
+
+def _is_word(cell: str) -> bool:
+    return bool(cell) and not (is_number(cell) or is_stamp(cell) or is_clock(cell))
+
+
+def _no_column(table: RawTable, role: str) -> DatasetError:
+    names = list(table.names or ())
+    where = f"line {table.header_line}: " if table.header_line else ""
+    return DatasetError(
+        f"{where}no {role} column among {listed(names)}; if one of them is it, say so with the "
+        f'option columns, like {{"{role}": "NAME"}}'
+    )

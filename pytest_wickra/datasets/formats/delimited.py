@@ -1,0 +1,170 @@
+"""CSV and its relatives, as a table of text."""
+
+import csv
+import io
+import re
+from collections.abc import Iterator
+from itertools import islice
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.csv
+
+from pytest_wickra.datasets import arrays
+from pytest_wickra.datasets.formats.header import (
+    DELIMITER_NAMES,
+    LINES_SEARCHED,
+    Heading,
+    Row,
+    count_numbers,
+    filled,
+    is_comment,
+    read_heading,
+    split_line,
+)
+from pytest_wickra.datasets.formats.truncation import check_last_field
+from pytest_wickra.datasets.limits import MAX_LINE_BYTES, check_shape
+from pytest_wickra.datasets.notes import Notes, Places, quoted
+from pytest_wickra.datasets.raw_table import PADDING, RawTable
+from pytest_wickra.datasets.times.timestamps import is_stamp
+from pytest_wickra.errors import DatasetError
+
+_ROWS_PER_CHUNK = 50_000
+_SUMMARY = re.compile(r"(grand )?totals?|sum(me)?|gesamt|average|mean|min(imum)?|max(imum)?", re.I)
+
+_Parsed = tuple[list[pa.ChunkedArray], Places]
+
+
+def delimited_table(text: bytes, notes: Notes) -> RawTable:
+    """From UTF-8 with `\\n` line ends."""
+    top = list(islice(io.BytesIO(text), LINES_SEARCHED))
+    for number, line in enumerate(top, 1):
+        if len(line) > MAX_LINE_BYTES:
+            raise DatasetError(f"line {number}: longer than the limit of {MAX_LINE_BYTES:,} bytes")
+    heading = read_heading([line.decode().rstrip("\n") for line in top])
+    notes.inferred.append(f"text separated by {DELIMITER_NAMES[heading.delimiter]}")
+    above = top[: len(heading.rows)]
+    body = _without_footer(text[sum(map(len, above)) :], heading, notes)
+    lines = body.count(b"\n") + (not body.endswith(b"\n"))
+    check_shape(lines, heading.most_fields)
+    parsed = _parse_regular(body, heading, above, lines) or _parse_by_line(body, heading)
+    columns, places = parsed
+    if len(text) == sum(map(len, above)) + len(body):
+        check_last_field(text, heading.delimiter.encode(), len(above) + lines, notes)
+    return RawTable(
+        heading.names,
+        tuple(columns),
+        places,
+        # A comma-separated file does not use the point as a thousands separator.
+        suggests_point=heading.delimiter == ",",
+        header_line=heading.header_line,
+        zone_remark=heading.zone_remark,
+    )
+
+
+def _without_footer(body: bytes, heading: Heading, notes: Notes) -> bytes:
+    """Remarks and totals under the last bar, told from a bar that was cut by how they start."""
+    bar = body[: body.find(b"\n") + 1 or None].decode().rstrip("\n")
+    end, skipped = len(body), ""
+    for _ in range(LINES_SEARCHED):
+        start = body.rfind(b"\n", 0, max(end - 1, 0)) + 1
+        if end - start > MAX_LINE_BYTES:
+            break
+        line = body[start:end].decode().rstrip("\n")
+        row = split_line(line, heading.delimiter)
+        if not end or (any(row) and not _is_footer(line, bar, heading.delimiter)):
+            break
+        end, skipped = start, (line.strip() if any(row) else skipped)
+    if skipped:
+        notes.inferred.append(f"footer skipped: {quoted(skipped)}")
+    return body[:end]
+
+
+def _is_footer(line: str, bar: str, delimiter: str) -> bool:
+    row = split_line(line, delimiter)
+    time = next((at for at, cell in enumerate(split_line(bar, delimiter)) if is_stamp(cell)), 0)
+    if time < len(row) and is_stamp(row[time]):
+        return False
+    if _SUMMARY.fullmatch(row[0].rstrip(":")) and not bar.startswith(row[0]):
+        return True
+    if count_numbers(row) >= 3 or _shape(bar).startswith(_shape(line)):
+        return False
+    return not row[0][:1].isdigit() or bool(re.match(r"[0-9]+ [^\W\d]{4}", row[0]))
+
+
+def _shape(line: str) -> str:
+    return re.sub(r"[^\W\d]+", "a", re.sub("[0-9][0-9.]*", "0", line.strip()))
+
+
+def _parse_regular(body: bytes, heading: Heading, above: list[bytes], lines: int) -> _Parsed | None:
+    """The fast path, for a body whose every line is one row of the header's width."""
+    repeats = [line.strip() for line, row in zip(above, heading.rows, strict=True) if any(row)]
+    if heading.delimiter == " " or any(mark in body for mark in (b"#", *repeats)):
+        return None
+    names = [str(at) for at in range(heading.most_fields)]
+    try:
+        table = pyarrow.csv.read_csv(
+            pa.BufferReader(body),
+            pyarrow.csv.ReadOptions(column_names=names),
+            pyarrow.csv.ParseOptions(delimiter=heading.delimiter, ignore_empty_lines=False),
+            pyarrow.csv.ConvertOptions(
+                column_types=dict.fromkeys(names, pa.string()), check_utf8=False
+            ),
+        )
+    except pa.ArrowInvalid:
+        return None
+    if table.num_rows != lines:
+        return None
+    places = Places.counting("line", len(above) + 1, lines)
+    return table.columns[: heading.fewest_fields], places
+
+
+def _parse_by_line(body: bytes, heading: Heading) -> _Parsed:
+    chunks: list[list[pa.Array]] = [[] for _ in range(heading.fewest_fields)]
+    lines: list[int] = []
+    bars = _bars(body, heading)
+    while batch := list(islice(bars, _ROWS_PER_CHUNK)):
+        lines += [line for line, _ in batch]
+        for at, column in enumerate(chunks):
+            column.append(arrays.from_strings([row[at] for _, row in batch]))
+    columns = [pa.chunked_array(column, pa.string()) for column in chunks]
+    return columns, Places("line", np.array(lines, np.int64))
+
+
+def _bars(body: bytes, heading: Heading) -> Iterator[tuple[int, Row]]:
+    repeats = [filled(row) for row in heading.rows]
+    lines = (line.decode().lstrip(" ") for line in io.BytesIO(body))
+    reader = csv.reader(lines, delimiter=heading.delimiter, skipinitialspace=True)
+    line = len(heading.rows) + 1
+    try:
+        for cells in reader:
+            row = [cell.strip(PADDING) for cell in cells]
+            if len(heading.rows) + reader.line_num > line and _swallows_bars(cells, heading):
+                raise csv.Error("a quote opens here and runs over the bars below")
+            used = row if row and row[-1] else filled(row)
+            if used and not is_comment(row) and used not in repeats:
+                if len(row) < heading.fewest_fields or len(used) > heading.most_fields:
+                    raise _wrong_width(row, line, heading, is_last=next(lines, None) is None)
+                yield line, row
+            line = len(heading.rows) + reader.line_num + 1
+    except csv.Error as error:
+        raise DatasetError(f"line {line}: not a row of a table ({error})") from None
+
+
+def _swallows_bars(cells: Row, heading: Heading) -> bool:
+    later_lines = (line for cell in cells for line in cell.split("\n")[1:])
+    return any(count_numbers(line.split(heading.delimiter)) >= 3 for line in later_lines)
+
+
+def _wrong_width(row: Row, line: int, heading: Heading, *, is_last: bool) -> DatasetError:
+    expected = heading.fewest_fields
+    if len(row) > expected:
+        cause = (
+            f"{len(row)} fields where {expected} are expected; "
+            f"a value that holds {DELIMITER_NAMES[heading.delimiter]} needs quotes"
+        )
+    elif is_last:
+        cause = f"the last row is truncated: {len(row)} of {expected} fields"
+    else:
+        cause = f"only {len(row)} of {expected} fields in {quoted(heading.delimiter.join(row))}"
+    return DatasetError(f"line {line}: {cause}")

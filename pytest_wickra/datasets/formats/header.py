@@ -1,0 +1,169 @@
+"""The top of a delimited file: its delimiter, its titles, its header and where the bars start."""
+
+import csv
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from pytest_wickra.datasets.columns.names import ALIASES, is_header, local_zone_in, squashed
+from pytest_wickra.datasets.columns.numbers import is_number
+from pytest_wickra.datasets.limits import check_shape
+from pytest_wickra.datasets.notes import quoted
+from pytest_wickra.datasets.raw_table import PADDING
+from pytest_wickra.datasets.times.timestamps import is_stamp
+from pytest_wickra.errors import DatasetError
+
+LINES_SEARCHED = 200
+DELIMITER_NAMES = {"\t": "tabs", ";": "semicolons", "|": "bars", ",": "commas", " ": "spaces"}
+_ROWS_SCORED = 5
+
+Row = list[str]
+
+
+@dataclass(frozen=True)
+class Heading:
+    delimiter: str
+    # Every line above the first bar. Joined files repeat them.
+    rows: list[Row]
+    names: tuple[str, ...] | None
+    header_line: int | None
+    # The fields that a bar must have, and may have if a delimiter ends its line.
+    fewest_fields: int
+    most_fields: int
+    zone_remark: str | None
+
+
+def split_line(line: str, delimiter: str) -> Row:
+    try:
+        cells = next(csv.reader([line.strip(" ")], delimiter=delimiter, skipinitialspace=True), [])
+    except csv.Error:
+        return [line]
+    return [cell.strip(PADDING) for cell in cells]
+
+
+def filled(row: Sequence[str]) -> Row:
+    """Without the empty cells at its end."""
+    return list(row[: max((at + 1 for at, cell in enumerate(row) if cell), default=0)])
+
+
+def is_comment(row: Row) -> bool:
+    """Starts with `#`, but is not a spreadsheet's `#N/A` or `#####` in the place of a time."""
+    return bool(row) and row[0].startswith("#") and not re.fullmatch("#[#A-Z/0!?]+", row[0])
+
+
+def count_numbers(row: Row) -> int:
+    return sum(map(is_number, row[:50]))
+
+
+def read_heading(lines: list[str]) -> Heading:
+    """From the first lines of the file."""
+    delimiter = _delimiter(lines)
+    rows = [split_line(line, delimiter) for line in lines]
+    check_shape(0, max(map(len, rows)))
+    first_bar = _first_bar(rows)
+    header = _header_index(rows[:first_bar])
+    if header is None:
+        start = next((at for at in range(first_bar) if _is_damaged_bar(rows, at)), first_bar)
+        if start == len(rows):
+            shown = quoted(next((line for line in lines if line.strip()), ""))
+            raise DatasetError(f"no table of candles found; the file starts with {shown}")
+        width = len(rows[start])
+        fewest = len(filled(rows[start]))
+        return Heading(delimiter, rows[:start], None, None, fewest, width, _zone(lines[:start]))
+    start = header + 1
+    while start < first_bar and _continues_header(rows[start]):
+        start += 1
+    _check_one_ticker(rows[:start])
+    names = _names(rows[header], rows[header + 1 : start], rows[first_bar : first_bar + 1])
+    if delimiter == " " and names[0] == "#":
+        names = names[1:]  # NumPy writes its header as a comment.
+    # A nameless last column is only the trace of a trailing delimiter, unless the bars fill it.
+    bar = rows[first_bar][: len(names)] if first_bar < len(rows) else []
+    fewest, zone = max(len(filled(names)), len(filled(bar))), _zone(lines[:start])
+    return Heading(
+        delimiter, rows[:start], tuple(names[:fewest]), header + 1, fewest, len(names), zone
+    )
+
+
+def _delimiter(lines: list[str]) -> str:
+    def score(delimiter: str) -> tuple[int, bool]:
+        rows = [split_line(line, delimiter) for line in lines]
+        start = _first_bar(rows)
+        bars = sum(count_numbers(row) >= 4 for row in rows[start : start + _ROWS_SCORED])
+        return bars, any(map(is_header, rows[:start]))
+
+    scores = {mark: score(mark) for mark in "\t;|," if any(mark in line for line in lines)}
+    # A header outweighs bars: thousands separators can make a row look split at its commas.
+    best = max(scores, key=lambda mark: (scores[mark][1], scores[mark][0]), default=",")
+    return " " if not any(scores.get(best, ())) and score(" ")[0] else best
+
+
+def _first_bar(rows: list[Row]) -> int:
+    bars = (
+        at
+        for at, row in enumerate(rows)
+        if count_numbers(row) >= 4 and not (_is_remark(row) or (at == 0 and _counts_columns(row)))
+    )
+    return next(bars, len(rows))
+
+
+def _is_remark(row: Row) -> bool:
+    """Whether a row belongs above the bars, even if it has numbers."""
+    return is_comment(row) or (bool(row) and squashed(row[0]) == "ticker") or is_header(row)
+
+
+def _counts_columns(row: Row) -> bool:
+    """The header that pandas gives to columns without names."""
+    numbers = row[1:] if row[:1] == [""] else row
+    return numbers == [str(at) for at in range(len(numbers))]
+
+
+def _header_index(rows: list[Row]) -> int | None:
+    known = [at for at, row in enumerate(rows) if is_header(row)]
+    # Names we do not know still make a header: to skip it would be to guess the order.
+    wide = [
+        at
+        for at, row in enumerate(rows)
+        if sum(map(bool, row)) >= 4 and not count_numbers(row) and not any(map(is_stamp, row))
+    ]
+    return (known or wide)[-1] if known or wide else None
+
+
+def _is_damaged_bar(rows: list[Row], at: int) -> bool:
+    row = rows[at]
+    if _is_remark(row) or (at == 0 and _counts_columns(row)):
+        return False
+    return count_numbers(row) >= 3 or (len(filled(row)) >= 2 and is_stamp(row[0]))
+
+
+def _continues_header(row: Row) -> bool:
+    """A blank line, or a further header row with tickers, units or the index's name."""
+    return _is_remark(row) or not any(is_number(cell) or is_stamp(cell) for cell in row[:50])
+
+
+def _check_one_ticker(rows: list[Row]) -> None:
+    for line, row in enumerate(rows, 1):
+        if len(row) > 5 and squashed(row[0]) == "ticker" and not is_header(row):
+            tickers = list(dict.fromkeys(cell for cell in row[1:] if cell))
+            if len(tickers) > 1:
+                shown = ", ".join(quoted(ticker)[1:-1] for ticker in tickers[:5])
+                raise DatasetError(
+                    f"line {line}: more than one ticker ({shown}); keep one per file"
+                )
+
+
+def _names(header: Row, below: list[Row], first_bars: list[Row]) -> Row:
+    for row in below:
+        if len(filled(row)) == 1 and squashed(row[0]) in ALIASES["time"]:
+            return [row[0], *header[1:]]
+    # R writes no name, not even an empty one, above its row names.
+    for bar in first_bars:
+        if len(bar) == len(header) + 1 and squashed(header[0]) == "open" and is_stamp(bar[0]):
+            return ["", *header]
+    return header
+
+
+def _zone(lines: list[str]) -> str | None:
+    """From a line such as `Time zone: US/Eastern`."""
+    remarks = (line for line in lines if "timezone" in squashed(line))
+    return next(filter(None, map(local_zone_in, remarks)), None)

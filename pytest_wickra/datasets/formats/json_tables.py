@@ -1,0 +1,203 @@
+"""The table inside a JSON document, in whichever way it is laid out or wrapped."""
+
+import json
+import re
+import statistics
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from pytest_wickra.datasets import arrays
+from pytest_wickra.datasets.columns.names import ALIASES, is_header, squashed
+from pytest_wickra.datasets.columns.numbers import is_number
+from pytest_wickra.datasets.limits import MAX_JSON_DEPTH, check_shape
+from pytest_wickra.datasets.notes import Notes, Places, listed, quoted
+from pytest_wickra.datasets.raw_table import RawTable
+from pytest_wickra.datasets.times.timestamps import is_stamp
+from pytest_wickra.errors import DatasetError
+from pytest_wickra.json_text import load_json
+
+_NAME_KEYS = ("columns", "column_names", "fields")
+
+
+def is_json(text: bytes) -> bool:
+    """Also under a comment or a code fence, so that the complaint is about that."""
+    return bool(re.match(rb'\s*((//|/\*|#|```).*\n\s*){0,9}(\{\s*["}]|\[\s*[][{"0-9-])', text))
+
+
+def json_table(text: bytes, notes: Notes) -> RawTable:
+    document = _parse(text)
+    found = list(_tables(document, ""))
+    if not found:
+        shown = quoted(" ".join(text[:200].decode(errors="ignore").split()))
+        raise DatasetError(f"no candles in this JSON, which starts with {shown}")
+    if len(found) > 1:
+        paths = listed([path for path, _ in found])
+        raise DatasetError(f"more than one ticker or series ({paths}); keep one per file")
+    path, table = found[0]
+    notes.inferred.append(f"JSON, with the candles under {path}" if path else "JSON")
+    return replace(table, zone_remark=_zone_remark(document))
+
+
+def _parse(text: bytes) -> Any:
+    try:
+        return load_json(text, max_depth=MAX_JSON_DEPTH, lenient=True)
+    except json.JSONDecodeError as error:
+        cause = "the JSON is truncated" if error.pos >= len(error.doc) else f"bad JSON: {error.msg}"
+        raise DatasetError(f"line {error.lineno}, column {error.colno}: {cause}") from None
+    except ValueError as error:
+        raise DatasetError(str(error)) from None
+
+
+def _tables(value: Any, path: str) -> Iterator[tuple[str, RawTable]]:
+    """Every series of candles in the value, with the keys that lead to it."""
+    table = None
+    if isinstance(value, list) and value:
+        table = _from_list(value)
+    elif isinstance(value, dict) and value:
+        table = _from_named_rows(value) or _from_columns(value) or _from_keyed(value)
+    if table is not None:
+        yield path, table
+    elif isinstance(value, dict | list):
+        for key, member in value.items() if isinstance(value, dict) else enumerate(value):
+            if isinstance(member, dict | list):
+                yield from _tables(member, f"{path}.{key}" if path else str(key))
+
+
+def _from_list(rows: list[Any]) -> RawTable | None:
+    top = next((row for row in rows if row), None)
+    if isinstance(top, dict):
+        return _from_objects(rows) if _is_bar(top) else None
+    if not isinstance(top, list) or len(top) < 5 or any(isinstance(c, list | dict) for c in top):
+        return None
+    if all(isinstance(cell, str) and not is_number(cell) for cell in top):
+        return _from_rows(top, rows[rows.index(top) + 1 :])
+    return _from_rows(None, rows)
+
+
+def _is_bar(member: dict[str, Any]) -> bool:
+    cells = _flattened(member)
+    if any(isinstance(cell, list) and len(cell) > 0 for cell in cells.values()):
+        return is_header([key for key, cell in cells.items() if not isinstance(cell, list)])
+    numbers = sum(is_number(str(cell)) for cell in cells.values())
+    has_time = any(is_stamp(str(cell)) for cell in cells.values())
+    return is_header(list(cells)) or (numbers >= 4 and has_time)
+
+
+def _from_objects(rows: list[Any], keys: Sequence[str] | None = None) -> RawTable:
+    for number, row in enumerate(rows, 1):
+        if row is not None and not isinstance(row, dict):
+            raise DatasetError(f"row {number}: {quoted(row)} is not an object like the others")
+    bars = [_flattened(row or {}) for row in rows]
+    names = list(dict.fromkeys(name for bar in bars for name in bar))
+    check_shape(len(bars), len(names))
+    return _table(names, [[bar.get(name) for bar in bars] for name in names], keys)
+
+
+def _from_rows(names: list[str] | None, rows: list[Any], index: Any = None) -> RawTable:
+    width = len(names or next(row for row in rows if row))
+    for number, row in enumerate(rows, 1):
+        if row and not (isinstance(row, list) and len(row) == width):
+            raise DatasetError(f"row {number}: {quoted(row)} is not a list of {width} values")
+    columns = [[row[at] if row else None for row in rows] for at in range(width)]
+    return _table(names, columns, index if isinstance(index, list) else None)
+
+
+def _from_named_rows(value: dict[str, Any]) -> RawTable | None:
+    """Rows with their names beside them, as pandas' `split` has it."""
+    names = next((value[key] for key in _NAME_KEYS if value.get(key)), None)
+    rows = value.get("data")
+    if not (isinstance(names, list) and isinstance(rows, list) and rows):
+        return None
+    if not isinstance(rows[0], list):
+        return None
+    names = [str(name.get("name") if isinstance(name, dict) else name) for name in names]
+    return _from_rows(names, rows, value.get("index"))
+
+
+def _from_columns(value: dict[str, Any]) -> RawTable | None:
+    """A list per column, at any depth."""
+    lists = list(_lists_of_cells(value))
+    names = [name for name, _ in lists]
+    if not is_header(names):
+        return None
+    known = {alias for aliases in ALIASES.values() for alias in aliases}
+    length = statistics.mode(len(cells) for _, cells in lists)
+    for name, cells in lists:
+        if len(cells) != length and squashed(name) in known:
+            raise DatasetError(f"{quoted(name)} has {len(cells)} values, the others {length}")
+    columns = [(name, cells) for name, cells in lists if len(cells) == length]
+    return _table([name for name, _ in columns], [cells for _, cells in columns])
+
+
+def _lists_of_cells(value: dict[str, Any]) -> Iterator[tuple[str, list[Any]]]:
+    for key, member in value.items():
+        if isinstance(member, list) and len(member) == 1 and isinstance(member[0], dict):
+            member = member[0]
+        if isinstance(member, dict):
+            yield from _lists_of_cells(member)
+        elif isinstance(member, list) and member and not isinstance(member[0], list | dict):
+            yield key, member
+
+
+def _from_keyed(value: dict[str, Any]) -> RawTable | None:
+    """An object per column or per bar, keyed by time or row number."""
+    members = list(value.values())
+    if not all(isinstance(member, dict) for member in members):
+        return None
+    if is_header(list(value)):
+        keys = list(dict.fromkeys(key for member in members for key in member))
+        return _table(list(value), [[m.get(key) for key in keys] for m in members], keys)
+    key = next(iter(value))
+    if (is_stamp(key) or key.isdigit()) and is_header(list(members[0])):
+        return _from_objects(members, list(value))
+    return None
+
+
+def _flattened(member: dict[str, Any]) -> dict[str, Any]:
+    if dict not in map(type, member.values()):
+        return member
+    cells: dict[str, Any] = {}
+    for key, cell in member.items():
+        if isinstance(cell, dict):
+            cells |= {f"{key}.{name}": inner for name, inner in _flattened(cell).items()}
+        else:
+            cells[key] = cell
+    return cells
+
+
+def _table(names: list[str] | None, columns: list[list[Any]], index: Any = None) -> RawTable:
+    count = len(columns[0]) if columns else 0
+    check_shape(count, len(columns))
+    if names is not None and index is not None:
+        if len(index) != count:
+            raise DatasetError(f"the index has {len(index)} values for {count} rows")
+        names, columns = ["", *names], [index, *columns]
+    values = tuple(pa.chunked_array([_array(cells)]) for cells in columns)
+    return RawTable(
+        None if names is None else tuple(names), values, Places.counting("row", 1, count)
+    )
+
+
+def _array(cells: list[Any]) -> pa.Array:
+    kinds = set(map(type, cells))
+    # Integers alone go as text, which keeps every digit of an epoch in nanoseconds.
+    if float in kinds and kinds <= {float, int, type(None)}:
+        with suppress(OverflowError):
+            return arrays.from_numpy(np.array(cells, np.float64))
+    return arrays.from_strings(["" if cell is None else str(cell) for cell in cells])
+
+
+def _zone_remark(document: Any) -> str | None:
+    """A zone other than UTC that the envelope names."""
+    if isinstance(document, dict):
+        for key, value in document.items():
+            if isinstance(value, dict) and len(value) < 50 and (zone := _zone_remark(value)):
+                return zone
+            if isinstance(value, str) and "timezone" in squashed(key):
+                return None if value.upper().endswith(("UTC", "GMT")) else value
+    return None

@@ -1,0 +1,69 @@
+"""Parquet and Feather, as a table with the file's own types."""
+
+from collections.abc import Iterable
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from pytest_wickra.candles import Candles
+from pytest_wickra.datasets.bar_checks import checked_candles
+from pytest_wickra.datasets.limits import check_shape, check_size
+from pytest_wickra.datasets.notes import Notes, Places, first
+from pytest_wickra.datasets.raw_table import RawTable
+from pytest_wickra.errors import DatasetError
+
+
+def read_arrow_file(data: bytes, notes: Notes) -> RawTable | Candles:
+    """The simulator's event files give their candles at once."""
+    kind = "Parquet" if data.startswith(b"PAR1") else "Feather"
+    notes.inferred.append(kind)
+    try:
+        return _parquet(data, notes) if kind == "Parquet" else _feather(data, notes)
+    except (pa.ArrowException, OSError, ValueError) as error:
+        raise DatasetError(f"the {kind} file is damaged or cut short ({error})") from None
+
+
+def _parquet(data: bytes, notes: Notes) -> RawTable | Candles:
+    from pytest_wickra.market.parquet import candles_from_events, is_event_file
+
+    file = pq.ParquetFile(pa.BufferReader(data))
+    groups = map(file.metadata.row_group, range(file.num_row_groups))
+    check_size(sum(group.total_byte_size for group in groups), "the unpacked file")
+    if is_event_file(file.schema_arrow):
+        notes.inferred.append("the candles of a simulator's events")
+        return _checked(candles_from_events(pa.BufferReader(data)), notes)
+    check_shape(file.metadata.num_rows, file.metadata.num_columns)
+    return _table(file.schema_arrow, file.iter_batches(), notes)
+
+
+def _checked(candles: Candles, notes: Notes) -> Candles:
+    """An event file may have been filtered or edited since the simulator wrote it."""
+    if not len(candles):
+        raise DatasetError("simulated events, but no candles among them")
+    places = Places.counting("candle", 1, len(candles))
+    for column in candles.columns():
+        if not (finite := np.isfinite(column)).all():
+            raise DatasetError(f"{places.of(first(~finite))}: a value is not a finite number")
+    return checked_candles(candles.columns(), places, notes)
+
+
+def _feather(data: bytes, notes: Notes) -> RawTable:
+    file = pa.ipc.open_file(pa.BufferReader(data))
+    return _table(file.schema, map(file.get_batch, range(file.num_record_batches)), notes)
+
+
+def _table(schema: pa.Schema, batches: Iterable[pa.RecordBatch], notes: Notes) -> RawTable:
+    kept, size, rows = [], 0, 0
+    for batch in batches:
+        batch.validate(full=True)
+        size, rows = size + batch.nbytes, rows + batch.num_rows
+        check_size(size, "the unpacked file")
+        check_shape(rows, batch.num_columns)
+        kept.append(batch)
+    if any(map(pa.types.is_float32, schema.types)):
+        notes.inferred.append("float32 values are read as the shortest decimals they stand for")
+    # This is what pandas calls an index without a name.
+    names = tuple("" if name.startswith("__index_level_") else name for name in schema.names)
+    columns = pa.Table.from_batches(kept, schema).columns
+    return RawTable(names, tuple(columns), Places.counting("row", 1, rows))

@@ -1,0 +1,1 @@
+"""From a column of times in any notation to seconds in UTC."""

@@ -1,0 +1,173 @@
+"""Dates as people write them. Which of day and month comes first is decided once per file."""
+
+import datetime as dt
+import re
+import unicodedata
+
+import numpy as np
+from numpy.typing import NDArray
+
+from pytest_wickra.datasets import arrays
+from pytest_wickra.datasets.notes import Notes, first, quoted
+from pytest_wickra.datasets.raw_table import Column
+
+_ORDER_NAMES = {"dmy": "day-first", "mdy": "month-first", "ymd": "year-first"}
+_MONTH_NAMES = (
+    "jan january januar janvier janv ene enero gen gennaio janeiro",
+    "feb february februar fevrier fevr fev febrero febbraio fevereiro",
+    "mar march marz mrz mars marzo marco mrt",
+    "apr april avril avr abr abril aprile",
+    "may mai mayo mag maggio maio mei",
+    "jun june juni juin junio giu giugno junho",
+    "jul july juli juillet juil julio lug luglio julho",
+    "aug august aout ago agosto",
+    "sep sept september septembre septiembre set settembre setembro",
+    "oct october okt oktober octobre octubre ott ottobre out outubro",
+    "nov november novembre noviembre novembro",
+    "dec december dez dezember decembre dic diciembre dicembre dezembro",
+)
+_MONTHS = {name: month for month, names in enumerate(_MONTH_NAMES, 1) for name in names.split()}
+_FILLER = re.compile(
+    r"\b(mon|tues?|wed(nes)?|thu(rs?)?|fri|sat(ur)?|sun)(day)?\b|\b(of|de|at)\b"
+    r"|(?<=[0-9])(st|nd|rd|th)\b"
+)
+_PART = re.compile(r"[0-9]+|[a-z]+|[^\s,./'年月日-]")
+_UNIX_DAY_ZERO = dt.date(1970, 1, 1).toordinal()
+FIRST_TWO_DIGIT_YEAR = 1950
+
+
+def is_date(text: str) -> bool:
+    return bool(_readings(text))
+
+
+def read_dates(column: Column, order: str | None, notes: Notes) -> NDArray[np.int64]:
+    """Days since 1970. Each different date is parsed once, however many bars it has."""
+    texts, index = arrays.distinct(column.values)
+    readings = [_readings(text) for text in texts]
+    rows = np.unique(index, return_index=True)[1].tolist()
+    for row, reading in zip(rows, readings, strict=True):
+        if not reading:
+            raise column.refusal(
+                row,
+                "is not a date or a time that can be read; "
+                "the option columns names another time column",
+            )
+        if order and order not in reading:
+            raise column.refusal(row, f"is not a {_ORDER_NAMES[order]} date, as date_order says")
+    order = order or _inferred_order(column, rows, readings, notes)
+    days = np.array([reading[order] for reading in readings], dtype=np.int64)
+    if not re.search("[0-9]{4}", texts[0]):
+        _check_century(column, days, notes)
+    return days[index]
+
+
+def _inferred_order(
+    column: Column, rows: list[int], readings: list[dict[str, int]], notes: Notes
+) -> str:
+    orders, witness = list(_ORDER_NAMES), 0
+    for row, reading in zip(rows, readings, strict=True):
+        fitting = [order for order in orders if order in reading]
+        if not fitting:
+            raise column.refusal(
+                row,
+                f"is not {_ORDER_NAMES[orders[0]]} like {quoted(column.cell(witness))} on "
+                f"{column.places.of(witness)}; a file has one date_order",
+            )
+        if fitting != orders:
+            orders, witness = fitting, row
+    days = {order: np.array([reading[order] for reading in readings]) for order in orders}
+    if "ymd" in days and any(_runs_more_smoothly(other, days["ymd"]) for other in days.values()):
+        orders.remove("ymd")
+    chosen = days[orders[0]]
+    for other in orders[1:]:
+        if (differs := days[other] != chosen).any():
+            raise column.refusal(
+                rows[first(differs)],
+                f"is ambiguous between {_ORDER_NAMES[orders[0]]} and {_ORDER_NAMES[other]}, and no "
+                f"date in the file settles it; set the option date_order to {orders[0]!r} or "
+                f"{other!r}",
+            )
+    if len(orders) == 1:
+        evidence = f"{quoted(column.cell(witness))} on {column.places.of(witness)}"
+        notes.inferred.append(f"{_ORDER_NAMES[orders[0]]} dates, from {evidence}")
+        if not _is_in_order(chosen):
+            notes.warnings.append(
+                "the dates are out of order; a spreadsheet may have swapped day and month in some"
+            )
+    return orders[0]
+
+
+def _runs_more_smoothly(days: NDArray[np.int64], year_first: NDArray[np.int64]) -> bool:
+    """13/03/25 may be 25 March 2013, but then the next day's bar would come a year later."""
+    if _is_in_order(days) and not _is_in_order(year_first):
+        return True
+    return bool(10 * np.abs(np.diff(days)).sum() < np.abs(np.diff(year_first)).sum())
+
+
+def _is_in_order(days: NDArray[np.int64]) -> bool:
+    steps = np.diff(days)
+    return bool((steps >= 0).all() or (steps <= 0).all())
+
+
+def _check_century(column: Column, days: NDArray[np.int64], notes: Notes) -> None:
+    notes.inferred.append(
+        f"two-digit years are {FIRST_TWO_DIGIT_YEAR} to {FIRST_TWO_DIGIT_YEAR + 99}"
+    )
+    if np.ptp(days) > 95 * 365:
+        raise column.refusal(
+            0,
+            f"has a two-digit year, in a file that seems to reach before {FIRST_TWO_DIGIT_YEAR}; "
+            "export it with four-digit years",
+        )
+
+
+def _readings(text: str) -> dict[str, int]:
+    """The day that the text names under each order that makes it a real date."""
+    days = {}
+    for order, (year, month, day) in _arrangements(_parts(text)).items():
+        if len(year) not in (2, 4) or max(len(month), len(day)) > 2:
+            continue
+        try:
+            number = int(year)
+            if len(year) == 2:
+                number = FIRST_TWO_DIGIT_YEAR + (number - FIRST_TWO_DIGIT_YEAR) % 100
+            if 1000 <= number < 9000:
+                days[order] = dt.date(number, int(month), int(day)).toordinal() - _UNIX_DAY_ZERO
+        except ValueError:
+            continue
+    return days
+
+
+def _parts(text: str) -> list[str]:
+    if len(text) > 60:
+        return []
+    if not text.isascii():
+        letters = unicodedata.normalize("NFKD", text)
+        text = "".join(letter for letter in letters if not unicodedata.combining(letter))
+    return _PART.findall(_FILLER.sub(" ", text.lower()))
+
+
+def _arrangements(parts: list[str]) -> dict[str, tuple[str, str, str]]:
+    """Year, month and day under each order. A date that explains itself is the same under all."""
+    named = [at for at, part in enumerate(parts) if part in _MONTHS]
+    parts = [str(_MONTHS.get(part, part)) for part in parts]
+    if len(named) > 1 or not all(part.isascii() and part.isdigit() for part in parts):
+        return {}
+    match parts:
+        case [digits] if len(digits) == 8 and digits[:2] in ("18", "19", "20", "21"):
+            return dict.fromkeys(_ORDER_NAMES, (digits[:4], digits[4:6], digits[6:]))
+        case [year, month] if len(year) == 4:
+            return dict.fromkeys(_ORDER_NAMES, (year, month, "1"))
+        case [month, year] if len(year) == 4:
+            return dict.fromkeys(_ORDER_NAMES, (year, month, "1"))
+        case [year, month, day] if len(year) == 4 and named in ([], [1]):
+            return dict.fromkeys(_ORDER_NAMES, (year, month, day))
+        case [month, day, year] if named == [0]:
+            return dict.fromkeys(_ORDER_NAMES, (year, month, day))
+        case [day, month, year] if named == [1]:
+            day_first = (year, month, day)
+            year_first = day_first if len(year) == 4 else (day, month, year)
+            return {"dmy": day_first, "mdy": day_first, "ymd": year_first}
+        case [a, b, c] if not named:
+            return {"dmy": (c, b, a), "mdy": (c, a, b), "ymd": (a, b, c)}
+    return {}

@@ -1,0 +1,98 @@
+"""What a time column says, whatever its notation, before any zone is applied."""
+
+import re
+from dataclasses import dataclass, replace
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.typing import NDArray
+
+from pytest_wickra.datasets import arrays
+from pytest_wickra.datasets.columns.numbers import is_number
+from pytest_wickra.datasets.notes import Notes
+from pytest_wickra.datasets.options import ReadOptions
+from pytest_wickra.datasets.raw_table import Column
+from pytest_wickra.datasets.times import epochs
+from pytest_wickra.datasets.times.dates import is_date, read_dates
+from pytest_wickra.datasets.times.time_of_day import MICROS, NO_OFFSET, read_clocks
+
+DAY_MICROS = 86_400 * MICROS
+
+_BETWEEN = " \tT_,;@\N{NO-BREAK SPACE}-"
+_CLOCK_START = rf"[{_BETWEEN}]+(?:[0-9]{{1,2}}(?::[0-9]{{2}}|[ -]?[AaPp]\.?[Mm])|[0-9]{{6}})"
+# After eight digits, four more are a clock; anywhere else they are a year.
+_CLOCK_START_AFTER_DIGITS = f"[{_BETWEEN}]+[0-9]"
+_EPOCH = re.compile(r"-?[0-9]{8,19}([.,][0-9]*)?|[0-9][.,][0-9]+[eE]\+?(0?9|1[0-8])")
+
+
+@dataclass(frozen=True)
+class Stamps:
+    # Since 1970, on the clock that the file shows.
+    micros: NDArray[np.int64]
+    # That clock's seconds east of UTC, or NO_OFFSET where the file does not say.
+    offsets: NDArray[np.int64]
+    zone_names: frozenset[str] = frozenset()
+    dates_only: bool = False
+
+
+def is_stamp(cell: str) -> bool:
+    """Whether a cell, seen alone, looks like a date, a date with a time, or an epoch."""
+    if _EPOCH.fullmatch(cell):
+        return True
+    if len(cell) > 100 or is_number(cell):
+        return False
+    return is_date(re.split(_clock_start(cell), cell, maxsplit=1)[0])
+
+
+def read_stamps(column: Column, clock: Column | None, options: ReadOptions, notes: Notes) -> Stamps:
+    """`clock` holds the times of day where the file keeps them apart from the dates."""
+    stamps = _read_column(column, options, notes)
+    if clock is None or (stamps.micros % DAY_MICROS).any():
+        return stamps
+    if not arrays.is_text(clock.values):
+        if pa.types.is_timestamp(clock.values.type):
+            raise clock.refusal(0, "is not a time of day")
+        clock = replace(clock, values=clock.values.cast(pa.string()))
+    clocks = read_clocks(clock, alone=True)
+    return Stamps(stamps.micros + clocks.micros, clocks.offsets, clocks.zone_names)
+
+
+def _read_column(column: Column, options: ReadOptions, notes: Notes) -> Stamps:
+    if pa.types.is_timestamp(column.values.type):
+        return _typed(column, notes)
+    if arrays.is_text(column.values) and not is_number(column.cell(0)):
+        return _spelled(column, options.date_order, notes)
+    numbers = epochs.time_numbers(column)
+    no_offsets = np.full(len(numbers), NO_OFFSET, np.int64)
+    if options.time_unit == "excel":
+        micros = epochs.excel_micros(column, numbers)
+        return Stamps(micros, no_offsets, dates_only=numbers.dtype.kind == "i")
+    if not options.time_unit:
+        spelled = epochs.digit_times(column, numbers, options.date_order, notes)
+        if spelled is not None:
+            return Stamps(spelled, no_offsets, dates_only=bool(numbers.max() < 10**8))
+    micros = epochs.epoch_micros(column, numbers, options.time_unit, notes)
+    return Stamps(micros, np.zeros_like(micros))
+
+
+def _typed(column: Column, notes: Notes) -> Stamps:
+    kind = column.values.type
+    micros = epochs.epoch_micros(column, arrays.to_numpy(column.values, np.int64), kind.unit, notes)
+    if kind.tz:
+        return Stamps(micros, np.zeros_like(micros), frozenset([kind.tz]))
+    return Stamps(micros, np.full_like(micros, NO_OFFSET))
+
+
+def _spelled(column: Column, order: str | None, notes: Notes) -> Stamps:
+    """A million minute bars have a few thousand different dates and clocks: parse those."""
+    dates, rest = arrays.split_before(column.values, _clock_start(column.cell(0)))
+    days = read_dates(replace(column, values=dates), order, notes)
+    clock = replace(column, values=pc.utf8_ltrim(rest, _BETWEEN))
+    clocks = read_clocks(clock)
+    dates_only = not pc.max(pc.binary_length(clock.values)).as_py()
+    return Stamps(days * DAY_MICROS + clocks.micros, clocks.offsets, clocks.zone_names, dates_only)
+
+
+def _clock_start(cell: str) -> str:
+    return _CLOCK_START_AFTER_DIGITS if re.match("[0-9]{8}", cell) else _CLOCK_START

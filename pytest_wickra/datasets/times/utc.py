@@ -1,0 +1,108 @@
+"""From stamps to the second, in UTC, at which each bar opens."""
+
+import datetime as dt
+
+import numpy as np
+from numpy.typing import NDArray
+
+from pytest_wickra.datasets.notes import Notes, first, listed, quoted
+from pytest_wickra.datasets.options import ReadOptions, find_zone
+from pytest_wickra.datasets.raw_table import Column
+from pytest_wickra.datasets.times.daylight_saving import DAY, local_midnights, utc_offsets
+from pytest_wickra.datasets.times.time_of_day import MICROS, NO_OFFSET
+from pytest_wickra.datasets.times.timestamps import DAY_MICROS, Stamps
+from pytest_wickra.errors import DatasetError
+
+
+def utc_seconds(
+    stamps: Stamps, column: Column, zone_remark: str | None, options: ReadOptions, notes: Notes
+) -> NDArray[np.int64]:
+    wall = _whole_seconds(stamps, column, options, notes)
+    zoneless = stamps.offsets == NO_OFFSET
+    if not (stamps.micros % DAY_MICROS).any():
+        if not zoneless.all() and stamps.offsets.any():
+            notes.inferred.append("daily bars at local midnight keep their date")
+        return wall
+    zone = _zone(stamps, options)
+    offsets = stamps.offsets.copy()
+    if zone is not None and zoneless.any():
+        local = column.pick(zoneless)
+        offsets[zoneless] = utc_offsets(wall[zoneless], zone, local, options.repeated_hour)
+    elif zoneless.any():
+        _check_no_local_zone(stamps, zoneless, column, zone_remark)
+        notes.inferred.append("times have no zone: read as UTC (the option timezone sets another)")
+        offsets[:] = 0
+    instants = wall - offsets
+    if zone is not None and (dates := local_midnights(instants, zone)) is not None:
+        notes.inferred.append(f"daily bars at midnight in {zone} keep their date")
+        return dates
+    if len(instants) > 1 and np.abs(np.diff(instants)).min() >= DAY - 3600:
+        notes.inferred.append(
+            "daily bars keep their time of day (if it is a local midnight, "
+            "the option timezone makes it the date)"
+        )
+    return instants
+
+
+def opening_times(
+    closes: NDArray[np.int64], column: Column, bar_length: int | None, notes: Notes
+) -> NDArray[np.int64]:
+    """For a file that stamps each bar when it ends."""
+    ends, position = np.unique(closes, return_inverse=True)
+    gaps = np.diff(ends)
+    if bar_length is None:
+        lengths, counts = np.unique(gaps, return_counts=True)
+        if not len(gaps) or counts.argmax() != 0 or (lengths % lengths[0]).any():
+            row = first(position == gaps.argmin() + 1) if len(gaps) else 0
+            raise column.refusal(
+                row,
+                "ends a bar whose length the spacing of the file does not show; "
+                "set the option bar_seconds",
+            )
+        bar_length = int(lengths[0])
+        notes.inferred.append(f"stamps are moved back by one bar of {bar_length:,} seconds")
+    opens = ends - bar_length
+    # A bar cut short by the end of a session opens when the one before it closes.
+    opens[1:] = np.maximum(opens[1:], ends[:-1])
+    return opens[position]
+
+
+def _whole_seconds(
+    stamps: Stamps, column: Column, options: ReadOptions, notes: Notes
+) -> NDArray[np.int64]:
+    seconds, fraction = stamps.micros // MICROS, stamps.micros % MICROS
+    # Some vendors stamp a bar's last millisecond or last second instead of its end.
+    last_instant = fraction >= 999_000
+    if options.stamp == "close":
+        return np.where(last_instant | (seconds % 60 == 59).all(), seconds + 1, seconds)
+    if last_instant.all() and options.stamp is None:
+        raise column.refusal(0, "looks like the end of a bar; set the option stamp to 'close'")
+    if fraction.any():
+        where = column.places.of_all(fraction > 0)
+        notes.warnings.append(f"{where}: the time's fraction of a second is dropped")
+    return seconds
+
+
+def _zone(stamps: Stamps, options: ReadOptions) -> dt.tzinfo | None:
+    names = sorted(stamps.zone_names)
+    regions = [name for name in names if "/" in name]
+    if regions and len(names) > 1:
+        raise DatasetError(f"the times are in several zones ({listed(names)}); export them in one")
+    if (stamps.offsets != NO_OFFSET).all():
+        return find_zone(options.timezone or (names[0] if names else "UTC"))
+    # Abbreviations are not looked up: CST and IST each stand for three zones.
+    written = find_zone(regions[0]) if regions else None
+    return written or (find_zone(options.timezone) if options.timezone else None)
+
+
+def _check_no_local_zone(
+    stamps: Stamps, zoneless: NDArray[np.bool_], column: Column, zone_remark: str | None
+) -> None:
+    """Zoneless times are UTC by default, but not against what the file itself says."""
+    settle = "set the option timezone to a name like 'America/New_York' or an offset like '-05:00'"
+    if remark := min(stamps.zone_names, default=zone_remark):
+        raise column.refusal(
+            first(zoneless), f"is a local time, as the file mentions {quoted(remark)}; {settle}"
+        )
+    if stamps.offsets[~zoneless].any():
+        raise column.refusal(first(zoneless), f"has no offset, though other times do; {settle}")

@@ -1,0 +1,1 @@
+"""All that we know of wickra-backtest: how to run it, its strategies and its books."""

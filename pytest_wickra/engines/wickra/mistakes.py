@@ -1,0 +1,136 @@
+"""Mistakes in a wickra-backtest strategy that the engine accepts without a word."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from pytest_wickra.candles import Candles
+from pytest_wickra.dates import ticks_per_second
+from pytest_wickra.engines.wickra import probes, vocabulary
+from pytest_wickra.engines.wickra.indicators import TIME_IN_MILLISECONDS
+from pytest_wickra.engines.wickra.rules import operations, references
+from pytest_wickra.errors import did_you_mean
+
+_SECTIONS = ((), ("sizing",), ("costs",), ("costs", "slippage"), ("risk",), ("execution",))
+_AN_INDICATOR = ("indicators", "x")
+
+
+def strategy_mistakes(strategy: dict[str, Any]) -> list[str]:
+    """Sentences, each naming a path. Bless refuses these; on a frozen case they are warnings."""
+    return [*_unknown_keys(strategy), *_indicator_mistakes(strategy)]
+
+
+def strategy_doubts(strategy: dict[str, Any], candles: Candles) -> list[str]:
+    """Sentences that bless gives as warnings."""
+    used = {text.partition(".")[0] for _, text in references(strategy)}
+    is_in_seconds = len(candles) > 0 and ticks_per_second(int(candles.time[-1])) == 1
+    doubts = []
+    for name, declared in _declared(strategy).items():
+        if name not in used:
+            effect = "" if "warmup" in strategy else ", yet trading waits for it to warm up"
+            doubts.append(f"indicators.{name} is used by no rule{effect}")
+        if is_in_seconds and (kind := str(declared.get("type"))) in TIME_IN_MILLISECONDS:
+            doubts.append(
+                f"indicators.{name}: {kind} reads times as milliseconds, but the candles' are in "
+                "seconds, so its day lasts 1,000 days"
+            )
+    return doubts
+
+
+def refusal_hints(strategy: dict[str, Any]) -> list[str]:
+    """Where a strategy that the engine has refused is misspelt, which the engine does not say."""
+    hints = list(_unknown_keys(strategy))
+    for path, name, argument, _ in operations(strategy):
+        if name not in vocabulary.OPERATORS:
+            hints.append(f"{path} is an unknown key{did_you_mean(name, vocabulary.OPERATORS)}")
+        elif name == "price" and isinstance(argument, str) and argument not in vocabulary.PRICES:
+            hint = did_you_mean(argument, vocabulary.PRICES)
+            hints.append(f"{path}: no price {argument!r}{hint}")
+    declared = _declared(strategy)
+    for path, text in references(strategy):
+        if (name := text.partition(".")[0]) not in declared:
+            hints.append(f"{path}: no indicator {name!r} is declared{did_you_mean(name, declared)}")
+    for name, indicator in declared.items():
+        if isinstance(kind := indicator.get("type"), str) and not probes.is_indicator_type(kind):
+            spellings = filter(probes.is_indicator_type, [kind.title().replace("_", "")])
+            hints.append(f"indicators.{name}.type: no type {kind!r}{did_you_mean(kind, spellings)}")
+    return hints
+
+
+def _unknown_keys(strategy: dict[str, Any]) -> Iterator[str]:
+    for steps in _SECTIONS:
+        section = _section(strategy, steps)
+        variant = _variant(section, steps)
+        for key in section:
+            if not probes.reads_key(steps, variant, key):
+                yield _unknown_key(".".join((*steps, key)), key, steps, variant, strategy)
+    for name, declared in _declared(strategy).items():
+        for key in declared:
+            if not probes.reads_key(_AN_INDICATOR, None, key):
+                yield _unknown_key(f"indicators.{name}.{key}", key, _AN_INDICATOR, None, strategy)
+
+
+def _unknown_key(
+    path: str, key: str, steps: tuple[str, ...], variant: str | None, strategy: dict[str, Any]
+) -> str:
+    sentence = f"{path} is an unknown key, which the engine ignores"
+    for home in _SECTIONS:
+        its_variant = _variant(_section(strategy, home), home)
+        if key != "type" and key in vocabulary.KEYS and probes.reads_key(home, its_variant, key):
+            return f"{sentence} (did you mean {'.'.join((*home, key))!r}?)"
+    known = [word for word in vocabulary.KEYS if probes.reads_key(steps, variant, word)]
+    return sentence + (did_you_mean(key, known) or f"; the keys here are {', '.join(known)}")
+
+
+def _indicator_mistakes(strategy: dict[str, Any]) -> Iterator[str]:
+    on_candles: dict[str, probes.Indicator] = {}
+    for name, declared in _declared(strategy).items():
+        kind, params = declared.get("type"), declared.get("params", [])
+        if not isinstance(kind, str) or not _is_numbers(params):
+            continue
+        if (known := probes.indicator(kind, params)) is None:
+            continue
+        if known.feed:
+            yield f"indicators.{name}: {kind} needs the {known.feed} feed, which no case supplies"
+        else:
+            on_candles[name] = known
+        if len(params) > (read := len(known.params)):
+            yield (
+                f"indicators.{name}.params: {kind} takes {read}, so the engine ignores "
+                f"{', '.join(map(str, params[read:]))}"
+            )
+    for path, text in references(strategy):
+        name, dot, field = text.partition(".")
+        if dot and name in on_candles and not probes.has_output(on_candles[name], field):
+            yield f"{path}: {_no_such_output(on_candles[name], name, field)}"
+
+
+def _no_such_output(known: probes.Indicator, name: str, field: str) -> str:
+    sentence = f"{known.kind} has no output {field!r}"
+    if outputs := probes.outputs(known):
+        return f"{sentence}{did_you_mean(field, outputs)}; it has {', '.join(outputs)}"
+    return f"{sentence} (did you mean plain {name!r}?)"
+
+
+def _section(strategy: dict[str, Any], steps: tuple[str, ...]) -> dict[str, Any]:
+    """Empty where the strategy has no such object."""
+    section = strategy
+    for step in steps:
+        inner = section.get(step)
+        section = inner if isinstance(inner, dict) else {}
+    return section
+
+
+def _variant(section: dict[str, Any], steps: tuple[str, ...]) -> str | None:
+    variant = section.get("type") if steps[-1:] in (("sizing",), ("slippage",)) else None
+    return variant if isinstance(variant, str) else None
+
+
+def _declared(strategy: dict[str, Any]) -> dict[str, dict[str, Any]]:
+    indicators = _section(strategy, ("indicators",))
+    return {name: each if isinstance(each, dict) else {} for name, each in indicators.items()}
+
+
+def _is_numbers(params: Any) -> bool:
+    return isinstance(params, list) and all(
+        isinstance(value, (int, float)) and abs(value) < 1e300 for value in params
+    )

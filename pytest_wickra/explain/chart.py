@@ -1,0 +1,62 @@
+"""The equity curves of two reports, thinned for a chart."""
+
+from typing import TypeAlias
+
+import numpy as np
+
+from pytest_wickra.dates import show_time
+from pytest_wickra.finding import Chart, Curve, Divergence
+from pytest_wickra.report.trades import Floats, as_floats
+from pytest_wickra.report.view import ReportView
+
+_BUCKETS = 300
+_Series: TypeAlias = tuple[Floats, Floats]
+
+
+def make_chart(
+    old: ReportView | None, new: ReportView, divergence: Divergence | None
+) -> Chart | None:
+    """None if the new report has no equity curve. A compact case has no frozen one to draw."""
+    frozen, fresh = _points(old) if old else None, _points(new)
+    if fresh is None:
+        return None
+    difference = None
+    if frozen is not None:
+        times, in_frozen, in_fresh = np.intersect1d(frozen[0], fresh[0], return_indices=True)
+        if len(times):
+            difference = _thin((times, fresh[1][in_fresh] - frozen[1][in_frozen]))
+    ends = [int(end) for times, _ in filter(None, (frozen, fresh)) for end in times[[0, -1]]]
+    return Chart(
+        frozen=frozen and _thin(frozen),
+        new=_thin(fresh),
+        difference=difference,
+        divergence_x=float(divergence.time) if divergence else None,
+        first_label=show_time(min(ends)),
+        last_label=show_time(max(ends)),
+    )
+
+
+def _points(view: ReportView) -> _Series | None:
+    if (equity := view.equity) is None:
+        return None
+    times, y = equity
+    if times is None:  # The curve ends with the candles.
+        count = min(len(y), len(view.timeline))
+        x, y = view.timeline.times[len(view.timeline) - count :].astype(float), y[len(y) - count :]
+    else:
+        is_as_in_candles = view.timeline.parse(times[0]) == times[0]
+        x = as_floats(times if is_as_in_candles else list(map(view.timeline.parse, times)))
+    drawable = (np.abs(x) < 2**63) & (np.abs(y) < 1e300)
+    order = np.argsort(x[drawable], kind="stable")
+    return (x[drawable][order], y[drawable][order]) if drawable.any() else None
+
+
+def _thin(series: _Series) -> Curve:
+    """Keep the lowest and the highest point of each bucket, so that no spike is lost."""
+    x, y = series
+    kept = {0, len(y) - 1}
+    size = -(-len(y) // _BUCKETS)
+    for start in range(0, len(y), size):
+        bucket = y[start : start + size]
+        kept |= {start + int(bucket.argmin()), start + int(bucket.argmax())}
+    return Curve(x[sorted(kept)].tolist(), y[sorted(kept)].tolist())

@@ -1,0 +1,187 @@
+"""The one result of a job, and the one definition of green. Every front renders these."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+from msgspec import Raw, Struct
+from msgspec.structs import replace
+
+from pytest_wickra.expectation import Proposal
+
+# Each list in a finding stops here, so that a finding stays small however large its report is.
+MOST_LISTED = 200
+
+Status = Literal[
+    "reproduced", "tolerated", "failed", "draft", "error", "blessed", "refused", "skipped", "passed"
+]
+Kind = Literal[
+    "same_report",
+    "within_tolerance",
+    "hash_edited",
+    "expected_edited",
+    "other_freeze",
+    "fields",
+    "noise",
+    "accounting",
+    "trades",
+    "values",
+]
+
+
+class Change(Struct, frozen=True):
+    """One difference. For many rows of an array that differ in one field, the largest."""
+
+    path: str
+    what: Literal["changed", "added", "removed", "resized", "block"]
+    old: Any = None
+    new: Any = None
+    percent: float | None = None
+    rows: int = 1
+
+
+class Causes(Struct, frozen=True):
+    """The inputs now, against those that the lock recorded."""
+
+    strategy: list[Change]
+    # What the old strategy gives today: the frozen report, the new one, or neither.
+    old_strategy_gives: Literal["frozen", "new", "other", "error"] | None
+    dataset: str
+    old_dataset: str
+    bars: int
+    # Sentences that say where the candles differ; none if they are the same.
+    data: list[str]
+    old_engine: str
+    engine: str
+
+
+class Divergence(Struct, frozen=True):
+    bar: int | None
+    time: int
+    date: str
+    change: Change | None
+    # Where a compact case keeps only a digest, the divergence lies between here and there.
+    last_bar: int | None = None
+    last_date: str | None = None
+
+
+class TradeChange(Struct, frozen=True):
+    # Counted from 1, in the new report unless the trade is gone.
+    number: int
+    what: Literal["added", "removed", "retimed", "changed"]
+    label: str
+    changes: list[Change]
+
+
+class TradeDiff(Struct, frozen=True):
+    old: int
+    new: int
+    # Trades in both reports with the same entry, exit and side.
+    same_timing: int
+    differing: int
+    first: list[TradeChange]
+
+
+class Curve(Struct, frozen=True):
+    x: list[float]
+    y: list[float]
+
+
+class Chart(Struct, frozen=True):
+    frozen: Curve | None
+    new: Curve
+    difference: Curve | None
+    divergence_x: float | None
+    first_label: str
+    last_label: str
+
+
+def reproduces(passed: bool, hash_match: bool, problems: Sequence[str]) -> bool:
+    """Whether a case is green."""
+    return passed and hash_match and not problems
+
+
+class Finding(Struct, frozen=True, kw_only=True, omit_defaults=True):
+    suite: str
+    id: str
+    engine: str
+    check: str | None = None
+    status: Status
+    passed: bool | None = None
+    hash_match: bool | None = None
+    hash: str | None = None
+    has_tolerance: bool = False
+    stale_lock: bool = False
+    breaks_limit: bool = False
+    indicators: list[str] = []
+    kind: Kind | None = None
+    problems: list[str] = []
+    hints: list[str] = []
+    causes: Causes | None = None
+    divergence: Divergence | None = None
+    trades: TradeDiff | None = None
+    # Values that moved, the largest first, and fields that were added or removed.
+    moves: list[Change] = []
+    fields: list[Change] = []
+    command: str | None = None
+    warnings: list[str] = []
+    chart: Chart | None = None
+    # The job's name, and its case's line and engine's number, by which findings are put in order.
+    name: str = ""
+    position: tuple[int, int] = (0, 0)
+    # The audit that must come back clean for this finding to stand.
+    audit_id: str | None = None
+    # The canonical report, where a front has asked for it.
+    report: Raw = Raw(b"null")
+    proposal: Proposal | None = None
+
+    @property
+    def is_green(self) -> bool:
+        return self.status in ("reproduced", "tolerated", "blessed", "passed")
+
+    @property
+    def is_red(self) -> bool:
+        return not self.is_green and self.status != "skipped"
+
+    @property
+    def report_matches(self) -> bool:
+        """The case is or was red for another reason, which the first of `problems` gives."""
+        return self.kind in ("same_report", "within_tolerance")
+
+    @property
+    def can_be_blessed(self) -> bool:
+        return self.status in ("failed", "draft") and not self.breaks_limit
+
+    def as_refused(self, reasons: list[str]) -> "Finding":
+        return replace(self, status="refused", problems=reasons, proposal=None)
+
+    def as_error(self, problems: list[str]) -> "Finding":
+        """Without all that was concluded from a report, since there is none to be trusted."""
+        kept = ("suite", "id", "engine", "check", "name", "position", "audit_id", "report")
+        fields = {name: getattr(self, name) for name in kept}
+        return Finding(
+            **fields, status="error", passed=False, hash_match=False, hash="", problems=problems
+        )
+
+
+@dataclass
+class Verdict:
+    """The findings of a closed session, and what it has to say beside them."""
+
+    findings: list[Finding]
+    written: list[str] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+    errors: list[str] = field(default_factory=list)
+
+    @property
+    def is_green(self) -> bool:
+        return not self.errors and not any(finding.is_red for finding in self.findings)
+
+    @property
+    def cases(self) -> list[Finding]:
+        """The findings that are not about checks."""
+        return [finding for finding in self.findings if finding.check is None]
+
+    @property
+    def warnings(self) -> list[str]:
+        return list(dict.fromkeys(text for finding in self.findings for text in finding.warnings))

@@ -1,0 +1,53 @@
+"""The session of one pytest process. It exists only once there is something for it to do."""
+
+from collections.abc import Generator
+
+import msgspec
+import pytest
+
+from pytest_wickra.plugin import options
+from pytest_wickra.plugin.recorder import AUDITS, FINDING
+from pytest_wickra.session import Options, Session
+
+_PLUGIN_NAME = "wickra-runner"
+
+
+class Runner:
+    def __init__(self, config: pytest.Config) -> None:
+        chosen = Options(
+            bless=config.option.wickra_bless,
+            checks=options.check_options(config),
+            with_charts=options.output_path(config, "wickra_html") is not None,
+            isolates_imports=False,
+            root=config.rootpath,
+            pytest_flags=options.flags_to_repeat(config),
+        )
+        self.session = Session(options.read_settings(config), chosen)
+        self.warned: set[tuple[str, str]] = set()
+        config.add_cleanup(self._stop)
+
+    @classmethod
+    def of(cls, config: pytest.Config) -> "Runner":
+        runner: Runner | None = config.pluginmanager.get_plugin(_PLUGIN_NAME)
+        if runner is None:
+            runner = cls(config)
+            config.pluginmanager.register(runner, _PLUGIN_NAME)
+        return runner
+
+    @pytest.hookimpl(wrapper=True, tryfirst=True)
+    def pytest_runtest_makereport(
+        self, item: pytest.Item
+    ) -> Generator[None, pytest.TestReport, pytest.TestReport]:
+        """Findings ride on reports, which reach the controller even if the worker dies next."""
+        report = yield
+        is_verdict = report.when == "call" or (report.when == "setup" and not report.passed)
+        if is_verdict and (take_finding := getattr(item, "take_wickra_finding", None)):
+            setattr(report, FINDING, take_finding(report))
+        return report
+
+    def pytest_sessionfinish(self, session: pytest.Session) -> None:
+        if (output := getattr(session.config, "workeroutput", None)) is not None:
+            output[AUDITS] = msgspec.json.encode(self.session.stop_engines())
+
+    def _stop(self) -> None:
+        self.session.stop_engines()

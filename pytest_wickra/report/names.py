@@ -1,0 +1,64 @@
+"""What reports call their parts. No other module guesses the meaning of a key."""
+
+import re
+from collections.abc import Iterable, Sequence
+from functools import lru_cache
+
+# Bare names. In each list an earlier name wins over a later one.
+TRADES = ("trades",)
+METRICS = ("metrics", "stats")
+EQUITY = ("equity", "equitycurve")
+EQUITY_VALUE = ("equity", "value")
+ROW_TIME = ("time", "timestamp", "datetime", "date", "entrytime", "exittime", "index")
+SIZE = ("qty", "size", "quantity")
+ENTRY, EXIT = ("entrytime", "entrybar"), ("exittime", "exitbar")
+KNOWN_AT_ENTRY = ("entryprice", *SIZE)
+SIDE = ("side", "direction")
+FEE = ("commission", "fees", "fee")
+INSTRUMENT = ("instrument", "symbol", "ticker", "asset")
+
+SIDE_OF_WORD = {"long": "long", "buy": "long", "1": "long"}
+SIDE_OF_WORD |= {"short": "short", "sell": "short", "-1": "short"}
+# Reasons for an exit: a resting order within the bar, the strategy's rule, the end of the data.
+PROTECTIVE_EXITS = ("stop_loss", "trailing_stop", "take_profit", "liquidation")
+SIGNAL_EXITS = ("", "signal")
+FINAL_EXIT = "end"
+
+_TIME_WORDS = {"time", "times", "timestamp", "timestamps", "ts", "date", "dates", "datetime", "at"}
+_COUNT_WORDS = {"count", "counts", "bar", "bars"}
+_COUNTED = {"trades", "orders", "fills", "wins", "losses", "days", "index"}
+_SMALLEST_EPOCH = 10**8
+_WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+|#")
+_ROW_LABEL = re.compile(r"-?[0-9]+|[0-9]{4}-[0-9]{2}-[0-9]{2}.*")
+
+
+@lru_cache(maxsize=256)
+def bare(key: str) -> str:
+    """`entry_time`, `EntryTime` and `entry time` are one name."""
+    return key.replace("_", "").replace(" ", "").lower()
+
+
+def find_key(keys: Iterable[str], names: Sequence[str]) -> str | None:
+    """The key that spells the first of these bare names."""
+    spelling = {bare(key): key for key in sorted(keys)}
+    return next((spelling[name] for name in names if name in spelling), None)
+
+
+def is_row_label(key: str) -> bool:
+    """A date or a whole number, as a pandas Series has for keys."""
+    return _ROW_LABEL.fullmatch(key) is not None
+
+
+def is_time_or_count(key: str, old: float, new: float) -> bool:
+    """Times and counts stay exact even where an engine, or pandas, has made floats of them."""
+    words = _words(key)
+    if words and (words[-1] in _TIME_WORDS | _COUNT_WORDS or words[0] in ("num", "n", "#")):
+        return True
+    are_whole = old == int(old) and new == int(new)
+    return are_whole and (_SMALLEST_EPOCH <= abs(old) < 2**53 or not _COUNTED.isdisjoint(words))
+
+
+@lru_cache(maxsize=1024)
+def _words(key: str) -> list[str]:
+    words = [word.lower() for word in _WORD.findall(key)]
+    return words[:-1] if len(words) > 1 and words[-1] in ("s", "ms", "us", "ns", "utc") else words

@@ -1,0 +1,57 @@
+"""Places the times that a report states on the candles that it was made from."""
+
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+from pytest_wickra.candles import Candles
+from pytest_wickra.dates import parse_time
+
+Bars: TypeAlias = NDArray[np.int64]
+
+# The bar of a time that the candles do not cover.
+NO_BAR = -1
+_A_TIME_IN_SECONDS = 10**9
+
+
+class Timeline:
+    """Without candles it has no bars, and its times are in seconds."""
+
+    def __init__(self, candles: Candles | None) -> None:
+        self.times = np.zeros(0, np.int64) if candles is None else candles.time
+        self._first = int(self.times[0]) if len(self.times) else _A_TIME_IN_SECONDS
+
+    def __len__(self) -> int:
+        return len(self.times)
+
+    def parse(self, time: Any) -> int | None:
+        """A number or ISO text, in the unit of the candles."""
+        if type(time) is str and time.isdecimal() and len(time) < 20:
+            time = int(time)  # It was the key of an object.
+        return parse_time(time, self._first)
+
+    def bar_at(self, time: int) -> int | None:
+        if not len(self) or not self._first <= time <= int(self.times[-1]):
+            return None
+        return int(np.searchsorted(self.times, time, side="right")) - 1
+
+    def bars_at(self, times: list[Any]) -> Bars:
+        """The bar within which each time falls; for None, one past the last bar."""
+        if not times:
+            return np.zeros(0, dtype=np.int64)
+        try:
+            moments = np.array(times)
+        except ValueError:
+            return np.full(len(times), NO_BAR)
+        if moments.dtype.kind == "i" and moments.ndim == 1:
+            if np.array_equal(moments, self.times):
+                return np.arange(len(self))
+            bars = np.searchsorted(self.times, moments, side="right") - 1
+            if np.array_equal(self.times[bars], moments):
+                return bars
+        first, end = self._first, int(self.times[-1]) + int(np.diff(self.times).max(initial=1))
+        parsed = map(self.parse, times)
+        within = [first - 1 if at is None or not first <= at < end else at for at in parsed]
+        bars = np.searchsorted(self.times, within, side="right") - 1
+        return np.where([time is None for time in times], len(self), bars)

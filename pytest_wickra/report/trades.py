@@ -1,0 +1,94 @@
+"""A report's list of round trips, as columns."""
+
+from collections.abc import Sequence
+from functools import cached_property
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+from pytest_wickra.report import names
+from pytest_wickra.report.timeline import NO_BAR, Bars, Timeline
+
+Floats: TypeAlias = NDArray[np.float64]
+
+
+class Trades:
+    """NaN, None or "" stands for what the report does not give."""
+
+    def __init__(self, key: str, rows: list[dict[str, Any]], timeline: Timeline) -> None:
+        self.key, self.rows, self._timeline = key, rows, timeline
+        self._keys: set[str] = set().union(*rows)
+        self.entry_price = as_floats(self._column(["entryprice"]))
+        self.exit_price = as_floats(self._column(["exitprice"]))
+        self.pnl = as_floats(self._column(["pnl"]))
+        self.fee = as_floats(self._column(names.FEE))
+        self.return_pct = as_floats(self._column(["returnpct"]))
+        self.reason = [str(reason or "") for reason in self._column(["reason"])]
+        self._size = as_floats(self._column(names.SIZE))
+        self.has_qty = not np.isnan(self._size).any()
+
+    def __len__(self) -> int:
+        return len(self.rows)
+
+    @property
+    def has_entries(self) -> bool:
+        """Whether each trade states the time or the bar of its entry."""
+        return None not in self._column(names.ENTRY)
+
+    @cached_property
+    def entry_bar(self) -> Bars:
+        return self._bars(names.ENTRY)
+
+    @cached_property
+    def exit_bar(self) -> Bars:
+        """One past the last bar for a trade that is listed as still open."""
+        return self._bars(names.EXIT)
+
+    def times(self, event: Sequence[str]) -> list[int | None]:
+        """`event` is `names.ENTRY` or `names.EXIT`."""
+        if not self._counts_bars(event) or not len(self._timeline):
+            return list(map(self._timeline.parse, self._column(event)))
+        times = self._timeline.times
+        return [int(times[bar]) if 0 <= bar < len(times) else None for bar in self._bars(event)]
+
+    @cached_property
+    def side(self) -> list[str]:
+        """Long or short, by a word or else by the sign of the size; any other word as it is."""
+        words = ("" if word is None else str(word).lower() for word in self._column(names.SIDE))
+        return [
+            names.SIDE_OF_WORD.get(word, word) or ("short" if size < 0 else "long")
+            for word, size in zip(words, self._size.tolist(), strict=True)
+        ]
+
+    @cached_property
+    def qty(self) -> Floats:
+        """Negative when short; 1 or -1 if no size is given."""
+        size = np.nan_to_num(self._size, nan=1.0)
+        return np.where([side == "short" for side in self.side], -np.abs(size), size)
+
+    @property
+    def instrument(self) -> list[str]:
+        return [str(name or "") for name in self._column(names.INSTRUMENT)]
+
+    def _column(self, wanted: Sequence[str]) -> list[Any]:
+        key = names.find_key(self._keys, wanted)
+        return [row.get(key) for row in self.rows] if key else [None] * len(self)
+
+    def _counts_bars(self, event: Sequence[str]) -> bool:
+        key = names.find_key(self._keys, event)
+        return key is not None and names.bare(key).endswith("bar")
+
+    def _bars(self, event: Sequence[str]) -> Bars:
+        column, bars = self._column(event), len(self._timeline)
+        if not self._counts_bars(event):
+            return self._timeline.bars_at(column)
+        numbers = np.nan_to_num(as_floats(column), nan=bars)
+        return np.where((numbers >= 0) & (numbers <= bars), numbers, NO_BAR).astype(int)
+
+
+def as_floats(values: list[Any]) -> Floats:
+    try:
+        return np.array(values, dtype=np.float64).reshape(len(values))
+    except (TypeError, ValueError, OverflowError):
+        return np.array([value if type(value) is float else np.nan for value in values])

@@ -1,0 +1,113 @@
+"""The trades, the equity and the metrics of any report, for explanations and checks alike."""
+
+from collections.abc import Iterator, Sequence
+from functools import cached_property
+from operator import itemgetter
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from pytest_wickra.candles import Candles
+from pytest_wickra.report import names
+from pytest_wickra.report.timeline import NO_BAR, Timeline
+from pytest_wickra.report.trades import Floats, Trades, as_floats
+
+
+class Equity(NamedTuple):
+    # As the report spells them; None for a bare list of numbers.
+    times: list[Any] | None
+    values: Floats
+
+
+class ReportView:
+    def __init__(self, report: dict[str, Any], candles: Candles | None = None) -> None:
+        self.report = report
+        self.timeline = Timeline(candles)
+        self.trades_key = names.find_key(report, names.TRADES)
+
+    @cached_property
+    def trades(self) -> Trades | None:
+        """None unless the report lists trades, each with the time or the bar of its entry."""
+        rows = self.report[key] if (key := self.trades_key) else None
+        if not key or type(rows) is not list or not set(map(type, rows)) <= {dict}:
+            return None
+        trades = Trades(key, rows, self.timeline)
+        return trades if trades.has_entries else None
+
+    @property
+    def equity(self) -> Equity | None:
+        """From rows with an equity, from numbers by date, or from a list of numbers."""
+        key = names.find_key(self.report, names.EQUITY)
+        curve = self.report[key] if key else None
+        times, values = None, curve
+        if type(curve) is dict:
+            times, values = list(curve), list(curve.values())
+        elif type(curve) is not list or not curve:
+            return None
+        elif type(curve[0]) is dict:
+            times, values = _column(curve, names.ROW_TIME), _column(curve, names.EQUITY_VALUE)
+        if values is None or np.isnan(numbers := as_floats(values)).all():
+            return None
+        return Equity(times, numbers)
+
+    @cached_property
+    def equity_by_bar(self) -> Floats | None:
+        """NaN at bars that the curve leaves out. None if it cannot be placed on the candles."""
+        if (equity := self.equity) is None:
+            return None
+        count = len(self.timeline)
+        if equity.times and (bars := self.timeline.bars_at(equity.times)).max() != NO_BAR:
+            is_placed = (bars != NO_BAR) & (bars < count)
+            placed = np.full(count, np.nan)
+            placed[bars[is_placed]] = equity.values[is_placed]
+            return placed
+        # A curve may start with the capital, ahead of the first bar.
+        return equity.values[-count:] if len(equity.values) - count in (0, 1) else None
+
+    def metrics(self) -> Iterator[tuple[str, str, Any]]:
+        """The path, the name and the value of each figure, at the top or in a group of metrics."""
+        for key, value in self.report.items():
+            if names.bare(key) in names.METRICS and type(value) is dict:
+                yield from ((f"{key}.{name}", name, figure) for name, figure in value.items())
+            else:
+                yield key, key, value
+
+    def time_at(self, steps: Sequence[str | int]) -> int | None:
+        """The time of the row, or the dated key, that `steps` lead through."""
+        value: Any = self.report
+        for step in steps:
+            if isinstance(step, str):
+                if not step.isdecimal() and (time := self.timeline.parse(step)) is not None:
+                    return time
+                value = value.get(step) if type(value) is dict else None
+            elif type(value) is not list or step >= len(value):
+                return None
+            elif (stated := _time_of(value[step])) is not None:
+                return self.timeline.parse(stated)
+            elif len(value) == len(self.timeline):
+                return int(self.timeline.times[step])
+            else:
+                value = value[step]
+        return None
+
+    def has_row_per_bar(self, steps: Sequence[str | int]) -> bool:
+        """Whether the first array that `steps` lead into is as long as the candles."""
+        value: Any = self.report
+        for step in steps:
+            if type(value) is dict:
+                value = value.get(step)
+        return type(value) is list and len(value) == len(self.timeline)
+
+
+def _time_of(row: Any) -> Any:
+    if type(row) is not dict:
+        return None
+    stated = (key for key, value in row.items() if type(value) in (int, float, str))
+    return row.get(names.find_key(stated, names.ROW_TIME))
+
+
+def _column(rows: list[Any], wanted: Sequence[str]) -> list[Any] | None:
+    try:
+        return list(map(itemgetter(names.find_key(rows[0], wanted)), rows))
+    except (KeyError, TypeError):
+        return None

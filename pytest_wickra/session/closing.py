@@ -1,0 +1,49 @@
+"""Known only when all jobs have run: whether the engines can be trusted, and what was stored."""
+
+import os
+from collections import defaultdict
+from collections.abc import Sequence
+from pathlib import Path
+
+from pytest_wickra.bless.write import write_proposals
+from pytest_wickra.engines import Audit
+from pytest_wickra.files import shown_path
+from pytest_wickra.finding import Verdict
+from pytest_wickra.suite.data_root import find_data_root
+
+_NOT_AUDITED = "ran in a worker that ended before its replies were counted"
+
+
+def distrust(verdict: Verdict, audits: Sequence[Audit]) -> None:
+    """One fault casts doubt on all that the engine has said, in any process."""
+    audited = {audit.id for audit in audits}
+    faults = {
+        f.engine: _NOT_AUDITED for f in verdict.findings if f.audit_id and f.audit_id not in audited
+    }
+    faults |= {audit.engine: audit.fault for audit in audits if audit.fault}
+    for engine, fault in sorted(faults.items()):
+        problem = f"the engine {engine} {fault}, so a case may have got another's report"
+        verdict.errors.append(problem)
+        for number, finding in enumerate(verdict.findings):
+            if finding.engine == engine and finding.status != "skipped":
+                own_error = finding.problems if finding.status == "error" else []
+                verdict.findings[number] = finding.as_error([problem, *own_error])
+
+
+def store_proposals(verdict: Verdict, root: Path, data_root: Path | None) -> None:
+    findings, numbers_by_suite = verdict.findings, defaultdict(list)
+    for number, finding in enumerate(findings):
+        if finding.proposal:
+            numbers_by_suite[finding.suite].append(number)
+    for suite, numbers in numbers_by_suite.items():
+        path = Path(os.path.normpath(root / suite))
+        proposals = {findings[n].id: each for n in numbers if (each := findings[n].proposal)}
+        written = write_proposals(path, find_data_root(path, data_root), proposals)
+        verdict.written += map(shown_path, written.files)
+        for ref in written.repinned:
+            verdict.notes.append(f"pinned the new bytes of {ref}, for all cases that use it")
+        if written.error:
+            verdict.errors.append(written.error)
+        for number in numbers:
+            if reason := written.refused.get(findings[number].id):
+                findings[number] = findings[number].as_refused([reason])
