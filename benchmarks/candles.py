@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 import pyarrow.csv
 
-from benchmarks.timing import cpu_seconds, show
+from benchmarks.timing import cpu_seconds, python_usage, show
 from pytest_wickra.candles import Candles, native_csv
 from pytest_wickra.datasets import DatasetCache, ReadOptions
 
@@ -20,6 +20,7 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as folder:
         _large_files(Path(folder))
         _small_files(Path(folder))
+        _without_pandas(Path(folder))
 
 
 def _large_files(folder: Path) -> None:
@@ -61,6 +62,17 @@ def _small_files(folder: Path) -> None:
         for name, label in (("read", "clean CSV"), ("hit", "cache hit")):
             ratio, each = seconds[name] / seconds["bare"], seconds[name] / repeats * 1e6
             show(f"{label}, {bars:,} bars", f"{ratio:.3f}x", f"{each:,.0f} microseconds")
+
+
+def _without_pandas(folder: Path) -> None:
+    """pyarrow's own conversions would import pandas, which is why `datasets/arrays.py` exists."""
+    path = folder / "vendor.csv"
+    path.write_bytes("\n".join(_european_lines(_minute_bars(5_000))).encode())
+    read = f"from pytest_wickra import read_candles; read_candles({str(path)!r})"
+    programs = read, f"{read}; import pandas"
+    rounds = [[python_usage(["-c", text]).cpu_seconds for text in programs] for _ in range(5)]
+    ours, with_pandas = np.median(rounds, axis=0)
+    show("a process that reads a vendor's file, with pandas", f"{with_pandas / ours:.2f}x")
 
 
 def _loader(path: Path) -> Callable[[], Candles]:

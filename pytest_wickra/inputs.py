@@ -1,6 +1,5 @@
 """All that an engine is given."""
 
-from dataclasses import dataclass
 from typing import Any
 
 import msgspec
@@ -11,8 +10,7 @@ from pytest_wickra.candles import Candles
 DEFAULT_CAPITAL = 10_000.0
 
 
-@dataclass(frozen=True)
-class Inputs:
+class Inputs(msgspec.Struct, frozen=True):
     strategy: dict[str, Any]
     candles: Candles
     capital: float = DEFAULT_CAPITAL

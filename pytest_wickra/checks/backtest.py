@@ -54,7 +54,7 @@ class Backtest:
         return self.engine.terms(self.inputs.strategy, self.view.report)
 
     def on(self, candles: Candles) -> "Backtest":
-        return replace(self, inputs=replace(self.inputs, candles=candles))
+        return replace(self, inputs=msgspec.structs.replace(self.inputs, candles=candles))
 
     def require_rising_times(self) -> None:
         if np.any(np.diff(self.candles.time) <= 0):

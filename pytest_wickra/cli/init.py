@@ -1,5 +1,6 @@
 """`init`: a starter suite with one draft case on a simulated market."""
 
+from importlib.resources import files
 from pathlib import Path
 
 import click
@@ -7,54 +8,21 @@ import click
 from pytest_wickra.errors import WickraError
 from pytest_wickra.explain.message import shell_command
 
-_SUITE = """\
-{
-  "name": "my strategies",
-  "cases": [
-    {
-      "id": "sma-crossover",
-      "description": "Long while the 10-bar average is above the 30-bar one.",
-      "strategy": {
-        "symbol": "DEMO",
-        "timeframe": "1h",
-        "indicators": {
-          "fast": {"type": "Sma", "params": [10]},
-          "slow": {"type": "Sma", "params": [30]}
-        },
-        "entry": {"cross_above": ["fast", "slow"]},
-        "exit": {"cross_below": ["fast", "slow"]},
-        "sizing": {"type": "fixed_fraction", "fraction": 0.95},
-        "costs": {"taker_bps": 5}
-      },
-      "dataset_ref": "demo.sim.json"
-    }
-  ]
-}
-"""
-_MANIFEST = """\
-{
-  "preset": "bull",
-  "symbol": "DEMO",
-  "seed": 7,
-  "duration_seconds": 2592000,
-  "bar_seconds": 3600,
-  "book_update_interval_ms": 60000
-}
-"""
-
 
 @click.command()
 @click.argument("folder", metavar="[DIR]", type=click.Path(path_type=Path), default=".")
 def init(folder: Path) -> None:
     """Write a starter suite. Nothing is overwritten."""
     suite = folder / "cases" / "suite.json"
-    files = {folder / "datasets" / "demo.sim.json": _MANIFEST, suite: _SUITE}
-    for path in files:
+    # The suite's template has another ending, or pytest would collect it.
+    templates = {folder / "datasets" / "demo.sim.json": "demo.sim.json", suite: "suite.json.txt"}
+    for path in templates:
         if path.exists() or path.is_symlink():
             raise WickraError(f"{path} exists already; nothing was written")
-    for path in files:
+    for path in templates:
         path.parent.mkdir(parents=True, exist_ok=True)
-    for path, text in files.items():
+    for path, name in templates.items():
+        text = files(__package__).joinpath("starter", name).read_text(encoding="utf-8")
         with path.open("x", encoding="utf-8", newline="\n") as file:
             file.write(text)
         click.echo(f"wrote {path.as_posix()}")

@@ -1,7 +1,7 @@
 """Between Arrow, NumPy and lists, by way of buffers.
 
 pyarrow's own `array`, `scalar` and `to_numpy` import pandas where it is installed, which takes
-longer than reading most files.
+longer than reading most files: docs/benchmarks.md has the figure.
 """
 
 from collections.abc import Sequence
@@ -49,7 +49,7 @@ def distinct(cells: pa.Array) -> tuple[list[str], NDArray[np.int32]]:
 
 
 def split_before(cells: pa.Array, pattern: str) -> tuple[pa.Array, pa.Array]:
-    """Each cell up to the pattern's first match, and from there on. Thrice as fast as captures."""
+    """Each cell up to the pattern's first match, and from there on. Halves the time for a file."""
     found = to_numpy(pc.find_substring_regex(cells, pattern), np.int32)
     _, offsets, characters = cells.buffers()
     starts = np.frombuffer(offsets, np.int32, len(cells) + 1, cells.offset * 4)

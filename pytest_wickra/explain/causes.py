@@ -1,9 +1,9 @@
 """What has changed since the bless: the strategy, the data or the engine."""
 
-from dataclasses import replace
 from typing import Literal
 
 import numpy as np
+from msgspec.structs import replace
 from numpy.typing import NDArray
 
 from pytest_wickra.candles import Candles

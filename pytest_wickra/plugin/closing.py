@@ -5,9 +5,9 @@ import pytest
 
 from pytest_wickra.engines import Audit
 from pytest_wickra.explain import json_report, page, summary
-from pytest_wickra.explain.message import failure_message
 from pytest_wickra.files import atomic_write, shown_path
 from pytest_wickra.finding import Finding, Verdict
+from pytest_wickra.plugin.late_failures import report_late_failures
 from pytest_wickra.plugin.options import output_path
 from pytest_wickra.plugin.recorder import Record, Recorder
 from pytest_wickra.plugin.runner import Runner
@@ -39,9 +39,9 @@ def _verdict(config: pytest.Config, recorder: Recorder) -> Verdict:
     )
     audits = [a for text in recorder.audits for a in msgspec.json.decode(text, type=list[Audit])]
     verdict = Runner.of(config).session.close([finding for finding, _ in reported], audits)
-    for (before, record), after in zip(reported, verdict.findings, strict=True):
-        if after.is_red and not before.is_red:
-            _report_late_failure(config, record, after)
+    pairs = zip(reported, verdict.findings, strict=True)
+    late = [(record, now) for (was, record), now in pairs if now.is_red and not was.is_red]
+    report_late_failures(config, late)
     return verdict
 
 
@@ -51,13 +51,6 @@ def _finding(record: Record) -> Finding:
     suite, _, name = record.nodeid.partition("::")
     problems = ["the xdist worker crashed"]
     return Finding(suite=suite, id=name, engine="", status="error", problems=problems)
-
-
-def _report_late_failure(config: pytest.Config, record: Record, finding: Finding) -> None:
-    """As an error in the item's teardown, which reaches the terminal, JUnit and `--lf`."""
-    message = for_terminal(failure_message(finding, config.option.verbose))
-    report = pytest.TestReport(record.nodeid, record.location, {}, "failed", message, "teardown")
-    config.hook.pytest_runtest_logreport(report=report)
 
 
 def _write_reports(config: pytest.Config, verdict: Verdict) -> None:

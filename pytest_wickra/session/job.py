@@ -3,6 +3,8 @@
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from msgspec import Struct
+
 from pytest_wickra.datasets import Dataset
 from pytest_wickra.engines import Engine
 from pytest_wickra.finding import Finding
@@ -36,8 +38,7 @@ class OpenSuite:
         )
 
 
-@dataclass(frozen=True, slots=True)
-class Job:
+class Job(Struct, frozen=True):
     source: OpenSuite
     case: Case
     engine: Engine

@@ -134,9 +134,10 @@ class Document:
         return located
 
     def value(self, member: Member) -> Any:
+        text = self.text[member.start : member.end]
         try:
-            return load_json(self.text[member.start : member.end])
-        except ValueError as error:
+            return msgspec.json.decode(text) if text.startswith(b'"') else load_json(text)
+        except (ValueError, msgspec.DecodeError) as error:
             raise self.error(member.start, str(error)) from None
 
     def _locate(self, values: Mapping[str, Any], position: int) -> tuple[dict[str, Member], int]:

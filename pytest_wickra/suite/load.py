@@ -95,6 +95,10 @@ def _case(document: Document, start: int, members: dict[str, Member]) -> Case:
             values[key] = _value(document, members, key, _CASE_FIELDS[key].type)
         elif key not in _CASE_KEYS:
             raise document.error(member.key_start, unknown_key(key, _CASE_KEYS))
+    if "tolerance" in members and not document.value(members["tolerance"]):
+        raise document.error(
+            members["tolerance"].key_start, '"tolerance" needs "rel", "abs" or both'
+        )
     for key in _REQUIRED_KEYS:
         if key not in values:
             raise document.error(start, f'a case needs the key "{key}"')

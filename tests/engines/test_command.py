@@ -108,6 +108,57 @@ def test_an_engine_that_replies_twice_freezes_nothing(project, spec, workers):
     assert project.files() == files
 
 
+# Repeats its reply to the case marked `twice`, late enough to pass for the next case's.
+SHIFTING = """
+import json, sys, time
+for line in sys.stdin:
+    strategy = json.loads(line)["strategy"]
+    exec(strategy.get("do", ""))
+    for again in range(1 + strategy.get("twice", 0)):
+        time.sleep(0.2 * again)
+        print(json.dumps({"report": {"n": strategy["n"]}}), flush=True)
+time.sleep(float(sys.argv[1]))
+"""
+
+
+def run_shifting(project, *strategies, linger=0):
+    project.write("shifting.py", SHIFTING)
+    cases = (project.case(f"c{n}", strategy={"n": n} | more) for n, more in enumerate(strategies))
+    project.write_suite(*cases)
+    return run_suite(project.suite, engine=f"cmd:'{sys.executable}' shifting.py {linger}").results
+
+
+@pytest.mark.parametrize("then", ["time.sleep(3)", "sys.exit(3)", "print('log', flush=True)"])
+@pytest.mark.parametrize("cases_after", [0, 1])
+def test_a_shifted_reply_is_noticed_however_the_process_goes_on(project, then, cases_after):
+    results = run_shifting(project, {"twice": 1}, {"do": then}, *[{}] * cases_after)
+    assert results[1].recomputed == {"n": 0}
+    assert all("may have got another's report" in result.error for result in results)
+
+
+def test_an_engine_that_lingers_or_crashes_keeps_its_earlier_replies(project):
+    results = run_shifting(project, {}, {}, {"do": "sys.exit(3)"}, {}, {}, linger=100)
+    assert [result.error is None for result in results] == [True, True, False, True, True]
+
+
+def test_replies_that_a_crashed_worker_never_counted_are_not_frozen(project):
+    project.write("shifting.py", SHIFTING)
+    project.write_suite(*(project.case(f"c{n}", strategy={"n": n}) for n in range(2)))
+    crash = "import os\ndef pytest_runtest_call(item):\n    if item.name == 'c1': os._exit(1)"
+    project.write("conftest.py", crash)
+    files, flag = project.files(), f"--wickra-engine=cmd:'{sys.executable}' shifting.py 0"
+    result = project.run_apart("--wickra-bless", flag, "-n", "1")
+    result.stdout.fnmatch_lines(["not frozen: *c0: *ended before its replies were counted*"])
+    assert project.files() == files
+
+
+def test_a_child_in_a_session_of_its_own_is_stopped_too(project, spec):
+    detached = START_CHILD.replace("stdout=-1", "stdout=-1, start_new_session=True")
+    [result] = run(project, spec, detached)
+    assert result.error is None
+    assert len(list(project.path.glob("alive-*"))) == 2
+
+
 def test_a_busy_engine_does_not_outlive_a_killed_run(project, spec):
     project.write_suite(project.case(strategy={"do": "os.kill(os.getppid(), 9); time.sleep(100)"}))
     assert project.cli("run-suite", "--suite", project.suite, "--engine", spec).returncode != 0

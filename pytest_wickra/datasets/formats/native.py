@@ -18,8 +18,8 @@ from pytest_wickra.datasets.limits import check_shape
 from pytest_wickra.datasets.notes import Notes, Places
 
 AS_WRITTEN = "native CSV: the times are kept as written"
-# Below this, Arrow saves less than its import costs.
-ARROW_FROM_BYTES = 2**20
+# Below this, Arrow saves too little to be worth importing.
+ARROW_FROM_BYTES = 2**17
 
 _HEADER = re.compile(rb"time,open,high,low,close(,volume)?\r?\n")
 _PLAIN_ROWS = re.compile(rb"(?:[0-9.eE+,-]++(?:\r?\n|\Z))++")

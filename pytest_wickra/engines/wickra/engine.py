@@ -1,5 +1,6 @@
 """The installed wickra-backtest, run on a whole series or bar by bar."""
 
+import re
 from abc import abstractmethod
 from contextlib import suppress
 from types import ModuleType
@@ -20,13 +21,18 @@ from pytest_wickra.report.plain import to_plain
 from pytest_wickra.settings.engine_spec import EngineSpec
 
 _MOST_BARS_KEPT_AS_LISTS = 131_072
+_NUMBER = re.compile(rb"[0-9][0-9.]*(?=[,\]}])")
 
 
 class _WickraEngine(Engine):
     ignores_series_length = True
     libraries = ("wickra_backtest",)
-    # The engine reads lists fastest, and cases that follow each other often share a dataset.
-    _last_lists: tuple[Candles, list[Any]] | None = None
+
+    def __init__(self, spec: EngineSpec) -> None:
+        super().__init__(spec)
+        # The engine reads lists fastest, and cases that follow each other often share a dataset.
+        self._last_lists: tuple[Candles, list[Any]] | None = None
+        self._shapes_without_mistakes: set[bytes] = set()
 
     def run(self, inputs: Inputs) -> Report:
         strategy, wickra = inputs.strategy, _library()
@@ -49,7 +55,12 @@ class _WickraEngine(Engine):
         return str(_library().__version__)
 
     def mistakes(self, strategy: dict[str, Any]) -> list[str]:
-        return strategy_mistakes(strategy)
+        """No number is a mistake, so a grid of parameters is examined once."""
+        shape = _NUMBER.sub(b"0", msgspec.json.encode(strategy))
+        mistakes = [] if shape in self._shapes_without_mistakes else strategy_mistakes(strategy)
+        if not mistakes:
+            self._shapes_without_mistakes.add(shape)
+        return mistakes
 
     def doubts(self, inputs: Inputs) -> list[str]:
         return strategy_doubts(inputs.strategy, inputs.candles)
