@@ -157,7 +157,7 @@ class Finding(Struct, frozen=True, kw_only=True, omit_defaults=True):
 
     def as_error(self, problems: list[str]) -> "Finding":
         """Without all that was concluded from a report, since there is none to be trusted."""
-        kept = ("suite", "id", "engine", "check", "name", "position", "audit_id", "report")
+        kept = ("suite", "id", "engine", "check", "name", "position", "audit_id", "warnings")
         fields = {name: getattr(self, name) for name in kept}
         return Finding(
             **fields, status="error", passed=False, hash_match=False, hash="", problems=problems

@@ -1,6 +1,8 @@
 """Paths into a report or a strategy, as messages print them and `limits` names them."""
 
 import re
+from collections.abc import Iterable
+from functools import reduce
 from types import EllipsisType
 from typing import Any
 
@@ -14,6 +16,10 @@ def child_path(parent: str, step: str | int | EllipsisType) -> str:
     if not isinstance(step, str):
         return f"{parent}[{'*' if step is EVERY else step}]"
     return f"{parent}.{step}" if parent else step
+
+
+def join_path(steps: Iterable[str | int | EllipsisType]) -> str:
+    return reduce(child_path, steps, "")
 
 
 def values_at(value: Any, path: str, walked: str = "") -> list[tuple[str, Any]]:

@@ -156,6 +156,23 @@ def test_each_project_runs_its_own_modules(project, monkeypatch, module, is_impo
         assert (sys.path, sys.modules.get(module)) == before
 
 
+def test_modules_that_an_adapter_puts_on_the_path_stay_with_its_project(project):
+    adapter = (
+        "import pathlib, sys\nhere = pathlib.Path(__file__).parent\n"
+        "with open(here / 'imports', 'ab') as log: log.write(b'.')\n"
+        "sys.path.insert(0, str(here / 'src'))\n"
+        "def engine(*_):\n    import rules\n    return {'name': rules.NAME}"
+    )
+    suites = {name: write_project(project, name, "adapter") for name in "ab"}
+    for name in "ab":
+        project.write(f"{name}/adapter.py", adapter)
+        project.write(f"{name}/src/rules.py", f"NAME = {name!r}")
+    assert [run_suite(suites[name]).results[0].recomputed["name"] for name in "aba"] == list("aba")
+    assert (project.path / "a/imports").read_bytes() == b"."
+    project.write("a/src/rules.py", "NAME = 'edited'")
+    assert run_suite(suites["a"]).results[0].recomputed == {"name": "edited"}
+
+
 def test_a_module_that_only_another_project_has_is_not_found(project):
     first, second = (write_project(project, name, "adapter") for name in "ab")
     (project.path / "b/adapter.py").unlink()

@@ -88,10 +88,10 @@ def _proposal(
 ) -> Proposal | None:
     """None if the expectation stands. A newer engine with the same report rewrites nothing."""
     frozen = comparison.expectation
-    is_recorded = not inputs or (
+    has_same_inputs = not inputs or (
         frozen.provenance is not None and frozen.provenance.fingerprint == inputs.fingerprint
     )
-    if comparison.matches and is_recorded:
+    if comparison.matches and has_same_inputs:
         return None
     version = engine.name_and_version() if engine else None
     provenance = Provenance.of(inputs, version) if inputs else None

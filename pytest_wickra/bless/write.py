@@ -45,7 +45,7 @@ def write_proposals(path: Path, data_root: Path, proposals: Mapping[str, Proposa
 
     written = Written()
     try:
-        with FileLock(_turn_file(), timeout=_SECONDS_TO_WAIT_FOR_A_TURN):
+        with FileLock(_write_lock_file(), timeout=_SECONDS_TO_WAIT_FOR_A_TURN):
             # Read anew: the user, or another bless, may have changed the files during the run.
             suite = load_suite(path)
             store, cases = open_store(suite), {case.id: case for case in suite.cases}
@@ -67,7 +67,7 @@ def write_proposals(path: Path, data_root: Path, proposals: Mapping[str, Proposa
     return written
 
 
-def _turn_file() -> Path:
+def _write_lock_file() -> Path:
     """One per user, since suites share pins; and outside the project, to leave no litter there."""
     user = hash_bytes(str(Path("~").expanduser()).encode(errors="replace"))[:12]
     return Path(tempfile.gettempdir()) / f"pytest-wickra-{user}.lock"

@@ -54,7 +54,7 @@ class FreshProcess:
 
     def close(self) -> None:
         if self._server is not None:
-            self._server.stop()
+            self._server.close()
             self._server = None
 
 

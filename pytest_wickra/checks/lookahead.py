@@ -60,7 +60,7 @@ def find_problems(backtest: Backtest) -> list[str]:
 
 
 def _rerunner(backtest: Backtest, cut: Cut) -> _Rerun:
-    # Some engines size its warm-up or its training period by the length of the series.
+    # Some engines size their warm-up or their training period by the length of the series.
     kept = backtest.candles
     if backtest.engine.ignores_series_length:
         kept = kept[: cut.bar + _BARS_OF_FUTURE]
@@ -146,7 +146,8 @@ def _is_surely_at_open(
         return False
     if execution is not None:
         return execution.has_market_orders and fill.reason in SIGNAL_EXITS
-    return bool(base.candles.close[decision.bar] != fill.price == base.candles.open[decision.bar])
+    open_, close = base.candles.open[decision.bar], base.candles.close[decision.bar]
+    return bool(fill.price == open_ and open_ != close)
 
 
 def _cuts(base: History, execution: Execution | None) -> list[Cut]:

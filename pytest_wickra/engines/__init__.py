@@ -28,7 +28,7 @@ class EnginePool:
     def close(self) -> list[Audit]:
         """Stop the engines, and return what that shows about their replies."""
         try:
-            return [audit for engine in self._engines.values() if (audit := engine.close())]
+            return [audit for engine in self._engines.values() for audit in engine.close()]
         finally:
             self._import_path.restore()
 

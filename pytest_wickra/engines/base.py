@@ -18,7 +18,7 @@ from pytest_wickra.settings.engine_spec import EngineSpec
 
 
 class Audit(Struct, frozen=True):
-    """Whether each reply of an engine, now stopped, answered the request it was taken for."""
+    """Whether each reply of a process, now ended, answered the request it was taken for."""
 
     id: str
     engine: str
@@ -27,7 +27,7 @@ class Audit(Struct, frozen=True):
 
 
 class Engine(ABC):
-    # Set by an engine whose reports count only once `close` has returned an audit of this id.
+    # Set if the last report counts only once `close` has returned an audit of this id.
     audit_id: str | None = None
     # Whether a run on the first bars of a series is the start of a run on all of them.
     ignores_series_length = False
@@ -48,9 +48,9 @@ class Engine(ABC):
     def name_and_version(self) -> EngineVersion:
         return EngineVersion(self.spec.name, self.version())
 
-    def close(self) -> Audit | None:
-        """Release what the engine holds."""
-        return None
+    def close(self) -> list[Audit]:
+        """Release what the engine holds, and return an audit of each process that it ran."""
+        return []
 
     def mistakes(self, strategy: dict[str, Any]) -> list[str]:
         """What the engine accepts but cannot be meant. Bless refuses these."""

@@ -6,6 +6,8 @@ would shift all later ones. Replies therefore count only once their process has 
 
 import os
 import time
+from codecs import BOM_UTF8
+from contextlib import closing
 from dataclasses import dataclass
 from typing import Any
 
@@ -18,11 +20,10 @@ from pytest_wickra.errors import EngineError
 from pytest_wickra.inputs import Inputs
 from pytest_wickra.json_text import MAX_DEPTH, check_depth, locate_syntax_error
 from pytest_wickra.report import Report
+from pytest_wickra.report.canonical import encode
 from pytest_wickra.settings.engine_spec import EngineSpec
 
 _SECONDS_TO_EXIT = 2.0
-_TOO_MANY = "sent more replies than it was asked for"
-_UNCONFIRMED = "did not end cleanly, and a new process did not repeat its last reply"
 
 
 class Reply(msgspec.Struct, frozen=True):
@@ -33,19 +34,33 @@ class Reply(msgspec.Struct, frozen=True):
 
 @dataclass
 class _Conversation:
+    """One process, from its start to its audit."""
+
+    id: str
     process: LineProcess
-    replies: int = 0
+    environment: dict[str, str]
     slowest: float = 0.0
     last: tuple[bytes, Reply] | None = None
+    # The latest request whose reply looks as it would after a repeated reply or a JSON log line.
+    suspect: tuple[bytes, Reply] | None = None
+    was_last_a_log_line: bool = False
+
+    def note(self, request: bytes, line: bytes, reply: Reply) -> None:
+        if self.last and self.last[0] != request:
+            is_repeated = reply.error is None and reply.report == self.last[1].report
+            if is_repeated or self.was_last_a_log_line:
+                self.suspect = request, reply
+        self.last = request, reply
+        keys = msgspec.json.decode(line.removeprefix(BOM_UTF8)) if reply.error is not None else ()
+        self.was_last_a_log_line = not set(keys) <= set(Reply.__struct_fields__)
 
 
 class CommandEngine(Engine):
     def __init__(self, spec: EngineSpec) -> None:
         super().__init__(spec)
-        self.audit_id = os.urandom(8).hex()
         self._conversation: _Conversation | None = None
         self._version: str | None = None
-        self._fault: str | None = None
+        self._audits: list[Audit] = []
 
     def run(self, inputs: Inputs) -> Report:
         columns = {name: getattr(inputs.candles, name).tolist() for name in COLUMNS}
@@ -60,70 +75,65 @@ class CommandEngine(Engine):
         """A command states it in its replies, so it is not known before the first."""
         return self._version
 
-    def close(self) -> Audit:
-        self._end_conversation()
-        return Audit(str(self.audit_id), self.spec.name, self._fault)
+    def close(self) -> list[Audit]:
+        if self._conversation:
+            self._finish(self._conversation)
+        return self._audits
 
-    def _start(self) -> LineProcess:
-        return LineProcess(self.spec.command_line(), self.spec.folder)
+    def _start(self, environment: dict[str, str]) -> LineProcess:
+        return LineProcess(self.spec.command_line(), self.spec.folder, environment)
 
     def _ask(self, request: bytes) -> Reply:
         if self._conversation and not self._conversation.process.is_idle():
-            self._end_conversation()
-        talk = self._conversation = self._conversation or _Conversation(self._start())
-        start = time.monotonic()
+            self._finish(self._conversation)
+        if self._conversation is None:
+            environment, audit_id = dict(os.environ), os.urandom(8).hex()
+            self._conversation = _Conversation(audit_id, self._start(environment), environment)
+            self.audit_id = audit_id
+        conversation, start = self._conversation, time.monotonic()
         try:
-            reply = _parse_reply(talk.process.ask(request, self.spec.timeout))
+            line = conversation.process.ask(request, self.spec.timeout)
+            reply = _parse_reply(line)
         except BaseException as error:
             # Whatever the process writes next could be taken for the next case's reply.
             self._conversation = None
-            talk.process.stop()
-            self._confirm_last_reply(talk)
+            conversation.process.close()
+            if not (isinstance(error, KeyboardInterrupt) and conversation.suspect):
+                self._audit(conversation, self._doubt(conversation))
             if not isinstance(error, EngineError):
                 raise
-            tail = talk.process.stderr_tail()
+            tail = conversation.process.stderr_tail()
             details = f"\nits stderr ends with:{tail}" if tail else ""
             raise EngineError(f"the engine {self.spec.name} {error}{details}") from None
-        talk.replies, talk.last = talk.replies + 1, (request, reply)
-        talk.slowest = max(talk.slowest, time.monotonic() - start)
+        conversation.slowest = max(conversation.slowest, time.monotonic() - start)
+        conversation.note(request, line, reply)
         return reply
 
-    def _end_conversation(self) -> None:
+    def _finish(self, conversation: _Conversation) -> None:
         """A process whose replies have shifted still owes one, so it gets time to write it."""
-        if (talk := self._conversation) is None:
-            return
         self._conversation = None
+        conversation.process.close(grace=_SECONDS_TO_EXIT + conversation.slowest)
+        if any(map(_is_reply, conversation.process.unread_lines())):
+            self._audit(conversation, "sent more replies than it was asked for")
+        else:
+            self._audit(conversation, self._doubt(conversation))
+
+    def _doubt(self, conversation: _Conversation) -> str | None:
+        """Puts the suspect request to a new process, whose first reply cannot be another's."""
+        if conversation.suspect is None:
+            return None
+        request, reply = conversation.suspect
         try:
-            has_exited = talk.process.finish(_SECONDS_TO_EXIT + talk.slowest)
-            if not has_exited:
-                self._confirm_last_reply(talk)  # Meanwhile the first process may still reply.
-        finally:
-            talk.process.stop()
-        unread = talk.process.unread_lines()
-        if any(map(_is_reply, unread)):
-            self._fault = _TOO_MANY
-        elif has_exited and unread:  # Stray lines may have cut the reading short.
-            self._confirm_last_reply(talk)
+            with closing(self._start(conversation.environment)) as process:
+                again = _parse_reply(process.ask(request, self.spec.timeout))
+        except EngineError as error:
+            return f"was given a request again in a new process, and {error}"
+        if encode(again.report) != encode(reply.report):
+            return "gave another reply to the same request in a new process"
+        return None
 
-    def _confirm_last_reply(self, talk: _Conversation) -> None:
-        """Where replies cannot be counted. A process's first reply cannot be another case's."""
-        if talk.last is None or talk.replies == 1 or self._fault:
-            return
-        request, reply = talk.last
-        self._fault, process = _UNCONFIRMED, None
-        try:
-            process = self._start()
-            if _content(_parse_reply(process.ask(request, self.spec.timeout))) == _content(reply):
-                self._fault = None
-        except EngineError:
-            pass
-        finally:
-            if process:
-                process.stop()
-
-
-def _content(reply: Reply) -> bytes | None:
-    return Report(reply.report).canonical if reply.report and reply.error is None else None
+    def _audit(self, conversation: _Conversation, fault: str | None) -> None:
+        self._audits.append(Audit(conversation.id, self.spec.name, fault))
 
 
 def _is_reply(line: bytes) -> bool:
@@ -141,7 +151,7 @@ def _parse_reply(line: bytes) -> Reply:
     except ValueError:
         raise EngineError(f"sent a report nested more than {MAX_DEPTH} levels deep") from None
     try:
-        reply = msgspec.json.decode(line.removeprefix(b"\xef\xbb\xbf"), type=Reply)
+        reply = msgspec.json.decode(line.removeprefix(BOM_UTF8), type=Reply)
     except msgspec.ValidationError as error:
         raise EngineError(f"sent a reply of the wrong shape ({error}): {shown}") from None
     except (ValueError, msgspec.DecodeError) as error:

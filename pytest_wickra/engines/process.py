@@ -17,6 +17,7 @@ from pytest_wickra.errors import EngineError
 
 MAX_REPLY_BYTES = 2**30
 MAX_STDERR_BYTES = 4 * 2**20
+_MOST_UNREAD = 16
 _TAIL_BYTES, _TAIL_LINES, _TAIL_WIDTH = 8192, 10, 200
 # Its stdin closes when we die, however that happens. A busy child would not notice by itself.
 _WATCHDOG = """
@@ -54,7 +55,6 @@ class LineProcess:
         self._requests: queue.SimpleQueue[bytes | None] = queue.SimpleQueue()
         # A line, b"" once stdout has closed, or the reason to give up.
         self._replies: queue.SimpleQueue[bytes | EngineError] = queue.SimpleQueue()
-        self._descendants: list[psutil.Process] = []
         self._stderr_tail = b""
         self._stderr_bytes = 0
         jobs = (self._write_stdin, self._read_stdout, self._read_stderr)
@@ -85,20 +85,17 @@ class LineProcess:
             raise EngineError("closed its stdout before it replied")
         return reply
 
-    def finish(self, seconds: float) -> bool:
-        """Close stdin, and tell whether the process then exits in time, with code 0."""
-        self._note_descendants()
+    def close(self, grace: float = 0.0) -> None:
+        """Close stdin, allow `grace` seconds to exit, then kill it and all that it started."""
+        descendants = []
+        with suppress(psutil.Error):  # Once it has exited, they cannot be found through it.
+            if self._child.poll() is None:
+                descendants = psutil.Process(self._child.pid).children(recursive=True)
         self._requests.put(None)
         with suppress(subprocess.TimeoutExpired):
-            return self._child.wait(seconds) == 0
-        return False
-
-    def stop(self) -> None:
-        """Kill the process and all that it started."""
-        self._note_descendants()
-        self._requests.put(None)
+            self._child.wait(grace)
         self._child.kill()
-        for process in self._descendants:
+        for process in descendants:
             with suppress(psutil.Error):
                 process.kill()
         if sys.platform != "win32":  # Its group also has the children that it has left behind.
@@ -120,12 +117,6 @@ class LineProcess:
         lines = self._stderr_tail.decode(errors="replace").strip().splitlines()
         return "".join(f"\n  {line[-_TAIL_WIDTH:]}" for line in lines[-_TAIL_LINES:])
 
-    def _note_descendants(self) -> None:
-        """While it lives: once it has exited, they can no longer be found through it."""
-        if self._child.poll() is None:
-            with suppress(psutil.Error):
-                self._descendants += psutil.Process(self._child.pid).children(recursive=True)
-
     def _write_stdin(self) -> None:
         # A broken pipe means that the child is gone, which the reader reports.
         with suppress(OSError), cast(IO[bytes], self._child.stdin) as stdin:
@@ -136,7 +127,9 @@ class LineProcess:
     def _read_stdout(self) -> None:
         with cast(IO[bytes], self._child.stdout) as stdout:
             # Lines that nobody asked for end the reading, before they can fill the memory.
-            while self._replies.qsize() < 2 and (line := stdout.readline(MAX_REPLY_BYTES)):
+            while self._replies.qsize() < _MOST_UNREAD and (
+                line := stdout.readline(MAX_REPLY_BYTES)
+            ):
                 if len(line) == MAX_REPLY_BYTES:
                     self._replies.put(EngineError("sent a reply of more than 1 GiB"))
                     return

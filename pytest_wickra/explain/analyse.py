@@ -2,7 +2,6 @@
 
 import traceback
 from collections.abc import Sequence
-from functools import reduce
 
 import msgspec
 from msgspec.structs import replace
@@ -19,7 +18,7 @@ from pytest_wickra.explain.trades import align_trades
 from pytest_wickra.explain.words import tolerance_advice
 from pytest_wickra.finding import MOST_LISTED, Change, Finding, Kind, Status, TradeDiff, reproduces
 from pytest_wickra.inputs import Inputs
-from pytest_wickra.paths import EVERY, child_path
+from pytest_wickra.paths import EVERY, join_path
 from pytest_wickra.report.canonical import hash_bytes
 from pytest_wickra.report.names import METRICS, find_key
 from pytest_wickra.report.view import ReportView
@@ -161,8 +160,7 @@ def _fields(found: list[Difference]) -> list[Change]:
     fields = {}
     for difference in found:
         if difference.is_field:
-            steps = (EVERY if type(step) is int else step for step in difference.steps)
-            path = reduce(child_path, steps, "")
+            path = join_path(EVERY if type(step) is int else step for step in difference.steps)
             fields[path, difference.what] = replace(difference.as_change(), path=path)
     return list(fields.values())
 

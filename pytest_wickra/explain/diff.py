@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
-from functools import reduce
 from itertools import chain
 from operator import ne
 from typing import Any, Literal, TypeAlias
@@ -11,7 +10,7 @@ import numpy as np
 
 from pytest_wickra.compare.compact import BLOCKS, block_digest, is_digested, series_rows
 from pytest_wickra.finding import Change
-from pytest_wickra.paths import child_path
+from pytest_wickra.paths import join_path
 from pytest_wickra.report.canonical import RESOLUTION, as_columns, encode
 from pytest_wickra.report.names import is_row_label, is_time_or_count
 
@@ -53,7 +52,7 @@ class Difference:
         return 100.0 if self.percent is None else abs(self.percent)
 
     def as_change(self) -> Change:
-        path = reduce(child_path, self.steps[:-1] if self.what == "block" else self.steps, "")
+        path = join_path(self.steps[:-1] if self.what == "block" else self.steps)
         return Change(path, self.what, _brief(self.old), _brief(self.new), self.percent, self.rows)
 
 

@@ -101,7 +101,8 @@ def _differences(finding: Finding, counts: _Counts) -> Iterator[str]:
         shown = [f"{words.clip(c.path, 60)} {c.what}" for c in finding.fields[: counts.fields]]
         yield f"Fields: {', '.join(shown)}{_more(finding.fields, counts.fields)}"
     if finding.moves:
-        more = " (-v shows more)" if len(finding.moves) > counts.moves == 5 else ""
+        is_cut = len(finding.moves) > counts.moves
+        more = " (-v shows more)" if is_cut and counts == _COUNTS_BY_VERBOSITY[0] else ""
         yield f"Moved most{more}"
         yield from _table(finding.moves[: counts.moves])
 

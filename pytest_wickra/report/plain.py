@@ -11,7 +11,7 @@ import numpy as np
 
 from pytest_wickra.errors import ReportError
 from pytest_wickra.json_text import MAX_DEPTH
-from pytest_wickra.paths import child_path
+from pytest_wickra.paths import join_path
 
 # Python refuses to print an integer of more than 4,300 digits.
 _MAX_INTEGER_BITS = 4096
@@ -31,9 +31,7 @@ def to_plain(value: object) -> Any:
     try:
         return _plain(value, 0)
     except _UnfitError as unfit:
-        path = ""
-        for step in reversed(unfit.steps[-12:]):
-            path = child_path(path, step)
+        path = join_path(reversed(unfit.steps[-12:]))
         raise ReportError(f"{path or 'the report'} {unfit.reason}") from None
 
 

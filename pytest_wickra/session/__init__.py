@@ -22,8 +22,8 @@ from pytest_wickra.explain.message import shell_command
 from pytest_wickra.files import shown_path
 from pytest_wickra.finding import Finding, Verdict
 from pytest_wickra.inputs import Inputs
-from pytest_wickra.session.closing import distrust, store_proposals
 from pytest_wickra.session.job import Job, OpenSuite
+from pytest_wickra.session.verdict import distrust, store_proposals
 from pytest_wickra.settings import CheckOptions, Settings
 from pytest_wickra.store import open_store
 from pytest_wickra.suite.data_root import find_data_root
@@ -92,7 +92,8 @@ class Session:
 
     def run(self, job: Job) -> Finding:
         """A job that cannot run gives a red finding, so that the others still run."""
-        self.user_traceback, case, source = None, job.case, job.source
+        self.user_traceback = None
+        case, source = job.case, job.source
         try:
             dataset = self._datasets.load(
                 source.dataset_path(case), source.suite.read_options(case)
@@ -133,7 +134,7 @@ class Session:
             finding = bless(finding, comparison, inputs, engine)
             return finding if finding.is_red else _for_store(finding, job, comparison, dataset)
         # Where engines are compared, accepting one's report would turn the others red.
-        if finding.can_be_blessed and (finding.status == "draft" or not job.has_rivals):
+        if finding.can_be_blessed and (finding.status == "draft" or not job.has_other_engines):
             return replace(finding, command=self._command(job, "--wickra-bless"))
         return finding
 
@@ -176,7 +177,7 @@ class Session:
         path = path.relative_to(cwd) if path.is_relative_to(cwd) else path
         name = f"{job.case.id}[{job.check}]" if job.check else job.case.id
         arguments = [f"{path.as_posix()}::{name}", *flags]
-        if self.settings.from_flags or job.has_rivals:
+        if self.settings.from_flags or job.has_other_engines:
             arguments.append(f"--wickra-engine={job.engine.spec.as_flag}")
         return shell_command(["pytest", *arguments, *self.options.pytest_flags])
 

@@ -50,14 +50,13 @@ class Job(Struct, frozen=True):
         return self.source.suite.lines[self.case.id]
 
     @property
-    def has_rivals(self) -> bool:
-        """Whether the case runs on other engines too."""
+    def has_other_engines(self) -> bool:
         return len(self.source.engines) > 1
 
     @property
     def name(self) -> str:
         """`id`, `id[engine]`, `id[check]` or `id[engine-check]`."""
-        labels = [self.engine.spec.name] if self.has_rivals else []
+        labels = [self.engine.spec.name] if self.has_other_engines else []
         labels += [self.check] if self.check else []
         return self.case.id + (f"[{'-'.join(labels)}]" if labels else "")
 

@@ -96,9 +96,9 @@ def _lines(value: object) -> list[str]:
     return [str(line).strip() for line in lines if str(line).strip()]
 
 
-def _words(value: str | list[Any]) -> list[Any]:
+def _words(value: object) -> list[str]:
     try:
-        return shlex.split(value) if isinstance(value, str) else value
+        return list(map(str, value)) if isinstance(value, list) else shlex.split(str(value))
     except ValueError as error:
         raise EngineError(f"pythonpath: {str(error).lower()}") from None
 

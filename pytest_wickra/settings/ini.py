@@ -38,7 +38,7 @@ def _find_ini(start: Path) -> tuple[dict[str, Any], Path]:
         for path in (folder / name for name in _FILES):
             try:
                 if path.is_file() and (section := _pytest_section(path)) is not None:
-                    return section, folder
+                    return dict(section), folder
             except (OSError, ValueError, TypeError, AttributeError, iniconfig.ParseError) as error:
                 raise WickraError(f"{shown_path(path)}: cannot be read: {error}") from None
     return {}, start

@@ -1,1 +1,1 @@
-"""The files that users keep: suites, their locks, and dataset pins."""
+"""Suites, cases and pins, as people write them."""

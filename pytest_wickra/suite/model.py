@@ -14,7 +14,7 @@ from pytest_wickra.suite.data_root import normal_ref
 from pytest_wickra.suite.document import Document
 
 # pytest could not select an id with `::` in it.
-_ID_RULE = "must be printable, with no space at either end; it cannot hold '::' or start with ':'"
+_ID_RULE = "must be printable text with no space at its ends; it cannot hold '::' or start with ':'"
 _Id = Annotated[str, Meta(pattern=r"^(?!:|\s|.*::|.*\s\Z).+\Z", description=_ID_RULE)]
 
 

@@ -128,17 +128,25 @@ def run_shifting(project, *strategies, linger=0):
     return run_suite(project.suite, engine=f"cmd:'{sys.executable}' shifting.py {linger}").results
 
 
-@pytest.mark.parametrize("then", ["time.sleep(3)", "sys.exit(3)", "print('log', flush=True)"])
+@pytest.mark.parametrize("then", ["time.sleep(3)", "sys.exit(3)", "sys.exit(0)", "print('log')"])
 @pytest.mark.parametrize("cases_after", [0, 1])
 def test_a_shifted_reply_is_noticed_however_the_process_goes_on(project, then, cases_after):
     results = run_shifting(project, {"twice": 1}, {"do": then}, *[{}] * cases_after)
-    assert results[1].recomputed == {"n": 0}
+    assert results[1].recomputed is None
     assert all("may have got another's report" in result.error for result in results)
 
 
 def test_an_engine_that_lingers_or_crashes_keeps_its_earlier_replies(project):
     results = run_shifting(project, {}, {}, {"do": "sys.exit(3)"}, {}, {}, linger=100)
     assert [result.error is None for result in results] == [True, True, False, True, True]
+
+
+def test_cases_may_share_a_report_and_an_engine_may_fail_at_the_end_of_its_input(project):
+    project.write("same.py", 'while True: input(); print(\'{"report": {"v": 1}}\', flush=True)')
+    cases = (project.case(f"c{n}", strategy={"n": n}) for n in range(3))
+    flag = f"--wickra-engine=cmd:'{sys.executable}' same.py"
+    project.freeze(*cases, flags=[flag])
+    project.run(flag).assert_outcomes(passed=3)
 
 
 def test_replies_that_a_crashed_worker_never_counted_are_not_frozen(project):

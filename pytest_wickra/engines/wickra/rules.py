@@ -36,14 +36,12 @@ def _walk(node: dict[str, Any], parent: str, back: int, depth: int, found: list[
         return
     for name, argument in node.items():
         path, reach = f"{parent}.{name}", back
-        if isinstance(argument, (list, tuple)):
-            if name in _LOOKING_BACK and len(argument) > 1 and isinstance(argument[1], int):
-                reach += max(argument[1], 0)
-            found.append((path, name, argument, reach))
-            for position, inner in enumerate(argument):
-                if isinstance(inner, dict):
-                    _walk(inner, f"{path}[{position}]", reach, depth + 1, found)
-        else:
-            found.append((path, name, argument, reach))
-            if isinstance(argument, dict):
-                _walk(argument, path, reach, depth + 1, found)
+        items = argument if isinstance(argument, (list, tuple)) else ()
+        if name in _LOOKING_BACK and len(items) > 1 and isinstance(items[1], int):
+            reach += max(items[1], 0)
+        found.append((path, name, argument, reach))
+        if isinstance(argument, dict):
+            _walk(argument, path, reach, depth + 1, found)
+        for position, inner in enumerate(items):
+            if isinstance(inner, dict):
+                _walk(inner, f"{path}[{position}]", reach, depth + 1, found)

@@ -5,18 +5,22 @@ from collections import defaultdict
 from collections.abc import Sequence
 from pathlib import Path
 
+from msgspec import Raw
+from msgspec.structs import replace
+
 from pytest_wickra.bless.write import write_proposals
 from pytest_wickra.engines import Audit
 from pytest_wickra.files import shown_path
 from pytest_wickra.finding import Verdict
 from pytest_wickra.suite.data_root import find_data_root
 
-_NOT_AUDITED = "ran in a worker that ended before its replies were counted"
+_NOT_AUDITED = "ran in a process that ended before its replies were counted"
 
 
 def distrust(verdict: Verdict, audits: Sequence[Audit]) -> None:
     """One fault casts doubt on all that the engine has said, in any process."""
     audited = {audit.id for audit in audits}
+    clean = {audit.id for audit in audits if not audit.fault}
     faults = {
         f.engine: _NOT_AUDITED for f in verdict.findings if f.audit_id and f.audit_id not in audited
     }
@@ -27,7 +31,9 @@ def distrust(verdict: Verdict, audits: Sequence[Audit]) -> None:
         for number, finding in enumerate(verdict.findings):
             if finding.engine == engine and finding.status != "skipped":
                 own_error = finding.problems if finding.status == "error" else []
-                verdict.findings[number] = finding.as_error([problem, *own_error])
+                report = finding.report if finding.audit_id in clean else Raw(b"null")
+                error = finding.as_error([problem, *own_error])
+                verdict.findings[number] = replace(error, report=report)
 
 
 def store_proposals(verdict: Verdict, root: Path, data_root: Path | None) -> None:
