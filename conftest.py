@@ -147,6 +147,12 @@ class Project:
         change(report)
         self.write("report.json", json.dumps(report))
 
+    def use_engine(self, body, *ini_lines):
+        """From now on the cases run on `def engine(strategy, candles, capital): BODY`."""
+        lines = "".join(f"    {line}\n" for line in body.splitlines())
+        self.write("own.py", f"import os, sys\ndef engine(strategy, candles, capital):\n{lines}")
+        self.write("pytest.ini", "\n".join(["[pytest]", "wickra_engine = own:engine", *ini_lines]))
+
     def files(self):
         """The bytes of everything under `cases/` and `datasets/`."""
         paths = [*self.path.glob("cases/**/*"), *self.path.glob("datasets/**/*")]

@@ -42,6 +42,9 @@ class CaseResult:
     def reproduced(self) -> bool:
         return reproduces(self.passed, self.hash_match, self.problems)
 
+    def __bool__(self) -> bool:
+        return self.reproduced
+
     @property
     def recomputed(self) -> Any:
         """The recomputed report as its canonical form has it; None if the case could not run."""
@@ -61,6 +64,10 @@ class SuiteResult:
     @property
     def failed(self) -> int:
         return len(self.results) - self.passed
+
+    def __bool__(self) -> bool:
+        """True only if every case reproduced."""
+        return self.passed > 0 and not self.failed
 
 
 def run_suite(
@@ -88,7 +95,7 @@ def _run(suite: Suite, data_root: _PathLike | None, spec: str | None) -> list[Ca
         findings = [session.run(job) for job in session.jobs_by_id(suite)]
     finally:
         verdict = session.close(findings)
-    for text in verdict.warnings:
+    for text in [*verdict.warnings, *verdict.losses]:
         warnings.warn(text, WickraWarning, stacklevel=3)
     return list(map(_result, verdict.findings))
 

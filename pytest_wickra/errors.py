@@ -12,6 +12,10 @@ class SuiteError(WickraError):
     """A suite, a lock or a pin file cannot be read or written."""
 
 
+class TooLargeError(SuiteError):
+    """A file would be too large to be read again."""
+
+
 class DatasetError(WickraError):
     """A file cannot be read as candles without guessing."""
 

@@ -1,7 +1,7 @@
 """What a case was frozen as, what it was frozen from, and what a bless would put in its place."""
 
 from functools import lru_cache
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 import msgspec
 from msgspec import Struct
@@ -11,6 +11,9 @@ from pytest_wickra.candles import Candles, digest_bars
 from pytest_wickra.errors import SuiteError
 from pytest_wickra.inputs import Inputs, fingerprint
 from pytest_wickra.json_text import load_json
+
+# Why a frozen case has no provenance: there is no lock, or the lock does not describe it.
+Gap = Literal["missing", "stale"]
 
 _BLOCK_DIGEST_LENGTH = 12
 _Time = Annotated[int, msgspec.Meta(ge=-(2**63), le=2**63 - 1)]
@@ -45,12 +48,13 @@ class Provenance(Struct, frozen=True):
     dataset_ref: str
     candles_digest: str
     candles: CandleBlocks
+    exact: bool
 
     @classmethod
-    def of(cls, inputs: Inputs, engine: EngineVersion | None) -> "Provenance":
+    def of(cls, inputs: Inputs, engine: EngineVersion | None, exact: bool) -> "Provenance":
         strategy, candles = msgspec.Raw(msgspec.json.encode(inputs.strategy)), inputs.candles
-        blocks = _candle_blocks(candles)
-        return cls(engine, strategy, inputs.capital, inputs.dataset_ref, candles.digest, blocks)
+        digest, blocks = candles.digest, _candle_blocks(candles)
+        return cls(engine, strategy, inputs.capital, inputs.dataset_ref, digest, blocks, exact)
 
     @property
     def strategy(self) -> dict[str, Any]:
@@ -68,6 +72,8 @@ class Expectation(Struct, frozen=True):
     stored: msgspec.Raw = msgspec.Raw(b"{}")
     hash: str = "0" * 64
     provenance: Provenance | None = None
+    # The hash that the last bless is known to have written. `hash` may have been edited since.
+    blessed_hash: str | None = None
 
     @property
     def is_draft(self) -> bool:

@@ -3,8 +3,9 @@
 import glob
 import os
 import shutil
+import sys
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import BinaryIO
 
@@ -25,6 +26,7 @@ def atomic_write(path: Path, last_check: Callable[[], None] | None = None) -> It
             os.fsync(file.fileno())
         if target.exists():
             shutil.copymode(target, scratch)
+            _copy_owner(target, scratch)
         if last_check:
             last_check()
         os.replace(scratch, target)
@@ -32,11 +34,25 @@ def atomic_write(path: Path, last_check: Callable[[], None] | None = None) -> It
         scratch.unlink(missing_ok=True)
 
 
+def _copy_owner(source: Path, target: Path) -> None:
+    """So that a bless as root, as in a container, leaves the file to its owner."""
+    if sys.platform != "win32":
+        with suppress(OSError):
+            os.chown(target, source.stat().st_uid, source.stat().st_gid)
+
+
 def discard_leftovers(path: Path) -> None:
     """Remove the scratch files of writes that were killed. No other write may be under way."""
     target = path.resolve()
     for scratch in target.parent.glob(f".{glob.escape(target.name)}.{'[0-9a-f]' * 8}.tmp"):
         scratch.unlink(missing_ok=True)
+
+
+def relative_path(path: Path, start: Path) -> str:
+    try:
+        return Path(os.path.relpath(path, start)).as_posix()
+    except ValueError:  # Another drive, on Windows.
+        return path.as_posix()
 
 
 def shown_path(path: Path) -> str:

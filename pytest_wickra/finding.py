@@ -7,7 +7,7 @@ from typing import Any, Literal
 from msgspec import Raw, Struct
 from msgspec.structs import replace
 
-from pytest_wickra.expectation import Proposal
+from pytest_wickra.expectation import Gap, Proposal
 
 # Each list in a finding stops here, so that a finding stays small however large its report is.
 MOST_LISTED = 200
@@ -21,9 +21,13 @@ Kind = Literal[
     "hash_edited",
     "expected_edited",
     "other_freeze",
+    "other_exact",
+    "shape",
     "fields",
+    "replaced",
     "noise",
     "accounting",
+    "sizes",
     "trades",
     "values",
 ]
@@ -33,7 +37,7 @@ class Change(Struct, frozen=True):
     """One difference. For many rows of an array that differ in one field, the largest."""
 
     path: str
-    what: Literal["changed", "added", "removed", "resized", "block"]
+    what: Literal["changed", "added", "removed", "resized", "block", "reordered", "retyped"]
     old: Any = None
     new: Any = None
     percent: float | None = None
@@ -53,6 +57,8 @@ class Causes(Struct, frozen=True):
     data: list[str]
     old_engine: str
     engine: str
+    has_engine_version: bool
+    breaks_pin: bool = False
 
 
 class Divergence(Struct, frozen=True):
@@ -80,6 +86,8 @@ class TradeDiff(Struct, frozen=True):
     same_timing: int
     differing: int
     first: list[TradeChange]
+    # Whether the reports state each trade's side, or a signed size.
+    has_sides: bool
 
 
 class Curve(Struct, frozen=True):
@@ -111,7 +119,9 @@ class Finding(Struct, frozen=True, kw_only=True, omit_defaults=True):
     hash_match: bool | None = None
     hash: str | None = None
     has_tolerance: bool = False
-    stale_lock: bool = False
+    lock_gap: Gap | None = None
+    # Blessed, though only the configuration had asked for it.
+    is_refrozen_unasked: bool = False
     breaks_limit: bool = False
     indicators: list[str] = []
     kind: Kind | None = None
@@ -125,6 +135,8 @@ class Finding(Struct, frozen=True, kw_only=True, omit_defaults=True):
     fields: list[Change] = []
     command: str | None = None
     warnings: list[str] = []
+    # For the summary, once the case has been stored.
+    notes: list[str] = []
     chart: Chart | None = None
     # The job's name, and its case's line and engine's number, by which findings are put in order.
     name: str = ""
@@ -137,7 +149,8 @@ class Finding(Struct, frozen=True, kw_only=True, omit_defaults=True):
 
     @property
     def is_green(self) -> bool:
-        return self.status in ("reproduced", "tolerated", "blessed", "passed")
+        is_good = self.status in ("reproduced", "tolerated", "blessed", "passed")
+        return is_good and not self.is_refrozen_unasked
 
     @property
     def is_red(self) -> bool:
@@ -149,11 +162,17 @@ class Finding(Struct, frozen=True, kw_only=True, omit_defaults=True):
         return self.kind in ("same_report", "within_tolerance")
 
     @property
+    def stale_lock(self) -> bool:
+        return self.lock_gap == "stale"
+
+    @property
     def can_be_blessed(self) -> bool:
         return self.status in ("failed", "draft") and not self.breaks_limit
 
     def as_refused(self, reasons: list[str]) -> "Finding":
-        return replace(self, status="refused", problems=reasons, proposal=None)
+        return replace(
+            self, status="refused", problems=reasons, proposal=None, is_refrozen_unasked=False
+        )
 
     def as_error(self, problems: list[str]) -> "Finding":
         """Without all that was concluded from a report, since there is none to be trusted."""
@@ -171,6 +190,8 @@ class Verdict:
     findings: list[Finding]
     written: list[str] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
+    # Protection that is missing: orphans, locks, suites that were not collected.
+    losses: list[str] = field(default_factory=list)
     errors: list[str] = field(default_factory=list)
 
     @property

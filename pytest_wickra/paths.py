@@ -1,7 +1,7 @@
 """Paths into a report or a strategy, as messages print them and `limits` names them."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from functools import reduce
 from types import EllipsisType
 from typing import Any
@@ -22,24 +22,30 @@ def join_path(steps: Iterable[str | int | EllipsisType]) -> str:
     return reduce(child_path, steps, "")
 
 
-def values_at(value: Any, path: str, walked: str = "") -> list[tuple[str, Any]]:
+def values_at(value: Any, path: str, counts_from_start: bool = False) -> list[tuple[str, Any]]:
     """What `path` leads to, each value with its own path; `[*]` stands for every item.
 
     Raises KeyError with the keys that were on offer where the path leads nowhere.
     """
-    if not path:
-        return [(walked, value)]
-    if isinstance(value, list) and (index := _INDEX.match(path)):
-        positions = range(len(value)) if index[1] == "*" else [int(index[1])]
-        rest = path[index.end() :].removeprefix(".")
-        if all(-len(value) <= at < len(value) for at in positions):
-            found = (values_at(value[at], rest, child_path(walked, at)) for at in positions)
-            return [match for matches in found for match in matches]
-    if not isinstance(value, dict):
-        raise KeyError([])
-    # Keys may hold dots and brackets, as in `Max. Drawdown [%]`, so the longest that fits wins.
-    fitting = [key for key in value if path.startswith(key) and path[len(key) :][:1] in ".["]
-    if not fitting:
-        raise KeyError([child_path(walked, key) for key in value])
-    key = max(fitting, key=len)
-    return values_at(value[key], path[len(key) :].removeprefix("."), child_path(walked, key))
+
+    def follow(part: Any, rest: str, walked: str) -> Iterator[tuple[str, Any]]:
+        if not rest:
+            yield walked, part
+        elif isinstance(part, list) and (index := _INDEX.match(rest)):
+            for at in range(len(part)) if index[1] == "*" else [int(index[1])]:
+                if not -len(part) <= at < len(part):
+                    raise KeyError([])
+                here = child_path(walked, at % len(part) if counts_from_start else at)
+                yield from follow(part[at], rest[index.end() :].removeprefix("."), here)
+        else:
+            keys = part if isinstance(part, dict) else ()
+            # Keys may hold dots and brackets, as in `Max. Drawdown [%]`. The longest wins.
+            fitting = [key for key in keys if rest.startswith(key) and rest[len(key) :][:1] in ".["]
+            if not fitting:
+                raise KeyError([child_path(walked, key) for key in keys])
+            key = max(fitting, key=len)
+            yield from follow(
+                part[key], rest[len(key) :].removeprefix("."), child_path(walked, key)
+            )
+
+    return list(follow(value, path, ""))

@@ -5,21 +5,20 @@ from collections.abc import Iterator
 import msgspec
 from msgspec.structs import replace
 
+from pytest_wickra.bless.doubts import report_doubts
 from pytest_wickra.compare import Comparison
-from pytest_wickra.compare.compact import compact
 from pytest_wickra.engines import Engine
 from pytest_wickra.expectation import Proposal, Provenance
 from pytest_wickra.explain.diff import differences
 from pytest_wickra.explain.words import change_phrase, tolerance_advice
 from pytest_wickra.finding import Finding
 from pytest_wickra.inputs import Inputs
-from pytest_wickra.report.names import TRADES, find_key
-
-_LARGE_REPORT_BYTES = 1_000_000
+from pytest_wickra.report import Report
 
 
 def bless(
     finding: Finding,
+    report: Report,
     comparison: Comparison,
     inputs: Inputs | None = None,
     engine: Engine | None = None,
@@ -27,18 +26,21 @@ def bless(
     """The finding, refused or with its proposal. Only inputs and an engine allow a second run."""
     if reasons := _refusals(comparison, inputs, engine):
         return finding.as_refused(reasons)
-    doubts = [] if comparison.matches else _doubts(comparison, inputs, engine)
+    doubts: list[str] = []
+    if not comparison.matches:
+        doubts += report_doubts(report, comparison)
+        doubts += _engine_doubts(comparison, inputs, engine) if inputs and engine else ()
     return replace(
         finding,
         status="blessed" if finding.is_red else finding.status,
-        stale_lock=False,
+        lock_gap=None,
         warnings=[*finding.warnings, *(f"{finding.id}: {doubt}" for doubt in doubts)],
         proposal=_proposal(comparison, inputs, engine),
     )
 
 
 def _refusals(comparison: Comparison, inputs: Inputs | None, engine: Engine | None) -> list[str]:
-    reasons = list(comparison.broken_limits)
+    reasons = list(comparison.broken_rules)
     if comparison.matches:
         return reasons
     if comparison.canonical == b"{}":
@@ -50,37 +52,21 @@ def _refusals(comparison: Comparison, inputs: Inputs | None, engine: Engine | No
 
 
 def _failure_to_repeat(comparison: Comparison, inputs: Inputs, engine: Engine) -> Iterator[str]:
-    again = engine.run(inputs).canonical
+    again = engine.run(inputs).encoded(comparison.rules.exact)
     if again != comparison.canonical:
         first = next(differences(*map(msgspec.json.decode, (comparison.canonical, again))), None)
         detail = f": {change_phrase(first.as_change(), with_percent=False)}" if first else ""
         yield f"the case does not repeat: a second run gave another report{detail}"
 
 
-def _doubts(comparison: Comparison, inputs: Inputs | None, engine: Engine | None) -> Iterator[str]:
-    """What deserves a second look in a case that is about to be frozen."""
-    rules = comparison.rules
-    parts = msgspec.json.decode(comparison.canonical, type=dict[str, msgspec.Raw])
-    is_meant_to_idle = any(
-        limit.max == 0 and "trades" in path.lower() for path, limit in rules.limits.items()
-    )
-    if (
-        (key := find_key(parts, TRADES))
-        and parts[key] == msgspec.Raw(b"[]")
-        and not is_meant_to_idle
-    ):
-        yield "the case makes no trades, so it pins very little"
-    if len(comparison.frozen_form) > _LARGE_REPORT_BYTES and rules.freeze == "full":
-        size = f"{len(comparison.frozen_form) / 1e6:.1f} MB"
-        smaller = f"{len(compact(comparison.canonical)) / 1e3:,.0f} KB"
-        yield f'the report takes {size}; "freeze": "compact" would keep it to {smaller}'
-    if inputs and engine:
-        yield from engine.doubts(inputs)
-        if rules.tolerance is None and (tags := engine.platform_dependent_tags(inputs.strategy)):
-            yield (
-                f"{', '.join(tags)} calls the platform's math library, whose last bit differs "
-                f"between platforms; consider {tolerance_advice(rules)}"
-            )
+def _engine_doubts(comparison: Comparison, inputs: Inputs, engine: Engine) -> Iterator[str]:
+    yield from engine.doubts(inputs)
+    tags = engine.platform_dependent_tags(inputs.strategy)
+    if tags and comparison.rules.tolerance is None:
+        yield (
+            f"{', '.join(tags)} calls the platform's math library, whose last bit differs "
+            f"between platforms; consider {tolerance_advice(comparison)}"
+        )
 
 
 def _proposal(
@@ -94,7 +80,7 @@ def _proposal(
     if comparison.matches and has_same_inputs:
         return None
     version = engine.name_and_version() if engine else None
-    provenance = Provenance.of(inputs, version) if inputs else None
+    provenance = Provenance.of(inputs, version, comparison.rules.exact) if inputs else None
     if comparison.matches:
         return Proposal(None, frozen.hash, provenance)
     return Proposal(comparison.frozen_form.decode(), comparison.hash, provenance)

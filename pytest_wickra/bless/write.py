@@ -1,22 +1,24 @@
 """Stores the proposals for one suite, and then their pins. Each file is replaced atomically."""
 
+import os
 import tempfile
 from collections.abc import Mapping
+from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
 from pathlib import Path
 
 import msgspec
 
-from pytest_wickra.errors import SuiteError
+from pytest_wickra.errors import SuiteError, TooLargeError
 from pytest_wickra.expectation import Expectation, Proposal
 from pytest_wickra.report.canonical import hash_bytes
 from pytest_wickra.store import Store, open_store
 from pytest_wickra.suite.data_root import normal_ref
-from pytest_wickra.suite.load import load_suite
+from pytest_wickra.suite.load import load_suite, load_suite_or_empty
 from pytest_wickra.suite.model import Case, Suite
 from pytest_wickra.suite.pins import PINS_FILE, Pins
 
-_SECONDS_TO_WAIT_FOR_A_TURN = 300
+_SECONDS_TO_WAIT = 300
 
 
 @dataclass
@@ -25,6 +27,8 @@ class Written:
 
     files: list[Path] = field(default_factory=list)
     repinned: list[str] = field(default_factory=list)
+    # Files that had further hard links, which a replacement leaves behind.
+    unlinked: list[Path] = field(default_factory=list)
     # The reason, for each case that was not frozen after all.
     refused: dict[str, str] = field(default_factory=dict)
     error: str | None = None
@@ -41,11 +45,9 @@ def expectation_digest(expectation: Expectation) -> str:
 
 
 def write_proposals(path: Path, data_root: Path, proposals: Mapping[str, Proposal]) -> Written:
-    from filelock import FileLock
-
     written = Written()
     try:
-        with FileLock(_write_lock_file(), timeout=_SECONDS_TO_WAIT_FOR_A_TURN):
+        with _exclusive_writing():
             # Read anew: the user, or another bless, may have changed the files during the run.
             suite = load_suite(path)
             store, cases = open_store(suite), {case.id: case for case in suite.cases}
@@ -55,8 +57,10 @@ def write_proposals(path: Path, data_root: Path, proposals: Mapping[str, Proposa
                     written.refused[case_id] = conflict
                 else:
                     accepted[case_id] = proposal
-            for file in store.save(accepted) if accepted else ():
-                written.files.append(file)
+            has_hard_links = path.stat().st_nlink > 1
+            _save(store, accepted, written)
+            if has_hard_links and path in written.files:
+                written.unlinked.append(path)
             refs = {normal_ref(cases[i].dataset_ref): p.pin for i, p in accepted.items() if p.pin}
             _write_pins(data_root, refs, written)
     except (SuiteError, OSError) as error:
@@ -67,10 +71,34 @@ def write_proposals(path: Path, data_root: Path, proposals: Mapping[str, Proposa
     return written
 
 
-def _write_lock_file() -> Path:
-    """One per user, since suites share pins; and outside the project, to leave no litter there."""
-    user = hash_bytes(str(Path("~").expanduser()).encode(errors="replace"))[:12]
-    return Path(tempfile.gettempdir()) / f"pytest-wickra-{user}.lock"
+def prune_orphans(path: Path) -> tuple[list[str], Path]:
+    """The ids that were deleted, and their file. Raises SuiteError or OSError."""
+    with _exclusive_writing():
+        store = open_store(load_suite_or_empty(path))
+        return store.orphans(), store.prune()
+
+
+def _save(store: Store, proposals: dict[str, Proposal], written: Written) -> None:
+    """Leaves out the largest reports until the others fit."""
+    while proposals:
+        try:
+            for file in store.save(proposals):
+                written.files.append(file)
+            return
+        except TooLargeError as error:
+            largest = max(proposals, key=lambda case_id: len(proposals[case_id].report or ""))
+            del proposals[largest]
+            written.refused[largest] = f'{error}; give the case "freeze": "compact"'
+
+
+def _exclusive_writing() -> AbstractContextManager[object]:
+    """One lock per user, since suites share pins; and outside the project, to leave no litter."""
+    from filelock import FileLock
+
+    # An account may have no home folder, and Windows has no user ids.
+    user = os.path.expanduser("~"), os.getuid() if hasattr(os, "getuid") else None
+    name = f"pytest-wickra-{hash_bytes(ascii(user).encode())[:12]}.lock"
+    return FileLock(Path(tempfile.gettempdir(), name), timeout=_SECONDS_TO_WAIT)
 
 
 def _conflict(suite: Suite, store: Store, case: Case | None, proposal: Proposal) -> str | None:

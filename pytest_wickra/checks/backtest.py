@@ -39,6 +39,8 @@ class Backtest:
     inputs: Inputs
     engine: Engine
     fresh_process: FreshProcess
+    # Whether reports are compared with all their digits.
+    exact: bool = False
 
     @property
     def candles(self) -> Candles:

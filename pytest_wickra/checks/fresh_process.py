@@ -28,12 +28,14 @@ class FreshProcess:
         self._server: LineProcess | None = None
         self._lock = threading.Lock()
 
-    def run(self, engine: Engine, inputs: Inputs, timeout: float) -> bytes:
+    def run(self, engine: Engine, inputs: Inputs, exact: bool, timeout: float) -> bytes:
         if _IS_FRESH in os.environ:
             raise CannotCheck("importing the engine's module runs this check again")
         environment = {**os.environ, "PYTHONHASHSEED": other_hash_seed(), _IS_FRESH: "1"}
         factory = engine.factory()
-        request = fresh_server.Request(factory, inputs, list(sys.path), Path.cwd(), environment)
+        request = fresh_server.Request(
+            factory, inputs, exact, list(sys.path), Path.cwd(), environment
+        )
         with self._lock:
             if self._server is None or not self._server.is_idle():
                 self.close()

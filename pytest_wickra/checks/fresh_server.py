@@ -29,6 +29,7 @@ _EXIT_AFTER_REPLY = 75
 class Request:
     make_engine: Callable[[], Engine]
     inputs: Inputs
+    exact: bool
     import_path: list[str]
     folder: Path
     environment: dict[str, str]
@@ -84,6 +85,6 @@ def _run(request: Request) -> bytes:
     os.environ.update(request.environment)
     engine = request.make_engine()
     try:
-        return engine.run(request.inputs).canonical
+        return engine.run(request.inputs).encoded(request.exact)
     finally:
         engine.close()  # A process's first reply cannot be another case's, so no audit is needed.

@@ -11,9 +11,9 @@ _SLOWDOWN_ALLOWED = 20
 
 def find_problems(backtest: Backtest) -> list[str]:
     engine, inputs = backtest.engine, backtest.inputs
-    first = engine.run(inputs).canonical
+    first = engine.run(inputs).encoded(backtest.exact)
     start = time.monotonic()
-    second = engine.run(inputs).canonical
+    second = engine.run(inputs).encoded(backtest.exact)
     timeout = engine.spec.timeout + _SLOWDOWN_ALLOWED * (time.monotonic() - start)
     if second != first:
         return [
@@ -21,7 +21,7 @@ def find_problems(backtest: Backtest) -> list[str]:
             *difference_lines(first, second),
             "Suspect unseeded random numbers, the clock, or state kept between runs.",
         ]
-    if (fresh := backtest.fresh_process.run(engine, inputs, timeout)) != first:
+    if (fresh := backtest.fresh_process.run(engine, inputs, backtest.exact, timeout)) != first:
         return [
             f"a fresh process with PYTHONHASHSEED={other_hash_seed()} gives another report",
             *difference_lines(first, fresh),

@@ -5,7 +5,7 @@ from pytest_wickra.checks.backtest import Backtest, difference_lines
 
 def find_problems(backtest: Backtest) -> list[str]:
     engines = backtest.engine.batch_and_stream()
-    batch, streamed = (engine.run(backtest.inputs).canonical for engine in engines)
+    batch, streamed = (engine.run(backtest.inputs).encoded(backtest.exact) for engine in engines)
     if batch == streamed:
         return []
     return ["bar by bar, the report is not that of a batch run", *difference_lines(batch, streamed)]

@@ -45,6 +45,7 @@ def corpus(topics: tuple[str, ...], copy_to: Path | None, **how: Any) -> None:
         verdict = run_file(load_suite, suites[name], **how)
         total.findings += verdict.findings
         total.errors += verdict.errors
+        total.losses += verdict.losses
     finish(total)
 
 

@@ -27,5 +27,6 @@ def init(folder: Path) -> None:
             file.write(text)
         click.echo(f"wrote {path.as_posix()}")
     click.echo("If your pytest configuration sets testpaths, add the folder cases to it.")
+    click.echo("Put `wickra_strict = true` there too, so that a lost case or lock fails the run.")
     command = shell_command(["pytest", suite.as_posix(), "--wickra-bless"])
     click.echo(f"Next, freeze the case: {command}")

@@ -11,12 +11,11 @@ import click
 import msgspec
 
 from pytest_wickra.cli.progress import progress_bar
-from pytest_wickra.engines import Audit
 from pytest_wickra.errors import EngineError
 from pytest_wickra.explain import summary, words
 from pytest_wickra.explain.message import failure_message
 from pytest_wickra.finding import Finding, Verdict
-from pytest_wickra.session import Options, Session
+from pytest_wickra.session import Handover, Options, Session
 from pytest_wickra.settings.ini import settings_near
 from pytest_wickra.suite.load import load_case, load_suite
 from pytest_wickra.suite.model import Suite
@@ -54,6 +53,8 @@ def engine_options(command: _Command) -> _Command:
 @_format_option
 @engine_options
 @jobs_option
+@click.option("--strict", is_flag=True, help="Fail on an orphan, or a missing or stale lock.")
+@click.option("--prune", is_flag=True, help="Delete the lock entries of cases that are gone.")
 def run_suite(suite: Path, output_format: str, **how: Any) -> None:
     """Run every case of a suite."""
     verdict = run_file(load_suite, suite, keeps_reports=output_format == "json", **how)
@@ -93,6 +94,8 @@ def run_file(
     engines: Sequence[str],
     timeout: float | None,
     jobs: int = 1,
+    strict: bool = False,
+    prune: bool = False,
     keeps_reports: bool = False,
     config_folder: Path | None = None,
     offers_bless: bool = True,
@@ -100,11 +103,13 @@ def run_file(
     """Run a file's cases, then explain the red ones on stderr."""
     suite = load(path)
     try:
-        settings = settings_near(config_folder or path.parent, data_root, engines, timeout)
+        settings = settings_near(config_folder or path.parent, data_root, engines, timeout, strict)
     except EngineError as error:
         raise click.UsageError(str(error)) from None
     flags = () if data_root is None else (f"--wickra-data-root={data_root}",)
-    options = Options(keeps_reports=keeps_reports, pytest_flags=flags if offers_bless else None)
+    options = Options(
+        prune=prune, keeps_reports=keeps_reports, pytest_flags=flags if offers_bless else None
+    )
     with _stdout_to_stderr():
         verdict = _run(Session(settings, options), load, suite, jobs or os.cpu_count() or 1)
     for warning in verdict.warnings:
@@ -119,8 +124,8 @@ def run_file(
 def finish(verdict: Verdict, document: object = None) -> None:
     """Print the document, or else the table, and exit with 1 unless all is green."""
     findings = verdict.findings
-    errors = (f"error: {error}" for error in verdict.errors)
-    for line in [*summary.failure_groups(findings), *summary.notes(findings), *errors]:
+    lines = [*summary.failure_groups(findings), *summary.notes(findings), *verdict.notes]
+    for line in [*lines, *summary.run_problems(verdict)]:
         click.echo(words.printable(line), err=True)
     if document is not None:
         click.echo(msgspec.json.encode(document))
@@ -139,19 +144,19 @@ def finish(verdict: Verdict, document: object = None) -> None:
 def _run(session: Session, load: Callable[[Path], Suite], suite: Suite, workers: int) -> Verdict:
     jobs = session.jobs_by_id(suite)
     findings: list[Finding] = []
-    audits: list[Audit] = []
+    handovers: list[Handover] = []
     try:
         with progress_bar(words.printable(suite.name or suite.path.name), len(jobs)) as show_done:
-            if workers > 1 and len(jobs) > 1:
+            if workers > 1 or any(job.engine.runs_user_code for job in jobs):
                 from pytest_wickra.cli.workers import run_in_workers
 
-                findings, audits = run_in_workers(session, load, jobs, workers, show_done)
+                findings, handovers = run_in_workers(session, load, jobs, workers, show_done)
             else:
                 for job in jobs:
                     findings.append(session.run(job))
                     show_done(len(findings))
     finally:
-        verdict = session.close(findings, audits)
+        verdict = session.close(findings, handovers)
     return verdict
 
 

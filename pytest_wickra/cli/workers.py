@@ -1,25 +1,28 @@
-"""Runs a suite's jobs in worker processes, each with a session of its own."""
+"""Runs a suite's jobs in worker processes, so that one which dies takes only its case along."""
 
-import multiprocessing
+import faulthandler
+import os
+import pickle
 import queue
+import subprocess
+import sys
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from multiprocessing.connection import Connection
-from multiprocessing.process import BaseProcess
+from contextlib import suppress
 from pathlib import Path
-from typing import Any
+from typing import IO, Any, cast
 
-from pytest_wickra.engines import Audit
 from pytest_wickra.errors import SuiteError, WickraError
 from pytest_wickra.files import shown_path
 from pytest_wickra.finding import Finding
-from pytest_wickra.session import Options, Session
+from pytest_wickra.session import Handover, Session
 from pytest_wickra.session.job import Job
-from pytest_wickra.settings import Settings
 from pytest_wickra.suite.model import Suite
 
 _CHUNKS_PER_WORKER = 16
 _SECONDS_TO_EXIT = 5
+# Not multiprocessing, which would run the caller's script again in each worker.
+_PROGRAM = f"import sys; sys.path[:] = sys.argv[1:]; from {__name__} import serve; serve()"
 
 
 def run_in_workers(
@@ -28,110 +31,114 @@ def run_in_workers(
     jobs: Sequence[Job],
     workers: int,
     show_done: Callable[[float], None],
-) -> tuple[list[Finding], list[Audit]]:
-    """The findings in the order of the jobs, and the audits of the workers' engines."""
-    workers = min(workers, len(jobs))
-    size = -(-len(jobs) // (workers * _CHUNKS_PER_WORKER))
-    chunks: queue.SimpleQueue[list[Job] | None] = queue.SimpleQueue()
-    for chunk in [
-        *(list(jobs[at : at + size]) for at in range(0, len(jobs), size)),
-        *[None] * workers,
-    ]:
-        chunks.put(chunk)
-    team = [_Worker(session, load, jobs[0].source.suite.path) for _ in range(workers)]
+) -> tuple[list[Finding], list[Handover]]:
+    """The findings are in the order of the jobs."""
+    set_up = session.settings, session.options, load, jobs[0].source.suite.path
+    team = [_Worker(set_up) for _ in range(min(workers, len(jobs)))]
+    size = -(-len(jobs) // (len(team) * _CHUNKS_PER_WORKER))
+    chunks: queue.SimpleQueue[list[Job]] = queue.SimpleQueue()
+    for start in range(0, len(jobs) + size * len(team), size):  # An empty one stops a worker.
+        chunks.put(list(jobs[start : start + size]))
     findings: dict[str, Finding] = {}
 
-    def supervise(worker: _Worker) -> list[Audit]:
-        for chunk in iter(chunks.get, None):
+    def supervise(worker: _Worker) -> list[Handover]:
+        while chunk := chunks.get():
             for finding in worker.run(chunk):
                 findings[finding.name] = finding
                 show_done(len(findings))
         return worker.finish()
 
-    with ThreadPoolExecutor(workers) as threads:
+    with ThreadPoolExecutor(len(team)) as threads:
         try:
-            audits = [audit for its_audits in threads.map(supervise, team) for audit in its_audits]
+            handovers = [each for found in threads.map(supervise, team) for each in found]
         finally:
             for worker in team:
                 worker.kill()
-    return [findings[job.name] for job in jobs], audits
+    return [findings[job.name] for job in jobs], handovers
 
 
 class _Worker:
     """A process that is started when it is needed, and again after a job has ended it."""
 
-    def __init__(self, session: Session, load: Callable[[Path], Suite], path: Path) -> None:
-        self._arguments = session.settings, session.options, load, path
-        self._process: BaseProcess | None = None
+    def __init__(self, set_up: object) -> None:
+        self._set_up = set_up
+        self._process: subprocess.Popen[bytes] | None = None
         self._is_killed = False
 
     def run(self, jobs: list[Job]) -> Iterator[Finding]:
         while jobs and not self._is_killed:
             process = self._process or self._start()
-            try:
-                self._pipe.send([job.name for job in jobs])
-                while jobs:
-                    yield self._receive()
-                    del jobs[0]
-            except (EOFError, OSError):
-                process.join()
-                self._process = None
-                yield jobs.pop(0).finding().as_error([_death(process.exitcode or 0)])
+            _send(process.stdin, [job.name for job in jobs])
+            while jobs and (finding := _receive(process.stdout)):
+                del jobs[0]
+                yield finding
+            if jobs:
+                self._process, code = None, _reap(process)
+                how = f"was killed by signal {-code}" if code < 0 else f"exited with code {code}"
+                yield jobs.pop(0).finding().as_error([f"the process that ran it {how}"])
 
-    def finish(self) -> list[Audit]:
-        if self._process is None:
+    def finish(self) -> list[Handover]:
+        if (process := self._process) is None:
             return []
-        try:
-            self._pipe.send(None)
-            audits: list[Audit] = self._receive()
-        except (EOFError, OSError):
-            return []
-        self._process.join(_SECONDS_TO_EXIT)
-        return audits
+        _send(process.stdin, [])
+        handover = _receive(process.stdout)
+        _reap(process)
+        return [handover] if handover else []
 
     def kill(self) -> None:
         self._is_killed = True
         if process := self._process:
             process.kill()
 
-    def _start(self) -> BaseProcess:
-        # Forking is unsafe once Arrow has threads, and Windows cannot do it.
-        context = multiprocessing.get_context("spawn")
-        self._pipe, far_end = context.Pipe()
-        process = context.Process(target=_serve, args=(far_end, *self._arguments))
-        with far_end:
-            process.start()
-        self._process = process
-        return process
-
-    def _receive(self) -> Any:
-        if isinstance(message := self._pipe.recv(), WickraError):
-            raise message
-        return message
+    def _start(self) -> "subprocess.Popen[bytes]":
+        command = [sys.executable, "-c", _PROGRAM, *map(str, sys.path)]
+        self._process = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE)
+        _send(self._process.stdin, self._set_up)
+        return self._process
 
 
-def _death(code: int) -> str:
-    how = f"was killed by signal {-code}" if code < 0 else f"exited with code {code}"
-    return f"the process that ran it {how}"
+def _send(pipe: IO[bytes] | None, message: object) -> None:
+    with suppress(OSError):  # The other side has gone, which the next read shows.
+        pickle.dump(message, cast(IO[bytes], pipe))
+        cast(IO[bytes], pipe).flush()
 
 
-def _serve(
-    pipe: Connection,
-    settings: Settings,
-    options: Options,
-    load: Callable[[Path], Suite],
-    path: Path,
-) -> None:
+def _receive(pipe: IO[bytes] | None) -> Any:
+    """None once the other side has gone."""
+    try:
+        message = pickle.load(cast(IO[bytes], pipe))
+    except (EOFError, OSError, pickle.UnpicklingError):
+        return None
+    if isinstance(message, WickraError):
+        raise message
+    return message
+
+
+def _reap(process: "subprocess.Popen[bytes]") -> int:
+    with suppress(subprocess.TimeoutExpired):
+        process.communicate(timeout=_SECONDS_TO_EXIT)
+    process.kill()
+    return process.wait()
+
+
+def serve() -> None:
+    """The worker's side. Engines get an empty stdin, and what they print goes to stderr."""
+    requests, replies = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
+    os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
+    os.dup2(2, 1)
+    sys.stdout = sys.stderr
+    faulthandler.enable()
+    settings, options, load, path = _receive(requests)
     session = Session(settings, options)
     try:
         jobs = {job.name: job for job in session.jobs(load(path))}
-        for names in iter(pipe.recv, None):
+        while names := _receive(requests):
             if not jobs.keys() >= set(names):
                 raise SuiteError(f"{shown_path(path)} was edited during the run")
             for name in names:
-                pipe.send(session.run(jobs[name]))
-        pipe.send(session.stop_engines())
+                _send(replies, session.run(jobs[name]))
+        _send(replies, session.stop())
     except WickraError as error:
-        pipe.send(error)
-    except (EOFError, BrokenPipeError, KeyboardInterrupt):
-        pass  # The parent has gone, or is going.
+        _send(replies, error)
+    except KeyboardInterrupt:
+        pass  # The parent has it too, and says so.

@@ -4,10 +4,10 @@ from msgspec import Struct
 
 from pytest_wickra.compare.compact import compact
 from pytest_wickra.compare.limits import broken_limits
-from pytest_wickra.compare.tolerance import first_excess
+from pytest_wickra.compare.tolerance import Excess, first_excess, unknown_paths
 from pytest_wickra.expectation import Expectation
 from pytest_wickra.report import Report
-from pytest_wickra.report.canonical import encode, hash_bytes
+from pytest_wickra.report.canonical import hash_bytes
 from pytest_wickra.suite.model import Rules
 
 
@@ -22,9 +22,10 @@ class Comparison(Struct, frozen=True):
     frozen_form: bytes
     # The canonical form of the stored report.
     expected: bytes
-    broken_limits: tuple[str, ...]
-    # The first path that is beyond the tolerance.
-    excess: str | None
+    # Sentences on limits that are not met, and on paths of the tolerance that lead nowhere.
+    broken_rules: list[str]
+    # The first place that is beyond the tolerance.
+    excess: Excess | None
 
     @property
     def matches(self) -> bool:
@@ -33,32 +34,34 @@ class Comparison(Struct, frozen=True):
 
 
 def compare(expectation: Expectation, report: Report, rules: Rules) -> Comparison:
-    canonical = report.canonical
+    canonical = report.encoded(rules.exact)
     digest = hash_bytes(canonical)
     frozen_form = compact(canonical) if rules.freeze == "compact" else canonical
-    expected = _canonical_form(expectation, frozen_form)
+    expected = _canonical_form(expectation, frozen_form, rules.exact)
     passed, hash_match, excess = expected == frozen_form, digest == expectation.hash, None
-    if rules.tolerance and not passed and not expectation.is_draft:
-        excess = first_excess(expectation.report(), report.values, rules.tolerance)
-        passed, hash_match = excess is None, hash_bytes(expected) == expectation.hash
-    broken = broken_limits(report.values, rules.limits) if rules.limits else ()
+    broken = broken_limits(report.values, rules.limits) if rules.limits else []
+    if rules.tolerance:
+        broken += unknown_paths(report.values, rules.tolerance) if rules.tolerance.by_path else []
+        if not passed and not expectation.is_draft:
+            excess = first_excess(expectation.report(), report.values, rules.tolerance, rules.exact)
+            passed, hash_match = excess is None, hash_bytes(expected) == expectation.hash
     return Comparison(
-        expectation,
-        rules,
-        passed,
-        hash_match,
-        digest,
-        canonical,
-        frozen_form,
-        expected,
-        broken,
-        excess,
+        expectation=expectation,
+        rules=rules,
+        passed=passed,
+        hash_match=hash_match,
+        hash=digest,
+        canonical=canonical,
+        frozen_form=frozen_form,
+        expected=expected,
+        broken_rules=broken,
+        excess=excess,
     )
 
 
-def _canonical_form(expectation: Expectation, likely: bytes) -> bytes:
+def _canonical_form(expectation: Expectation, likely: bytes, exact: bool) -> bytes:
     """Bless writes canonical text, so what it wrote need not be parsed."""
     text = expectation.text()
     if text == likely or (expectation.provenance and hash_bytes(text) == expectation.hash):
         return text
-    return encode(expectation.report())
+    return Report(expectation.report()).encoded(exact)

@@ -6,14 +6,14 @@ from typing import Any
 
 from pytest_wickra.errors import did_you_mean
 from pytest_wickra.paths import values_at
-from pytest_wickra.report.canonical import encode
+from pytest_wickra.report.exact import encode_exact
 from pytest_wickra.suite.model import Limit
 
 
-def broken_limits(report: dict[str, Any], limits: Mapping[str, Limit]) -> tuple[str, ...]:
+def broken_limits(report: dict[str, Any], limits: Mapping[str, Limit]) -> list[str]:
     """A sentence for each limit that the report does not meet."""
     breaches = (_breach(report, path, limit) for path, limit in limits.items())
-    return tuple(f"limit broken: {breach}" for breach in breaches if breach)
+    return [f"limit broken: {breach}" for breach in breaches if breach]
 
 
 def _breach(report: dict[str, Any], path: str, limit: Limit) -> str | None:
@@ -24,12 +24,16 @@ def _breach(report: dict[str, Any], path: str, limit: Limit) -> str | None:
     if not found:
         return f"{path} is not in the report: the array is empty"
     for where, value in found:
-        shown = encode(value)[:40].decode(errors="ignore")
+        shown = encode_exact(value)[:40].decode(errors="ignore")
         if type(value) is not int and not (type(value) is float and math.isfinite(value)):
             return f"{where} is {shown}, not a number"
-        value = round(value, 8)  # As the canonical form has it: 0.1 + 0.2 is not above 0.3.
-        if limit.min is not None and value < limit.min:
+        if limit.min is not None and value < limit.min - _slack(limit.min):
             return f"{where} is {shown}, below its min of {limit.min:.15g}"
-        if limit.max is not None and value > limit.max:
+        if limit.max is not None and value > limit.max + _slack(limit.max):
             return f"{where} is {shown}, above its max of {limit.max:.15g}"
     return None
+
+
+def _slack(bound: float) -> float:
+    """The last two bits of the bound: 0.1 + 0.2 is not above 0.3, but anything is above 0."""
+    return abs(bound) * 2**-51

@@ -31,6 +31,8 @@ class Engine(ABC):
     audit_id: str | None = None
     # Whether a run on the first bars of a series is the start of a run on all of them.
     ignores_series_length = False
+    # Whether it runs the user's code in this process, and so can crash it.
+    runs_user_code = False
     # Modules that are slow to import, and safe to fork once imported.
     libraries: tuple[str, ...] = ()
 

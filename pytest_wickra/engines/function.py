@@ -22,6 +22,7 @@ EngineFunction: TypeAlias = Callable[[dict[str, Any], Candles, float], Any]
 
 
 class FunctionEngine(Engine):
+    runs_user_code = True
     libraries = ("pandas",)
 
     def __init__(self, spec: EngineSpec, find_function: Callable[[], EngineFunction]) -> None:

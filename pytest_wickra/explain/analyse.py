@@ -1,5 +1,7 @@
 """Turns a comparison into a finding. A green one costs a few fields; only a red one is analysed."""
 
+import json
+import re
 import traceback
 from collections.abc import Sequence
 
@@ -7,21 +9,29 @@ import msgspec
 from msgspec.structs import replace
 
 from pytest_wickra.compare import Comparison
-from pytest_wickra.compare.compact import BLOCKS
 from pytest_wickra.engines import Engine
 from pytest_wickra.errors import WickraError
 from pytest_wickra.explain.causes import candles_changed, find_causes
 from pytest_wickra.explain.chart import make_chart
 from pytest_wickra.explain.diff import Difference, differences
 from pytest_wickra.explain.divergence import first_divergence
+from pytest_wickra.explain.kinds import (
+    has_other_exact,
+    is_compact,
+    kind_of_change,
+    kind_without_comparing,
+)
 from pytest_wickra.explain.trades import align_trades
 from pytest_wickra.explain.words import tolerance_advice
-from pytest_wickra.finding import MOST_LISTED, Change, Finding, Kind, Status, TradeDiff, reproduces
+from pytest_wickra.finding import MOST_LISTED, Change, Finding, Kind, Status, reproduces
 from pytest_wickra.inputs import Inputs
 from pytest_wickra.paths import EVERY, join_path
 from pytest_wickra.report.canonical import hash_bytes
+from pytest_wickra.report.exact import rounded
 from pytest_wickra.report.names import METRICS, find_key
 from pytest_wickra.report.view import ReportView
+
+_ROWS_BEFORE_FIGURES = 2
 
 
 def explain(
@@ -30,13 +40,16 @@ def explain(
     inputs: Inputs | None = None,
     engine: Engine | None = None,
     other_problems: Sequence[str] = (),
+    breaks_pin: bool = False,
     with_chart: bool = False,
 ) -> Finding:
     """`subject` names the case. Without inputs, or an engine to rerun them, less is said."""
-    expectation, problems = comparison.expectation, list(comparison.broken_limits)
+    expectation, problems = comparison.expectation, list(comparison.broken_rules)
     if inputs and candles_changed(expectation, inputs):
         ref = inputs.dataset_ref
         problems.append(f"the candles of {ref} differ from those the case was frozen on")
+    if inputs and breaks_pin:
+        problems.append(f"{inputs.dataset_ref} differs from its pin in MANIFEST.json")
     problems += other_problems
     status: Status = "draft" if expectation.is_draft else "failed"
     if reproduces(comparison.passed, comparison.hash_match, problems):
@@ -48,12 +61,14 @@ def explain(
         hash_match=comparison.hash_match,
         hash=comparison.hash,
         has_tolerance=comparison.rules.tolerance is not None,
-        breaks_limit=bool(comparison.broken_limits),
+        breaks_limit=bool(comparison.broken_rules),
         indicators=engine.tags(inputs.strategy) if engine and inputs else [],
         problems=problems,
     )
     if status == "failed":
-        return _analyse(finding, comparison, inputs, engine, with_chart)
+        finding = _analyse(finding, comparison, inputs, engine, with_chart)
+        if finding.causes and breaks_pin:
+            finding = replace(finding, causes=replace(finding.causes, breaks_pin=True))
     if status == "draft" and with_chart:
         return replace(finding, chart=make_chart(None, _view(comparison.canonical, inputs), None))
     return finding
@@ -80,21 +95,26 @@ def _analyse(
 ) -> Finding:
     causes, rerun = find_causes(comparison, inputs, engine)
     finding = replace(finding, causes=causes)
-    kind = _kind_without_comparing(comparison)
+    kind = kind_without_comparing(comparison)
     if kind not in (None, "expected_edited"):
-        return replace(finding, kind=kind)
+        return replace(finding, kind=kind, hints=_hints(comparison, kind, inputs, engine))
 
     # The old strategy's report is what a compact case keeps only digests of.
-    old = _view(rerun if rerun and _is_compact(comparison) else comparison.expected, inputs)
-    del rerun
-    new = _view(comparison.canonical, inputs)
+    texts = [
+        rerun if rerun and is_compact(comparison) else comparison.expected,
+        comparison.canonical,
+    ]
+    if has_other_exact(comparison):
+        texts = list(map(rounded, texts))
+    old, new = (_view(text, inputs) for text in texts)
+    del rerun, texts
     found = list(differences(old.report, new.report))
     values = [difference for difference in found if not difference.is_field]
     aligned = align_trades(old.trades, new.trades)
     trades, trade_time = (aligned.trades, aligned.first_time) if aligned else (None, None)
     if kind is None:
         shares_a_key = old.report.keys() & new.report.keys()
-        kind = _kind_of_values(values, trades, new.trades_key) if shares_a_key else "values"
+        kind = kind_of_change(found, aligned, new.trades_key) if shares_a_key else "values"
     if trade_time is not None:
         # Row by row, trades that have shifted would drown what really moved.
         values = [difference for difference in values if difference.steps[0] != new.trades_key]
@@ -112,47 +132,12 @@ def _analyse(
     )
 
 
-def _is_compact(comparison: Comparison) -> bool:
-    """Whether the stored report has digests in place of an array."""
-    return b'"%b":' % BLOCKS.encode() in comparison.expected
-
-
-def _kind_without_comparing(comparison: Comparison) -> Kind | None:
-    has_frozen_hash = comparison.hash == comparison.expectation.hash
-    if comparison.matches:
-        return "same_report" if has_frozen_hash else "within_tolerance"
-    if not has_frozen_hash:
-        return "hash_edited" if comparison.passed else None
-    wants_compact = comparison.frozen_form != comparison.canonical
-    return "other_freeze" if _is_compact(comparison) != wants_compact else "expected_edited"
-
-
-def _kind_of_values(values: list[Difference], trades: TradeDiff | None, key: str | None) -> Kind:
-    if not values:
-        return "fields"
-    if all(difference.is_noise for difference in values):
-        return "noise"
-    if trades is None:
-        is_resized = any(d.steps == (key,) and d.what == "resized" for d in values)
-        return "trades" if is_resized else "values"
-    if not trades.old == trades.new == trades.same_timing:
-        return "trades"
-    moves_a_number = any(type(difference.new) is not str for difference in values)
-    return "accounting" if moves_a_number and trades.new else "values"
-
-
 def _ranked(values: list[Difference], has_metrics: bool) -> list[Difference]:
-    """The largest first. Where a report sums itself up in metrics, those lead its arrays' rows."""
-
-    def rank(difference: Difference) -> tuple[bool, bool, float]:
-        is_row = difference.first is not None or int in map(type, difference.steps)
-        return (
-            difference.is_noise,
-            difference.what == "block" or (has_metrics and is_row),
-            -difference.size,
-        )
-
-    return sorted(values, key=rank)
+    """The largest first, except that rows do not crowd out the figures that sum a report up."""
+    by_size = sorted(values, key=lambda each: (each.is_noise, each.what == "block", -each.size))
+    rows = [each for each in by_size if each.is_in_rows and not each.is_noise]
+    demoted = set(map(id, rows if has_metrics else rows[_ROWS_BEFORE_FIGURES:]))
+    return sorted(by_size, key=lambda each: (each.is_noise, id(each) in demoted))
 
 
 def _fields(found: list[Difference]) -> list[Change]:
@@ -168,14 +153,25 @@ def _fields(found: list[Difference]) -> list[Change]:
 def _hints(
     comparison: Comparison, kind: Kind, inputs: Inputs | None, engine: Engine | None
 ) -> list[str]:
-    rules, hints = comparison.rules, []
-    has_own_hash = hash_bytes(comparison.expected) == comparison.expectation.hash
-    if kind != "expected_edited" and not has_own_hash and not _is_compact(comparison):
+    rules, frozen, hints = comparison.rules, comparison.expectation, []
+    if kind == "shape":
+        edit = "" if frozen.provenance else ", unless `expected_hash` was edited"
+        return [f"a series by label has become a list of its rows, or the reverse{edit}"]
+    if kind in ("same_report", "within_tolerance", "hash_edited", "other_freeze", "other_exact"):
+        return []
+    has_own_hash = frozen.hash in map(hash_bytes, (comparison.expected, frozen.text()))
+    if kind != "expected_edited" and not has_own_hash and not is_compact(comparison):
         hints.append("`expected` no longer has its own hash: the case was also edited by hand")
-    if comparison.excess is not None:
-        hints.append(f"first beyond the tolerance: {comparison.excess}")
+    if excess := comparison.excess:
+        hints.append(f"first beyond the tolerance: {excess.path}")
+        if excess.is_guessed:
+            key = json.dumps(re.sub(r"\[\d+]", "[*]", excess.path), ensure_ascii=False)
+            hints.append(
+                "that looks like a time or a count, which stays exact; "
+                f'if it is not, add {key}: {{"rel": ...}} to the tolerance'
+            )
     elif kind == "noise":
-        hints.append(f"to allow for this, give the case {tolerance_advice(rules)}")
+        hints.append(f"to allow for this, give the case {tolerance_advice(comparison)}")
     tags = engine.platform_dependent_tags(inputs.strategy) if engine and inputs else []
     if tags and rules.tolerance is None:
         hints.append(f"{', '.join(tags)} calls the platform's math library: last bits may vary")

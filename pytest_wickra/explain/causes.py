@@ -1,6 +1,7 @@
 """What has changed since the bless: the strategy, the data or the engine."""
 
-from typing import Literal
+from collections.abc import Iterator
+from typing import Any, Literal
 
 import numpy as np
 from msgspec.structs import replace
@@ -13,8 +14,9 @@ from pytest_wickra.engines import Engine
 from pytest_wickra.errors import WickraError
 from pytest_wickra.expectation import CandleBlocks, Expectation, block_digest
 from pytest_wickra.explain.diff import differences
-from pytest_wickra.finding import MOST_LISTED, Causes
+from pytest_wickra.finding import MOST_LISTED, Causes, Change
 from pytest_wickra.inputs import Inputs
+from pytest_wickra.paths import child_path
 
 
 def candles_changed(expectation: Expectation, inputs: Inputs) -> bool:
@@ -31,15 +33,16 @@ def find_causes(
         return None, None
     old = replace(inputs, strategy=recorded.strategy, capital=recorded.capital)
     found = [
-        *differences(old.strategy, inputs.strategy),
-        *differences(old.capital, inputs.capital, ("capital",)),
+        *(each.as_change() for each in differences(old.strategy, inputs.strategy)),
+        *(each.as_change() for each in differences(old.capital, inputs.capital, ("capital",))),
     ]
+    found = found or list(_respellings(old.strategy, inputs.strategy, ""))
     gives, frozen = None, None
-    if found and engine and not comparison.passed:
+    if found and engine and not comparison.passed and recorded.exact == comparison.rules.exact:
         gives, frozen = _rerun(comparison, old, engine)
     has_new_data = candles_changed(comparison.expectation, inputs)
     causes = Causes(
-        strategy=[difference.as_change() for difference in found[:MOST_LISTED]],
+        strategy=found[:MOST_LISTED],
         old_strategy_gives=gives,
         dataset=inputs.dataset_ref,
         old_dataset=recorded.dataset_ref,
@@ -48,8 +51,23 @@ def find_causes(
         # Empty unless it is known for both reports.
         old_engine=str(recorded.engine) if engine and recorded.engine else "",
         engine=str(engine.name_and_version()) if engine and recorded.engine else "",
+        has_engine_version=bool(engine and engine.version()),
     )
     return causes, frozen
+
+
+def _respellings(old: Any, new: Any, path: str) -> Iterator[Change]:
+    """What an engine can tell apart in two equal values: the order of keys, and 5 from 5.0."""
+    if type(old) is dict:
+        if list(old) != list(new):
+            yield Change(path or "the strategy", "reordered", list(old), list(new))
+        for key in old:
+            yield from _respellings(old[key], new[key], child_path(path, key))
+    elif type(old) is list:
+        for row, pair in enumerate(zip(old, new, strict=True)):
+            yield from _respellings(*pair, child_path(path, row))
+    elif type(old) is not type(new):
+        yield Change(path, "retyped", repr(old), repr(new))
 
 
 def _rerun(

@@ -12,12 +12,14 @@ from pytest_wickra.compare.compact import BLOCKS, block_digest, is_digested, ser
 from pytest_wickra.finding import Change
 from pytest_wickra.paths import join_path
 from pytest_wickra.report.canonical import RESOLUTION, as_columns, encode
-from pytest_wickra.report.names import is_row_label, is_time_or_count
+from pytest_wickra.report.exact import encode_exact
+from pytest_wickra.report.names import is_row_label, is_time_or_count, row_order
 
 Steps: TypeAlias = tuple[str | int, ...]
 
-# Noise is a flip of the last canonical decimal, or a change past the ninth significant digit.
-_NOISE_ABSOLUTE, _NOISE_RELATIVE = 1.5 * RESOLUTION, 1e-9
+# Noise is a change past the ninth significant digit, or a flip of the last canonical decimal. On
+# a small value such a flip can be a real tick, so it counts only past the fifth digit.
+_NOISE_RELATIVE, _FLIP, _FLIP_RELATIVE = 1e-9, 1.5 * RESOLUTION, 1e-5
 _LONGEST_LISTED_BY_ITEM = 8
 _LARGEST_NUMBER = 1e300
 _SCALARS = {int, float, str}
@@ -48,8 +50,15 @@ class Difference:
 
     @property
     def size(self) -> float:
-        """For ranking. A change that has no percentage counts as a doubling."""
-        return 100.0 if self.percent is None else abs(self.percent)
+        """For ranking: the move as a share of the larger value, or of 1 for values near zero."""
+        if self.what == "block" or not (is_number(self.old) and is_number(self.new)):
+            return 1.0
+        return float(abs(self.new - self.old) / max(abs(self.old), abs(self.new), 1))
+
+    @property
+    def is_in_rows(self) -> bool:
+        """Whether it lies in an array or a series, as opposed to being a single figure."""
+        return self.first is not None or any(map(_is_row, self.steps[1:]))
 
     def as_change(self) -> Change:
         path = join_path(self.steps[:-1] if self.what == "block" else self.steps)
@@ -68,8 +77,13 @@ def differences(old: Any, new: Any, steps: Steps = ()) -> Iterator[Difference]:
     elif is_digested(old) and type(new) is dict and not is_digested(new):
         yield from _digested_series(old, new, steps)
     elif type(old) is dict and type(new) is dict:
-        for key in old | new:
-            yield from differences(old.get(key, _ABSENT), new.get(key, _ABSENT), (*steps, key))
+        keys = list(old | new)
+        is_series = bool(steps) and all(map(is_row_label, keys))
+        found = chain.from_iterable(
+            differences(old.get(key, _ABSENT), new.get(key, _ABSENT), (*steps, key))
+            for key in (sorted(keys, key=row_order) if is_series else keys)
+        )
+        yield from _merge(found) if is_series and len(keys) > _LONGEST_LISTED_BY_ITEM else found
     elif type(old) is list and type(new) is list:
         shared = min(len(old), len(new))
         if shared > _LONGEST_LISTED_BY_ITEM:
@@ -80,7 +94,7 @@ def differences(old: Any, new: Any, steps: Steps = ()) -> Iterator[Difference]:
         if len(old) != len(new):
             yield _resized(steps, len(old), len(new))
     elif old != new or (type(old) is bool) != (type(new) is bool):
-        key = next((step for step in reversed(steps) if isinstance(step, str)), "")
+        key = next((str(step) for step in reversed(steps) if not _is_row(step)), "")
         yield Difference(steps, "changed", old, new, is_noise(key, old, new))
 
 
@@ -92,10 +106,14 @@ def is_noise(key: str, old: Any, new: Any) -> bool:
     return (
         is_number(old)
         and is_number(new)
-        and abs(new - old) <= _NOISE_ABSOLUTE + _NOISE_RELATIVE * abs(old)
+        and abs(new - old) <= min(_FLIP, _FLIP_RELATIVE * abs(old)) + _NOISE_RELATIVE * abs(old)
         and (float in (type(old), type(new)) or abs(old) > 2**53)
         and not is_time_or_count(key, old, new)
     )
+
+
+def _is_row(step: str | int) -> bool:
+    return isinstance(step, int) or is_row_label(step)
 
 
 def _resized(steps: Steps, old: int, new: int) -> Difference:
@@ -136,8 +154,10 @@ def _rows_to_show(olds: list[Any], news: list[Any], rows: Any) -> list[int] | No
         return None
     with np.errstate(all="ignore"):
         gap = np.abs(new - old)
-        beyond_noise = gap > _NOISE_ABSOLUTE + _NOISE_RELATIVE * np.abs(old)
-        size = np.where(old == 0, 1.0, gap / np.abs(old)) * (beyond_noise | ~beyond_noise.any())
+        noise = np.minimum(_FLIP, _FLIP_RELATIVE * np.abs(old)) + _NOISE_RELATIVE * np.abs(old)
+        beyond_noise = gap > noise
+        size = gap / np.maximum(np.abs(old), np.abs(new)).clip(min=1)
+        size *= beyond_noise | ~beyond_noise.any()
     return sorted({int(rows[at]) for at in (0, beyond_noise.argmax(), size.argmax())})
 
 
@@ -145,7 +165,7 @@ def _merge(found: Iterable[Difference]) -> Iterator[Difference]:
     """One difference for all those that are the same field of different rows."""
     groups: dict[tuple[object, ...], list[Difference]] = {}
     for difference in found:
-        field = (step for step in difference.steps if isinstance(step, str))
+        field = (step for step in difference.steps if not _is_row(step))
         groups.setdefault((difference.what, *field), []).append(difference)
     for group in groups.values():
         first = next((each for each in group if not each.is_noise), group[0])
@@ -154,28 +174,43 @@ def _merge(found: Iterable[Difference]) -> Iterator[Difference]:
         yield replace(largest, rows=rows, first=first.first or first)
 
 
-def _digested(old: dict[str, Any], new: list[Any], steps: Steps) -> Iterator[Difference]:
-    """The first block that differs, as the range of its rows."""
+def _changed_blocks(old: dict[str, Any], new: list[Any]) -> Iterator[range]:
     size, length = old["block_size"], old["length"]
     for number, block in enumerate(old[BLOCKS]):
-        start, stop = number * size, min(number * size + size, length)
-        if block.get("digest") != block_digest(encode(new[start:stop])):
-            yield Difference((*steps, start), "block", start, stop - 1)
-            break
-    if length != len(new):
-        yield _resized(steps, length, len(new))
+        rows = range(number * size, min(number * size + size, length))
+        # Whether the case is exact is not known here, so either form may match.
+        digests = (
+            block_digest(form(new[rows.start : rows.stop])) for form in (encode, encode_exact)
+        )
+        if block.get("digest") not in digests:
+            yield rows
+
+
+def _digested(old: dict[str, Any], new: list[Any], steps: Steps) -> Iterator[Difference]:
+    """The first block that differs, as the range of its rows."""
+    if rows := next(_changed_blocks(old, new), None):
+        yield Difference((*steps, rows[0]), "block", rows[0], rows[-1])
+    if old["length"] != len(new):
+        yield _resized(steps, old["length"], len(new))
 
 
 def _digested_series(
     old: dict[str, Any], new: dict[str, Any], steps: Steps
 ) -> Iterator[Difference]:
-    """As for an array, with the labels of the rows in place of their numbers."""
+    """The labels between which the first difference lies. Blocks are in the labels' text order."""
     labels = sorted(new)
-    for found in _digested(old, series_rows(new), steps):
-        if found.what == "block" and labels:
-            first, last = (labels[min(row, len(labels) - 1)] for row in (found.old, found.new))
-            found = Difference((*steps, first), "block", first, last)
-        yield found
+    if old["length"] != len(new):
+        yield _resized(steps, old["length"], len(new))
+        if labels != sorted(labels, key=row_order):
+            return  # A row more or less has shifted blocks in which nothing has changed.
+    blocks = [
+        labels[rows.start : rows.stop] or labels[-1:]
+        for rows in _changed_blocks(old, series_rows(new))
+    ]
+    if labels and blocks:
+        first = min(chain.from_iterable(blocks), key=row_order)
+        last = min((max(block, key=row_order) for block in blocks), key=row_order)
+        yield Difference((*steps, first), "block", first, last)
 
 
 def _brief(value: Any) -> Any:

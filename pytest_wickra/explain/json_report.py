@@ -27,6 +27,7 @@ def render(verdict: Verdict, is_bless: bool) -> bytes:
         "blessed": sum(finding.status == "blessed" for finding in cases),
         "failed": sum(finding.is_red for finding in cases),
         "errors": verdict.errors,
+        "warnings": verdict.losses,
         "groups": failure_groups(cases),
         "cases": [_with_keys(finding, _CASE_KEYS) for finding in cases],
         "checks": [_with_keys(each, _CHECK_KEYS) for each in verdict.findings if each.check],

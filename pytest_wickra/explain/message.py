@@ -6,6 +6,7 @@ import shlex
 import subprocess
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from operator import attrgetter
 
 from pytest_wickra.explain import words
 from pytest_wickra.finding import MOST_LISTED, Change, Finding, TradeChange
@@ -69,7 +70,7 @@ def _lines(finding: Finding, counts: _Counts) -> Iterator[str]:
     if finding.status != "draft":
         yield from _causes(finding, counts)
         yield from _differences(finding, counts)
-        yield from (f"Note: {hint}" for hint in finding.hints[:2])
+        yield from (f"Note: {hint}" for hint in finding.hints[:3])
 
 
 def _causes(finding: Finding, counts: _Counts) -> Iterator[str]:
@@ -81,7 +82,8 @@ def _causes(finding: Finding, counts: _Counts) -> Iterator[str]:
     has_same_inputs = has_same_engine and not causes.strategy and not causes.data
     # Under a tolerance, `hash_match` only says that nobody has edited the case.
     was_edited = not finding.hash_match if finding.has_tolerance else finding.hash_match
-    if has_same_inputs and not finding.passed and not was_edited:
+    is_unexplained = has_same_inputs and not finding.passed and finding.kind != "other_exact"
+    if is_unexplained and not was_edited:
         yield "Since the bless no input changed: suspect the engine's code, or the platform"
     else:
         yield "Since the bless"
@@ -98,7 +100,8 @@ def _differences(finding: Finding, counts: _Counts) -> Iterator[str]:
         yield f"Trades: {words.trades_phrase(finding.trades)}"
         yield from (_trade_line(trade, counts) for trade in finding.trades.first[: counts.trades])
     if finding.fields:
-        shown = [f"{words.clip(c.path, 60)} {c.what}" for c in finding.fields[: counts.fields]]
+        describe = words.move if finding.kind == "replaced" else attrgetter("what")
+        shown = [f"{words.clip(c.path, 60)} {describe(c)}" for c in finding.fields[: counts.fields]]
         yield f"Fields: {', '.join(shown)}{_more(finding.fields, counts.fields)}"
     if finding.moves:
         is_cut = len(finding.moves) > counts.moves

@@ -36,7 +36,12 @@ def render(verdict: Verdict, is_bless: bool) -> bytes:
     page = environment.from_string(source).render(
         title=summary.tally(findings, is_bless),
         is_red=not findings or not verdict.is_green,
-        lines=[*verdict.errors, *summary.failure_groups(cases), *summary.notes(findings)],
+        lines=[
+            *verdict.errors,
+            *verdict.losses,
+            *summary.failure_groups(cases),
+            *summary.notes(findings),
+        ],
         detailed=[f for f in findings if f.is_red or f.status == "blessed"],
         others=[f for f in cases if not f.is_red and f.status != "blessed"],
         plots=_plots,

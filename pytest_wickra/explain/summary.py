@@ -12,9 +12,17 @@ _LARGEST_FULL_MATRIX = 30
 
 def closing_lines(verdict: Verdict, is_bless: bool, verbosity: int = 0) -> list[str]:
     lines = _bless_lines(verdict) if is_bless else _failure_lines(verdict, verbosity)
-    lines += [*verdict.notes, *(f"wrote {path}" for path in dict.fromkeys(verdict.written))]
-    lines += [f"error: {error}" for error in verdict.errors]
+    lines += [
+        *map(words.printable, verdict.notes),
+        *(f"wrote {path}" for path in dict.fromkeys(verdict.written)),
+    ]
+    lines += run_problems(verdict)
     return [*lines, tally(verdict.findings, is_bless)] if verdict.cases else lines
+
+
+def run_problems(verdict: Verdict) -> list[str]:
+    """What is wrong beside the cases."""
+    return [*map(words.printable, verdict.losses), *(f"error: {error}" for error in verdict.errors)]
 
 
 def _failure_lines(verdict: Verdict, verbosity: int = 0) -> list[str]:
@@ -29,7 +37,11 @@ def _bless_lines(verdict: Verdict) -> list[str]:
     """A Markdown list item per changed case, for a pull request."""
     cases = verdict.cases
     lines = [f"- `{f.suite}::{f.id}`: {_bless_phrase(f)}" for f in cases if f.status == "blessed"]
-    lines += [f"not frozen: {f.suite}::{f.id}: {f.problems[0]}" for f in cases if f.is_red]
+    for finding in cases:
+        if finding.is_refrozen_unasked:
+            lines.append(f"error: {finding.suite}::{finding.id}: {finding.problems[-1]}")
+        elif finding.is_red:
+            lines.append(f"not frozen: {finding.suite}::{finding.id}: {finding.problems[0]}")
     return list(map(words.printable, [*lines, *_check_counts(verdict.findings)]))
 
 
@@ -38,9 +50,8 @@ def _bless_phrase(finding: Finding) -> str:
         return f"new, hash {(finding.hash or '')[:12]}"
     kind = words.headline(finding)
     inputs = _changed_inputs(finding, with_values=True)
-    moves = ", ".join(
-        words.change_phrase(change) for change in (finding.moves or finding.fields)[:3]
-    )
+    in_trades = finding.trades.first[0].changes if finding.trades and finding.trades.first else []
+    moves = ", ".join(map(words.change_phrase, (finding.moves or finding.fields or in_trades)[:3]))
     return kind + (f" ({inputs})" if inputs else "") + (f"; {moves}" if moves else "")
 
 
@@ -59,12 +70,6 @@ def notes(findings: Sequence[Finding]) -> Iterator[str]:
     if tolerated := [finding.id for finding in findings if finding.status == "tolerated"]:
         subject = words.count(len(tolerated), "case")
         yield f"{subject} within tolerance, not byte-exact: {words.clip(', '.join(tolerated), 200)}"
-    stale = {(f.suite, f.id) for f in findings if f.stale_lock and f.status != "blessed"}
-    if stale:
-        yield (
-            f"{words.count(len(stale), 'case')} with a stale or missing lock entry, as after a "
-            "merge or an interrupted bless: changed data can go unseen until --wickra-bless adds it"
-        )
     yield from _check_counts(findings)
 
 
@@ -90,10 +95,12 @@ def failure_groups(cases: Sequence[Finding]) -> list[str]:
 
 
 def _cause(finding: Finding) -> str:
-    if finding.kind in ("hash_edited", "expected_edited", "other_freeze", None):
+    if finding.kind in ("hash_edited", "expected_edited", "other_freeze", "other_exact", None):
         return words.clip(words.headline(finding), 160)
     if finding.breaks_limit:
-        return "a limit is broken"
+        return (
+            "a limit is broken" if finding.problems[0].startswith("limit") else finding.problems[0]
+        )
     if inputs := _changed_inputs(finding, with_values=False):
         return inputs
     if finding.report_matches:

@@ -1,11 +1,12 @@
 """The phrases that the terminal and the page share."""
 
 import json
+import re
 from collections.abc import Sequence
 from typing import Any
 
+from pytest_wickra.compare import Comparison
 from pytest_wickra.finding import Causes, Change, Divergence, Finding, Kind, TradeDiff
-from pytest_wickra.suite.model import Rules
 
 _KINDS: dict[Kind, str] = {
     "same_report": "the report is the same",
@@ -13,7 +14,11 @@ _KINDS: dict[Kind, str] = {
     "hash_edited": "edited by hand",
     "expected_edited": "edited by hand",
     "other_freeze": "the report is the same, but `freeze` asks for another form",
+    "other_exact": "`exact` asks for another form than the one that is frozen",
     "fields": "fields added or removed, no value changed",
+    "shape": "the same rows, but another hash",
+    "replaced": "fields replaced by others, whose values may differ",
+    "sizes": "the same trades with other sizes",
     "noise": "float noise",
     "accounting": "the same trades with other accounting",
     "trades": "other trades",
@@ -62,9 +67,12 @@ def details(finding: Finding) -> list[str]:
     return finding.problems
 
 
-def tolerance_advice(rules: Rules) -> str:
-    advice = '"tolerance": {"rel": 1e-9, "abs": 1e-8}'
-    return advice if rules.freeze == "full" else f'{advice} and "freeze": "full"'
+def tolerance_advice(comparison: Comparison) -> str:
+    # An absolute bound would hide real changes to values that are themselves tiny.
+    has_tiny_values = re.search(rb"[^0-9]0\.0000|[0-9]e-", comparison.canonical)
+    bounds = '{"rel": 1e-9}' if has_tiny_values else '{"rel": 1e-9, "abs": 1e-8}'
+    is_compact = comparison.rules.freeze == "compact"
+    return f'"tolerance": {bounds}' + (' and "freeze": "full"' if is_compact else "")
 
 
 def booleans(finding: Finding) -> str:
@@ -73,8 +81,10 @@ def booleans(finding: Finding) -> str:
     meaning = (_MEANINGS_UNDER_TOLERANCE if finding.has_tolerance else _MEANINGS)[pair]
     if finding.status in ("error", "draft") or finding.kind is None:
         meaning = "there is nothing to compare"
-    elif finding.kind == "other_freeze":
-        meaning = "the engine agrees with the hash; `expected` is in the other form"
+    elif finding.kind in ("other_freeze", "other_exact"):
+        meaning = "`expected` is in the other form"
+    elif finding.kind == "shape":
+        meaning = "the digests in `expected` cannot show the difference"
     return f"passed={value(pair[0])}, hash_match={value(pair[1])}: {meaning}"
 
 
@@ -89,6 +99,10 @@ def move(change: Change) -> str:
     """`5 → 6`, with as few digits as still show the difference."""
     if change.what == "block":
         return f"differs within rows {change.old} to {change.new}"
+    if change.what == "reordered":
+        return f"has its keys in another order: {clip(', '.join(change.new), 60)}"
+    if change.what == "retyped":
+        return f"{change.old} → {change.new}"
     if change.what in ("added", "removed"):
         shown = change.new if change.what == "added" else change.old
         return change.what if shown is None else f"{change.what}: {value(shown)}"
@@ -123,9 +137,15 @@ def cause_lines(causes: Causes, most: int) -> list[tuple[str, str]]:
     if causes.old_dataset != causes.dataset:
         dataset = f"{causes.old_dataset} → {dataset}"
     data = f"unchanged ({dataset}, {causes.bars:,} bars)"
+    if causes.breaks_pin:
+        data = f"the same candles in other bytes than are pinned ({dataset}, {causes.bars:,} bars)"
     if causes.data:
         data = f"changed: {dataset}, {'; '.join(causes.data)}"
-    engine = f"unchanged ({causes.engine})" if causes.engine else "not tracked"
+    engine = f"unchanged ({causes.engine})"
+    if not causes.has_engine_version:
+        engine = (
+            f"not tracked ({causes.engine} states no version)" if causes.engine else "not tracked"
+        )
     if causes.engine != causes.old_engine:
         engine = f"changed: {causes.old_engine} → {causes.engine}"
     first, *rest = strategy or ["unchanged"]
@@ -134,9 +154,8 @@ def cause_lines(causes: Causes, most: int) -> list[tuple[str, str]]:
 
 def divergence_phrase(divergence: Divergence) -> str:
     if divergence.last_date is not None:
-        bars = (
-            f" of bars {divergence.bar}-{divergence.last_bar}" if divergence.bar is not None else ""
-        )
+        has_bars = divergence.bar is not None and divergence.last_bar is not None
+        bars = f" of bars {divergence.bar}-{divergence.last_bar}" if has_bars else ""
         return f"in the block{bars}, {divergence.date} to {divergence.last_date}"
     return divergence.date if divergence.bar is None else f"bar {divergence.bar}, {divergence.date}"
 
@@ -144,11 +163,11 @@ def divergence_phrase(divergence: Divergence) -> str:
 def trades_phrase(trades: TradeDiff) -> str:
     if not trades.old and not trades.new:
         return "none, then or now"
+    same = "the same entry, exit and side" if trades.has_sides else "the same entry and exit"
     if trades.old == trades.new == trades.same_timing:
         subject = "the 1 trade has" if trades.new == 1 else f"all {trades.new:,} trades have"
-        return f"{subject} the same entry, exit and side"
-    same = f"{trades.same_timing:,} with the same entry, exit and side"
-    return f"{trades.old:,} → {trades.new:,}, {same}"
+        return f"{subject} {same}"
+    return f"{trades.old:,} → {trades.new:,}, {trades.same_timing:,} with {same}"
 
 
 def count(number: int, noun: str) -> str:

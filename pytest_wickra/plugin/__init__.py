@@ -5,9 +5,11 @@ from pathlib import Path
 
 import pytest
 
+from pytest_wickra.files import relative_path
 from pytest_wickra.plugin.options import add_options, check_usage
-from pytest_wickra.plugin.recorder import BROKEN_SUITE, Recorder
-from pytest_wickra.suite.recognise import is_ours
+from pytest_wickra.plugin.recorder import BROKEN_SUITE, COLLECTED, COLLECTED_BY_WORKER, Recorder
+from pytest_wickra.plugin.selection import bless_only_what_is_named, keep_chosen_cases
+from pytest_wickra.suite.recognise import LOCK_ENDING, is_collected_unasked, is_ours
 
 
 def pytest_addoption(parser: pytest.Parser) -> None:
@@ -19,20 +21,31 @@ def pytest_addoption(parser: pytest.Parser) -> None:
 def pytest_configure(config: pytest.Config) -> None:
     config.addinivalue_line("markers", "wickra: an item made from a case of a suite.json")
     check_usage(config)
+    bless_only_what_is_named(config)
+    config.stash[COLLECTED] = set()
     if not hasattr(config, "workerinput"):  # xdist workers only report; they never write.
         config.pluginmanager.register(Recorder(config), "wickra-recorder")
 
 
 def pytest_collect_file(file_path: Path, parent: pytest.Collector) -> pytest.Collector | None:
-    if file_path.suffix != ".json" or file_path.name.endswith(".lock.json"):
+    if file_path.suffix != ".json" or file_path.name.endswith(LOCK_ENDING):
         return None
-    if file_path.name != "suite.json" and not parent.session.isinitpath(file_path):
+    is_named = parent.session.isinitpath(file_path)
+    if not (is_ours(file_path) if is_named else is_collected_unasked(file_path)):
         return None
-    if not is_ours(file_path):
-        return None
+    parent.config.stash[COLLECTED].add(relative_path(file_path, parent.config.rootpath))
     from pytest_wickra.plugin.collector import SuiteFile
 
     return SuiteFile.from_parent(parent, path=file_path)
+
+
+def pytest_collection_modifyitems(config: pytest.Config, items: list[pytest.Item]) -> None:
+    keep_chosen_cases(config, items)
+
+
+def pytest_sessionfinish(session: pytest.Session) -> None:
+    if (output := getattr(session.config, "workeroutput", None)) is not None:
+        output[COLLECTED_BY_WORKER] = sorted(session.config.stash[COLLECTED])
 
 
 @pytest.hookimpl(wrapper=True)

@@ -1,56 +1,91 @@
 """The end of a pytest run: the session's verdict, as reports, files, a summary and an exit code."""
 
+import os
+import re
+from collections.abc import Iterator
+from pathlib import Path
+
 import msgspec
 import pytest
 
-from pytest_wickra.engines import Audit
+from pytest_wickra.errors import WickraError
 from pytest_wickra.explain import json_report, page, summary
 from pytest_wickra.files import atomic_write, shown_path
 from pytest_wickra.finding import Finding, Verdict
 from pytest_wickra.plugin.late_failures import report_late_failures
-from pytest_wickra.plugin.options import output_path
+from pytest_wickra.plugin.options import CHECK_NAMES, output_path
 from pytest_wickra.plugin.recorder import Record, Recorder
 from pytest_wickra.plugin.runner import Runner
+from pytest_wickra.plugin.survey import is_collected_by_default
 from pytest_wickra.plugin.terminal import for_terminal
+from pytest_wickra.session import Handover
 
 _DECODER = msgspec.json.Decoder(Finding)
+_NAME = re.compile(rf"(.*?)(?:\[({'|'.join(CHECK_NAMES)}|fuzz)])?", re.DOTALL)
 
 
-def close_run(run: pytest.Session, recorder: Recorder) -> list[str]:
+def close_run(run: pytest.Session, recorder: Recorder, unopened: list[Path]) -> list[str]:
     """Returns the lines of the summary."""
     config = run.config
-    verdict = _verdict(config, recorder) if recorder.records else Verdict([])
+    try:
+        verdict = _verdict(config, recorder, unopened)
+    except (WickraError, pytest.UsageError) as error:  # The configuration is at fault.
+        verdict = Verdict([], errors=[] if recorder.broken_suites else [str(error)])
     verdict.errors[:0] = recorder.broken_suites.values()
-    if run.exitstatus == pytest.ExitCode.INTERRUPTED and not recorder.broken_suites:
+    if recorder.was_cut_short(run) and not recorder.broken_suites:
         verdict.errors.append("the run was cut short, so some cases may not have run")
+    if config.option.wickra_bless:
+        verdict.losses += _uncollected_by_default(config, verdict)
     _write_reports(config, verdict)
     # A finding that pytest itself has excused, as with an xfail mark, leaves the exit code alone.
-    if (verdict.errors or run.testsfailed) and run.exitstatus == pytest.ExitCode.OK:
+    is_calm = run.exitstatus in (pytest.ExitCode.OK, pytest.ExitCode.NO_TESTS_COLLECTED)
+    if (verdict.errors or run.testsfailed) and is_calm:
         run.exitstatus = pytest.ExitCode.TESTS_FAILED
     lines = summary.closing_lines(verdict, config.option.wickra_bless, config.option.verbose)
     return list(map(for_terminal, lines))
 
 
-def _verdict(config: pytest.Config, recorder: Recorder) -> Verdict:
+def _verdict(config: pytest.Config, recorder: Recorder, unopened: list[Path]) -> Verdict:
+    reported = [(_finding(key, recorder), record) for key, record in recorder.records.items()]
     # Under xdist they have arrived in any order.
-    reported = [(_finding(record), record) for record in recorder.records.values()]
     reported.sort(
         key=lambda pair: (pair[0].suite, pair[0].position, pair[0].id, pair[0].check or "")
     )
-    audits = [a for text in recorder.audits for a in msgspec.json.decode(text, type=list[Audit])]
-    verdict = Runner.of(config).session.close([finding for finding, _ in reported], audits)
-    pairs = zip(reported, verdict.findings, strict=True)
-    late = [(record, now) for (was, record), now in pairs if now.is_red and not was.is_red]
+    handovers = [msgspec.json.decode(text, type=Handover) for text in recorder.handovers]
+    session = Runner.of(config).session
+    verdict = session.close([finding for finding, _ in reported], handovers, unopened)
+    records = [record for _, record in reported]
+    for added in verdict.findings[len(records) :]:
+        place = added.suite, None, f"[wickra] {added.id}"
+        records.append(Record(f"{added.suite}::{added.id}", place, None))
+    late = [
+        (record, finding)
+        for record, finding in zip(records, verdict.findings, strict=True)
+        if finding.is_red and record.nodeid not in recorder.failed_nodeids
+        if record.finding is None or _DECODER.decode(record.finding).is_green
+    ]
     report_late_failures(config, late)
     return verdict
 
 
-def _finding(record: Record) -> Finding:
-    if record.finding is not None:
-        return _DECODER.decode(record.finding)
-    suite, _, name = record.nodeid.partition("::")
-    problems = ["the xdist worker crashed"]
-    return Finding(suite=suite, id=name, engine="", status="error", problems=problems)
+def _finding(key: str, recorder: Recorder) -> Finding:
+    record = recorder.records[key]
+    if record.finding is None:
+        suite, _, name = record.nodeid.partition("::")
+        case_id, check = _NAME.fullmatch(name).groups()  # type: ignore[union-attr]
+        subject = Finding(suite=suite, id=case_id, engine="", check=check, status="error")
+        return subject.as_error(["the xdist worker crashed"])
+    finding = _DECODER.decode(record.finding)
+    cause = recorder.spoiled.get(key) or recorder.spoiled.get(finding.suite)
+    if cause and (finding.is_green or finding.proposal):
+        return finding.as_error([f"a teardown failed: {cause}"])
+    return finding
+
+
+def _uncollected_by_default(config: pytest.Config, verdict: Verdict) -> Iterator[str]:
+    for label in dict.fromkeys(each.suite for each in verdict.cases if each.is_green):
+        if not is_collected_by_default(Path(os.path.normpath(config.rootpath / label)), config):
+            yield f"a plain `pytest` would not collect {label}: add its folder to testpaths"
 
 
 def _write_reports(config: pytest.Config, verdict: Verdict) -> None:

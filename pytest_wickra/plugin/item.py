@@ -11,6 +11,7 @@ from pytest_wickra.errors import WickraWarning
 from pytest_wickra.explain.message import failure_message
 from pytest_wickra.finding import Finding
 from pytest_wickra.plugin.runner import Runner
+from pytest_wickra.plugin.teardowns import shared_fixtures
 from pytest_wickra.plugin.terminal import for_terminal
 from pytest_wickra.session.job import Job
 
@@ -32,6 +33,13 @@ class WickraItem(pytest.Function):
         super().__init__(callobj=_body, **keywords)
         self._runner, self.job = runner, job
         self._finding: Finding | None = None
+        # A plugin may retry a failed item, but what a run has shown stays true.
+        self._earlier_failure: Finding | None = None
+
+    @property
+    def wickra_key(self) -> str:
+        """Not the node id, which suites outside pytest's root folder can share."""
+        return f"{self.job.source.label}::{self.name}"
 
     @classmethod
     def of(cls, job: Job, runner: Runner, parent: pytest.Collector) -> Self:
@@ -43,7 +51,11 @@ class WickraItem(pytest.Function):
 
     def runtest(self) -> None:
         session = self._runner.session
-        finding = self._finding = self._warn(session.run(self.job))
+        if self.job.source.label not in self._runner.shared_fixtures:
+            self._runner.shared_fixtures[self.job.source.label] = set(shared_fixtures(self))
+        finding = self._finding = self._earlier_failure or self._warn(session.run(self.job))
+        if finding.status in ("failed", "refused"):
+            self._earlier_failure = finding
         if finding.check is None:
             names = ("passed", "hash_match", "hash")
             self.user_properties += [(name, getattr(finding, name)) for name in names]
@@ -55,7 +67,7 @@ class WickraItem(pytest.Function):
             raise CaseFailure(message).with_traceback(session.user_traceback)
 
     def take_wickra_finding(self, report: pytest.TestReport) -> tuple[str, str]:
-        """Hand over a key and the finding as JSON. pytest keeps items, so they keep nothing."""
+        """A key and the finding as JSON. pytest keeps items, so green ones keep nothing."""
         finding, self._finding = self._finding, None
         if finding is None or (report.failed and not finding.is_red):
             # The result came from a fixture, a mark or another plugin.
@@ -64,8 +76,7 @@ class WickraItem(pytest.Function):
             finding = msgspec.structs.replace(self.job.finding(), status=status, problems=[cause])
         if report.skipped and isinstance(report.longrepr, tuple):  # `-rs` shows this place.
             report.longrepr = str(self.path), self.job.line, report.longrepr[2]
-        # Not the node id, which suites outside pytest's root folder can share.
-        return f"{finding.suite}::{self.name}", msgspec.json.encode(finding).decode()
+        return self.wickra_key, msgspec.json.encode(finding).decode()
 
     def reportinfo(self) -> tuple[os.PathLike[str] | str, int, str]:
         # Without the prefix, pytest would take the dots of an id for a class path.

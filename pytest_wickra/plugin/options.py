@@ -1,11 +1,13 @@
 """Flags, their ini twins, and what they add up to."""
 
+import os
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import pytest
 
 from pytest_wickra.errors import WickraError, did_you_mean
+from pytest_wickra.plugin.selection import environment_options, is_only_configured
 
 if TYPE_CHECKING:
     from pytest_wickra.settings import CheckOptions, Settings
@@ -26,6 +28,17 @@ def add_options(parser: pytest.Parser) -> None:
         parser.addini(f"wickra_{flag.replace('-', '_')}", text, type=kind, default=None)
 
     group.addoption("--wickra-bless", action="store_true", help="refreeze the selected cases")
+    strict = "fail on an orphan, a missing or stale lock, an uncollected suite or a skipped check"
+    group.addoption("--wickra-strict", action="store_true", help=strict)
+    parser.addini("wickra_strict", strict, type="bool", default=False)
+    prune = "delete the lock entries of cases that are gone, and list them"
+    group.addoption("--wickra-prune", action="store_true", help=prune)
+    add(
+        "case",
+        "SUITE::ID",
+        "run only this case, for a path that pytest refuses as a node id; may be repeated",
+        action="append",
+    )
     add_with_ini("data-root", "DIR", "the datasets' folder (default: the nearest datasets/)")
     add(
         "engine",
@@ -53,6 +66,9 @@ def add_options(parser: pytest.Parser) -> None:
 
 def check_usage(config: pytest.Config) -> None:
     """Bad flags end the run at once, whether or not there is a suite."""
+    is_strict(config)
+    if is_only_configured(config, "--wickra-prune"):
+        raise pytest.UsageError("--wickra-prune in addopts would hide every lost case; remove it")
     _chosen_checks(config)
     _fuzz_examples(config)
     for kind, suffixes in (("html", (".html", ".htm")), ("json", (".json",))):
@@ -79,10 +95,15 @@ def read_settings(config: pytest.Config) -> "Settings":
         {key: _ini(config, key) for key in INI_KEYS},
         _ini_folder(config),
         cwd=config.invocation_params.dir,
-        data_root=Path(data_root).expanduser() if data_root else None,
+        data_root=Path(os.path.expanduser(data_root)) if data_root else None,
         engines=config.option.wickra_engine,
         timeout=config.option.wickra_engine_timeout,
+        strict=config.option.wickra_strict,
     )
+
+
+def is_strict(config: pytest.Config) -> bool:
+    return bool(config.option.wickra_strict or _ini(config, "wickra_strict"))
 
 
 def check_options(config: pytest.Config) -> "CheckOptions":
@@ -112,7 +133,7 @@ def _fuzz_examples(config: pytest.Config) -> int:
 def output_path(config: pytest.Config, name: str) -> Path | None:
     """Where `wickra_html` or `wickra_json` is to be written, if anywhere."""
     if flag := config.getoption(name):
-        return config.invocation_params.dir / Path(flag).expanduser()
+        return config.invocation_params.dir / os.path.expanduser(str(flag))
     return _ini_folder(config) / path if (path := _ini(config, name)) else None
 
 
@@ -124,8 +145,14 @@ def flags_to_repeat(config: pytest.Config) -> tuple[str, ...]:
     if option.inifilename:
         flags += ["-c", option.inifilename]
     for override in option.override_ini or ():
-        if override.startswith(("wickra_", "pythonpath")):
+        if override.startswith(("wickra_", "pythonpath", "addopts")):
             flags += ["-o", override]
+    for selector in ("-k", "-m"):  # Those that every run gets could deselect the case.
+        if any(
+            each.startswith(selector)
+            for each in [*config.getini("addopts"), *environment_options()]
+        ):
+            flags += [selector, ""]
     for name in ("data_root", "engine_timeout"):
         if value := getattr(option, f"wickra_{name}"):
             flags.append(f"--wickra-{name.replace('_', '-')}={value}")

@@ -1,16 +1,22 @@
 """Gathers what the items and the workers report, and has it closed when the run ends."""
 
 import re
+from pathlib import Path
 from typing import Any, NamedTuple
 
 import pytest
 
-from pytest_wickra.plugin.options import output_path
+from pytest_wickra.plugin.options import is_strict, output_path
+from pytest_wickra.plugin.survey import unopened_suites
 
-# Attributes of reports, and a key of xdist's `workeroutput`: what crosses from a worker.
+# Attributes of reports, and keys of xdist's `workeroutput`: what crosses from a worker.
 FINDING = "wickra_finding"
+SPOILED = "wickra_spoiled"
 BROKEN_SUITE = "wickra_broken_suite"
-AUDITS = "wickra_audits"
+HANDOVER = "wickra_handover"
+COLLECTED_BY_WORKER = "wickra_collected"
+# The suites that this process has collected, by their path from the root folder.
+COLLECTED = pytest.StashKey[set[str]]()
 
 # A suite outside pytest's root folder can have an empty path in its node ids.
 _NODE_ID = re.compile(r"(.*\.json)?::")
@@ -28,38 +34,68 @@ class Recorder:
         self._config = config
         # By suite and item, so that a case which a plugin reruns counts once.
         self.records: dict[str, Record] = {}
-        self.audits: list[bytes] = []
+        # What a failed teardown said, by the key of a record or by a whole suite.
+        self.spoiled: dict[str, str] = {}
+        self.failed_nodeids: set[str] = set()
+        self.handovers: list[bytes] = []
         self.broken_suites: dict[str, str] = {}
+        self._finished = 0
+        self._was_interrupted = False
+        self._has_collected = False
         self._summary: list[str] = []
+
+    def was_cut_short(self, run: pytest.Session) -> bool:
+        was_stopped = self._was_interrupted or run.shouldfail or run.shouldstop
+        return bool(was_stopped) and not 0 < run.testscollected <= self._finished
 
     def pytest_collectreport(self, report: pytest.CollectReport) -> None:
         if suite := getattr(report, BROKEN_SUITE, None):
             self.broken_suites[suite] = f"{suite} could not be loaded: {report.longreprtext}"
 
+    def pytest_collection_modifyitems(self) -> None:
+        self._has_collected = True
+
     @pytest.hookimpl(tryfirst=True)
     def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
         # Taken off the report, which pytest keeps until the end.
+        self.spoiled |= vars(report).pop(SPOILED, {})
         if keyed_finding := vars(report).pop(FINDING, None):
             key, finding = keyed_finding
             self.records[key] = Record(report.nodeid, report.location, finding)
         elif report.when not in ("setup", "call", "teardown") and _NODE_ID.match(report.nodeid):
             # xdist's stand-in for a worker that died.
-            self.records.setdefault(report.nodeid, Record(report.nodeid, report.location, None))
+            self.records[report.nodeid] = Record(report.nodeid, report.location, None)
+        if report.failed:
+            self.failed_nodeids.add(report.nodeid)
+
+    def pytest_runtest_logfinish(self) -> None:
+        self._finished += 1
+
+    def pytest_keyboard_interrupt(self) -> None:
+        """Also for `pytest.exit`, whose exit code may be 0."""
+        self._was_interrupted = True
 
     @pytest.hookimpl(optionalhook=True)
     def pytest_testnodedown(self, node: Any) -> None:
-        if audits := getattr(node, "workeroutput", {}).get(AUDITS):
-            self.audits.append(audits)
+        output = getattr(node, "workeroutput", {})
+        self.handovers += [output[HANDOVER]] if HANDOVER in output else []
+        if COLLECTED_BY_WORKER in output:
+            self._config.stash[COLLECTED].update(output[COLLECTED_BY_WORKER])
+            self._has_collected = True
 
     def pytest_sessionfinish(self, session: pytest.Session) -> None:
         config = self._config
         if config.option.collectonly:
             return
+        unopened: list[Path] = []
+        if self._has_collected and not self.was_cut_short(session):
+            collected = {config.rootpath / label for label in config.stash[COLLECTED]}
+            unopened = unopened_suites(config, collected, is_strict(config))
         wants_files = any(output_path(config, name) for name in ("wickra_html", "wickra_json"))
-        if self.records or wants_files:
+        if config.stash[COLLECTED] or self.records or unopened or wants_files:
             from pytest_wickra.plugin.closing import close_run
 
-            self._summary = close_run(session, self)
+            self._summary = close_run(session, self, unopened)
         if config.option.wickra_bless and not self.records:
             hint = "" if self.broken_suites else ": name a suite's folder, or add it to testpaths"
             self._summary.append(f"no case ran, so nothing was blessed{hint}")

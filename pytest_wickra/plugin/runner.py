@@ -6,7 +6,9 @@ import msgspec
 import pytest
 
 from pytest_wickra.plugin import options
-from pytest_wickra.plugin.recorder import AUDITS, FINDING
+from pytest_wickra.plugin.recorder import FINDING, HANDOVER, SPOILED
+from pytest_wickra.plugin.selection import is_only_configured
+from pytest_wickra.plugin.teardowns import fixtures_that_raised
 from pytest_wickra.session import Options, Session
 
 _PLUGIN_NAME = "wickra-runner"
@@ -16,6 +18,8 @@ class Runner:
     def __init__(self, config: pytest.Config) -> None:
         chosen = Options(
             bless=config.option.wickra_bless,
+            bless_is_configured=is_only_configured(config, "--wickra-bless"),
+            prune=config.option.wickra_prune,
             checks=options.check_options(config),
             with_charts=options.output_path(config, "wickra_html") is not None,
             isolates_imports=False,
@@ -24,6 +28,8 @@ class Runner:
         )
         self.session = Session(options.read_settings(config), chosen)
         self.warned: set[tuple[str, str]] = set()
+        # By suite: the fixtures that its items share with others.
+        self.shared_fixtures: dict[str, set[tuple[str, str]]] = {}
         config.add_cleanup(self._stop)
 
     @classmethod
@@ -36,18 +42,24 @@ class Runner:
 
     @pytest.hookimpl(wrapper=True, tryfirst=True)
     def pytest_runtest_makereport(
-        self, item: pytest.Item
+        self, item: pytest.Item, call: pytest.CallInfo[None]
     ) -> Generator[None, pytest.TestReport, pytest.TestReport]:
         """Findings ride on reports, which reach the controller even if the worker dies next."""
         report = yield
         is_verdict = report.when == "call" or (report.when == "setup" and not report.passed)
         if is_verdict and (take_finding := getattr(item, "take_wickra_finding", None)):
             setattr(report, FINDING, take_finding(report))
+        if report.when == "teardown" and report.failed and call.excinfo:
+            raised = set(fixtures_that_raised(call.excinfo.value))
+            keys = [suite for suite, shared in self.shared_fixtures.items() if shared & raised]
+            keys += [key] if (key := getattr(item, "wickra_key", None)) else []
+            cause = call.excinfo.exconly().partition("\n")[0]
+            setattr(report, SPOILED, dict.fromkeys(keys, cause))
         return report
 
     def pytest_sessionfinish(self, session: pytest.Session) -> None:
         if (output := getattr(session.config, "workeroutput", None)) is not None:
-            output[AUDITS] = msgspec.json.encode(self.session.stop_engines())
+            output[HANDOVER] = msgspec.json.encode(self.session.stop())
 
     def _stop(self) -> None:
-        self.session.stop_engines()
+        self.session.stop()

@@ -4,6 +4,7 @@ from functools import cached_property
 from typing import Any
 
 from pytest_wickra.report.canonical import encode
+from pytest_wickra.report.exact import encode_exact
 
 
 class Report:
@@ -16,3 +17,11 @@ class Report:
     @cached_property
     def canonical(self) -> bytes:
         return encode(self.values)
+
+    def encoded(self, exact: bool) -> bytes:
+        return encode_exact(self.values) if exact else self.canonical
+
+    @property
+    def may_be_faulty(self) -> bool:
+        """False if it is known, without a look at `values`, that none is tiny or NaN."""
+        return True

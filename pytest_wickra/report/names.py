@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable, Sequence
 from functools import lru_cache
+from typing import Any
 
 # Bare names. In each list an earlier name wins over a later one.
 TRADES = ("trades",)
@@ -13,19 +14,23 @@ ROW_TIME = ("time", "timestamp", "datetime", "date", "entrytime", "exittime", "i
 SIZE = ("qty", "size", "quantity")
 ENTRY, EXIT = ("entrytime", "entrybar"), ("exittime", "exitbar")
 KNOWN_AT_ENTRY = ("entryprice", *SIZE)
-SIDE = ("side", "direction")
+SIDE = ("side", "direction", "dir", "sign")
+IS_LONG, IS_SHORT = ("islong", "long", "isbuy"), ("isshort", "short")
 FEE = ("commission", "fees", "fee")
 INSTRUMENT = ("instrument", "symbol", "ticker", "asset")
 
-SIDE_OF_WORD = {"long": "long", "buy": "long", "1": "long"}
-SIDE_OF_WORD |= {"short": "short", "sell": "short", "-1": "short"}
+# Under any other key, a column is the side if it holds nothing but these words.
+SIDE_WORDS = {"long", "short", "buy", "sell"}
+SIDE_OF_WORD = {"long": "long", "buy": "long", "1": "long", "1.0": "long"}
+SIDE_OF_WORD |= {"short": "short", "sell": "short", "-1": "short", "-1.0": "short"}
 # Reasons for an exit: a resting order within the bar, the strategy's rule, the end of the data.
 PROTECTIVE_EXITS = ("stop_loss", "trailing_stop", "take_profit", "liquidation")
 SIGNAL_EXITS = ("", "signal")
 FINAL_EXIT = "end"
 
-_TIME_WORDS = {"time", "times", "timestamp", "timestamps", "ts", "date", "dates", "datetime", "at"}
-_COUNT_WORDS = {"count", "counts", "bar", "bars"}
+_FAILURES = ("error", "errors", "errormessage", "exception", "traceback")
+_TIME_AND_COUNT_WORDS = {"time", "times", "timestamp", "timestamps", "ts", "date", "dates"}
+_TIME_AND_COUNT_WORDS |= {"datetime", "at", "count", "counts", "bar", "bars"}
 _COUNTED = {"trades", "orders", "fills", "wins", "losses", "days", "index"}
 _SMALLEST_EPOCH = 10**8
 _WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+|#")
@@ -44,6 +49,24 @@ def find_key(keys: Iterable[str], names: Sequence[str]) -> str | None:
     return next((spelling[name] for name in names if name in spelling), None)
 
 
+def stated_failure(report: dict[str, Any]) -> str | None:
+    """The key under which a report says that its backtest failed."""
+    for key, value in report.items():
+        if bare(key) in _FAILURES and value and type(value) in (str, list, dict):
+            return key
+        if bare(key) == "status" and str(value).lower() in ("error", "failed", "failure"):
+            return key
+        if bare(key) in ("ok", "success") and value is False:
+            return key
+    return None
+
+
+def row_order(label: str) -> tuple[int, str]:
+    """Sorts numbers by their value and dates by their text."""
+    is_number = len(label) < 20 and label.removeprefix("-").isdecimal()
+    return int(label) if is_number else 0, label
+
+
 def is_row_label(key: str) -> bool:
     """A date or a whole number, as a pandas Series has for keys."""
     return _ROW_LABEL.fullmatch(key) is not None
@@ -51,11 +74,17 @@ def is_row_label(key: str) -> bool:
 
 def is_time_or_count(key: str, old: float, new: float) -> bool:
     """Times and counts stay exact even where an engine, or pandas, has made floats of them."""
-    words = _words(key)
-    if words and (words[-1] in _TIME_WORDS | _COUNT_WORDS or words[0] in ("num", "n", "#")):
+    if names_time_or_count(key):
         return True
-    are_whole = old == int(old) and new == int(new)
-    return are_whole and (_SMALLEST_EPOCH <= abs(old) < 2**53 or not _COUNTED.isdisjoint(words))
+    is_counted = not _COUNTED.isdisjoint(_words(key))
+    return (
+        old == int(old) and new == int(new) and (is_counted or _SMALLEST_EPOCH <= abs(old) < 2**53)
+    )
+
+
+def names_time_or_count(key: str) -> bool:
+    words = _words(key)
+    return bool(words) and (words[-1] in _TIME_AND_COUNT_WORDS or words[0] in ("num", "n", "#"))
 
 
 @lru_cache(maxsize=1024)

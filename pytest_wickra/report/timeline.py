@@ -32,9 +32,12 @@ class Timeline:
         return parse_time(time, self._first)
 
     def bar_at(self, time: int) -> int | None:
+        """None for a time outside the candles or in a gap, as that of a bar that was dropped."""
         if not len(self) or not self._first <= time <= int(self.times[-1]):
             return None
-        return int(np.searchsorted(self.times, time, side="right")) - 1
+        bar = int(np.searchsorted(self.times, time, side="right")) - 1
+        since_open = time - int(self.times[bar])
+        return bar if not since_open or since_open < np.diff(self.times).min() else None
 
     def bars_at(self, times: list[Any]) -> Bars:
         """The bar within which each time falls; for None, one past the last bar."""

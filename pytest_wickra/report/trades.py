@@ -55,10 +55,10 @@ class Trades:
     @cached_property
     def side(self) -> list[str]:
         """Long or short, by a word or else by the sign of the size; any other word as it is."""
-        words = ("" if word is None else str(word).lower() for word in self._column(names.SIDE))
+        by_sign = np.where(self._size < 0, "short", np.where(self._size > 0, "long", "")).tolist()
         return [
-            names.SIDE_OF_WORD.get(word, word) or ("short" if size < 0 else "long")
-            for word, size in zip(words, self._size.tolist(), strict=True)
+            names.SIDE_OF_WORD.get(word, word) or sign
+            for word, sign in zip(self._side_words(), by_sign, strict=True)
         ]
 
     @cached_property
@@ -74,6 +74,22 @@ class Trades:
     def _column(self, wanted: Sequence[str]) -> list[Any]:
         key = names.find_key(self._keys, wanted)
         return [row.get(key) for row in self.rows] if key else [None] * len(self)
+
+    def _side_words(self) -> list[str]:
+        for wanted, if_true, if_false in (
+            (names.IS_LONG, "long", "short"),
+            (names.IS_SHORT, "short", "long"),
+        ):
+            if (flags := self._column(wanted)) and set(map(type, flags)) == {bool}:
+                return [if_true if flag else if_false for flag in flags]
+        worded = (
+            key
+            for key in sorted(self._keys)
+            if "exit" not in key.lower()
+            if all(str(row.get(key)).lower() in names.SIDE_WORDS for row in self.rows)
+        )
+        key = names.find_key(self._keys, names.SIDE) or next(worded, "")
+        return ["" if row.get(key) is None else str(row[key]).lower() for row in self.rows]
 
     def _counts_bars(self, event: Sequence[str]) -> bool:
         key = names.find_key(self._keys, event)

@@ -77,7 +77,10 @@ class ReportView:
         value: Any = self.report
         for step in steps:
             if isinstance(step, str):
-                if not step.isdecimal() and (time := self.timeline.parse(step)) is not None:
+                if (
+                    names.is_row_label(step)
+                    and (time := self._time_of_label(step, value)) is not None
+                ):
                     return time
                 value = value.get(step) if type(value) is dict else None
             elif type(value) is not list or step >= len(value):
@@ -97,6 +100,19 @@ class ReportView:
             if type(value) is dict:
                 value = value.get(step)
         return type(value) is list and len(value) == len(self.timeline)
+
+    def _time_of_label(self, label: str, series: Any) -> int | None:
+        """A number is a time within the candles, or a bar if the series ends at the last bar."""
+        timeline, time = self.timeline, self.timeline.parse(label)
+        if not label.isdecimal() or (time is not None and timeline.bar_at(time) is not None):
+            return time
+        bars, labels = len(timeline), series if type(series) is dict else ()
+        counts_bars = str(bars - 1) in labels and str(bars) not in labels
+        return (
+            int(timeline.times[int(label)])
+            if counts_bars and len(label) < 20 and int(label) < bars
+            else None
+        )
 
 
 def _time_of(row: Any) -> Any:

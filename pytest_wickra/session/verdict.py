@@ -36,6 +36,15 @@ def distrust(verdict: Verdict, audits: Sequence[Audit]) -> None:
                 verdict.findings[number] = replace(error, report=report)
 
 
+def refuse_after_failed_checks(verdict: Verdict) -> None:
+    failed = {
+        (each.suite, each.id): each.check for each in verdict.findings if each.check and each.is_red
+    }
+    for number, finding in enumerate(verdict.findings):
+        if finding.status == "blessed" and (check := failed.get((finding.suite, finding.id))):
+            verdict.findings[number] = finding.as_refused([f"its check `{check}` failed"])
+
+
 def store_proposals(verdict: Verdict, root: Path, data_root: Path | None) -> None:
     findings, numbers_by_suite = verdict.findings, defaultdict(list)
     for number, finding in enumerate(findings):
@@ -48,8 +57,14 @@ def store_proposals(verdict: Verdict, root: Path, data_root: Path | None) -> Non
         verdict.written += map(shown_path, written.files)
         for ref in written.repinned:
             verdict.notes.append(f"pinned the new bytes of {ref}, for all cases that use it")
+        for name in map(shown_path, written.unlinked):
+            verdict.notes.append(f"{name} had other hard links, which keep the old content")
         if written.error:
             verdict.errors.append(written.error)
         for number in numbers:
             if reason := written.refused.get(findings[number].id):
                 findings[number] = findings[number].as_refused([reason])
+            else:
+                verdict.notes += [
+                    note for note in findings[number].notes if note not in verdict.notes
+                ]

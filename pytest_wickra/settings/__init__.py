@@ -16,6 +16,7 @@ INI_KEYS = (
     "wickra_engine",
     "wickra_engines",
     "wickra_engine_timeout",
+    "wickra_strict",
 )
 _DECLARATION = re.compile(r"(\w[\w.-]*)\s*=\s*(.+)")
 
@@ -28,6 +29,8 @@ class Settings:
     named: Mapping[str, EngineSpec]
     from_flags: tuple[EngineSpec, ...]
     default: tuple[EngineSpec, ...]
+    # Whether lost protection is a failure.
+    strict: bool
 
     def engines_for(self, suite_engine: str | None) -> tuple[EngineSpec, ...]:
         """Flags win over the suite's `engine` key, which wins over the configured default."""
@@ -59,6 +62,7 @@ def make_settings(
     data_root: Path | None = None,
     engines: Sequence[str] = (),
     timeout: float | str | None = None,
+    strict: bool = False,
 ) -> Settings:
     """Paths of the configuration count from its folder, and paths of flags from `cwd`."""
     seconds = _seconds(ini.get("wickra_engine_timeout") if timeout is None else timeout)
@@ -88,12 +92,27 @@ def make_settings(
     elif ini.get("wickra_data_root"):
         data_root = ini_folder / str(ini["wickra_data_root"])
     default = specs(_lines(ini.get("wickra_engine")) or ["wickra"], ini_folder)
-    return Settings(cwd, data_root, named, specs(engines, cwd), default)
+    return Settings(
+        cwd,
+        data_root,
+        named,
+        specs(engines, cwd),
+        default,
+        strict or _is_on(ini.get("wickra_strict")),
+    )
 
 
 def _lines(value: object) -> list[str]:
     lines = value if isinstance(value, list) else str(value or "").splitlines()
     return [str(line).strip() for line in lines if str(line).strip()]
+
+
+def _is_on(value: object) -> bool:
+    """pytest's spellings of a boolean."""
+    word = str(value or "no").strip().lower()
+    if word not in ("y", "yes", "t", "true", "on", "1", "n", "no", "f", "false", "off", "0"):
+        raise EngineError(f"wickra_strict is true or false, not {value!r}")
+    return word in ("y", "yes", "t", "true", "on", "1")
 
 
 def _words(value: object) -> list[str]:

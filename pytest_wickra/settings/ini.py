@@ -24,11 +24,18 @@ def settings_near(
     data_root: Path | None = None,
     engines: Sequence[str] = (),
     timeout: float | None = None,
+    strict: bool = False,
 ) -> Settings:
     """The settings that pytest would have for a suite in this folder, with these flags."""
     ini, ini_folder = _find_ini(Path(os.path.abspath(folder)))
     return make_settings(
-        ini, ini_folder, cwd=Path.cwd(), data_root=data_root, engines=engines, timeout=timeout
+        ini,
+        ini_folder,
+        cwd=Path.cwd(),
+        data_root=data_root,
+        engines=engines,
+        timeout=timeout,
+        strict=strict,
     )
 
 

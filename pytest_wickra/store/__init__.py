@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Protocol
 
-from pytest_wickra.expectation import Expectation, Proposal
+from pytest_wickra.expectation import Expectation, Gap, Proposal
 from pytest_wickra.store.inline import InlineStore
 from pytest_wickra.suite.model import Case, Suite
 
@@ -16,8 +16,17 @@ class Store(Protocol):
     def is_recorded(self, case: Case) -> bool:
         """Whether the provenance is stored under the case's own id."""
 
-    def is_stale(self, case: Case) -> bool:
-        """Whether provenance is kept for the suite, but none describes this frozen case."""
+    def gap(self, case: Case) -> Gap | None:
+        """Why a frozen case has no provenance, though bless would have stored it."""
+
+    def knows_candles(self, digest: str) -> bool:
+        """Whether any case was frozen on these candles."""
+
+    def orphans(self) -> list[str]:
+        """The ids of what is stored for cases that the suite no longer has."""
+
+    def prune(self) -> Path:
+        """Delete the orphans, and return the file that held them."""
 
     def save(self, proposals: Mapping[str, Proposal]) -> Iterator[Path]:
         """Write the proposals, given by id, and yield each file once it has been replaced."""

@@ -12,7 +12,7 @@ from pytest_wickra.suite.document import Document
 LOCK_VERSION = 1
 
 
-class Entry(msgspec.Struct, frozen=True):
+class Entry(msgspec.Struct, frozen=True, omit_defaults=True):
     expected_hash: str
     engine: EngineVersion
     dataset_ref: str
@@ -20,6 +20,7 @@ class Entry(msgspec.Struct, frozen=True):
     candles: str
     capital: float
     strategy: msgspec.Raw
+    exact: bool = False
 
 
 class Lock(msgspec.Struct, frozen=True):
@@ -29,11 +30,17 @@ class Lock(msgspec.Struct, frozen=True):
     def provenance(self, entry: Entry) -> Provenance:
         blocks = self.candles[entry.candles]
         return Provenance(
-            entry.engine, entry.strategy, entry.capital, entry.dataset_ref, entry.candles, blocks
+            entry.engine,
+            entry.strategy,
+            entry.capital,
+            entry.dataset_ref,
+            entry.candles,
+            blocks,
+            entry.exact,
         )
 
-    def with_proposals(self, proposals: Mapping[str, Proposal], kept: Container[str]) -> "Lock":
-        cases = {case_id: entry for case_id, entry in self.cases.items() if case_id in kept}
+    def updated(self, proposals: Mapping[str, Proposal], dropped: Container[str]) -> "Lock":
+        cases = {case_id: entry for case_id, entry in self.cases.items() if case_id not in dropped}
         candles = dict(self.candles)
         for case_id, proposal in proposals.items():
             if (source := proposal.provenance) and source.engine:
@@ -45,6 +52,7 @@ class Lock(msgspec.Struct, frozen=True):
                     source.candles_digest,
                     source.capital,
                     source.strategy_text,
+                    source.exact,
                 )
         return Lock(cases, candles)
 

@@ -3,6 +3,7 @@
 import codecs
 import json
 import re
+import stat
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
@@ -10,7 +11,7 @@ from typing import Any, NamedTuple
 
 import msgspec
 
-from pytest_wickra.errors import SuiteError
+from pytest_wickra.errors import SuiteError, TooLargeError
 from pytest_wickra.files import atomic_write, discard_leftovers, shown_path
 from pytest_wickra.json_text import MAX_DEPTH, load_json, locate_syntax_error
 
@@ -81,11 +82,22 @@ class Document:
         """The file's bytes with all its text replaced, in its own encoding and line ends."""
         return self.edited([Edit(0, len(self.text), text)])
 
+    def check_writable(self, data: bytes) -> None:
+        """Raises SuiteError if the file may not become `data`, or could then not be read."""
+        name = shown_path(self.path)
+        if len(data) > MAX_FILE_BYTES:
+            raise TooLargeError(f"{name} would grow past the limit of 1 GiB")
+        # Replacing it would succeed, as that takes only the right to write to its folder.
+        is_read_only = self.path.exists() and not self.path.stat().st_mode & stat.S_IWUSR
+        if is_read_only and data != self.edited():
+            raise SuiteError(f"{name} is read-only; make it writable and bless again")
+
     def save(self, data: bytes) -> bool:
         """Replace the file atomically, unless it was edited since it was read. False if equal."""
         name, before = shown_path(self.path), self.edited()
         if data == before:
             return False
+        self.check_writable(data)
 
         def refuse_if_edited() -> None:
             if (self.path.read_bytes() if self.path.exists() else b"") != before:

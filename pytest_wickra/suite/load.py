@@ -16,7 +16,7 @@ from pytest_wickra.expectation import Expectation
 from pytest_wickra.files import shown_path
 from pytest_wickra.suite.data_root import normal_ref
 from pytest_wickra.suite.document import Document, Member
-from pytest_wickra.suite.model import Case, Rules, Suite
+from pytest_wickra.suite.model import Bounds, Case, Rules, Suite, Tolerance
 from pytest_wickra.validation import unknown_key, validate
 
 _SUITE_KEYS = ("name", "cases", "engine", "datasets")
@@ -45,6 +45,11 @@ def load_suite(path: Path) -> Suite:
         return replace(suite, **texts, datasets=_reading_options(entries, suite.cases))
     except ValueError as error:
         raise document.error(members["datasets"].key_start, f'"datasets" {error}') from None
+
+
+def load_suite_or_empty(path: Path) -> Suite:
+    """A suite that has been deleted has no cases."""
+    return load_suite(path) if path.exists() else Suite(Document(path, b""), (), {}, {})
 
 
 def load_case(path: Path) -> Suite:
@@ -89,16 +94,14 @@ def _with_cases(document: Document, objects: list[tuple[int, dict[str, Member]]]
 
 
 def _case(document: Document, start: int, members: dict[str, Member]) -> Case:
-    values = {}
+    values: dict[str, Any] = {}
     for key, member in members.items():
-        if key in _CASE_FIELDS:
+        if key == "tolerance":
+            values[key] = _tolerance(document, members)
+        elif key in _CASE_FIELDS:
             values[key] = _value(document, members, key, _CASE_FIELDS[key].type)
         elif key not in _CASE_KEYS:
             raise document.error(member.key_start, unknown_key(key, _CASE_KEYS))
-    if "tolerance" in members and not document.value(members["tolerance"]):
-        raise document.error(
-            members["tolerance"].key_start, '"tolerance" needs "rel", "abs" or both'
-        )
     for key in _REQUIRED_KEYS:
         if key not in values:
             raise document.error(start, f'a case needs the key "{key}"')
@@ -106,6 +109,21 @@ def _case(document: Document, start: int, members: dict[str, Member]) -> Case:
         return Case(**values)
     except ValueError as error:
         raise document.error(start, str(error)) from None
+
+
+def _tolerance(document: Document, members: dict[str, Member]) -> Tolerance:
+    given = _value(document, members, "tolerance", dict[str, Any])
+    by_path = {key: bounds for key, bounds in given.items() if isinstance(bounds, dict)}
+    overall = {key: bound for key, bound in given.items() if key not in by_path}
+    try:
+        if not given or not all(by_path.values()):
+            raise ValueError('"tolerance" needs "rel", "abs" or both')
+        bounds = validate(overall, Bounds, '"tolerance"')
+        return Tolerance(
+            bounds.rel, bounds.abs, validate(by_path, dict[str, Bounds], '"tolerance"')
+        )
+    except ValueError as error:
+        raise document.error(members["tolerance"].key_start, str(error)) from None
 
 
 def _expectation(document: Document, members: dict[str, Member]) -> Expectation:

@@ -18,7 +18,7 @@ _ID_RULE = "must be printable text with no space at its ends; it cannot hold '::
 _Id = Annotated[str, Meta(pattern=r"^(?!:|\s|.*::|.*\s\Z).+\Z", description=_ID_RULE)]
 
 
-class Tolerance(Struct, frozen=True, forbid_unknown_fields=True):
+class Bounds(Struct, frozen=True, forbid_unknown_fields=True):
     rel: float = 0.0
     abs: float = 0.0
 
@@ -27,6 +27,11 @@ class Tolerance(Struct, frozen=True, forbid_unknown_fields=True):
             raise ValueError('takes "rel", "abs" or both, neither below 0')
         if self.rel >= 1:
             raise ValueError("rel is a fraction and must be below 1: 0.01 is one percent")
+
+
+class Tolerance(Bounds, frozen=True):
+    # In a suite, these paths stand beside "rel" and "abs".
+    by_path: dict[str, Bounds] = {}
 
 
 class Limit(Struct, frozen=True, forbid_unknown_fields=True):
@@ -45,6 +50,7 @@ class Rules(Struct, frozen=True, kw_only=True):
 
     tolerance: Tolerance | None = None
     freeze: Literal["full", "compact"] = "full"
+    exact: bool = False
     limits: dict[str, Limit] = {}
 
 
@@ -80,6 +86,11 @@ class Suite:
     @property
     def path(self) -> Path:
         return self.document.path
+
+    @property
+    def can_be_blessed(self) -> bool:
+        """pytest reads neither TOML nor a file with a single case."""
+        return self.path.suffix == ".json" and not self.is_one_case
 
     def read_options(self, case: Case) -> ReadOptions:
         return self.datasets.get(normal_ref(case.dataset_ref), NO_OPTIONS)

@@ -1,8 +1,10 @@
 """Tells our suites from other people's files of the same name. Imports nothing heavy."""
 
+import os
 import re
 from pathlib import Path
 
+LOCK_ENDING = ".lock.json"
 # Judged on the text, not the parsed value: a broken suite of ours must not pass for a stranger.
 _OUR_KEY = re.compile(rb'"(?:dataset_ref|expected_hash)"\s*:')
 _CASES_WITH_IDS = re.compile(rb'"cases"\s*:.*?"id"\s*:', re.DOTALL)
@@ -12,7 +14,30 @@ _BYTES_SEARCHED = (2**16, 2**26)
 
 
 def lock_path(suite_path: Path) -> Path:
-    return suite_path.with_name(f"{suite_path.stem}.lock.json")
+    """A linked suite shares the lock of the file that it links to, unless it has its own."""
+    beside = suite_path.with_name(suite_path.stem + LOCK_ENDING)
+    if os.path.islink(suite_path) and not os.path.exists(beside):
+        target = Path(os.path.realpath(suite_path))
+        return target.with_name(target.stem + LOCK_ENDING)
+    return beside
+
+
+def is_our_lock(path: Path) -> bool:
+    """Other tools have a `project.lock.json` too."""
+    try:
+        with path.open("rb") as file:
+            return _OUR_KEY.search(file.read(_BYTES_SEARCHED[0]).replace(b"\0", b"")) is not None
+    except OSError:
+        return False
+
+
+def is_collected_unasked(path: Path) -> bool:
+    """Whether pytest takes this JSON file for a suite without being given its name."""
+    if path.name == "suite.json":
+        return is_ours(path)
+    lock = lock_path(path)
+    # The suite's own marks count too, so that damage to its lock cannot hide it.
+    return os.path.isfile(lock) and (is_our_lock(lock) or _has_our_marks(path, _BYTES_SEARCHED[0]))
 
 
 def is_ours(path: Path) -> bool:

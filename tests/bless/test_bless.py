@@ -56,7 +56,7 @@ def test_nothing_is_written_when_nothing_changed(project, monkeypatch):
     assert project.files() == files
 
 
-def test_a_missing_lock_entry_is_added_and_an_orphan_dropped(project):
+def test_a_missing_lock_entry_is_added_and_that_of_a_renamed_case_moved(project):
     project.freeze(project.case("one"), project.case("two"))
     files = project.files()
     project.lock.unlink()

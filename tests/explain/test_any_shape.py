@@ -55,7 +55,7 @@ def test_any_two_reports_with_or_without_data(old, changes, form, inputs):
         assert finding.moves or finding.fields or finding.trades.differing
         assert len(failure_message(finding).splitlines()) <= 25
         assert summary.closing_lines(verdict, is_bless=False)[0].startswith("1 case: ")
-        proposal = bless(finding, comparison, inputs).proposal
+        proposal = bless(finding, Report(new), comparison, inputs).proposal
         refrozen = Expectation(msgspec.Raw(proposal.report), proposal.hash)
         assert compare(refrozen, Report(new), rules).matches
     if finding.chart:

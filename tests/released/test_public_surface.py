@@ -63,11 +63,14 @@ COMMANDS = {
     "init": "folder",
     "list-cases": "--suite --format",
     "run-case": "--case --data-root --format --engine --engine-timeout",
-    "run-suite": "--suite --data-root --format --engine --engine-timeout --jobs -j",
+    "run-suite": (
+        "--suite --data-root --format --engine --engine-timeout --jobs -j --strict --prune"
+    ),
     "simulate": "manifest --output --candles --stream --speed",
 }
-WITH_INI_TWIN = ["data-root", "engine", "engine-timeout", "check", "fuzz", "html", "json"]
-FLAGS = {f"--wickra-{name}" for name in [*WITH_INI_TWIN, "bless", "fuzz-seed", "variation"]}
+WITH_INI_TWIN = ["data-root", "engine", "engine-timeout", "check", "fuzz", "html", "json", "strict"]
+WITHOUT_TWIN = ["bless", "fuzz-seed", "variation", "prune", "case"]
+FLAGS = {f"--wickra-{name}" for name in [*WITH_INI_TWIN, *WITHOUT_TWIN]}
 INI_KEYS = {f"wickra_{name.replace('-', '_')}" for name in [*WITH_INI_TWIN, "engines"]}
 
 

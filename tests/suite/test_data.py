@@ -66,7 +66,12 @@ def test_other_bytes_than_pinned_fail_until_blessed(project, waves):
     waves.write_bytes(waves.read_bytes().replace(b",1000\n", b",1000.0\n"))
     result = project.run()
     result.assert_outcomes(failed=2)
-    result.stdout.fnmatch_lines(["*waves.csv differs from its pin*", "  data      unchanged*"])
+    result.stdout.fnmatch_lines(
+        [
+            "*waves.csv differs from its pin*",
+            "  data      the same candles in other bytes than are pinned*",
+        ]
+    )
     assert run_suite(project.suite).failed == 2
     suite = project.suite.read_bytes()
     project.bless().stdout.fnmatch_lines(["pinned the new bytes of waves.csv, for all cases*"])

@@ -13,6 +13,7 @@ from pytest_wickra.engines.base import Engine
 from pytest_wickra.engines.wickra.mistakes import refusal_hints, strategy_doubts, strategy_mistakes
 from pytest_wickra.engines.wickra.period_limits import refuse_oversized
 from pytest_wickra.engines.wickra.probes import without_position
+from pytest_wickra.engines.wickra.refusals import path_of_refusal
 from pytest_wickra.engines.wickra.report_text import TextReport
 from pytest_wickra.errors import EngineError
 from pytest_wickra.inputs import Inputs
@@ -44,7 +45,9 @@ class _WickraEngine(Engine):
             refuse_oversized(strategy)
             return self._backtest(wickra, spec.decode(), self._bars(inputs.candles), inputs.capital)
         except ValueError as error:
-            cause = f"wickra-backtest refused the case: {without_position(error)}"
+            path = path_of_refusal(strategy, str(error))
+            where = f" at {path}" if path else ""
+            cause = f"wickra-backtest refused the case: {without_position(error)}{where}"
             raise EngineError("\n".join([cause, *refusal_hints(strategy)])) from None
         except (KeyboardInterrupt, EngineError):
             raise

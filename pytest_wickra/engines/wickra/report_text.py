@@ -56,6 +56,10 @@ class TextReport(Report):
     def canonical(self) -> bytes:
         return _canonical(self._text)
 
+    @property
+    def may_be_faulty(self) -> bool:
+        return "e-" in self._text or '"equity":null' in self._text
+
 
 def _canonical(text: str) -> bytes:
     try:

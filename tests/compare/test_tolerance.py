@@ -59,3 +59,41 @@ def test_other_candles_are_red_within_tolerance_too(project):
     change_under_tolerance(project, lambda report: report.update(pnl=100.01))
     project.write_candles("waves.csv", project.waves(199))
     project.failure().fnmatch_lines(["one: the report is within tolerance, but the candles*"])
+
+
+def test_a_float_that_is_taken_for_a_time_says_how_to_loosen_it(project):
+    key = "Exposure Time [%]"
+    project.replay(lambda report: report.update({key: 50.51}), {key: 50.5}, tolerance={"rel": 1e-3})
+    project.failure().fnmatch_lines(['Note: *stays exact; *add "Exposure Time [[]%]": {"rel": *'])
+    project.edit(lambda case: case["tolerance"].update({key: {"rel": 1e-3}}))
+    project.run().assert_outcomes(passed=1)
+
+
+@pytest.mark.parametrize(
+    ("tolerance", "change", "is_green"),
+    [
+        ({"rel": 1e-3, "pnl": {"rel": 1e-6}}, {"pnl": 100.01}, False),
+        ({"pnl": {"abs": 5}}, {"pnl": 104.0}, True),
+        ({"num": {"abs": 1}}, {"num": 1000001}, True),
+        ({"rows[*].x": {"abs": 1}}, {"rows": [{"time": 1.7e9, "x": 1.0}]}, True),
+        ({"rows[*].x": {"abs": 1}}, {"pnl": 100.01}, False),
+        (
+            {"rows[-1].x": {"abs": 0}, "rows[*].x": {"abs": 1}},
+            {"rows": [{"time": 1.7e9, "x": 1.0}]},
+            False,
+        ),
+        ({"rows": {"rel": 0.5}}, {"rows": [{"time": 1.7e9, "x": 0.6}]}, True),
+        ({"rows": {"rel": 0.5}}, {"rows": [{"time": 1.8e9, "x": 0.5}]}, False),
+    ],
+)
+def test_bounds_by_path(project, tolerance, change, is_green):
+    project.replay(lambda report: report.update(change), json.loads(REPORT), tolerance=tolerance)
+    assert project.run().ret == (not is_green)
+
+
+def test_a_path_that_leads_nowhere_is_refused(project):
+    project.write_suite(project.case(tolerance={"metrics.sharp": {"rel": 0.1}}))
+    result = project.bless()
+    result.stdout.fnmatch_lines(
+        ["not frozen: *names metrics.sharp, *did you mean 'metrics.sharpe'*"]
+    )

@@ -25,6 +25,13 @@ def test_a_broken_limit_is_red_and_is_not_frozen(project, path, limit, line):
     assert project.files() == files
 
 
-def test_a_limit_sees_the_number_that_is_frozen(project):
+def test_a_limit_allows_for_the_last_bit(project):
     project.replay(lambda report: None, {"dd": 0.1 + 0.2}, limits={"dd": {"max": 0.3}})
     project.run().assert_outcomes(passed=1)
+
+
+@pytest.mark.parametrize(("value", "limit"), [(-4.5e-9, {"min": 0}), (0.300000004, {"max": 0.3})])
+def test_a_limit_judges_the_unrounded_number(project, value, limit):
+    project.use_engine(f"return {{'pnl': {value}}}")
+    project.write_suite(project.case(limits={"pnl": limit}))
+    project.failure().fnmatch_lines([f"limit broken: pnl is {value}, *"])

@@ -1,0 +1,138 @@
+"""What deserves a second look in a report that is about to be frozen."""
+
+import math
+from collections import defaultdict
+from collections.abc import Iterator
+from typing import Any
+
+import msgspec
+
+from pytest_wickra.compare import Comparison
+from pytest_wickra.compare.compact import compact
+from pytest_wickra.paths import EVERY, child_path
+from pytest_wickra.report import Report, names
+from pytest_wickra.report.canonical import RESOLUTION, as_columns
+
+_LARGE_REPORT_BYTES = 1_000_000
+# Rounding can take more than a hundredth of a value below this.
+_TINY = 50 * RESOLUTION
+# Arithmetic on the report's largest number leaves residues of up to this share of it.
+_RESIDUE = 1e-14
+_MOST_PATHS = 3
+
+
+def report_doubts(report: Report, comparison: Comparison) -> Iterator[str]:
+    rules = comparison.rules
+    parts = msgspec.json.decode(comparison.canonical, type=dict[str, msgspec.Raw])
+    is_meant_to_idle = any(
+        limit.max == 0 and "trades" in path.lower() for path, limit in rules.limits.items()
+    )
+    trades = parts.get(names.find_key(parts, names.TRADES) or "")
+    if trades == msgspec.Raw(b"[]") and not is_meant_to_idle:
+        yield "the case makes no trades, so it pins very little"
+    if len(comparison.frozen_form) > _LARGE_REPORT_BYTES and rules.freeze == "full":
+        size = f"{len(comparison.frozen_form) / 1e6:.1f} MB"
+        smaller = f"{len(compact(comparison.canonical)) / 1e3:,.0f} KB"
+        yield f'the report takes {size}; "freeze": "compact" would keep it to {smaller}'
+    if report.may_be_faulty:
+        columns = _columns(report.values)
+        yield from _emptiness(report.values, columns)
+        if not rules.exact:
+            yield from _losses(columns)
+
+
+def _columns(report: dict[str, Any]) -> dict[str, list[Any]]:
+    """Every scalar, by its path with `[*]` in place of its row."""
+    columns: dict[str, list[Any]] = defaultdict(list)
+
+    def gather(values: list[Any], path: str) -> None:
+        if fields := as_columns(values) if len(values) > 1 else None:
+            for key, column in fields.items():
+                gather(column, child_path(path, key))
+            return
+        for value in values:
+            if type(value) is list:
+                gather(value, child_path(path, EVERY))
+            elif type(value) is not dict:
+                columns[path].append(value)
+            elif path and value and all(map(names.is_row_label, value)):
+                gather(list(value.values()), child_path(path, EVERY))
+            else:
+                for key, member in value.items():
+                    gather([member], child_path(path, key))
+
+    gather([report], "")
+    return columns
+
+
+def _emptiness(report: dict[str, Any], columns: dict[str, list[Any]]) -> Iterator[str]:
+    if failure := names.stated_failure(report):
+        yield f"the report states a failure, not a result: {failure} is {report[failure]!r:.80}"
+        return
+    if not any(_is_number(value) for column in columns.values() for value in column):
+        yield "the report holds no number, so it pins very little"
+        return
+    hollow = [
+        path.removesuffix("[*]")
+        for path, column in columns.items()
+        if path.endswith("[*]") and path.count("[*]") == 1 and all(map(_is_missing, column))
+    ]
+    equity, metrics = (names.find_key(report, wanted) for wanted in (names.EQUITY, names.METRICS))
+    if equity and type(report[equity]) in (list, dict) and _lacks_numbers(equity, columns):
+        hollow.append(equity)
+    if (
+        metrics
+        and type(report[metrics]) is dict
+        and all(map(_is_missing, report[metrics].values()))
+    ):
+        hollow.append(metrics)
+    if hollow:
+        yield f"there is no number in {_listed(hollow)}, so the report pins little there"
+
+
+def _lacks_numbers(equity: str, columns: dict[str, list[Any]]) -> bool:
+    """The times of a curve are numbers too, and do not count."""
+    return not any(
+        _is_number(value)
+        for path, column in columns.items()
+        if path.startswith((f"{equity}[", f"{equity}.")) and not names.names_time_or_count(path)
+        for value in column
+    )
+
+
+def _losses(columns: dict[str, list[Any]]) -> Iterator[str]:
+    floats = {path: [v for v in column if type(v) is float] for path, column in columns.items()}
+    largest = {
+        path: max((abs(value) for value in column if _is_number(value)), default=0)
+        for path, column in columns.items()
+        if not names.names_time_or_count(path)
+    }
+    residue = min(max(largest.values(), default=0), 1e300) * _RESIDUE
+    erased = [
+        f"{path} ({size:.3g})"
+        for path, size in largest.items()
+        # A price is never a residue, however many coins are bought at it.
+        if 0 < size < _TINY and (size > residue or "price" in path.lower())
+        if any(abs(value - round(value, 8)) > size / 100 for value in floats[path])
+    ]
+    if erased:
+        yield f'rounding to 8 decimals erases {_listed(erased)}; "exact": true keeps every digit'
+    if infinite := [path for path, column in floats.items() if any(map(math.isinf, column))]:
+        yield (
+            f"an infinity in {_listed(infinite)} is frozen as null, like NaN and the other "
+            'infinity; "exact": true keeps them apart'
+        )
+
+
+def _is_number(value: Any) -> bool:
+    return type(value) is int or (type(value) is float and math.isfinite(value))
+
+
+def _is_missing(value: Any) -> bool:
+    return value is None or (type(value) is float and not math.isfinite(value))
+
+
+def _listed(items: list[str]) -> str:
+    items = list(dict.fromkeys(items))
+    more = f" and {len(items) - _MOST_PATHS} more" if len(items) > _MOST_PATHS else ""
+    return ", ".join(items[:_MOST_PATHS]) + more

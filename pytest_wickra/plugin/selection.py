@@ -1,0 +1,55 @@
+"""What the command line asks for, as opposed to `addopts`. Imports nothing heavy."""
+
+import os
+import shlex
+from pathlib import Path
+
+import pytest
+
+
+def named_paths(config: pytest.Config) -> list[str]:
+    """The paths and node ids that whoever started the run has given."""
+    if config.args_source != pytest.Config.ArgsSource.ARGS:
+        return []
+    configured = set(config.getini("addopts")) - set(map(str, config.invocation_params.args))
+    return [arg for arg in config.args if arg not in configured]
+
+
+def configured_paths(config: pytest.Config) -> list[str]:
+    """Those of `addopts`, which take the place of `testpaths`."""
+    return [arg for arg in config.option.file_or_dir or () if arg in config.getini("addopts")]
+
+
+def is_only_configured(config: pytest.Config, flag: str) -> bool:
+    given = [*config.invocation_params.args, *environment_options()]
+    return flag in config.getini("addopts") and flag not in given
+
+
+def environment_options() -> list[str]:
+    return shlex.split(os.environ.get("PYTEST_ADDOPTS", ""))
+
+
+def bless_only_what_is_named(config: pytest.Config) -> None:
+    """pytest adds the paths of `addopts` to those of the command line, and would bless them too."""
+    if config.option.wickra_bless and (typed := _typed_paths(config)):
+        config.args = typed
+
+
+def keep_chosen_cases(config: pytest.Config, items: list[pytest.Item]) -> None:
+    """`--wickra-case` selects as a node id does, in folders whose names pytest refuses."""
+    if not config.option.wickra_case:
+        return
+    here = config.invocation_params.dir
+
+    def is_chosen(item: pytest.Item) -> bool:
+        node_id = f"{Path(os.path.relpath(item.path, here)).as_posix()}::{item.name}"
+        return any(node_id == each or node_id.startswith(f"{each}[") for each in chosen)
+
+    chosen = [each.removeprefix("./") for each in config.option.wickra_case]
+    config.hook.pytest_deselected(items=[item for item in items if not is_chosen(item)])
+    items[:] = filter(is_chosen, items)
+
+
+def _typed_paths(config: pytest.Config) -> list[str]:
+    typed = set(map(str, config.invocation_params.args))
+    return [arg for arg in named_paths(config) if arg in typed]

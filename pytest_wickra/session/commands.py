@@ -1,0 +1,27 @@
+"""The pytest command that runs one job and no other."""
+
+from itertools import takewhile
+
+from pytest_wickra.explain.message import shell_command
+from pytest_wickra.files import relative_path
+from pytest_wickra.session.job import Job
+from pytest_wickra.session.options import Options
+from pytest_wickra.settings import Settings
+
+
+def command_for(job: Job, flags: list[str], settings: Settings, options: Options) -> str | None:
+    """To be run from the current folder."""
+    if options.pytest_flags is None or not job.source.suite.can_be_blessed:
+        return None
+    path = relative_path(job.source.suite.path, settings.cwd)
+    name = f"{job.case.id}[{job.check}]" if job.check else job.case.id
+    # pytest refuses a path with `[` or `::`, so it gets the nearest folder that has neither.
+    usable = "/".join(takewhile(lambda part: "[" not in part and "::" not in part, path.split("/")))
+    selection = [f"{path}::{name}"]
+    if usable != path:
+        selection = [usable or ".", f"--wickra-case={path}::{name}"]
+    if selection[0].startswith(("-", "@")):  # Or it would pass for a flag, or a file of flags.
+        selection[0] = f"./{selection[0]}"
+    if settings.from_flags or job.has_other_engines:
+        flags = [*flags, f"--wickra-engine={job.engine.spec.as_flag}"]
+    return shell_command(["pytest", *selection, *flags, *options.pytest_flags])

@@ -1,0 +1,92 @@
+"""Protection that has been lost: orphans, gaps in locks, and suites that were not collected."""
+
+import os
+from collections import defaultdict
+from dataclasses import dataclass
+from pathlib import Path
+
+from pytest_wickra.bless.write import prune_orphans
+from pytest_wickra.errors import SuiteError
+from pytest_wickra.explain.words import clip, count
+from pytest_wickra.files import relative_path, shown_path
+from pytest_wickra.finding import Finding, Verdict
+from pytest_wickra.store import open_store
+from pytest_wickra.suite.load import load_suite_or_empty
+from pytest_wickra.suite.recognise import lock_path
+
+_RESTORE_OR_PRUNE = "restore what was lost, or delete the entry with --wickra-prune"
+_NOT_COLLECTED = (
+    "was not collected, so its cases protect nothing: "
+    "add its folder to testpaths, move it, or pass over it with --ignore"
+)
+
+
+@dataclass(frozen=True)
+class Losses:
+    """Adds each loss to the verdict as a warning and, if strict, as a red finding."""
+
+    verdict: Verdict
+    root: Path
+    strict: bool
+    prune: bool
+
+    def name_lock_gaps(self) -> None:
+        """In a strict run these cases are red already."""
+        ids: dict[tuple[str, str], dict[str, None]] = defaultdict(dict)
+        for finding in self.verdict.cases:
+            if finding.lock_gap:
+                ids[finding.suite, finding.lock_gap][finding.id] = None
+        for (label, gap), cases in ids.items():
+            lock = relative_path(lock_path(self._path(label)), self.root)
+            what = (
+                f"{lock} is missing, so changed data can go unseen in {count(len(cases), 'case')}"
+            )
+            if gap == "stale":
+                what = (
+                    f"{count(len(cases), 'case')} with a stale or missing lock entry in {lock}, as "
+                    f"after a merge or an interrupted bless ({clip(', '.join(cases), 400)}): "
+                    "changed data can go unseen"
+                )
+            self.verdict.losses.append(f"{what} until --wickra-bless mends that")
+
+    def name_orphans(self, label: str, ids: list[str]) -> None:
+        if ids and self.prune:
+            self._prune(label)
+        elif ids:
+            gone = "is no longer in" if self._path(label).exists() else "is gone with"
+            orphans = f"{count(len(ids), 'orphan')} in the lock, whose case {gone} {label}"
+            self.verdict.losses.append(f"{orphans}: {', '.join(ids)}; {_RESTORE_OR_PRUNE}")
+            for case_id in ids:
+                self._fail(label, case_id, f"an orphan: it {gone} the suite; {_RESTORE_OR_PRUNE}")
+
+    def name_unopened(self, path: Path) -> None:
+        label = relative_path(path, self.root)
+        if path.exists():
+            self.verdict.losses.append(f"{label} {_NOT_COLLECTED}")
+            self._fail(label, "(all cases)", f"the suite {_NOT_COLLECTED}")
+            return
+        try:
+            self.name_orphans(label, open_store(load_suite_or_empty(path)).orphans())
+        except SuiteError as error:
+            self.verdict.losses.append(f"{label} is gone, and its lock cannot be read: {error}")
+            self._fail(label, "(all cases)", "the suite is gone")
+
+    def _prune(self, label: str) -> None:
+        try:
+            ids, file = prune_orphans(self._path(label))
+        except (SuiteError, OSError) as error:
+            self.verdict.errors.append(str(error))
+            return
+        self.verdict.notes += [f"pruned {label}::{case_id}" for case_id in ids]
+        if file.exists():
+            self.verdict.written.append(shown_path(file))
+        else:
+            self.verdict.notes.append(f"deleted {shown_path(file)}")
+
+    def _fail(self, label: str, case_id: str, problem: str) -> None:
+        if self.strict:
+            subject = Finding(suite=label, id=case_id, name=case_id, engine="", status="error")
+            self.verdict.findings.append(subject.as_error([problem]))
+
+    def _path(self, label: str) -> Path:
+        return Path(os.path.normpath(self.root / label))

@@ -1,0 +1,22 @@
+"""What a front asks of a session, beside the project's settings."""
+
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from pytest_wickra.settings import CheckOptions
+
+
+@dataclass(frozen=True)
+class Options:
+    bless: bool = False
+    # Whether it is the configuration that asks for the bless, and not whoever started the run.
+    bless_is_configured: bool = False
+    prune: bool = False
+    checks: CheckOptions = field(default_factory=CheckOptions)
+    with_charts: bool = False
+    keeps_reports: bool = False
+    isolates_imports: bool = True
+    # Findings name their suite by its path from here; by default, from the current folder.
+    root: Path | None = None
+    # What a pytest command needs to run a case as this session does. None offers no command.
+    pytest_flags: tuple[str, ...] | None = ()
