@@ -86,7 +86,8 @@ class TradeDiff(Struct, frozen=True):
     same_timing: int
     differing: int
     first: list[TradeChange]
-    # Whether the reports state each trade's side, or a signed size.
+    # Whether the reports tell these, so that they can be called the same.
+    has_exits: bool
     has_sides: bool
 
 

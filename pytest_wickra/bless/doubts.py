@@ -1,6 +1,7 @@
 """What deserves a second look in a report that is about to be frozen."""
 
 import math
+import re
 from collections import defaultdict
 from collections.abc import Iterator
 from typing import Any
@@ -19,6 +20,8 @@ _TINY = 50 * RESOLUTION
 # Arithmetic on the report's largest number leaves residues of up to this share of it.
 _RESIDUE = 1e-14
 _MOST_PATHS = 3
+_PRICE_OR_RATE = re.compile(r"(price|rate)s?(\[\*])?$", re.IGNORECASE)
+_QUANTITY = re.compile(r"(volume|qty|quantity|size|units)(\[\*])?$", re.IGNORECASE)
 
 
 def report_doubts(report: Report, comparison: Comparison) -> Iterator[str]:
@@ -67,9 +70,9 @@ def _columns(report: dict[str, Any]) -> dict[str, list[Any]]:
 
 def _emptiness(report: dict[str, Any], columns: dict[str, list[Any]]) -> Iterator[str]:
     if failure := names.stated_failure(report):
-        yield f"the report states a failure, not a result: {failure} is {report[failure]!r:.80}"
+        yield f"the report states a failure, not a result: {failure}"
         return
-    if not any(_is_number(value) for column in columns.values() for value in column):
+    if not any(_is_finite(value) for column in columns.values() for value in column):
         yield "the report holds no number, so it pins very little"
         return
     hollow = [
@@ -86,14 +89,25 @@ def _emptiness(report: dict[str, Any], columns: dict[str, list[Any]]) -> Iterato
         and all(map(_is_missing, report[metrics].values()))
     ):
         hollow.append(metrics)
+    containers = {key: each for key, each in report.items() if type(each) in (list, dict)}
+    if not any(containers.values()):
+        hollow += [key for key in containers if names.bare(key) not in names.TRADES]
     if hollow:
         yield f"there is no number in {_listed(hollow)}, so the report pins little there"
+    elif equity and (
+        ended := [p for p in columns if p.startswith(f"{equity}[") and _ends_in_nan(columns[p])]
+    ):
+        yield f"{_listed(ended)} is NaN in all its later half, so the report pins little there"
+
+
+def _ends_in_nan(column: list[Any]) -> bool:
+    return _is_finite(column[0]) and all(map(_is_missing, column[len(column) // 2 :]))
 
 
 def _lacks_numbers(equity: str, columns: dict[str, list[Any]]) -> bool:
     """The times of a curve are numbers too, and do not count."""
     return not any(
-        _is_number(value)
+        _is_finite(value)
         for path, column in columns.items()
         if path.startswith((f"{equity}[", f"{equity}.")) and not names.names_time_or_count(path)
         for value in column
@@ -103,18 +117,25 @@ def _lacks_numbers(equity: str, columns: dict[str, list[Any]]) -> bool:
 def _losses(columns: dict[str, list[Any]]) -> Iterator[str]:
     floats = {path: [v for v in column if type(v) is float] for path, column in columns.items()}
     largest = {
-        path: max((abs(value) for value in column if _is_number(value)), default=0)
+        path: max((abs(value) for value in column if _is_finite(value)), default=0)
         for path, column in columns.items()
         if not names.names_time_or_count(path)
     }
-    residue = min(max(largest.values(), default=0), 1e300) * _RESIDUE
-    erased = [
-        f"{path} ({size:.3g})"
-        for path, size in largest.items()
-        # A price is never a residue, however many coins are bought at it.
-        if 0 < size < _TINY and (size > residue or "price" in path.lower())
-        if any(abs(value - round(value, 8)) > size / 100 for value in floats[path])
-    ]
+    sums = (size for path, size in largest.items() if not _QUANTITY.search(path))
+    residue = min(max(sums, default=0), 1e300) * _RESIDUE
+    erased = []
+    for path, size in largest.items():
+        # A price or a rate stands for itself. Any other value counts only if its column is tiny.
+        if _PRICE_OR_RATE.search(path):
+            tiny = [value for value in floats[path] if _RESIDUE < abs(value) < _TINY]
+        else:
+            tiny = (
+                [value for value in floats[path] if residue < abs(value) < _TINY]
+                if size < _TINY
+                else []
+            )
+        if lost := [value for value in tiny if abs(value - round(value, 8)) > abs(value) / 100]:
+            erased.append(f"{path} ({lost[0]:.3g})")
     if erased:
         yield f'rounding to 8 decimals erases {_listed(erased)}; "exact": true keeps every digit'
     if infinite := [path for path, column in floats.items() if any(map(math.isinf, column))]:
@@ -124,7 +145,7 @@ def _losses(columns: dict[str, list[Any]]) -> Iterator[str]:
         )
 
 
-def _is_number(value: Any) -> bool:
+def _is_finite(value: Any) -> bool:
     return type(value) is int or (type(value) is float and math.isfinite(value))
 
 

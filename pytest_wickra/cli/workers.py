@@ -9,6 +9,7 @@ import sys
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 from typing import IO, Any, cast
 
@@ -20,7 +21,6 @@ from pytest_wickra.session.job import Job
 from pytest_wickra.suite.model import Suite
 
 _CHUNKS_PER_WORKER = 16
-_SECONDS_TO_EXIT = 5
 # Not multiprocessing, which would run the caller's script again in each worker.
 _PROGRAM = f"import sys; sys.path[:] = sys.argv[1:]; from {__name__} import serve; serve()"
 
@@ -115,16 +115,18 @@ def _receive(pipe: IO[bytes] | None) -> Any:
 
 
 def _reap(process: "subprocess.Popen[bytes]") -> int:
-    with suppress(subprocess.TimeoutExpired):
-        process.communicate(timeout=_SECONDS_TO_EXIT)
-    process.kill()
+    with suppress(OSError), process:  # Closes the pipes, and waits.
+        pass
     return process.wait()
 
 
 def serve() -> None:
     """The worker's side. Engines get an empty stdin, and what they print goes to stderr."""
     requests, replies = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
-    os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
+    nowhere = os.open(os.devnull, os.O_RDWR)
+    if sys.platform != "win32":  # A forked helper would hold the pipe open after a crash.
+        os.register_at_fork(after_in_child=partial(os.dup2, nowhere, replies.fileno()))
+    os.dup2(nowhere, 0)
     os.dup2(2, 1)
     sys.stdout = sys.stderr
     faulthandler.enable()

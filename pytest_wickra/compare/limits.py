@@ -35,5 +35,5 @@ def _breach(report: dict[str, Any], path: str, limit: Limit) -> str | None:
 
 
 def _slack(bound: float) -> float:
-    """The last two bits of the bound: 0.1 + 0.2 is not above 0.3, but anything is above 0."""
-    return abs(bound) * 2**-51
+    """For the last bits of arithmetic: 0.1 + 0.2 is not above 0.3, nor 0.3 - 0.1 - 0.2 below 0."""
+    return max(abs(bound), 1) * 1e-15

@@ -51,13 +51,15 @@ def first_excess(
             return None
         elif not _is_close(old, new, bounds, rounding, loosens_integers=is_named):
             return Excess(path)
+        elif not is_named and is_time_or_count(key, old, new):
+            return Excess(path, is_guessed=True)
         else:
-            return Excess(path, True) if not is_named and is_time_or_count(key, old, new) else None
+            return None
         for step in steps:
             # The rows of an array or a series are named by its path; the fields of a row are not.
             is_row = type(step) is int or (is_named and is_row_label(step))
-            inner = child_path(path, step), key if is_row else step, bounds, is_named and is_row
-            if excess := walk(old[step], new[step], *inner):
+            place, name = child_path(path, step), key if is_row else step
+            if excess := walk(old[step], new[step], place, name, bounds, is_named and is_row):
                 return excess
         return None
 

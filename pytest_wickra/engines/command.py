@@ -43,16 +43,15 @@ class _Conversation:
     last: tuple[bytes, Reply] | None = None
     # The latest request whose reply looks as it would after a repeated reply or a JSON log line.
     suspect: tuple[bytes, Reply] | None = None
-    was_last_a_log_line: bool = False
+    was_suspect_repeated: bool = False
 
-    def note(self, request: bytes, line: bytes, reply: Reply) -> None:
+    def note(self, request: bytes, reply: Reply) -> None:
         if self.last and self.last[0] != request:
-            is_repeated = reply.error is None and reply.report == self.last[1].report
-            if is_repeated or self.was_last_a_log_line:
-                self.suspect = request, reply
+            before = self.last[1]
+            is_repeated = reply.error is None and reply.report == before.report
+            if is_repeated or before.error is not None:
+                self.suspect, self.was_suspect_repeated = (request, reply), is_repeated
         self.last = request, reply
-        keys = msgspec.json.decode(line.removeprefix(BOM_UTF8)) if reply.error is not None else ()
-        self.was_last_a_log_line = not set(keys) <= set(Reply.__struct_fields__)
 
 
 class CommandEngine(Engine):
@@ -92,8 +91,7 @@ class CommandEngine(Engine):
             self.audit_id = audit_id
         conversation, start = self._conversation, time.monotonic()
         try:
-            line = conversation.process.ask(request, self.spec.timeout)
-            reply = _parse_reply(line)
+            reply = _parse_reply(conversation.process.ask(request, self.spec.timeout))
         except BaseException as error:
             # Whatever the process writes next could be taken for the next case's reply.
             self._conversation = None
@@ -106,7 +104,7 @@ class CommandEngine(Engine):
             details = f"\nits stderr ends with:{tail}" if tail else ""
             raise EngineError(f"the engine {self.spec.name} {error}{details}") from None
         conversation.slowest = max(conversation.slowest, time.monotonic() - start)
-        conversation.note(request, line, reply)
+        conversation.note(request, reply)
         return reply
 
     def _finish(self, conversation: _Conversation) -> None:
@@ -123,14 +121,19 @@ class CommandEngine(Engine):
         if conversation.suspect is None:
             return None
         request, reply = conversation.suspect
-        try:
+
+        def ask_afresh() -> bytes:
             with closing(self._start(conversation.environment)) as process:
-                again = _parse_reply(process.ask(request, self.spec.timeout))
+                return encode(_parse_reply(process.ask(request, self.spec.timeout)).report)
+
+        try:
+            if (again := ask_afresh()) == encode(reply.report):
+                return None
+            if not conversation.was_suspect_repeated and ask_afresh() != again:
+                return None  # Its reports never repeat, so another one shows nothing.
         except EngineError as error:
             return f"was given a request again in a new process, and {error}"
-        if encode(again.report) != encode(reply.report):
-            return "gave another reply to the same request in a new process"
-        return None
+        return "gave another reply to the same request in a new process"
 
     def _audit(self, conversation: _Conversation, fault: str | None) -> None:
         self._audits.append(Audit(conversation.id, self.spec.name, fault))

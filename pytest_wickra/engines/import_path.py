@@ -79,15 +79,25 @@ class ImportPath:
         sys.path[:0] = folders
         self._folders += folders
         invalidate_caches()
+        self._hide_foreign(paths, engine_module)
+        if self._isolated:
+            self._bring_back()
+
+    def _hide_foreign(self, paths: list[Path], engine_module: str) -> None:
+        folders = list(map(str, paths))
         names = {file.name.partition(".")[0] for path in paths for file in path.glob("*")}
         foreign = {name for name in names & sys.modules.keys() if _is_foreign(name, folders)}
         if self._isolated or engine_module in foreign:
             for name in foreign:
                 self._hidden = _unload(name) | self._hidden
             self._modules_before -= foreign
-        earlier = _set_aside.pop(tuple(self._folders), None) if self._isolated else None
-        is_usable = earlier and earlier.modules.keys().isdisjoint(sys.modules)
-        if earlier and is_usable and earlier.mtimes == _mtimes(earlier.modules):
+
+    def _bring_back(self) -> None:
+        """What an earlier session imported from this project, if nothing has changed."""
+        earlier = _set_aside.pop(tuple(self._folders), None)
+        if earlier is None or earlier.mtimes != _mtimes(earlier.modules):
+            return
+        if earlier.modules.keys().isdisjoint(sys.modules):
             sys.modules.update(earlier.modules)
             sys.path[:0] = earlier.path_entries
 

@@ -18,8 +18,9 @@ from pytest_wickra.report.names import is_row_label, is_time_or_count, row_order
 Steps: TypeAlias = tuple[str | int, ...]
 
 # Noise is a change past the ninth significant digit, or a flip of the last canonical decimal. On
-# a small value such a flip can be a real tick, so it counts only past the fifth digit.
-_NOISE_RELATIVE, _FLIP, _FLIP_RELATIVE = 1e-9, 1.5 * RESOLUTION, 1e-5
+# a small value such a flip can be a real tick, so it counts only past the sixth digit.
+_NOISE_RELATIVE, _FLIP, _FLIP_RELATIVE = 1e-9, 1.5 * RESOLUTION, 1e-6
+_NEAR_ZERO = 0.01
 _LONGEST_LISTED_BY_ITEM = 8
 _LARGEST_NUMBER = 1e300
 _SCALARS = {int, float, str}
@@ -50,10 +51,10 @@ class Difference:
 
     @property
     def size(self) -> float:
-        """For ranking: the move as a share of the larger value, or of 1 for values near zero."""
+        """For ranking."""
         if self.what == "block" or not (is_number(self.old) and is_number(self.new)):
             return 1.0
-        return float(abs(self.new - self.old) / max(abs(self.old), abs(self.new), 1))
+        return float(_size(float(self.old), float(self.new)))
 
     @property
     def is_in_rows(self) -> bool:
@@ -106,10 +107,21 @@ def is_noise(key: str, old: Any, new: Any) -> bool:
     return (
         is_number(old)
         and is_number(new)
-        and abs(new - old) <= min(_FLIP, _FLIP_RELATIVE * abs(old)) + _NOISE_RELATIVE * abs(old)
+        and bool(abs(new - old) <= _most_noise(float(old)))
         and (float in (type(old), type(new)) or abs(old) > 2**53)
         and not is_time_or_count(key, old, new)
     )
+
+
+def _most_noise(old: Any) -> Any:
+    """Of a float or an array."""
+    return np.minimum(_FLIP, _FLIP_RELATIVE * abs(old)) + _NOISE_RELATIVE * abs(old)
+
+
+def _size(old: Any, new: Any) -> Any:
+    """The move as a share of the larger value. Near zero, where any move is a large share, of 1."""
+    is_near_zero = np.minimum(abs(old), abs(new)) < _NEAR_ZERO
+    return abs(new - old) / np.maximum(np.maximum(abs(old), abs(new)), is_near_zero)
 
 
 def _is_row(step: str | int) -> bool:
@@ -153,11 +165,8 @@ def _rows_to_show(olds: list[Any], news: list[Any], rows: Any) -> list[int] | No
     except OverflowError:
         return None
     with np.errstate(all="ignore"):
-        gap = np.abs(new - old)
-        noise = np.minimum(_FLIP, _FLIP_RELATIVE * np.abs(old)) + _NOISE_RELATIVE * np.abs(old)
-        beyond_noise = gap > noise
-        size = gap / np.maximum(np.abs(old), np.abs(new)).clip(min=1)
-        size *= beyond_noise | ~beyond_noise.any()
+        beyond_noise = np.abs(new - old) > _most_noise(old)
+        size = _size(old, new) * (beyond_noise | ~beyond_noise.any())
     return sorted({int(rows[at]) for at in (0, beyond_noise.argmax(), size.argmax())})
 
 

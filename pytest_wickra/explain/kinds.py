@@ -1,5 +1,6 @@
 """The kind of change that a red case has, which is its headline."""
 
+from collections.abc import Iterator
 from typing import Any
 
 from pytest_wickra.compare import Comparison
@@ -7,6 +8,7 @@ from pytest_wickra.compare.compact import BLOCKS
 from pytest_wickra.explain.diff import Difference
 from pytest_wickra.explain.trades import Alignment
 from pytest_wickra.finding import Kind
+from pytest_wickra.report import names
 from pytest_wickra.report.canonical import hash_bytes
 from pytest_wickra.report.exact import rounded
 
@@ -58,22 +60,29 @@ def kind_of_change(found: list[Difference], aligned: Alignment | None, trades: s
         return "trades"
     if aligned.starts_with_other_size:
         return "sizes"
-    moves_only_numbers = all(type(each.new) not in (str, bool) for each in values)
-    return "accounting" if moves_only_numbers and aligned.trades.new else "values"
+    moves_money = any(names.is_money(str(step)) for each in values for step in each.steps)
+    is_understood = aligned.trades.new and not aligned.has_unknown_changes
+    return "accounting" if moves_money and is_understood else "values"
 
 
 def _may_hide_a_change(found: list[Difference]) -> bool:
     """Whether a field that went may have come back under a new name with another value."""
     fields = [each for each in found if each.is_field]
-    added = [each for each in fields if each.what == "added"]
     for gone in (each for each in fields if each.what == "removed"):
-        like = _sort_of(gone.old), gone.is_in_rows
-        heirs = [each.new for each in added if (_sort_of(each.new), each.is_in_rows) == like]
-        # Of a column, only the first row is at hand.
-        if heirs and (gone.rows > 1 or gone.old not in heirs):
-            return True
+        # A new field of each row cannot be the heir of a single figure.
+        added = (e for e in fields if e.what == "added" and (gone.is_in_rows or not e.is_in_rows))
+        new = {leaf for each in added for leaf in _leaves(each.new)}
+        new_types = {type(leaf) is str for leaf in new}
+        for leaf in _leaves(gone.old):
+            # Of a column, only the first row is at hand.
+            if (type(leaf) is str) in new_types and (gone.rows > 1 or leaf not in new):
+                return True
     return False
 
 
-def _sort_of(value: Any) -> type:
-    return float if value is None or type(value) is int else type(value)
+def _leaves(value: Any) -> Iterator[Any]:
+    if type(value) not in (dict, list):
+        yield value
+        return
+    for member in value.values() if type(value) is dict else value:
+        yield from _leaves(member)

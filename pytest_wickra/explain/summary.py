@@ -105,7 +105,10 @@ def _cause(finding: Finding) -> str:
         return inputs
     if finding.report_matches:
         return finding.problems[0]
-    known = "no input changed" if finding.causes else "no lock entry"
+    known = "no lock entry"
+    if finding.causes:
+        is_tracked = finding.causes.has_engine_version
+        known = "no input changed" if is_tracked else "the same strategy and data"
     return f"{words.headline(finding)}, with {known}"
 
 

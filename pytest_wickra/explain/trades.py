@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 from pytest_wickra.dates import show_time
 from pytest_wickra.explain.diff import differences, is_noise
 from pytest_wickra.finding import MOST_LISTED, TradeChange, TradeDiff
-from pytest_wickra.report.names import ENTRY, EXIT, KNOWN_AT_ENTRY, SIZE, bare
+from pytest_wickra.report.names import ENTRY, EXIT, KNOWN_AT_ENTRY, SIZE, bare, is_money
 from pytest_wickra.report.trades import Trades
 
 
@@ -27,6 +27,8 @@ class Alignment:
     trades: TradeDiff
     # When the first trade that differs by more than noise starts to differ.
     first_time: int | None
+    # Whether trades differ in a field whose meaning is not known, which could be their side.
+    has_unknown_changes: bool
 
     @property
     def starts_with_other_size(self) -> bool:
@@ -42,16 +44,23 @@ def align_trades(old: Trades | None, new: Trades | None) -> Alignment | None:
         return None
     pairs = [pair for key in sorted(olds | news) for pair in _paired(olds[key], news[key])]
     differing = [(a, b) for a, b in pairs if not (a and b and _agree(a.row, b.row))]
-    described = [_describe(a, b) for a, b in differing[:MOST_LISTED]]
+    listed = differing[:MOST_LISTED]
+    changed = {
+        key for a, b in listed if a and b and a.side == b.side for key in _changed_keys(a, b)
+    }
+    has_unknown_changes = not all(map(_is_understood, changed))
+    has_sides = all(old.side) and all(new.side) and (new.has_side_column or not has_unknown_changes)
+    described = [_describe(a, b, has_sides) for a, b in listed]
     trades = TradeDiff(
         old=len(old),
         new=len(new),
         same_timing=sum(bool(a and b and (a.exit, a.side) == (b.exit, b.side)) for a, b in pairs),
         differing=len(differing),
         first=[change for change, _ in described],
-        has_sides=all(old.side) and all(new.side),
+        has_exits=old.has_exits and new.has_exits,
+        has_sides=has_sides,
     )
-    return Alignment(trades, described[0][1] if described else None)
+    return Alignment(trades, described[0][1] if described else None, has_unknown_changes)
 
 
 def _paired(
@@ -68,6 +77,16 @@ def _paired(
         else:
             unpaired.append(trade)
     yield from zip_longest(unpaired, chain.from_iterable(waiting.values()))
+
+
+def _changed_keys(old: _Trade, new: _Trade) -> Iterator[str]:
+    for key in old.row.keys() & new.row.keys():
+        if not _agree({key: old.row[key]}, new.row):
+            yield key
+
+
+def _is_understood(key: str) -> bool:
+    return is_money(key) or bare(key) in (*SIZE, *ENTRY, *EXIT, "reason", "duration")
 
 
 def _agree(old: dict[str, Any], new: dict[str, Any]) -> bool:
@@ -93,14 +112,15 @@ def _by_entry(trades: Trades | None) -> dict[tuple[int, str], list[_Trade]] | No
     return found
 
 
-def _describe(old: _Trade | None, new: _Trade | None) -> tuple[TradeChange, int]:
+def _describe(old: _Trade | None, new: _Trade | None, has_sides: bool) -> tuple[TradeChange, int]:
     trade = new or old
     assert trade, "a pair has a trade on one side at least"
-    left = "the end" if trade.exit is None else show_time(trade.exit)
     has_flipped = old and new and old.side != new.side
     side = f"{old.side or '?'} → {trade.side or '?'}" if old and has_flipped else trade.side
-    what = f"{side} {trade.instrument}".strip()
-    span = f"{show_time(trade.entry).removesuffix(' UTC')} to {left}"
+    what = f"{side if has_sides else ''} {trade.instrument}".strip()
+    span = f"from {show_time(trade.entry)}"
+    if trade.exit is not None:
+        span = f"{show_time(trade.entry).removesuffix(' UTC')} to {show_time(trade.exit)}"
     label = f"{what}, {span}" if what else span
     if old is None or new is None:
         return TradeChange(trade.number, "added" if new else "removed", label, []), trade.entry

@@ -36,6 +36,13 @@ _MEANINGS_UNDER_TOLERANCE = {
     (True, False): "within tolerance, but `expected` or `expected_hash` was edited",
     (False, True): "the engine, the strategy or the data gives something beyond tolerance",
 }
+# By whether trades have exits, and sides.
+_COMPARED = {
+    (True, True): ", exit and side",
+    (True, False): " and exit",
+    (False, True): " and side",
+    (False, False): "",
+}
 _RERUNS = {
     "frozen": "this alone explains the difference: the old strategy still gives the frozen report",
     "new": "this does not explain the difference: the old strategy gives the new report too",
@@ -69,7 +76,7 @@ def details(finding: Finding) -> list[str]:
 
 def tolerance_advice(comparison: Comparison) -> str:
     # An absolute bound would hide real changes to values that are themselves tiny.
-    has_tiny_values = re.search(rb"[^0-9]0\.0000|[0-9]e-", comparison.canonical)
+    has_tiny_values = re.search(rb"[^0-9]0\.00|[0-9]e-", comparison.canonical)
     bounds = '{"rel": 1e-9}' if has_tiny_values else '{"rel": 1e-9, "abs": 1e-8}'
     is_compact = comparison.rules.freeze == "compact"
     return f'"tolerance": {bounds}' + (' and "freeze": "full"' if is_compact else "")
@@ -163,7 +170,7 @@ def divergence_phrase(divergence: Divergence) -> str:
 def trades_phrase(trades: TradeDiff) -> str:
     if not trades.old and not trades.new:
         return "none, then or now"
-    same = "the same entry, exit and side" if trades.has_sides else "the same entry and exit"
+    same = "the same entry" + _COMPARED[trades.has_exits, trades.has_sides]
     if trades.old == trades.new == trades.same_timing:
         subject = "the 1 trade has" if trades.new == 1 else f"all {trades.new:,} trades have"
         return f"{subject} {same}"

@@ -17,6 +17,7 @@ from pytest_wickra.plugin.options import CHECK_NAMES, output_path
 from pytest_wickra.plugin.recorder import Record, Recorder
 from pytest_wickra.plugin.runner import Runner
 from pytest_wickra.plugin.survey import is_collected_by_default
+from pytest_wickra.plugin.teardowns import finish_teardowns
 from pytest_wickra.plugin.terminal import for_terminal
 from pytest_wickra.session import Handover
 
@@ -28,7 +29,7 @@ def close_run(run: pytest.Session, recorder: Recorder, unopened: list[Path]) -> 
     """Returns the lines of the summary."""
     config = run.config
     try:
-        verdict = _verdict(config, recorder, unopened)
+        verdict = _verdict(run, recorder, unopened)
     except (WickraError, pytest.UsageError) as error:  # The configuration is at fault.
         verdict = Verdict([], errors=[] if recorder.broken_suites else [str(error)])
     verdict.errors[:0] = recorder.broken_suites.values()
@@ -45,7 +46,10 @@ def close_run(run: pytest.Session, recorder: Recorder, unopened: list[Path]) -> 
     return list(map(for_terminal, lines))
 
 
-def _verdict(config: pytest.Config, recorder: Recorder, unopened: list[Path]) -> Verdict:
+def _verdict(run: pytest.Session, recorder: Recorder, unopened: list[Path]) -> Verdict:
+    config = run.config
+    if config.option.wickra_bless and recorder.records and (cause := finish_teardowns(run)):
+        recorder.spoiled |= dict.fromkeys(recorder.records, cause)
     reported = [(_finding(key, recorder), record) for key, record in recorder.records.items()]
     # Under xdist they have arrived in any order.
     reported.sort(

@@ -52,7 +52,7 @@ class WickraItem(pytest.Function):
     def runtest(self) -> None:
         session = self._runner.session
         if self.job.source.label not in self._runner.shared_fixtures:
-            self._runner.shared_fixtures[self.job.source.label] = set(shared_fixtures(self))
+            self._runner.shared_fixtures[self.job.source.label] = shared_fixtures(self)
         finding = self._finding = self._earlier_failure or self._warn(session.run(self.job))
         if finding.status in ("failed", "refused"):
             self._earlier_failure = finding

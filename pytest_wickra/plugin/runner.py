@@ -29,7 +29,7 @@ class Runner:
         self.session = Session(options.read_settings(config), chosen)
         self.warned: set[tuple[str, str]] = set()
         # By suite: the fixtures that its items share with others.
-        self.shared_fixtures: dict[str, set[tuple[str, str]]] = {}
+        self.shared_fixtures: dict[str, set[object]] = {}
         config.add_cleanup(self._stop)
 
     @classmethod
@@ -50,7 +50,7 @@ class Runner:
         if is_verdict and (take_finding := getattr(item, "take_wickra_finding", None)):
             setattr(report, FINDING, take_finding(report))
         if report.when == "teardown" and report.failed and call.excinfo:
-            raised = set(fixtures_that_raised(call.excinfo.value))
+            raised = fixtures_that_raised(call.excinfo.value)
             keys = [suite for suite, shared in self.shared_fixtures.items() if shared & raised]
             keys += [key] if (key := getattr(item, "wickra_key", None)) else []
             cause = call.excinfo.exconly().partition("\n")[0]

@@ -9,10 +9,8 @@ import pytest
 
 def named_paths(config: pytest.Config) -> list[str]:
     """The paths and node ids that whoever started the run has given."""
-    if config.args_source != pytest.Config.ArgsSource.ARGS:
-        return []
-    configured = set(config.getini("addopts")) - set(map(str, config.invocation_params.args))
-    return [arg for arg in config.args if arg not in configured]
+    paths, typed = config.option.file_or_dir or [], set(map(str, config.invocation_params.args))
+    return [arg for arg in paths if arg in typed or arg not in config.getini("addopts")]
 
 
 def configured_paths(config: pytest.Config) -> list[str]:
@@ -21,8 +19,13 @@ def configured_paths(config: pytest.Config) -> list[str]:
 
 
 def is_only_configured(config: pytest.Config, flag: str) -> bool:
-    given = [*config.invocation_params.args, *environment_options()]
-    return flag in config.getini("addopts") and flag not in given
+    given, addopts = (
+        [*config.invocation_params.args, *environment_options()],
+        config.getini("addopts"),
+    )
+    # pytest reads further arguments from a file after `@`.
+    may_be_in_addopts = any(each == flag or each.startswith("@") for each in addopts)
+    return may_be_in_addopts and bool(config.getoption(flag)) and flag not in given
 
 
 def environment_options() -> list[str]:
@@ -31,8 +34,8 @@ def environment_options() -> list[str]:
 
 def bless_only_what_is_named(config: pytest.Config) -> None:
     """pytest adds the paths of `addopts` to those of the command line, and would bless them too."""
-    if config.option.wickra_bless and (typed := _typed_paths(config)):
-        config.args = typed
+    if config.option.wickra_bless and (named := named_paths(config)):
+        config.args = named
 
 
 def keep_chosen_cases(config: pytest.Config, items: list[pytest.Item]) -> None:
@@ -48,8 +51,3 @@ def keep_chosen_cases(config: pytest.Config, items: list[pytest.Item]) -> None:
     chosen = [each.removeprefix("./") for each in config.option.wickra_case]
     config.hook.pytest_deselected(items=[item for item in items if not is_chosen(item)])
     items[:] = filter(is_chosen, items)
-
-
-def _typed_paths(config: pytest.Config) -> list[str]:
-    typed = set(map(str, config.invocation_params.args))
-    return [arg for arg in named_paths(config) if arg in typed]

@@ -1,8 +1,9 @@
 """Finds suites that pytest passes over, and locks whose suite is gone. Imports nothing heavy."""
 
+import filecmp
 import os
 from collections import deque
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from fnmatch import fnmatch
 from glob import escape, glob
 from itertools import islice
@@ -11,78 +12,88 @@ from pathlib import Path
 import pytest
 
 from pytest_wickra.plugin.selection import configured_paths, named_paths
-from pytest_wickra.suite.recognise import LOCK_ENDING, is_our_lock, is_ours
+from pytest_wickra.suite.recognise import LOCK_ENDING, is_frozen_suite, is_our_lock, is_ours
 
 # Every pytest run pays for the search, so only a strict one goes on to the end.
-MOST_ENTRIES = 20_000
+_MOST_ENTRIES, _MOST_FILES_OPENED = 20_000, 200
 _NEVER_SEARCHED = {"node_modules", "site-packages", "__pycache__"}
 # A folder with one of these is an environment, or a project of its own.
-_FOREIGN = {"pyvenv.cfg", "conda-meta", ".git", "pytest.ini", "pytest.toml"}
+_FOREIGN = {"pyvenv.cfg", "conda-meta", ".git", "pytest.ini", "pytest.toml", "pyproject.toml"}
 
 
 def unopened_suites(config: pytest.Config, collected: set[Path], strict: bool) -> list[Path]:
     """Those below the folders that the command line names, or else below the current one."""
-    folders = [
-        Path(os.path.abspath(config.invocation_params.dir / arg)) for arg in named_paths(config)
-    ]
-    found = _suites_below(folders or [config.invocation_params.dir], config, strict)
-    seen = set(map(os.path.realpath, collected))
-    return sorted({path for path in found if os.path.realpath(path) not in seen})
+    here, is_ignored = config.invocation_params.dir, _ignoring(config)
+    folders = [os.path.abspath(here / arg) for arg in named_paths(config)] or [str(here)]
+    found, opened = set(), 0
+    for file in _json_files(folders, is_ignored, None if strict else _MOST_ENTRIES):
+        if file.name.endswith(LOCK_ENDING):
+            stem = str(file).removesuffix(LOCK_ENDING)
+            if is_our_lock(file) and not os.path.exists(f"{stem}.toml"):
+                found.add(Path(f"{stem}.json"))
+        elif file.name == "suite.json":
+            found |= {file} if is_ours(file) else set()
+        elif strict or (opened := opened + 1) <= _MOST_FILES_OPENED:
+            found |= {file} if is_frozen_suite(file) else set()
+    missed = (path for path in found - collected if not is_ignored(str(path)))
+    return sorted(path for path in missed if not _is_copy(path, collected))
 
 
 def is_collected_by_default(path: Path, config: pytest.Config) -> bool:
     """Whether `pytest` with no arguments, in the root folder, would reach this suite."""
-    root = config.rootpath
+    root, is_ignored = escape(str(config.rootpath)), config.hook.pytest_ignore_collect
     patterns = [arg.partition("::")[0] for arg in configured_paths(config)]
-    starts = [
-        Path(match)
-        for each in patterns or config.getini("testpaths")
-        for match in glob(os.path.join(escape(str(root)), each), recursive=True)
-    ]
-    for start in (Path(os.path.abspath(each)) for each in starts or [root]):
-        if path.is_relative_to(start):
-            steps = [step for step in (path, *path.parents) if start in step.parents]
-            is_ignored = config.hook.pytest_ignore_collect
-            if not any(is_ignored(collection_path=step, config=config) for step in steps):
-                return True
+    patterns = patterns or config.getini("testpaths")
+    starts = [each for text in patterns for each in glob(os.path.join(root, text), recursive=True)]
+    for start in map(Path, map(os.path.abspath, starts or [str(config.rootpath)])):
+        steps = [step for step in (path, *path.parents) if start in step.parents]
+        if path.is_relative_to(start) and not any(
+            is_ignored(collection_path=step, config=config) for step in steps
+        ):
+            return True
     return False
 
 
-def _suites_below(folders: list[Path], config: pytest.Config, strict: bool) -> Iterator[Path]:
+def _json_files(
+    folders: list[str], is_ignored: Callable[[str], bool], most: int | None
+) -> Iterator[Path]:
     """Breadth first, so that the limit cuts off the deepest folders."""
-    waiting, looked_at = deque(map(str, folders)), 0
-    starts = set(waiting)
-    while waiting and (strict or looked_at < MOST_ENTRIES):
+    waiting, looked_at = deque(folders), 0
+    while waiting and (most is None or looked_at < most):
         folder = waiting.popleft()
         try:
             with os.scandir(folder) as listing:
-                entries = list(listing if strict else islice(listing, MOST_ENTRIES))
+                entries = list(islice(listing, most))
         except OSError:
             continue
         looked_at += len(entries)
-        if folder not in starts and any(entry.name in _FOREIGN for entry in entries):
+        if folder not in folders and any(entry.name in _FOREIGN for entry in entries):
             continue
         for entry in entries:
             if entry.is_dir(follow_symlinks=False):
                 is_hidden = entry.name.startswith(".") or entry.name in _NEVER_SEARCHED
-                if not is_hidden and not _is_ignored(entry.path, config):
+                if not is_hidden and not is_ignored(entry.path):
                     waiting.append(entry.path)
-            elif (suite := _suite_of(entry)) and not _is_ignored(str(suite), config):
-                yield suite
+            elif entry.name.endswith(".json") and os.path.isfile(entry):
+                yield Path(entry)
 
 
-def _suite_of(entry: "os.DirEntry[str]") -> Path | None:
-    if entry.name == "suite.json":
-        return Path(entry) if is_ours(Path(entry)) else None
-    if not entry.name.endswith(LOCK_ENDING) or not is_our_lock(Path(entry)):
-        return None
-    stem = entry.path.removesuffix(LOCK_ENDING)
-    return None if os.path.exists(f"{stem}.toml") else Path(f"{stem}.json")
-
-
-def _is_ignored(path: str, config: pytest.Config) -> bool:
-    """With `--ignore` or `--ignore-glob`, the user has said so."""
+def _ignoring(config: pytest.Config) -> Callable[[str], bool]:
+    """What the user passes over on purpose: with `--ignore`, or a conftest's `collect_ignore`."""
     here, option = config.invocation_params.dir, config.option
-    if any(path == os.path.abspath(here / each) for each in option.ignore or ()):
-        return True
-    return any(fnmatch(path, os.path.abspath(here / each)) for each in option.ignore_glob or ())
+    sources = [(here, option.ignore, option.ignore_glob)]
+    for plugin in config.pluginmanager.get_plugins():
+        if (file := getattr(plugin, "__file__", None) or "").endswith("conftest.py"):
+            lists = (getattr(plugin, f"collect_ignore{end}", None) for end in ("", "_glob"))
+            sources.append((Path(file).parent, next(lists), next(lists)))
+    paths = {os.path.abspath(home / each) for home, own, _ in sources for each in own or ()}
+    globs = [os.path.abspath(home / each) for home, _, own in sources for each in own or ()]
+    return lambda path: path in paths or any(fnmatch(path, each) for each in globs)
+
+
+def _is_copy(path: Path, collected: set[Path]) -> bool:
+    """As a link is, or what packaging leaves under `build/`."""
+    try:
+        return any(filecmp.cmp(path, each, shallow=False) for each in collected)
+    except OSError:
+        return False

@@ -11,8 +11,9 @@ METRICS = ("metrics", "stats")
 EQUITY = ("equity", "equitycurve")
 EQUITY_VALUE = ("equity", "value")
 ROW_TIME = ("time", "timestamp", "datetime", "date", "entrytime", "exittime", "index")
-SIZE = ("qty", "size", "quantity")
-ENTRY, EXIT = ("entrytime", "entrybar"), ("exittime", "exitbar")
+SIZE = ("qty", "size", "quantity", "shares", "units", "contracts", "lots")
+ENTRY = ("entrytime", "entrybar", "entrydate", "opentime")
+EXIT = ("exittime", "exitbar", "exitdate", "closetime")
 KNOWN_AT_ENTRY = ("entryprice", *SIZE)
 SIDE = ("side", "direction", "dir", "sign")
 IS_LONG, IS_SHORT = ("islong", "long", "isbuy"), ("isshort", "short")
@@ -32,6 +33,7 @@ _FAILURES = ("error", "errors", "errormessage", "exception", "traceback")
 _TIME_AND_COUNT_WORDS = {"time", "times", "timestamp", "timestamps", "ts", "date", "dates"}
 _TIME_AND_COUNT_WORDS |= {"datetime", "at", "count", "counts", "bar", "bars"}
 _COUNTED = {"trades", "orders", "fills", "wins", "losses", "days", "index"}
+_MONEY = re.compile("price|pnl|profit|gain|fee|comm|cost|slip|return|cash|equity|capital|balance")
 _SMALLEST_EPOCH = 10**8
 _WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+|#")
 _ROW_LABEL = re.compile(r"-?[0-9]+|[0-9]{4}-[0-9]{2}-[0-9]{2}.*")
@@ -49,15 +51,27 @@ def find_key(keys: Iterable[str], names: Sequence[str]) -> str | None:
     return next((spelling[name] for name in names if name in spelling), None)
 
 
-def stated_failure(report: dict[str, Any]) -> str | None:
-    """The key under which a report says that its backtest failed."""
+def is_money(key: str) -> bool:
+    return _MONEY.search(bare(key)) is not None
+
+
+def stated_failure(report: dict[str, Any], depth: int = 2) -> str | None:
+    """How a report, or an object at its top, says that its backtest failed."""
     for key, value in report.items():
-        if bare(key) in _FAILURES and value and type(value) in (str, list, dict):
-            return key
-        if bare(key) == "status" and str(value).lower() in ("error", "failed", "failure"):
-            return key
-        if bare(key) in ("ok", "success") and value is False:
-            return key
+        name, items = bare(key), value if type(value) is list else [value]
+        if type(value) is dict:
+            items = list(value.values())
+        if (
+            (
+                name in _FAILURES
+                and any(item is True or (item and type(item) is str) for item in items)
+            )
+            or (name == "status" and value in ("error", "failed", "failure"))
+            or (name in ("ok", "success") and value is False)
+        ):
+            return f"{key} is {value!r:.80}"
+        if type(value) is dict and depth > 1 and (inner := stated_failure(value, depth - 1)):
+            return f"{key}.{inner}"
     return None
 
 

@@ -68,6 +68,14 @@ class Trades:
         return np.where([side == "short" for side in self.side], -np.abs(size), size)
 
     @property
+    def has_exits(self) -> bool:
+        return not self.rows or names.find_key(self._keys, names.EXIT) is not None
+
+    @property
+    def has_side_column(self) -> bool:
+        return all(self._side_words())
+
+    @property
     def instrument(self) -> list[str]:
         return [str(name or "") for name in self._column(names.INSTRUMENT)]
 

@@ -12,13 +12,9 @@ from pytest_wickra.files import relative_path, shown_path
 from pytest_wickra.finding import Finding, Verdict
 from pytest_wickra.store import open_store
 from pytest_wickra.suite.load import load_suite_or_empty
-from pytest_wickra.suite.recognise import lock_path
+from pytest_wickra.suite.recognise import is_collected_unasked, lock_path
 
 _RESTORE_OR_PRUNE = "restore what was lost, or delete the entry with --wickra-prune"
-_NOT_COLLECTED = (
-    "was not collected, so its cases protect nothing: "
-    "add its folder to testpaths, move it, or pass over it with --ignore"
-)
 
 
 @dataclass(frozen=True)
@@ -62,8 +58,12 @@ class Losses:
     def name_unopened(self, path: Path) -> None:
         label = relative_path(path, self.root)
         if path.exists():
-            self.verdict.losses.append(f"{label} {_NOT_COLLECTED}")
-            self._fail(label, "(all cases)", f"the suite {_NOT_COLLECTED}")
+            advice = "add its folder to testpaths"
+            if not is_collected_unasked(path):
+                advice = "restore its lock, without which pytest does not know it"
+            loss = f"was not collected, so it protects nothing: {advice}, or --ignore it"
+            self.verdict.losses.append(f"{label} {loss}")
+            self._fail(label, "(all cases)", f"the suite {loss}")
             return
         try:
             self.name_orphans(label, open_store(load_suite_or_empty(path)).orphans())

@@ -24,11 +24,12 @@ def lock_path(suite_path: Path) -> Path:
 
 def is_our_lock(path: Path) -> bool:
     """Other tools have a `project.lock.json` too."""
-    try:
-        with path.open("rb") as file:
-            return _OUR_KEY.search(file.read(_BYTES_SEARCHED[0]).replace(b"\0", b"")) is not None
-    except OSError:
-        return False
+    return _starts_with_keys(path, b"cases", b"expected_hash", b"dataset_ref")
+
+
+def is_frozen_suite(path: Path) -> bool:
+    """Stricter than `is_ours`, for a file whose name says nothing."""
+    return _starts_with_keys(path, b"cases", b"strategy", b"dataset_ref", b"expected(_hash)?")
 
 
 def is_collected_unasked(path: Path) -> bool:
@@ -36,8 +37,8 @@ def is_collected_unasked(path: Path) -> bool:
     if path.name == "suite.json":
         return is_ours(path)
     lock = lock_path(path)
-    # The suite's own marks count too, so that damage to its lock cannot hide it.
-    return os.path.isfile(lock) and (is_our_lock(lock) or _has_our_marks(path, _BYTES_SEARCHED[0]))
+    # Either file may be damaged, and must not hide the other.
+    return os.path.isfile(lock) and (is_our_lock(lock) or is_frozen_suite(path))
 
 
 def is_ours(path: Path) -> bool:
@@ -49,10 +50,22 @@ def is_ours(path: Path) -> bool:
         return True  # Loading it says why it cannot be read; skipping it might hide cases.
 
 
-def _has_our_marks(path: Path, size: int) -> bool:
+def _starts_with_keys(path: Path, *keys: bytes) -> bool:
+    try:
+        start = _start_of(path, _BYTES_SEARCHED[0])
+    except OSError:
+        return False
+    return all(re.search(rb'"%b"\s*:' % key, start) for key in keys)
+
+
+def _start_of(path: Path, size: int) -> bytes:
     with path.open("rb") as file:
         # Without its NULs, UTF-16 is near enough to ASCII.
-        text = file.read(size).replace(b"\0", b"")
+        return file.read(size).replace(b"\0", b"")
+
+
+def _has_our_marks(path: Path, size: int) -> bool:
+    text = _start_of(path, size)
     if _OUR_KEY.search(text) or (_STRATEGY.search(text) and _CASES_WITH_IDS.search(text)):
         return True
     return text.startswith(b"version https://git-lfs")

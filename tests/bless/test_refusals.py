@@ -25,6 +25,12 @@ def frozen_ids(project):
         ("{'n': 9, 'ratio': -inf}", 'an infinity in ratio is frozen as null*"exact": true*'),
         ("{'pnl': 1.5e-9, 'cash': 10000.0}", 'rounding * erases pnl (1.5e-09); "exact": true*'),
         ("{'trades': [{'exit_price': 1.4e-8, 'qty': 7e11}]}", "*erases trades[[][*]].exit_price *"),
+        ("{'trades': [{'price': 6e4}, {'price': 1.5e-9}]}", "*erases trades[[][*]].price *"),
+        ("{'pnl': 1.5e-9, 'volume': 1e9}", "*erases pnl *"),
+        ("{'equity': [1e4] + [nan] * 99}", "equity[[][*]] is NaN in all its later half*"),
+        ("{'result': {'error': True}, 'code': 401}", "*states a failure*result.error is True"),
+        ("{'nav': [], 'summary': {}, 'capital': 10000}", "there is no number in nav, summary,*"),
+        ("{'errors': {'mae': 0.1}, 'price_error': 1e-16, 'n': 5.5}", None),
         ("{'pnl': 1.8e-12, 'cash': 10000.0}", None),
         ("{'returns': [0.01, 3e-9, 0.0], 'error': None}", None),
         ("{'sharpe': nan, 'trades': [{'pnl': 1.5, 'stop': nan}]}", None),
@@ -61,6 +67,20 @@ def test_no_case_is_frozen_under_a_fixture_whose_teardown_failed(project, scope,
     result = project.run_apart("--wickra-bless", *workers) if workers else project.bless()
     result.stdout.fnmatch_lines(["not frozen: *::b: a teardown failed: *used the network*"])
     assert (result.ret, frozen_ids(project)) == (1, frozen)
+
+
+@pytest.mark.parametrize("last_test", ["pass", "pytest.exit('enough')"])
+def test_nor_if_that_teardown_comes_after_another_test(project, last_test):
+    project.write(
+        "conftest.py",
+        "import pytest\ndef check(): assert 0, 'used the network'\n"
+        "@pytest.fixture(autouse=True, scope='session')\n"
+        "def guard(request): request.addfinalizer(check)",
+    )
+    project.write("test_last.py", f"import pytest\ndef test_last(): {last_test}")
+    project.write_suite()
+    project.bless().stdout.fnmatch_lines(["not frozen: *a teardown failed: *used the network*"])
+    assert frozen_ids(project) == []
 
 
 def test_a_case_that_fails_a_check_is_not_frozen(project):

@@ -141,6 +141,12 @@ def test_an_engine_that_lingers_or_crashes_keeps_its_earlier_replies(project):
     assert [result.error is None for result in results] == [True, True, False, True, True]
 
 
+def test_a_log_line_that_passes_for_an_error_is_noticed_without_the_last_reply(project):
+    log = 'print(\'{"error": "cache miss"}\', flush=True); time.sleep(0.2)'
+    results = run_shifting(project, {"do": log}, {"do": "sys.exit(0)"})
+    assert "may have got another's report" in results[1].error
+
+
 def test_cases_may_share_a_report_and_an_engine_may_fail_at_the_end_of_its_input(project):
     project.write("same.py", 'while True: input(); print(\'{"report": {"v": 1}}\', flush=True)')
     cases = (project.case(f"c{n}", strategy={"n": n}) for n in range(3))

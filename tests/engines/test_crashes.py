@@ -8,6 +8,11 @@ ENDINGS = {
     "os._exit": ("os._exit(0)", "exited with code 0"),
     "caught": ("try: os._exit(0)\n    except BaseException: pass", "exited with code 0"),
     "abort": ("os.abort()", "the process that ran it"),
+    "abort with a helper": (
+        "import multiprocessing as mp, time\n"
+        "    mp.Process(target=time.sleep, args=[1]).start(); os.abort()",
+        "the process that ran it",
+    ),
     "C exit": ("import ctypes; ctypes.pythonapi.Py_Exit(0)", "exited with code 0"),
 }
 

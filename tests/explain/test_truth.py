@@ -145,13 +145,37 @@ def test_a_trade_that_flips(project, old, new):
     project.failure().fnmatch_lines(["one: other trades", "  trade 1 (long → short, *"])
 
 
+@pytest.mark.parametrize(
+    ("old", "new", "headline", "same"),
+    [
+        ({"position": 1}, {"position": -1}, "other values", "entry and exit"),
+        ({"type": "L"}, {"type": "S"}, "other values", "entry and exit"),
+        ({"pnl": 1}, {"pnl": 2}, "the same trades with other accounting", "entry, exit and side"),
+    ],
+)
+def test_a_field_that_is_not_understood_might_be_the_side(project, old, new, headline, same):
+    project.replay(lambda report: report["trades"][0].update(new), {"trades": [TRADE | old]})
+    project.failure().fnmatch_lines(
+        [f"one: {headline}", f"Trades: the 1 trade has the same {same}"]
+    )
+
+
+def test_a_figure_that_moves_into_a_group_hides_no_new_value(project):
+    project.replay(
+        lambda new: new.update(stats={"sharpe": -new.pop("sharpe")}), {"n": 1, "sharpe": 2}
+    )
+    project.failure().fnmatch_lines(["one: fields replaced*"])
+
+
 def test_a_side_that_is_not_stated_is_not_called_the_same(project):
     trade = {"entry_time": START, "exit_time": START + 3600, "pnl": 1}
     project.replay(lambda report: report["trades"][0].update(pnl=-1), {"trades": [trade]})
     project.failure().fnmatch_lines(["Trades: the 1 trade has the same entry and exit"])
 
 
-@pytest.mark.parametrize(("old", "new"), [(2e-8, 3e-8), (1.01e-6, 1.02e-6), (0, 1e-8)])
+@pytest.mark.parametrize(
+    ("old", "new"), [(2e-8, 3e-8), (1.01e-6, 1.02e-6), (0.002, 0.00200001), (0, 1e-8)]
+)
 def test_a_tick_of_a_tiny_price_is_no_noise(project, old, new):
     project.replay(lambda report: report.update(price=new), {"price": old})
     lines = project.failure()

@@ -42,6 +42,10 @@ LOSSES = {
         lambda p: p.write(p.lock, p.lock.read_bytes().replace(b'hash":"', b'hash":"0', 1)),
         "1 case with a stale or missing lock entry in cases/suite.lock.json*(a)*",
     ),
+    "renamed file": (
+        lambda p: p.suite.rename(p.suite.with_name("m.json")),
+        "cases/m.json was not collected*restore its lock*",
+    ),
     "under build": (move_to("build"), "build/suite.json was not collected*"),
     "testpaths": (
         lambda p: p.write("pytest.ini", "[pytest]\ntestpaths = test_plain.py"),
@@ -72,6 +76,7 @@ def test_a_loss_is_named_and_fails_a_strict_run(three, lose, line):
 def test_workers_report_losses_too(three):
     shutil.copytree(three.path / "cases", three.path / "build")
     shutil.copytree(three.path / "cases", three.path / "whole")
+    three.write("build/suite.json", three.suite.read_bytes() + b"\n")
     three.write(three.suite, '{"cases": []}')
     result = three.run_apart("-n", "2", STRICT)
     result.assert_outcomes(passed=4, errors=4)
@@ -106,8 +111,12 @@ def test_a_renamed_case_and_other_tools_files_are_no_loss(three):
     three.write("dotnet/project.json", "{}")
     three.write("dotnet/project.lock.json", '{"version": 1}')
     three.write("dotnet/packages.lock.json", '{"version": 1}')
-    shutil.copytree(three.path / "cases", three.path / "dist/example")
+    three.write("data/models.json", '{"dataset_ref": "imagenet"}')
+    three.write("data/models.lock.json", '{"resnet": {"expected_hash": "ab"}}')
+    for folder in ("dist/example", "old", "build/lib/cases"):
+        three.write(f"{folder}/suite.json", three.suite.read_bytes() + b" " * ("lib" not in folder))
     three.write("dist/example/pytest.ini", "")
+    three.write("conftest.py", "collect_ignore = ['old']")
     three.run(STRICT).assert_outcomes(passed=4)
 
 
@@ -172,8 +181,12 @@ def test_a_skipped_check_fails_a_strict_run(project):
     project.run("--wickra-check=ledger", STRICT).assert_outcomes(passed=1, failed=1)
 
 
-def test_bless_in_addopts_freezes_drafts_but_fails_on_a_change(project):
-    project.write("pytest.ini", "[pytest]\naddopts = --wickra-bless")
+@pytest.mark.parametrize("addopts", ["--wickra-bless", "@args.txt"])
+def test_bless_in_addopts_freezes_drafts_but_fails_on_a_change(project, addopts):
+    if addopts.startswith("@") and pytest.version_tuple < (8, 2):
+        pytest.skip("files of arguments came with pytest 8.2")
+    project.write("args.txt", "--wickra-bless")
+    project.write("pytest.ini", f"[pytest]\naddopts = {addopts}")
     project.write_suite()
     assert project.run().ret == 0
     project.set_fee()
