@@ -9,7 +9,6 @@ import click
 
 from pytest_wickra.candles import native_csv
 from pytest_wickra.datasets import DatasetCache, ReadOptions, parse_options
-from pytest_wickra.datasets.bar_checks import shown_time
 from pytest_wickra.errors import DatasetError
 from pytest_wickra.json_text import load_json
 
@@ -53,10 +52,14 @@ def _choice(option: str, description: str) -> Callable[[_Command], _Command]:
     callback=_columns,
     help="The columns in order (time,low,high,open,close) or by role (close=Last,volume=7).",
 )
-@_choice("time_unit", "What times written as numbers count.")
+@_choice("time_unit", "What times written as numbers count, or as_written to keep them.")
 @_choice("decimal", "The decimal mark.")
 @click.option("--bar-seconds", type=int, metavar="N", help="A bar's length, for --stamp close.")
 @_choice("repeated_hour", "Which one is meant where clocks went back and the file has only one.")
+@click.option("--price-scale", type=float, metavar="X", help="Multiply the prices by this: 1e-4.")
+@click.option("--volume-scale", type=float, metavar="X", help="Multiply the volume by this.")
+@click.option("--encoding", metavar="NAME", help="The encoding of a text file: shift_jis, cp1251.")
+@click.option("--sheet", metavar="NAME", help="The sheet of a workbook that has several.")
 def candles(file: Path, **flags: Any) -> None:
     """Print FILE as it is read, as native CSV.
 
@@ -71,8 +74,6 @@ def candles(file: Path, **flags: Any) -> None:
         click.echo(f"inferred: {note}", err=True)
     for warning in dataset.warnings:
         click.echo(f"warning: {warning}", err=True)
-    time = dataset.candles.time
-    span = f", {shown_time(int(time[0]))} to {shown_time(int(time[-1]))}" if len(time) else ""
-    click.echo(f"{len(time):,} {'bar' if len(time) == 1 else 'bars'}{span}", err=True)
+    click.echo(dataset.span(), err=True)
     sys.stdout.buffer.writelines(native_csv(dataset.candles))
     sys.stdout.buffer.flush()

@@ -38,22 +38,17 @@ def read_candles(
     decimal: str | None = None,
     bar_seconds: int | None = None,
     repeated_hour: str | None = None,
+    price_scale: float | None = None,
+    volume_scale: float | None = None,
+    encoding: str | None = None,
+    sheet: str | None = None,
 ) -> Candles:
     """The candles in a file, oldest first. The options are those of a suite's `datasets` key.
 
     Raises a `WickraError` that names the line and the cause where the file is damaged or could be
     read in two ways, and emits a `WickraWarning` for what is only suspicious.
     """
-    options = {
-        "timezone": timezone,
-        "date_order": date_order,
-        "stamp": stamp,
-        "columns": columns,
-        "time_unit": time_unit,
-        "decimal": decimal,
-        "bar_seconds": bar_seconds,
-        "repeated_hour": repeated_hour,
-    }
+    options = {name: value for name, value in locals().items() if name in OPTION_NAMES}
     dataset = DatasetCache().load(Path(path), parse_options(options))
     for warning in dataset.warnings:
         warnings.warn(warning, WickraWarning, stacklevel=2)

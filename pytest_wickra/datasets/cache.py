@@ -3,11 +3,11 @@
 import os
 import stat
 import time
-from collections import OrderedDict
 from dataclasses import dataclass
 from pathlib import Path
 
 from blake3 import blake3
+from cachetools import LRUCache
 
 from pytest_wickra.datasets.limits import check_size
 from pytest_wickra.datasets.options import ReadOptions
@@ -19,8 +19,6 @@ MAX_CACHE_BYTES = 256 * 2**20
 _BYTES_PER_BAR = 48
 _BYTES_PER_ENTRY = 2048
 
-_Key = tuple[str, ReadOptions]
-
 
 @dataclass(frozen=True)
 class _Entry:
@@ -30,18 +28,16 @@ class _Entry:
     # None where the file was so new that a second write could have left its times the same.
     signature: tuple[int, ...] | None
 
-    @property
     def size(self) -> int:
         bars = 0 if isinstance(self.outcome, str) else len(self.outcome.candles)
-        return _BYTES_PER_ENTRY + bars * _BYTES_PER_BAR
+        return min(_BYTES_PER_ENTRY + bars * _BYTES_PER_BAR, MAX_CACHE_BYTES)
 
 
 class DatasetCache:
     """Forgets what was used longest ago, but never the newest entry, however large."""
 
     def __init__(self) -> None:
-        self._entries: OrderedDict[_Key, _Entry] = OrderedDict()
-        self._size = 0
+        self._entries = LRUCache[tuple[str, ReadOptions], _Entry](MAX_CACHE_BYTES, _Entry.size)
 
     def load(self, path: Path, options: ReadOptions) -> Dataset:
         """The file's candles, or a DatasetError that starts with its name."""
@@ -50,25 +46,16 @@ class DatasetCache:
             status = _status(path)
             entry = self._entries.get(key)
             if entry is None or entry.signature != _signature(status):
-                entry = _read(path, options, status, entry)
+                entry = self._entries[key] = _read(path, options, status, entry)
         except FileNotFoundError:
             raise DatasetError(f"{shown_path(path)}: no such file{_similar_file(path)}") from None
         except OSError as error:
             raise DatasetError(f"{shown_path(path)}: {error.strerror or error}") from None
         except DatasetError as error:
             raise DatasetError(f"{shown_path(path)}: {error}") from None
-        self._keep_as_newest(key, entry)
         if isinstance(entry.outcome, str):
             raise DatasetError(f"{shown_path(path)}: {entry.outcome}")
         return entry.outcome
-
-    def _keep_as_newest(self, key: _Key, entry: _Entry) -> None:
-        if old := self._entries.pop(key, None):
-            self._size -= old.size
-        self._entries[key] = entry
-        self._size += entry.size
-        while self._size > MAX_CACHE_BYTES and len(self._entries) > 1:
-            self._size -= self._entries.popitem(last=False)[1].size
 
 
 def _status(path: Path) -> os.stat_result:

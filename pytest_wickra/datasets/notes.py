@@ -7,10 +7,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 
-@dataclass(frozen=True)
+@dataclass
 class Notes:
     inferred: list[str] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
+    zone_rules: str | None = None
+    epoch_unit: str | None = None
 
 
 @dataclass(frozen=True)

@@ -3,7 +3,10 @@
 import datetime as dt
 import re
 from collections.abc import Mapping
+from functools import cache
+from importlib.resources import files
 from typing import Annotated, Any, Literal
+from zoneinfo import ZoneInfo
 
 import msgspec
 
@@ -16,6 +19,7 @@ _OPTIONAL_ROLES = ("volume", "ticker")
 _SKIPPED_COLUMN = ("", "-", "_", None)
 _OFFSET = re.compile(r"(?:UTC|GMT)? ?([+-])([01]?[0-9])(?::?([0-5][0-9]))?")
 _UP_TO_A_YEAR = msgspec.Meta(gt=0, le=366 * 86_400, description="is a whole number up to a year's")
+_SCALE = msgspec.Meta(ge=1e-30, le=1e30, description="is a positive number such as 1e-4")
 
 
 class ReadOptions(msgspec.Struct, frozen=True):
@@ -26,10 +30,14 @@ class ReadOptions(msgspec.Struct, frozen=True):
     stamp: Literal["open", "close"] | None = None
     # Each role with its column: a name, a position counted from 1, or None for no such column.
     columns: tuple[tuple[str, str | int | None], ...] | None = None
-    time_unit: Literal["s", "ms", "us", "ns", "excel"] | None = None
+    time_unit: Literal["s", "ms", "us", "ns", "excel", "as_written"] | None = None
     decimal: Literal[".", ","] | None = None
     bar_seconds: Annotated[int, _UP_TO_A_YEAR] | None = None
     repeated_hour: Literal["first", "second"] | None = None
+    price_scale: Annotated[float, _SCALE] | None = None
+    volume_scale: Annotated[float, _SCALE] | None = None
+    encoding: str | None = None
+    sheet: str | None = None
 
 
 OPTION_NAMES = ReadOptions.__struct_fields__
@@ -43,8 +51,11 @@ def parse_options(mapping: Mapping[str, Any]) -> ReadOptions:
     given = {key: value for key, value in mapping.items() if value is not None}
     if "columns" in given:
         given["columns"] = _columns(given["columns"])
-    if "timezone" in given:
-        _check_zone(given["timezone"])
+    if "timezone" in given and find_zone(str(zone := given["timezone"])) is None:
+        raise DatasetError(
+            f"timezone {zone!r} is neither a name like 'America/New_York' "
+            f"nor an offset like '-05:00'{did_you_mean(str(zone), _zone_names())}"
+        )
     try:
         check_keys(mapping, OPTION_NAMES, noun="reading option")
         options = validate(given, ReadOptions)
@@ -55,6 +66,7 @@ def parse_options(mapping: Mapping[str, Any]) -> ReadOptions:
     return options
 
 
+@cache
 def find_zone(name: str) -> dt.tzinfo | None:
     """The zone of an IANA name or of a fixed offset such as `-05:00`."""
     if name.upper() in ("UTC", "GMT", "Z"):
@@ -62,25 +74,16 @@ def find_zone(name: str) -> dt.tzinfo | None:
     if offset := _OFFSET.fullmatch(name):
         span = dt.timedelta(hours=int(offset[2]), minutes=int(offset[3] or 0))
         return dt.timezone(-span if offset[1] == "-" else span)
-    from zoneinfo import ZoneInfo
-
-    if not re.fullmatch(r"[\w+-]{1,30}(/[\w+-]{1,30}){0,2}", name, re.ASCII):
+    if name not in _zone_names():
         return None
-    try:
-        return ZoneInfo(name)
-    except (KeyError, ValueError, OSError):
-        return None
+    # ZoneInfo(name) would prefer the machine's own rules, which differ between machines.
+    with files("tzdata").joinpath(f"zoneinfo/{name}").open("rb") as rules:
+        return ZoneInfo.from_file(rules, key=name)
 
 
-def _check_zone(name: object) -> None:
-    if not isinstance(name, str) or find_zone(name) is None:
-        from zoneinfo import available_timezones
-
-        hint = did_you_mean(str(name), sorted(available_timezones()))
-        raise DatasetError(
-            f"timezone {name!r} is neither a name like 'America/New_York' "
-            f"nor an offset like '-05:00'{hint}"
-        )
+@cache
+def _zone_names() -> list[str]:
+    return files("tzdata").joinpath("zones").read_text(encoding="utf-8").split()
 
 
 def _columns(value: Any) -> tuple[tuple[str, str | int | None], ...]:

@@ -1,6 +1,6 @@
 """Rows and columns as a file holds them, before any of them has a meaning."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -14,7 +14,7 @@ from pytest_wickra.errors import DatasetError
 
 # Besides spaces, the marks with which spreadsheets keep a cell as text: '123 and ="123".
 PADDING = " \t\n\"'=\N{NO-BREAK SPACE}\N{NARROW NO-BREAK SPACE}\N{ZERO WIDTH SPACE}"
-_NULL_WORDS = ("null", "nan", "na", "n/a", "#n/a", "none", "nat", "<na>", "nil", "\\n")
+_NULL_WORDS = ("null", "nan", "na", "n/a", "#n/a", "#n/a n/a", "none", "nat", "<na>", "nil", "\\n")
 _NULL_SIGNS = ("", "-", "--", ".", "\N{EN DASH}", "\N{EM DASH}", "NaN", "NaT")
 NULLS = frozenset(
     {*_NULL_SIGNS, *(case(w) for w in _NULL_WORDS for case in (str.lower, str.upper, str.title))}
@@ -33,6 +33,18 @@ class Column:
         if arrays.is_text(self.values):
             return arrays.to_mask(pc.is_in(self.values, arrays.from_strings(list(NULLS))))
         return arrays.to_mask(pc.is_null(self.values, nan_is_null=True))
+
+    def integers(self) -> NDArray[np.int64] | None:
+        """The values, if each one is written as an integer."""
+        values = self.values
+        if arrays.is_text(values) and arrays.matching(values, "[+-]?[0-9]+").all():
+            values = pc.utf8_ltrim(values, "+")
+        elif not pa.types.is_integer(values.type):
+            return None
+        try:
+            return arrays.to_numpy(values.cast(pa.int64()), np.int64)
+        except pa.ArrowInvalid:
+            return None
 
     def pick(self, rows: NDArray[Any]) -> "Column":
         if rows.all():
@@ -63,17 +75,30 @@ class RawTable:
     header_line: int | None = None
     # A zone that the file mentions outside its rows.
     zone_remark: str | None = None
+    # The rows that count, where some do not; `places` has only these.
+    kept: NDArray[np.intp] | None = None
+    _columns: dict[tuple[int, int | None], Column] = field(default_factory=dict, init=False)
 
     def label(self, index: int) -> str:
         return quoted(self.names[index]) if self.names and self.names[index] else str(index + 1)
 
     def column(self, index: int, rows: int | None = None) -> Column:
         """The whole column, or its first `rows`."""
-        values = _readable(self.values[index][:rows].combine_chunks())
-        if values is None:
-            kind = self.values[index].type
-            raise DatasetError(f"column {self.label(index)} holds {kind}, not numbers or times")
-        return Column(self.label(index), values, self.places.pick(slice(rows)))
+        if (index, rows) not in self._columns:
+            try:
+                values = self._values(index, rows)
+            except (pa.ArrowException, TypeError):
+                cause = f"holds {self.values[index].type}, not numbers or times"
+                raise DatasetError(f"column {self.label(index)} {cause}") from None
+            places = self.places.pick(slice(rows))
+            self._columns[index, rows] = Column(self.label(index), values, places)
+        return self._columns[index, rows]
+
+    def _values(self, index: int, rows: int | None) -> pa.Array:
+        if self.kept is None:
+            return _readable(self.values[index][:rows].combine_chunks())
+        values = self.values[index][: self.kept[:rows][-1] + 1].combine_chunks()
+        return _readable(values).take(arrays.from_numpy(self.kept[:rows]))
 
     def sample(self, index: int) -> str:
         """The column's first value as text; empty where the top rows have none."""
@@ -85,18 +110,16 @@ class RawTable:
         return top.cell(int(present[0])) if len(present) else ""
 
 
-def _readable(values: pa.Array) -> pa.Array | None:
+def _readable(values: pa.Array) -> pa.Array:
     kind, types = values.type, pa.types
     if types.is_dictionary(kind):
-        return _readable(values.dictionary_decode())
+        # Arrow cannot decode polars' kind of string, so the dictionary is converted first.
+        return _readable(_readable(values.dictionary).take(values.indices))
     if types.is_integer(kind) or types.is_float64(kind) or types.is_timestamp(kind):
         return values
     if types.is_nested(kind) or types.is_boolean(kind) or types.is_float16(kind):
-        return None
-    try:
-        text = values.cast(pa.string())
-    except pa.ArrowException:
-        return None
+        raise TypeError(kind)
+    text = values.cast(pa.string())
     # Through text, a decimal is rounded once, and a float32 becomes the price that was meant.
     if types.is_floating(kind) or types.is_decimal(kind):
         return text.cast(pa.float64())

@@ -4,8 +4,9 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from pytest_wickra.candles import Candles
+from pytest_wickra.datasets.bar_checks import shown_time
 from pytest_wickra.datasets.formats.native import read_plain_native
-from pytest_wickra.datasets.formats.unpack import unpacked, utf8_text
+from pytest_wickra.datasets.formats.unpack import is_workbook, unpacked
 from pytest_wickra.datasets.notes import Notes
 from pytest_wickra.datasets.options import NO_OPTIONS, ReadOptions
 from pytest_wickra.errors import DatasetError, ManifestError
@@ -20,6 +21,16 @@ class Dataset:
     inferred: tuple[str, ...]
     # Each starts with the file's name.
     warnings: tuple[str, ...]
+    # The tzdata release, such as "2026b", if the rules of a named zone gave the times.
+    zone_rules: str | None = None
+    # "ms", "us" or "ns", if the file's times were integers in that unit and are now seconds.
+    epoch_unit: str | None = None
+
+    def span(self) -> str:
+        """`720 bars, 2024-01-01 to 2024-01-30 23:00:00 UTC`."""
+        count = len(self.candles)
+        oldest, newest = (shown_time(int(self.candles.time[at])) for at in (0, -1))
+        return f"{count:,} {'bar' if count == 1 else 'bars'}, {oldest} to {newest}"
 
 
 def read_dataset(path: Path, data: bytes, digest: str, options: ReadOptions) -> Dataset:
@@ -29,7 +40,8 @@ def read_dataset(path: Path, data: bytes, digest: str, options: ReadOptions) -> 
     else:
         candles = _recorded(unpacked(data, notes), options, notes)
     warnings = tuple(f"{shown_path(path)}: {warning}" for warning in notes.warnings)
-    return Dataset(candles, digest, tuple(notes.inferred), warnings)
+    inferred = tuple(notes.inferred)
+    return Dataset(candles, digest, inferred, warnings, notes.zone_rules, notes.epoch_unit)
 
 
 def _simulated(data: bytes, options: ReadOptions, notes: Notes) -> Candles:
@@ -52,6 +64,7 @@ def _recorded(data: bytes, options: ReadOptions, notes: Notes) -> Candles:
     # These import pyarrow, which a suite of small native files never needs.
     from pytest_wickra.datasets.formats.delimited import delimited_table
     from pytest_wickra.datasets.formats.json_tables import is_json, json_table
+    from pytest_wickra.datasets.formats.text import utf8_text
     from pytest_wickra.datasets.table_to_candles import table_candles
 
     if data.startswith((b"PAR1", b"ARROW1")):
@@ -61,9 +74,13 @@ def _recorded(data: bytes, options: ReadOptions, notes: Notes) -> Candles:
         if isinstance(table, Candles):
             _refuse_options(options)
             return table
+    elif is_workbook(data):
+        from pytest_wickra.datasets.formats.workbook import sheet_as_csv
+
+        table = delimited_table(sheet_as_csv(data, options.sheet, notes), options, notes)
     else:
-        text = utf8_text(data, notes)
-        table = json_table(text, notes) if is_json(text) else delimited_table(text, notes)
+        text = utf8_text(data, options.encoding, notes)
+        table = json_table(text, notes) if is_json(text) else delimited_table(text, options, notes)
     return table_candles(table, options, notes)
 
 

@@ -1,7 +1,7 @@
 """From a table to candles: find the columns, drop the empty rows, read each column."""
 
 import re
-from typing import Any
+from dataclasses import replace
 
 import numpy as np
 import pyarrow as pa
@@ -11,24 +11,23 @@ from pytest_wickra.candles import COLUMNS, Candles
 from pytest_wickra.datasets import arrays
 from pytest_wickra.datasets.bar_checks import checked_candles, outside_range
 from pytest_wickra.datasets.columns.layout import Layout, find_layout
-from pytest_wickra.datasets.columns.names import local_zone_in, named, squashed
-from pytest_wickra.datasets.columns.numbers import decimal_mark, is_number, read_numbers
-from pytest_wickra.datasets.columns.volume import (
-    check_unnamed_volume,
-    note_absent_volume,
-    read_volume,
-)
+from pytest_wickra.datasets.columns.names import ALIASES, local_zone_in, named, squashed
+from pytest_wickra.datasets.columns.numbers import Numbers, decimal_mark, is_number, read_numbers
+from pytest_wickra.datasets.columns.scale import inferred_price_scale, scaled
+from pytest_wickra.datasets.columns.volume import read_volume
 from pytest_wickra.datasets.formats.native import AS_WRITTEN
 from pytest_wickra.datasets.notes import Notes, first, quoted
 from pytest_wickra.datasets.options import ReadOptions
 from pytest_wickra.datasets.raw_table import Column, RawTable
-from pytest_wickra.datasets.times.epochs import written_integers
-from pytest_wickra.datasets.times.timestamps import DAY_MICROS, read_stamps
+from pytest_wickra.datasets.times import DAY, DAY_MICROS, Integers
+from pytest_wickra.datasets.times.epochs import ROUNDED_BY_FLOAT32, time_numbers
+from pytest_wickra.datasets.times.timestamps import read_stamps
 from pytest_wickra.datasets.times.utc import opening_times, utc_seconds
 from pytest_wickra.errors import DatasetError
 
 # Real data has the odd bar that closes outside its range; columns in another order have many.
 _MISFITS_ALLOWED = 0.02
+_MOST_HEADERS = 10_000
 
 
 def table_candles(table: RawTable, options: ReadOptions, notes: Notes) -> Candles:
@@ -36,12 +35,15 @@ def table_candles(table: RawTable, options: ReadOptions, notes: Notes) -> Candle
         raise DatasetError("a header but no candles" if table.names else "no candles")
     layout = find_layout(table, options)
     _note_layout(table, layout, notes)
-    columns = _filled_columns(table, layout, notes)
+    table = _only_bars(table, layout, notes)
     if layout.ticker is not None:
-        _check_one_ticker(columns[layout.ticker])
-    prices, volume = _read_amounts(table, layout, columns, options, notes)
-    time = _read_times(table, layout, columns, options, notes)
-    return checked_candles([time, *prices, volume], columns[layout.time].places, notes)
+        _check_one_ticker(table.column(layout.ticker))
+    amounts = [table.column(at) for at in layout.prices + layout.volumes]
+    mark = options.decimal or decimal_mark(amounts, table.suggests_point, notes)
+    prices = _read_prices(table, layout, mark, options.price_scale, notes)
+    volume = read_volume(table, layout, prices, mark, options, notes)
+    time = _read_times(table, layout, options, notes)
+    return checked_candles([time, *prices, volume], table.places, notes)
 
 
 def _note_layout(table: RawTable, layout: Layout, notes: Notes) -> None:
@@ -53,14 +55,15 @@ def _note_layout(table: RawTable, layout: Layout, notes: Notes) -> None:
     notes.inferred.append(f"{'columns' if table.names else 'no header; columns'}: {roles}")
 
 
-def _filled_columns(table: RawTable, layout: Layout, notes: Notes) -> dict[int, Column]:
-    """The columns in use, without the rows that have no value, such as holidays."""
+def _only_bars(table: RawTable, layout: Layout, notes: Notes) -> RawTable:
+    """Without further headers, and without the rows of days on which nothing was traded."""
     required = [at for at in (layout.time, layout.clock, *layout.prices) if at is not None]
-    optional = [at for at in (*layout.volumes, layout.ticker) if at is not None]
-    columns = {at: table.column(at) for at in required + optional}
-    missing = {at: column.missing() for at, column in columns.items()}
-    empty = np.all([missing[at] for at in layout.prices + layout.volumes], axis=0)
-    if empty.all():
+    missing = {at: table.column(at).missing() for at in required}
+    empty = np.all([missing[at] for at in layout.prices], axis=0)
+    for volume in map(table.column, layout.volumes if empty.any() else ()):
+        empty &= volume.missing() | arrays.matching(volume.values.cast(pa.string()), "[0.,]+")
+    bars = ~empty & ~_further_headers(table, layout)
+    if not bars.any():
         raise DatasetError("no candles: no row has a price")
     for at in required:
         if (lacking := missing[at] & ~empty).any():
@@ -70,9 +73,27 @@ def _filled_columns(table: RawTable, layout: Layout, notes: Notes) -> dict[int, 
                 "missing; fill it in or remove the row"
             )
     if (dated := empty & ~missing[layout.time]).any():
-        _check_only_dates(columns[layout.time].pick(dated))
-        notes.inferred.append(f"rows without values dropped: {table.places.of_all(dated)}")
-    return {at: column.pick(~empty) for at, column in columns.items()}
+        _check_only_dates(table.column(layout.time).pick(dated))
+        notes.inferred.append(f"rows without prices dropped: {table.places.of_all(dated)}")
+    return (
+        table
+        if bars.all()
+        else replace(table, kept=np.flatnonzero(bars), places=table.places.pick(bars))
+    )
+
+
+def _further_headers(table: RawTable, layout: Layout) -> NDArray[np.bool_]:
+    """Joined files have them. Only one that agrees with how the columns are read counts."""
+    columns = [table.column(at) for at in layout.prices + layout.volumes[:1]]
+    headers = np.zeros(len(table.places.numbers), np.bool_)
+    if arrays.is_text(columns[0].values):
+        words = arrays.matching(columns[0].values, r"\D+") & ~columns[0].missing()
+        for row in np.flatnonzero(words)[:_MOST_HEADERS].tolist():
+            cells = zip(columns, COLUMNS[1:], strict=False)
+            headers[row] = all(
+                squashed(column.cell(row)) in ALIASES[role] for column, role in cells
+            )
+    return headers
 
 
 def _check_only_dates(time: Column) -> None:
@@ -97,65 +118,43 @@ def _check_one_ticker(column: Column) -> None:
         )
 
 
-def _read_amounts(
-    table: RawTable, layout: Layout, columns: dict[int, Column], options: ReadOptions, notes: Notes
-) -> tuple[list[NDArray[Any]], NDArray[Any]]:
-    price_columns = [columns[at] for at in layout.prices]
-    candidates = [columns[at] for at in layout.volumes]
-    mark = options.decimal or decimal_mark(price_columns + candidates, table.suggests_point, notes)
-    prices = [read_numbers(column, mark) for column in price_columns]
-    if layout.assumed:
-        _check_order_fits(prices, price_columns[0])
-    if _is_fixed_point(table, prices):
-        notes.inferred.append("integer prices beside ts_event are in units of 1e-9")
-        prices = [np.array([int(n) / 10**9 for n in _exact(c, mark)]) for c in price_columns]
-    volume_given = "volume" in dict(options.columns or ())
-    if not candidates:
-        if not volume_given:
-            note_absent_volume(table.names or (), notes)
-        return prices, np.zeros(len(prices[0]))
-    volume = read_volume(candidates, prices[3], mark, notes)
-    if table.names is None and not volume_given and layout.volumes[0] + 1 < len(table.values):
-        check_unnamed_volume(volume, prices[3], candidates[0])
-    return prices, volume
-
-
-def _check_order_fits(prices: list[NDArray[Any]], column: Column) -> None:
-    if (misfits := outside_range(*prices)).mean() > _MISFITS_ALLOWED:
+def _read_prices(
+    table: RawTable, layout: Layout, mark: str, scale: float | None, notes: Notes
+) -> list[Numbers]:
+    prices = {at: read_numbers(table.column(at), mark) for at in layout.prices}
+    written = [prices[at] for at in layout.prices]
+    if layout.assumed and (misfits := outside_range(*written)).mean() > _MISFITS_ALLOWED:
         raise DatasetError(
-            f"{column.places.of(first(misfits))}: no header, and the column order is unclear: it "
+            f"{table.places.of(first(misfits))}: no header, and the column order is unclear: it "
             "does not fit open, high, low, close; give it with the option columns, like "
             '["time", "low", "high", "open", "close", "volume"]'
         )
+    if scale is None and not _is_native(table):
+        scale = inferred_price_scale(table, written, notes)
+    return [scaled(prices[at], table.column(at), scale) for at in layout.prices]
 
 
-def _is_fixed_point(table: RawTable, prices: list[NDArray[Any]]) -> bool:
-    """Databento's raw records, which would pass every check unscaled."""
-    if not any(squashed(name).endswith("tsevent") for name in table.names or ()):
-        return False
-    return all((price % 1 == 0).all() for price in prices) and np.abs(prices).max() >= 10**6
+def _is_native(table: RawTable) -> bool:
+    return bool(table.header_line) and table.names in (COLUMNS, COLUMNS[:5])
 
 
-def _exact(column: Column, mark: str) -> list[Any]:
-    """Python divides integers of any size with one rounding."""
-    integers = written_integers(column)
-    return list((read_numbers(column, mark) if integers is None else integers).tolist())
-
-
-def _read_times(
-    table: RawTable, layout: Layout, columns: dict[int, Column], options: ReadOptions, notes: Notes
-) -> NDArray[np.int64]:
-    column = columns[layout.time]
-    is_native = table.header_line and table.names in (COLUMNS, COLUMNS[:5])
-    as_written = is_native and not (options.time_unit or options.date_order)
-    time = written_integers(column) if as_written else None
-    if time is not None:
+def _read_times(table: RawTable, layout: Layout, options: ReadOptions, notes: Notes) -> Integers:
+    column = table.column(layout.time)
+    if pa.types.is_float32(table.values[layout.time].type) and (time_numbers(column) % DAY).any():
+        raise column.refusal(0, ROUNDED_BY_FLOAT32)
+    as_written = _is_native(table) and not (options.time_unit or options.date_order)
+    time = column.integers() if as_written else None
+    if options.time_unit == "as_written":
+        time = time_numbers(column)
+        if time.dtype.kind != "i":
+            raise column.refusal(first(time % 1 != 0), "is not an integer, as 'as_written' needs")
+    elif time is not None:
         notes.inferred.append(AS_WRITTEN)
     else:
-        clock = None if layout.clock is None else columns[layout.clock]
+        clock = None if layout.clock is None else table.column(layout.clock)
         stamps = read_stamps(column, clock, options, notes)
         if layout.other_date is not None:
-            _check_dates_agree(column, table.column(layout.other_date), options)
+            _check_dates_agree(table, layout.time, layout.other_date, options)
         remark = table.zone_remark or local_zone_in((clock or column).label) or _zone_column(table)
         time = utc_seconds(stamps, column, remark, options, notes)
         if stamps.dates_only:
@@ -165,10 +164,9 @@ def _read_times(
     return time
 
 
-def _check_dates_agree(time: Column, date: Column, options: ReadOptions) -> None:
+def _check_dates_agree(table: RawTable, time_at: int, date_at: int, options: ReadOptions) -> None:
     """A `timestamp` beside a `date` may be when the row was fetched."""
-    sample = time.places.numbers[:100]
-    time, date = (column.pick(np.isin(column.places.numbers, sample)) for column in (time, date))
+    time, date = table.column(time_at, 100), table.column(date_at, 100)
     try:
         one, other = (read_stamps(c, None, options, Notes()).micros for c in (time, date))
     except DatasetError:

@@ -43,6 +43,7 @@ def test_candles_go_to_stdout_and_remarks_to_stderr(tmp_path):
         ("45729.75,10.5,12,9,11,1200\n", ["--time-unit", "excel"]),
         ("1741888860,10.5,12,9,11,1200\n", ["--stamp", "close", "--bar-seconds", "60"]),
         ("1741888800;10,500;12;9;11;1.200\n", ["--decimal", ","]),
+        ("1741888800,1050,1200,900,1100,1.2\n", ["--price-scale", "1e-2", "--volume-scale", "1e3"]),
     ],
 )
 def test_flags(run, text, flags):

@@ -1,8 +1,10 @@
 """JSON, Parquet, Feather, archives and simulations."""
 
+import bz2
 import gzip
 import io
 import json
+import lzma
 import subprocess
 import sys
 import zipfile
@@ -189,10 +191,55 @@ def test_archives(read, refusal, hourly):
     assert read(gzip.compress(json.dumps(rows(hourly)).encode()), ".json.gz").candles == hourly
     assert read(zipped({"d/": "", "d/a.csv": text, "__MACOSX/d/._a.csv": "x"})).candles == hourly
     assert "2 files, not one: 'a.csv', 'b.csv'" in refusal(zipped({"a.csv": text, "b.csv": text}))
-    assert "save the sheet as CSV" in refusal(zipped({"[Content_Types].xml": "", "xl/a.xml": ""}))
+    assert "the workbook is damaged" in refusal(zipped({"[Content_Types].xml": "", "xl/a.xml": ""}))
     assert "damaged, cut short" in refusal(gzip.compress(text)[:-9])
     assert "damaged, cut short" in refusal(zipped({"a.csv": text})[:-9])
     assert "an archive inside an archive" in refusal(gzip.compress(gzip.compress(text)))
+
+
+def zstd(data):
+    return pa.compress(data, "zstd", asbytes=True)
+
+
+@pytest.mark.parametrize("compress", [gzip.compress, bz2.compress, lzma.compress, zstd])
+def test_compressed_files(read, refusal, hourly, monkeypatch, compress):
+    text = b"".join(native_csv(hourly))
+    assert read(compress(text)).candles == hourly
+    assert read(compress(text[:200]) + compress(text[200:])).candles == hourly
+    assert read(compress(frame(hourly).to_parquet())).candles == hourly
+    assert "damaged, cut short" in refusal(compress(text)[:-9])
+    monkeypatch.setattr(limits, "MAX_BYTES", 2**20)
+    assert "the unpacked file is over the limit of 1 MiB" in refusal(compress(b"0" * (2**20 + 1)))
+
+
+@pytest.mark.parametrize("frequency", ["s", "5min", "h", "D", "W", "M", "Q", "Y"])
+@pytest.mark.parametrize("write", [pd.DataFrame.to_parquet, feather])
+def test_a_period_stands_for_its_start(read, daily, frequency, write):
+    periods = pd.period_range("2011-03-09 10:00", periods=12, freq=frequency)
+    candles = read(write(frame(daily).set_axis(periods))).candles
+    assert candles.time.tolist() == [start.timestamp() for start in periods.start_time]
+
+
+def test_other_periods_are_refused_without_naming_an_option(refusal, daily):
+    periods = pd.period_range("2025-03-03", periods=12, freq="W-FRI", name="Date")
+    assert "export the times as dates" in refusal(frame(daily).set_axis(periods).to_parquet())
+
+
+def test_the_empty_rows_of_a_resample_are_dropped(read, daily):
+    rules = {"Open": "first", "High": "max", "Low": "min", "Close": "last", "Volume": "sum"}
+    table = frame(daily).resample("D").agg(rules)
+    for content in (table.to_csv(), table.to_parquet(), table.to_json(date_format="iso")):
+        assert read(content).candles == daily
+
+
+def test_float32_times_are_refused_unless_they_are_whole_days(read, refusal, hourly, daily):
+    def narrowed(candles):
+        return pd.DataFrame(dict(zip(COLUMNS, candles.columns(), strict=True)), dtype="float32")
+
+    assert read(narrowed(daily).to_parquet()).candles == daily
+    table = narrowed(hourly)
+    for content in (table.to_csv(index=False), table.astype("float64").to_parquet()):
+        assert "float32 cannot hold these times" in refusal(content)
 
 
 def test_limits(refusal, hourly, monkeypatch):

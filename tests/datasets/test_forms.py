@@ -3,6 +3,7 @@
 import csv
 import datetime as dt
 import json
+import re
 from importlib.util import find_spec
 from pathlib import Path
 
@@ -10,7 +11,7 @@ import pytest
 
 from pytest_wickra.candles import COLUMNS
 from pytest_wickra.datasets import read_candles
-from pytest_wickra.errors import DatasetError
+from pytest_wickra.errors import DatasetError, WickraWarning
 
 pytestmark = pytest.mark.filterwarnings("error")
 
@@ -26,6 +27,8 @@ REFUSALS = {
     "refuse-git-lfs-pointer.csv": "a Git LFS pointer, not the data",
     "refuse-html-page.csv": "an HTML page",
     "refuse-headerless-order.csv": "line 1: no header, and the column order is unclear.*columns",
+    "parquet-float32-time.parquet": "row 1: '1741888800' .* float32 cannot hold these times",
+    "swapped-iso-dates.csv": "line 7: '2025-11-03' .* out of order.* swapped day and month",
 }
 
 
@@ -51,6 +54,31 @@ def test_the_options_in_the_messages_settle_the_ambiguous_files(forms, hourly):
     assert read_candles(ambiguous, date_order="dmy").time[0] == 1740787200  # 1 March
     assert read_candles(ambiguous, date_order="mdy").time[0] == 1735862400  # 3 January
     assert read_candles(forms / "refuse-two-tickers.csv", columns={"ticker": None}) == hourly
+
+
+@pytest.mark.parametrize(
+    ("name", "warning"),
+    [
+        ("lean-equity-daily.zip", "line 1: .* such as 12156300 .* price_scale"),
+        ("nautilus-int64-hourly.parquet", "units of 1e-9.* price_scale .* volume_scale"),
+        ("whole-yen-prices.csv", "units of 1e-9.* price_scale"),
+        ("tradestation-up-down.txt", "the volume is read as 0; if it is one of 'Up', 'Down'"),
+    ],
+)
+def test_without_its_options_a_file_warns(read, forms, name, warning):
+    assert re.search(warning, read((forms / name).read_bytes()).warnings[0])
+
+
+def test_a_price_scale_alone_does_not_pass_a_scaled_volume(forms):
+    with pytest.warns(WickraWarning, match="set the option volume_scale"):
+        read_candles(forms / "nautilus-int64-hourly.parquet", price_scale=1e-9)
+
+
+@pytest.mark.parametrize("name", ["finam-yymmdd-daily.csv", "yymmddhhmm.csv"])
+def test_two_digit_years_are_told_the_one_option_that_reads_them(refusal, forms, name):
+    message = refusal((forms / name).read_bytes())
+    assert "; set the option date_order to 'ymd' if the first row is at 2025-03-" in message
+    assert "time_unit" not in message
 
 
 @pytest.mark.parametrize("name", ["GOOG", "EURUSD", "BTCUSD"])

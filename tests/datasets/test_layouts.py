@@ -66,6 +66,15 @@ DAILY = {
         "ticker,volume,open,close,high,low,day",
         "MAX,{v},{o},{c},{h},{l},{t:%F}",
     ),
+    "R with row names": (
+        '"Date","Open","High","Low","Close","Volume"',
+        '"{t.day}",{t:%F},{o},{h},{l},{c},{v}',
+    ),
+    "no name above the dates": ("close,high,low,open,volume", "{t:%F},{c},{h},{l},{o},{v}"),
+    "row number, then an unknown name": (
+        "Index,Session,o,h,l,c,v",
+        "{t.day},{t:%F},{o},{h},{l},{c},{v}",
+    ),
     "ticker second, no header": ("", "{t:%F},WKRA,{o},{h},{l},{c},{v}"),
     "ticker first, no header": ("", "WKRA,{t:%Y%m%d},{o},{h},{l},{c},{v}"),
 }
@@ -104,6 +113,11 @@ HOURLY = {
         "# time open high low close volume",
         "{s:.18e} {o:.18e} {h:.18e} {l:.18e} {c:.18e} {v:.18e}",
     ),
+    "no name above the clocks": (HEADER.strip(), "{t:%F},{t:%R},{o},{h},{l},{c},{v}"),
+    "volume is the value": ("id,t,o,h,l,c,amount,vol", "7,{s},{o},{h},{l},{c},{v},{quote}"),
+    "contracts, no header": ("", "{s},{o},{h},{l},{c},{v}00,{v},{quote},1"),
+    "a volume with its value": ("t,o,h,l,c,v,lots,amount", "{s},{o},{h},{l},{c},{v},{v}0,{quote}"),
+    "inverse contracts": ("t,o,h,l,c,volume,base", "{s},{o},{h},{l},{c},{quote}e-2,{v}"),
     "bars": ("time|open|high|low|close|volume", "{s}|{o}|{h}|{l}|{c}|{v}"),
 }
 
@@ -161,6 +175,12 @@ def test_hourly_layout(read, hourly, layout):
             "the volume may be any of 'Volume A', 'Volume B'",
             {"volume": "Volume B"},
         ),
+        (
+            "t,o,h,l,c,v",
+            "{s},1,{o},{h},{l},{c},{v}",
+            "7 fields where 6 are expected",
+            ["time", "-", "open", "high", "low", "close", "volume"],
+        ),
         ("id,o,h,l,c,v", "{s},{o},{h},{l},{c},{v}", "no time column", {"time": "id"}),
     ],
 )
@@ -183,7 +203,7 @@ def test_unclear_columns_are_refused_until_named(
             HEADER + MONDAY + "2025-03-04,11,13,,12,200\n",
             "line 3: the price in column 'Low' is missing",
         ),
-        (HEADER + MONDAY + "2025-03-04,,,,,0\n", "line 3: the price in column 'Open' is missing"),
+        (HEADER + MONDAY + "2025-03-04,,,,,5\n", "line 3: the price in column 'Open' is missing"),
         (HEADER + "\n\n" + ",11,13,10,12,200\n", "line 4: the time in column 'Date' is missing"),
         (HEADER + "#N/A,11,13,10,12,200\n" + TUESDAY, "line 2: the time in column 'Date'"),
         (HEADER + "2025-03-03,10,inf,9,11,1\n", "line 2: 'inf' in column 'High' is not a finite"),
@@ -258,3 +278,35 @@ def test_a_six_digit_price_is_not_taken_for_a_time_of_day(read):
     rows = "2024-12-05,100700.0,101600.0,100000.0,101000.0,5\n"
     candles = read(rows + rows.replace("-05", "-06")).candles
     assert (candles.time[0], candles.open[0]) == (1_733_356_800, 100_700)
+
+
+def test_a_running_total_gives_way_to_the_volume_of_the_bar(read, hourly):
+    lines = written(hourly, "", "{t},{o},{h},{l},{c},{v}").splitlines()
+    totals = [*hourly.volume[:7].cumsum(), *hourly.volume[7:].cumsum()]
+    rows = [f"{line},{total}\n" for line, total in zip(lines, totals, strict=True)]
+    for step in (1, -1):
+        text = "Time,Open,High,Low,Close,PeriodVolume,TotalVolume\n" + "".join(rows[::step])
+        assert read(text).candles == hourly
+    assert read(text, columns={"volume": "TotalVolume"}).candles.volume.tolist() == totals
+
+
+def test_a_header_among_the_bars_is_skipped_only_if_it_agrees(read, refusal):
+    expected = read(HEADER + MONDAY + TUESDAY).candles
+    assert read(MONDAY + HEADER + TUESDAY).candles == expected
+    assert read(HEADER + MONDAY + "t,o,h,l,c,v\n" + TUESDAY).candles == expected
+    assert "line 2: 'c' in column 2" in refusal(MONDAY + "t,c,h,l,o,v\n" + TUESDAY)
+    assert "line 2" in refusal(MONDAY + "t,o,h,l,c,vwap\n" + TUESDAY)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "date,close\n2025-03-03,11\n2025-03-04,12\n",
+        "Date;Price;Volume\n03.03.2025;11,5;100\n",
+        "observation_date,SP500\n2025-03-03,11\n",
+        "Date,AAPL,MSFT,NVDA,AMZN,META\n2025-03-03,1,2,3,4,5\n",
+    ],
+)
+def test_a_table_without_bars_is_told_what_it_is(refusal, text):
+    assert "line 1: no open" in refusal(text)
+    assert "a table rather than candles, of the kind that a case's `data` is for" in refusal(text)

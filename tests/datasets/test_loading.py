@@ -70,12 +70,24 @@ def test_an_old_file_is_not_opened_again_until_it_changes(tmp_path, monkeypatch,
     assert load_dataset(path, DEFAULTS).candles.close.tolist() == [3]
 
 
-def test_the_cache_forgets_the_file_used_longest_ago(tmp_path, parses, monkeypatch, load_dataset):
+def test_the_cache_forgets_the_file_used_longest_ago(tmp_path, parses, monkeypatch):
     monkeypatch.setattr(cache, "MAX_CACHE_BYTES", 5000)  # Room for two.
+    load_dataset = DatasetCache().load
     paths = {name: write(tmp_path / name) for name in "abc"}
     for name in "abacab":
         load_dataset(paths[name], DEFAULTS)
     assert [call.args[0].name for call in parses.call_args_list] == list("abcb")
+
+
+def test_the_cache_keeps_the_newest_file_however_large(tmp_path, parses, monkeypatch):
+    monkeypatch.setattr(cache, "MAX_CACHE_BYTES", 10)
+    load_dataset, path = DatasetCache().load, write(tmp_path / "a.csv")
+    assert load_dataset(path, DEFAULTS) is load_dataset(path, DEFAULTS)
+
+
+def test_the_span_gives_the_count_and_both_ends(forms, load_dataset):
+    dataset = load_dataset(forms / "clean-daily.csv", DEFAULTS)
+    assert dataset.span() == "12 bars, 2025-03-03 to 2025-03-19"
 
 
 def test_a_path_that_is_no_file(tmp_path):
@@ -109,6 +121,10 @@ def test_read_candles_takes_every_option():
         ({"timezone": "America/NewYork"}, "(did you mean 'America/New_York'?)"),
         ({"timezone": "../../etc/passwd"}, "timezone '../../etc/passwd' is neither"),
         ({"timezone": "Europe"}, "timezone 'Europe' is neither"),
+        ({"timezone": "america/new_york"}, "(did you mean 'America/New_York'?)"),
+        ({"timezone": "localtime"}, "timezone 'localtime' is neither"),
+        ({"price_scale": 0}, "price_scale is a positive number"),
+        ({"volume_scale": float("nan")}, "volume_scale is a positive number"),
         ({"timezone": 5}, "timezone 5 is neither"),
         ({"date_order": "DMY"}, "date_order is one of 'dmy', 'mdy', 'ymd', not 'DMY' (did you"),
         ({"stamp": ["close"]}, "stamp is one of 'open', 'close'"),

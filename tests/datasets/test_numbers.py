@@ -77,3 +77,24 @@ def test_both_marks_in_one_file_are_refused(refusal):
 def test_prices_beside_ts_event_are_not_scaled_twice(read):
     text = "ts_event,open,high,low,close\n2025-03-13T18:00:00Z" + ",42000.000000000" * 4 + "\n"
     assert read(text).candles.close.tolist() == [42000]
+
+
+@pytest.mark.parametrize(
+    ("text", "scale", "value"),
+    [
+        ("12043700", 1e-4, 1204.37),
+        ("110.1", 0.01, 1.101),
+        ("1.204,37", 100, 120437),
+        ("3537", 0.03125, 110.53125),
+        ("9007199254740993001", 1e-3, 9007199254740994),
+    ],
+)
+def test_a_scale_is_applied_in_decimal(read, text, scale, value):
+    dataset = read(priced(text), price_scale=scale)
+    assert (dataset.candles.close.tolist(), dataset.warnings) == ([value], ())
+
+
+def test_a_volume_in_thousands_is_scaled_by_the_option(read):
+    text = "Date,Open,High,Low,Close,Volume (000s)\n2025-03-13,1,1,1,1,2.01\n"
+    dataset = read(text, volume_scale=1000)
+    assert (dataset.candles.volume.tolist(), dataset.warnings) == ([2010], ())

@@ -1,6 +1,9 @@
 import datetime as dt
+import zoneinfo
+from importlib.resources import files
 
 import pytest
+import tzdata
 
 
 def stamped(*stamps, name="Date"):
@@ -217,3 +220,103 @@ def test_native_integer_times_are_kept_as_written(read, times, line_end):
 def test_time_unit_turns_native_times_into_seconds(read):
     text = "time,open,high,low,close\n1741890600000,1,1,1,1\n"
     assert read(text, time_unit="ms").candles.time.tolist() == [1741890600]
+
+
+@pytest.mark.parametrize(
+    ("notation", "order"),
+    [
+        ("%y%m%d%H%M", "ymd"),
+        ("%y%m%d%H%M%S", "ymd"),
+        ("%y%m%d%H%M%S000", "ymd"),
+        ("%d%m%y%H%M", "dmy"),
+        ("%d%m%Y%H%M", "dmy"),
+        ("%m%d%Y%H%M%S", "mdy"),
+    ],
+)
+@pytest.mark.parametrize("year", [2009, 2017, 2025])
+def test_digits_are_not_taken_for_an_epoch(read, refusal, notation, order, year):
+    moments = [dt.datetime(year, 3, 13) + dt.timedelta(hours=n) for n in range(30)]
+    text = stamped(*(moment.strftime(notation) for moment in moments))
+    assert f"date_order to {order!r} if the first row is at {year}-03-13" in refusal(text)
+    assert read(text, date_order=order).candles.time.tolist() == utc(*map(str, moments))
+
+
+def test_epochs_that_spell_a_date_by_chance_stay_epochs(read):
+    assert read(stamped(1710201600, 1710201720)).candles.time.tolist() == [1710201600, 1710201720]
+
+
+@pytest.mark.parametrize(
+    ("stamps", "advice"),
+    [
+        ([45729, 45730], "set the option time_unit to 'excel' if the first row is at 2025-03-13"),
+        ([31536000, 31622400], "set the option time_unit to 's' if the first row is at 1971-01-01"),
+        ([130325, 140325], "set the option date_order to 'dmy' if the first row is at 2025-03-13"),
+        ([0, 1, 2], "export the times as dates"),
+        ([101, 102, 103], "export the times as dates"),
+        ([34200000, 34260000, 34320000], "export the times as dates"),
+    ],
+)
+def test_advice_names_only_what_gives_a_sound_series(refusal, stamps, advice):
+    assert refusal(stamped(*stamps)).endswith(f"; {advice}")
+
+
+@pytest.mark.parametrize("ticks", [1, 10**3, 10**6, 10**9])
+@pytest.mark.parametrize("options", [{}, {"bar_seconds": 3600}])
+def test_native_close_stamps_move_by_a_bar_in_their_own_unit(read, ticks, options):
+    opens = [(1741888800 + 3600 * n) * ticks for n in range(3)]
+    for early in {0, ticks // 1000}:
+        rows = "".join(f"{time + 3600 * ticks - early},1,1,1,1\n" for time in opens)
+        dataset = read("time,open,high,low,close\n" + rows, stamp="close", **options)
+        assert dataset.candles.time.tolist() == opens
+
+
+@pytest.mark.parametrize("name", ["timestamp", "bar"])
+@pytest.mark.parametrize("times", [[0, 1], [20250313, 20250314], [1741890600000, 1741890600250]])
+def test_as_written_keeps_integers_under_any_name(read, name, times):
+    dataset = read(stamped(*times, name=name), time_unit="as_written")
+    assert (dataset.candles.time.tolist(), dataset.epoch_unit) == (times, None)
+
+
+@pytest.mark.parametrize("stamp", ["1741890600.5", "2025-03-13"])
+def test_as_written_takes_only_integers(refusal, stamp):
+    assert f"line 2: '{stamp}' in column 'Date' is not" in refusal(
+        stamped(stamp), time_unit="as_written"
+    )
+
+
+@pytest.mark.parametrize(
+    ("stamps", "unit"),
+    [
+        (["1741890600000"], "ms"),
+        (["1741890600000000000"], "ns"),
+        (["1741890600"], None),
+        (["2025-03-13"], None),
+        (["1735686000000", "1735689600000000"], None),
+    ],
+)
+def test_the_unit_of_converted_epochs_is_reported(read, stamps, unit):
+    assert read(stamped(*stamps)).epoch_unit == unit
+
+
+def test_the_release_of_the_zone_rules_is_reported_where_they_were_used(read):
+    local, offset = stamped("2025-03-13 14:00"), stamped("2025-03-13 14:00-04:00")
+    assert read(local, timezone="America/New_York").zone_rules == tzdata.IANA_VERSION
+    assert read(local, timezone="-04:00").zone_rules is None
+    assert read(offset, timezone="America/New_York").zone_rules is None
+
+
+def test_the_zone_rules_of_the_machine_are_not_used(read, tmp_path):
+    (tmp_path / "Africa").mkdir()
+    tokyo = files("tzdata").joinpath("zoneinfo/Asia/Tokyo").read_bytes()
+    (tmp_path / "Africa" / "Lagos").write_bytes(tokyo)
+    zoneinfo.reset_tzpath([tmp_path])
+    try:
+        candles = read(stamped("2025-03-13 14:00"), timezone="Africa/Lagos").candles
+    finally:
+        zoneinfo.reset_tzpath()
+    assert candles.time.tolist() == utc("2025-03-13 13:00")
+
+
+def test_dates_that_are_merely_out_of_order_are_sorted(read):
+    dataset = read(stamped("2025-03-10", "2025-03-11", "2025-03-03", "2025-03-04", "2025-03-14"))
+    assert (dataset.candles.close.tolist(), dataset.warnings) == ([3, 4, 1, 2, 5], ())

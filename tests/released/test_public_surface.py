@@ -20,7 +20,8 @@ NAMES = {
         "canonicalize": "(value)",
         "read_candles": (
             "(path, *, timezone=None, date_order=None, stamp=None, columns=None, "
-            "time_unit=None, decimal=None, bar_seconds=None, repeated_hour=None)"
+            "time_unit=None, decimal=None, bar_seconds=None, repeated_hour=None, "
+            "price_scale=None, volume_scale=None, encoding=None, sheet=None)"
         ),
         "report_hash": "(value)",
         "run_case": "(case_path, data_root=None, *, engine=None)",
@@ -57,7 +58,7 @@ NAMES = {
 COMMANDS = {
     "candles": (
         "file --timezone --date-order --stamp --columns --time-unit --decimal "
-        "--bar-seconds --repeated-hour"
+        "--bar-seconds --repeated-hour --price-scale --volume-scale --encoding --sheet"
     ),
     "corpus": "topics --engine --engine-timeout --jobs -j --copy-to",
     "init": "folder",

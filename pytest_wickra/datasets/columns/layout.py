@@ -39,6 +39,8 @@ class Layout:
 def find_layout(table: RawTable, options: ReadOptions) -> Layout:
     given = {role: _given_column(table, role, column) for role, column in options.columns or ()}
     stated = {role: at for role, at in given.items() if at is not None}
+    if options.time_unit == "as_written" and table.names and not named(table.names, "time"):
+        stated.setdefault("time", 0)
     layout = _by_position(table, stated) if table.names is None else _by_name(table, stated)
     if "volume" in given:
         layout = replace(layout, volumes=(stated["volume"],) if "volume" in stated else ())
@@ -135,8 +137,8 @@ def _time_columns(table: RawTable, names: list[str], used: set[int]) -> tuple[in
     ]
     samples = {at: table.sample(at) for at in candidates + indexes}
     stamps = [at for at in samples if is_stamp(samples[at])]
-    if not stamps and 0 not in used and _may_be_opening_date(table, names[0]):
-        stamps = [0]
+    leading = [at for at in range(min(len(names), 3)) if at not in used]
+    stamps = stamps or [at for at in leading if _may_be_opening_date(table, at, names[at])]
     clocks = [
         at
         for at, name in enumerate(names)
@@ -159,9 +161,12 @@ def _holds_clocks(table: RawTable, at: int, name: str) -> bool:
     return (is_of_the_bar or key in ALIASES["time"]) and is_clock(table.sample(at))
 
 
-def _may_be_opening_date(table: RawTable, name: str) -> bool:
-    sample = table.sample(0)
-    return is_stamp(sample) and not is_number(sample) and not re.search("close|end", name.lower())
+def _may_be_opening_date(table: RawTable, at: int, name: str) -> bool:
+    """Written as a date, in the first column or after row numbers."""
+    sample = table.sample(at)
+    is_leading = all(table.sample(before).isdigit() for before in range(at))
+    is_date = is_stamp(sample) and not is_number(sample)
+    return is_leading and is_date and not re.search("close|end", name.lower())
 
 
 def _volume_columns(names: list[str]) -> list[int]:
@@ -210,7 +215,13 @@ def _is_word(cell: str) -> bool:
 def _no_column(table: RawTable, role: str) -> DatasetError:
     names = list(table.names or ())
     where = f"line {table.header_line}: " if table.header_line else ""
+    kind = "a table rather than candles, of the kind that a case's `data` is for"
+    has_range = any(named(names, price) for price in ("open", "high", "low"))
+    if len(names) < 5 and not has_range:
+        return DatasetError(f"{where}no open, high or low among {listed(names)}: this is {kind}")
+    garbled = "" if "".join(names).isascii() else "; if they look garbled, set the option encoding"
     return DatasetError(
         f"{where}no {role} column among {listed(names)}; if one of them is it, say so with the "
-        f'option columns, like {{"{role}": "NAME"}}'
+        f'option columns, like {{"{role}": "NAME"}}{garbled}'
+        + ("" if has_range else f"; if none is, this is {kind}")
     )

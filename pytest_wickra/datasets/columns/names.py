@@ -22,32 +22,33 @@ def _aliases(names: str) -> tuple[str, ...]:
 ALIASES = {
     "open": _aliases(
         "open openprice priceopen opening openingprice opnpric o first eröffnung eroeffnung "
-        "eröffn eröffnungskurs erster ouverture ouv apertura abertura otwarcie 开盘 开盘价 始値"
+        "eröffn eröffnungskurs erster ouverture ouv apertura abertura otwarcie 开盘 开盘价 始値 "
+        "pxopen"
     ),
     "high": _aliases(
         "high highprice pricehigh highest highestprice hghpric h hi max hoch höchstkurs tageshoch "
-        "haut plushaut máximo máxima massimo hoog najwyzszy 最高 最高价 高値"
+        "haut plushaut máximo máxima massimo hoog najwyzszy 最高 最高价 高値 pxhigh"
     ),
     "low": _aliases(
         "low lowprice pricelow lowest lowestprice lwpric l lo min tief tiefstkurs tagestief "
-        "bas plusbas mínimo mínima laag najnizszy 最低 最低价 安値"
+        "bas plusbas mínimo mínima laag najnizszy 最低 最低价 安値 pxlow"
     ),
     "close": _aliases(
         "close closeprice priceclose closing closingprice clspric closelast c schluss schlusskurs "
         "clôture fermeture cierre fechamento chiusura slot zamkniecie 收盘 收盘价 終値 "
-        "last lastprice latest ltp price zuletzt letzter dernier último"
+        "last lastprice latest ltp price zuletzt letzter dernier último pxlast"
     ),
     "volume": _aliases(
         "volume vol v realvolume basevolume baseassetvolume volumebase totalvolume tradedvolume "
         "volumetraded totaltradedquantity tottrdqty ttltradgvol sharestraded noofshares qty "
-        "quantity volumen volumi stück stücke wolumen 成交量 出来高 tickvolume tickvol"
+        "quantity volumen volumi stück stücke wolumen 成交量 出来高 pxvolume tickvolume tickvol"
     ),
     "time": _aliases(
         "opentime timeopen opentimestamp starttime start startedat windowstart periodstart "
         "timeperiodstart begin beginsat tsevent unix unixtime unixtimestamp epoch timestamp "
         "datetime gmttime utctime localtime time ts t mts date tradedate tradingdate tradingday "
         "traddt dtyyyymmdd dt day datum zeit uhrzeit fecha hora data heure ora czas "
-        "日期 时间 日付 month week period index"
+        "日期 时间 日付 dates startdate month week period index"
     ),
     "zone": _aliases("timezone tz zone"),
     "ticker": _aliases(

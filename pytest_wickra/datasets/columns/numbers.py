@@ -17,6 +17,8 @@ from pytest_wickra.datasets.notes import Notes, first, quoted
 from pytest_wickra.datasets.raw_table import Column
 from pytest_wickra.errors import DatasetError
 
+Numbers = NDArray[np.float64]
+
 _SPACE = "[ \N{NO-BREAK SPACE}\N{NARROW NO-BREAK SPACE}\N{THIN SPACE}]"
 _APOSTROPHE = "['\N{RIGHT SINGLE QUOTATION MARK}]"
 _MINUS = "\N{MINUS SIGN}"
@@ -80,7 +82,7 @@ def decimal_mark(columns: Sequence[Column], suggests_point: bool, notes: Notes) 
     return "."
 
 
-def read_numbers(column: Column, mark: str) -> NDArray[np.float64]:
+def read_numbers(column: Column, mark: str) -> Numbers:
     """Finite doubles, from a column without missing values."""
     values = column.values
     if pa.types.is_timestamp(values.type):

@@ -1,58 +1,128 @@
 """The volume, in units of the asset, among the columns that may be it."""
 
 import re
+from contextlib import suppress
 
 import numpy as np
-from numpy.typing import NDArray
 
+from pytest_wickra.datasets.columns.layout import Layout
 from pytest_wickra.datasets.columns.names import ALIASES, squashed
-from pytest_wickra.datasets.columns.numbers import read_numbers
+from pytest_wickra.datasets.columns.numbers import Numbers, read_numbers
+from pytest_wickra.datasets.columns.scale import scaled
 from pytest_wickra.datasets.notes import Notes, listed
-from pytest_wickra.datasets.raw_table import Column
+from pytest_wickra.datasets.options import ReadOptions
+from pytest_wickra.datasets.raw_table import Column, RawTable
 from pytest_wickra.errors import DatasetError
 
-Numbers = NDArray[np.float64]
 _SETTLE = 'name it with the option columns, like {"volume": "NAME"} or {"volume": 7}'
+_AMOUNT = "vol(?!atil)|qty|quantit|shares|size|amount|turnover|umsatz|notional|^up$|^down$"
+_PART_OR_DERIVED = "taker|maker|buy|sell|bid|ask|adj|count$|trades"
+_ROWS_COMPARED = 500
 
 
-def read_volume(candidates: list[Column], close: Numbers, mark: str, notes: Notes) -> Numbers:
-    """Takes the candidates best first."""
-    keys = [squashed(column.label) for column in candidates]
-    volumes = [_numbers_or_zero(column, mark) for column in candidates]
-    in_use = [at for at, volume in enumerate(volumes) if volume.any()] or [0]
-    chosen = in_use[0]
-    rivals = [
-        at for at in in_use if keys[chosen] not in ALIASES["volume"] or keys[at] == keys[chosen]
-    ]
-    if len(rivals) > 1:
-        base = _base_volume([volumes[at] for at in rivals], close)
-        if base is None:
-            labels = ", ".join(candidates[at].label for at in rivals)
-            raise DatasetError(f"the volume may be any of {labels}; {_SETTLE}")
-        chosen = rivals[base]
-    column = candidates[chosen]
-    if len(candidates) > 1:
+def read_volume(
+    table: RawTable,
+    layout: Layout,
+    prices: list[Numbers],
+    mark: str,
+    options: ReadOptions,
+    notes: Notes,
+) -> Numbers:
+    """The volume as the options, the names and then the other columns' values show it."""
+    is_stated = "volume" in dict(options.columns or ())
+    if not layout.volumes:
+        if not is_stated:
+            _note_absent_volume(table.names or (), notes)
+        return np.zeros(len(prices[0]))
+    at, volume = _best_named(table, layout.volumes, prices[3], mark)
+    if not is_stated and (better := _asset_volume(table, layout, at, prices, mark)) is not None:
+        notes.inferred.append(f"column {table.label(at)} is a value, contracts or a running total")
+        at, volume = better, _numbers_or_zero(table.column(better), mark)
+    column = table.column(at)
+    if table.names is None and not is_stated and at + 1 < len(table.values):
+        _check_unnamed_volume(volume, prices[3], column)
+    if layout.volumes != (at,):
         notes.inferred.append(f"the volume is column {column.label}")
-    if re.search("000|thousand|million|lakh", keys[chosen]):
-        notes.warnings.append(f"the volume in column {column.label} is read as written, unscaled")
-    missing = column.missing()
-    if missing.all():
+    # nautilus_trader, whose files have ts_init, scales the volume as it does the prices.
+    is_nautilus = "ts_init" in (table.names or ()) and np.median(volume) >= 10**6
+    is_scaled = is_nautilus or re.search("000|thousand|million|lakh", squashed(column.label))
+    if is_scaled and options.volume_scale is None:
+        notes.warnings.append(
+            f"the volume in column {column.label} is read as written, unscaled; "
+            "set the option volume_scale to its unit, or to 1"
+        )
+    if (missing := column.missing()).all():
         notes.inferred.append("the volume is empty: read as 0")
     elif missing.any():
         notes.warnings.append(f"{column.places.of_all(missing)}: a missing volume is read as 0")
-    return volumes[chosen]
+    return scaled(volume, column, options.volume_scale)
 
 
-def note_absent_volume(names: tuple[str, ...], notes: Notes) -> None:
+def _best_named(
+    table: RawTable, candidates: tuple[int, ...], close: Numbers, mark: str
+) -> tuple[int, Numbers]:
+    keys = {at: squashed(table.label(at)) for at in candidates}
+    volumes = {at: _numbers_or_zero(table.column(at), mark) for at in candidates}
+    in_use = [at for at in candidates if volumes[at].any()] or [candidates[0]]
+    best = keys[in_use[0]]
+    rivals = [at for at in in_use if best not in ALIASES["volume"] or keys[at] == best]
+    base = _base_volume([volumes[at] for at in rivals], close) if len(rivals) > 1 else 0
+    if base is None:
+        labels = ", ".join(map(table.label, rivals))
+        raise DatasetError(f"the volume may be any of {labels}; {_SETTLE}")
+    return rivals[base], volumes[rivals[base]]
+
+
+def _asset_volume(
+    table: RawTable, layout: Layout, named: int, prices: list[Numbers], mark: str
+) -> int | None:
+    """Another column, if the values show that it counts the asset and the named one does not."""
+    amounts = {}
+    for at in range(min(len(table.values), 50)):
+        is_taken = at in (layout.time, layout.clock, *layout.prices)
+        if at == named or not (is_taken or re.search(_PART_OR_DERIVED, squashed(table.label(at)))):
+            with suppress(DatasetError):
+                amounts[at] = _numbers_or_zero(table.column(at, _ROWS_COMPARED), mark)
+    volume = amounts.pop(named)
+    high, low = (price[:_ROWS_COMPARED] for price in prices[1:3])
+
+    def is_value_of(value: Numbers, units: Numbers) -> bool:
+        return _mostly_within(value, units * low, units * high)
+
+    if any(is_value_of(other, volume) for other in amounts.values()):
+        return None
+    for at, units in amounts.items():
+        if len(np.unique(units)) < 3:
+            continue  # A flag or a split factor, which proves nothing.
+        # An inverse contract is worth 1, 10 or 100 of the quote currency.
+        is_value = any(is_value_of(volume * worth, units) for worth in (1, 10, 100))
+        in_contracts = units * (volume.sum() / (units.sum() or 1))
+        has_value = any(
+            is_value_of(other, units) for other in amounts.values() if other is not units
+        )
+        is_contracts = has_value and _mostly_within(volume, in_contracts, in_contracts)
+        steps = np.abs(np.diff(volume))
+        is_total = any(_mostly_within(steps, part, part) for part in (units[1:], units[:-1]))
+        if is_value or is_contracts or is_total:
+            return at
+    return None
+
+
+def _mostly_within(values: Numbers, lowest: Numbers, highest: Numbers) -> bool:
+    """Allows for rounding, and for the odd row, such as a session's first in a running total."""
+    within = ((values >= lowest * 0.999) & (values <= highest * 1.001))[values > 0]
+    return len(within) >= 3 and bool(within.mean() > 0.8)
+
+
+def _note_absent_volume(names: tuple[str, ...], notes: Notes) -> None:
     notes.inferred.append("no volume column: read as 0")
-    hint = "vol(?!atil)|qty|quantit|shares|size|amount|turnover|umsatz|^up$|^down$"
-    if similar := [name for name in names if re.search(hint, squashed(name))]:
+    if similar := [name for name in names if re.search(_AMOUNT, squashed(name))]:
         notes.warnings.append(
             f"the volume is read as 0; if it is one of {listed(similar)}, {_SETTLE}"
         )
 
 
-def check_unnamed_volume(volume: Numbers, close: Numbers, column: Column) -> None:
+def _check_unnamed_volume(volume: Numbers, close: Numbers, column: Column) -> None:
     """Without a header, an average or adjusted price after the close would pass for the volume."""
     traded = volume != 0
     with np.errstate(all="ignore"):

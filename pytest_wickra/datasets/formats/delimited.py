@@ -11,6 +11,7 @@ import pyarrow as pa
 import pyarrow.csv
 
 from pytest_wickra.datasets import arrays
+from pytest_wickra.datasets.columns.names import PRICES
 from pytest_wickra.datasets.formats.header import (
     DELIMITER_NAMES,
     LINES_SEARCHED,
@@ -25,6 +26,7 @@ from pytest_wickra.datasets.formats.header import (
 from pytest_wickra.datasets.formats.truncation import check_last_field
 from pytest_wickra.datasets.limits import MAX_LINE_BYTES, check_shape
 from pytest_wickra.datasets.notes import Notes, Places, quoted
+from pytest_wickra.datasets.options import ReadOptions
 from pytest_wickra.datasets.raw_table import PADDING, RawTable
 from pytest_wickra.datasets.times.timestamps import is_stamp
 from pytest_wickra.errors import DatasetError
@@ -35,13 +37,14 @@ _SUMMARY = re.compile(r"(grand )?totals?|sum(me)?|gesamt|average|mean|min(imum)?
 _Parsed = tuple[list[pa.ChunkedArray], Places]
 
 
-def delimited_table(text: bytes, notes: Notes) -> RawTable:
+def delimited_table(text: bytes, options: ReadOptions, notes: Notes) -> RawTable:
     """From UTF-8 with `\\n` line ends."""
     top = list(islice(io.BytesIO(text), LINES_SEARCHED))
     for number, line in enumerate(top, 1):
         if len(line) > MAX_LINE_BYTES:
             raise DatasetError(f"line {number}: longer than the limit of {MAX_LINE_BYTES:,} bytes")
-    heading = read_heading([line.decode().rstrip("\n") for line in top])
+    positions = {role for role, column in options.columns or () if isinstance(column, int)}
+    heading = read_heading([line.decode().rstrip("\n") for line in top], positions >= set(PRICES))
     notes.inferred.append(f"text separated by {DELIMITER_NAMES[heading.delimiter]}")
     above = top[: len(heading.rows)]
     body = _without_footer(text[sum(map(len, above)) :], heading, notes)
@@ -163,6 +166,8 @@ def _wrong_width(row: Row, line: int, heading: Heading, *, is_last: bool) -> Dat
             f"{len(row)} fields where {expected} are expected; "
             f"a value that holds {DELIMITER_NAMES[heading.delimiter]} needs quotes"
         )
+        if heading.names and line == len(heading.rows) + 1:
+            cause += "; if the header lacks a name instead, list all in the option columns"
     elif is_last:
         cause = f"the last row is truncated: {len(row)} of {expected} fields"
     else:

@@ -5,11 +5,19 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from pytest_wickra.datasets.columns.names import ALIASES, is_header, local_zone_in, squashed
+from pytest_wickra.datasets.columns.names import (
+    ALIASES,
+    PRICES,
+    is_header,
+    local_zone_in,
+    named,
+    squashed,
+)
 from pytest_wickra.datasets.columns.numbers import is_number
 from pytest_wickra.datasets.limits import check_shape
 from pytest_wickra.datasets.notes import quoted
 from pytest_wickra.datasets.raw_table import PADDING
+from pytest_wickra.datasets.times.time_of_day import is_clock
 from pytest_wickra.datasets.times.timestamps import is_stamp
 from pytest_wickra.errors import DatasetError
 
@@ -55,13 +63,13 @@ def count_numbers(row: Row) -> int:
     return sum(map(is_number, row[:50]))
 
 
-def read_heading(lines: list[str]) -> Heading:
-    """From the first lines of the file."""
+def read_heading(lines: list[str], has_positions: bool) -> Heading:
+    """From the first lines. `has_positions` says that the option columns places every price."""
     delimiter = _delimiter(lines)
     rows = [split_line(line, delimiter) for line in lines]
     check_shape(0, max(map(len, rows)))
     first_bar = _first_bar(rows)
-    header = _header_index(rows[:first_bar])
+    header = _header_index(rows[:first_bar], 4 if first_bar < len(rows) else 2)
     if header is None:
         start = next((at for at in range(first_bar) if _is_damaged_bar(rows, at)), first_bar)
         if start == len(rows):
@@ -74,15 +82,16 @@ def read_heading(lines: list[str]) -> Heading:
     while start < first_bar and _continues_header(rows[start]):
         start += 1
     _check_one_ticker(rows[:start])
-    names = _names(rows[header], rows[header + 1 : start], rows[first_bar : first_bar + 1])
+    bar = rows[first_bar] if first_bar < len(rows) else []
+    names = _names(rows[header], rows[header + 1 : start], bar)
     if delimiter == " " and names[0] == "#":
         names = names[1:]  # NumPy writes its header as a comment.
+    if has_positions and len(filled(bar)) > len(names):
+        names = [""] * len(filled(bar))  # Which name is lacking is unknown, so none is trusted.
     # A nameless last column is only the trace of a trailing delimiter, unless the bars fill it.
-    bar = rows[first_bar][: len(names)] if first_bar < len(rows) else []
-    fewest, zone = max(len(filled(names)), len(filled(bar))), _zone(lines[:start])
-    return Heading(
-        delimiter, rows[:start], tuple(names[:fewest]), header + 1, fewest, len(names), zone
-    )
+    used = tuple(names[: max(len(filled(names)), len(filled(bar[: len(names)])))])
+    zone = _zone(lines[:start])
+    return Heading(delimiter, rows[:start], used, header + 1, len(used), len(names), zone)
 
 
 def _delimiter(lines: list[str]) -> str:
@@ -118,13 +127,13 @@ def _counts_columns(row: Row) -> bool:
     return numbers == [str(at) for at in range(len(numbers))]
 
 
-def _header_index(rows: list[Row]) -> int | None:
+def _header_index(rows: list[Row], fewest_names: int) -> int | None:
     known = [at for at, row in enumerate(rows) if is_header(row)]
     # Names we do not know still make a header: to skip it would be to guess the order.
     wide = [
         at
         for at, row in enumerate(rows)
-        if sum(map(bool, row)) >= 4 and not count_numbers(row) and not any(map(is_stamp, row))
+        if sum(map(bool, row)) >= fewest_names and not any(map(_is_value, row[:50]))
     ]
     return (known or wide)[-1] if known or wide else None
 
@@ -138,7 +147,11 @@ def _is_damaged_bar(rows: list[Row], at: int) -> bool:
 
 def _continues_header(row: Row) -> bool:
     """A blank line, or a further header row with tickers, units or the index's name."""
-    return _is_remark(row) or not any(is_number(cell) or is_stamp(cell) for cell in row[:50])
+    return _is_remark(row) or not any(map(_is_value, row[:50]))
+
+
+def _is_value(cell: str) -> bool:
+    return is_number(cell) or is_stamp(cell)
 
 
 def _check_one_ticker(rows: list[Row]) -> None:
@@ -152,14 +165,18 @@ def _check_one_ticker(rows: list[Row]) -> None:
                 )
 
 
-def _names(header: Row, below: list[Row], first_bars: list[Row]) -> Row:
+def _names(header: Row, below: list[Row], bar: Row) -> Row:
     for row in below:
         if len(filled(row)) == 1 and squashed(row[0]) in ALIASES["time"]:
             return [row[0], *header[1:]]
-    # R writes no name, not even an empty one, above its row names.
-    for bar in first_bars:
-        if len(bar) == len(header) + 1 and squashed(header[0]) == "open" and is_stamp(bar[0]):
-            return ["", *header]
+    # A date or a clock under the first price's name shows which name the header lacks.
+    prices = [columns[0] for role in PRICES for columns in named(header, role)]
+    if prices and len(bar) == len(header) + 1:
+        at = min(prices)
+        if is_clock(bar[at]):
+            return [*header[:at], "time", *header[at:]]
+        if is_stamp(bar[at]) and (at == 0 or not is_number(bar[at])):
+            return ["", *header]  # R writes no name above its row names.
     return header
 
 

@@ -1,5 +1,6 @@
 """Parquet and Feather, as a table with the file's own types."""
 
+import re
 from collections.abc import Iterable
 
 import numpy as np
@@ -7,11 +8,24 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from pytest_wickra.candles import Candles
+from pytest_wickra.datasets import arrays
 from pytest_wickra.datasets.bar_checks import checked_candles
 from pytest_wickra.datasets.limits import check_shape, check_size
 from pytest_wickra.datasets.notes import Notes, Places, first
 from pytest_wickra.datasets.raw_table import RawTable
 from pytest_wickra.errors import DatasetError
+
+# pandas counts periods from 0. By frequency: NumPy's unit, a period's length, where 0 starts.
+_PERIODS = {
+    "s|S": ("s", 1, 0),
+    "min|T": ("m", 1, 0),
+    "h|H": ("h", 1, 0),
+    "D": ("D", 1, 0),
+    "W-SUN": ("D", 7, -10),
+    "M": ("M", 1, 0),
+    "Q-DEC": ("M", 3, 0),
+    "[YA]-DEC": ("Y", 1, 0),
+}
 
 
 def read_arrow_file(data: bytes, notes: Notes) -> RawTable | Candles:
@@ -65,5 +79,19 @@ def _table(schema: pa.Schema, batches: Iterable[pa.RecordBatch], notes: Notes) -
         notes.inferred.append("float32 values are read as the shortest decimals they stand for")
     # This is what pandas calls an index without a name.
     names = tuple("" if name.startswith("__index_level_") else name for name in schema.names)
+    described = (schema.pandas_metadata or {}).get("columns", [])
+    pandas_types = {column.get("field_name"): column.get("numpy_type") for column in described}
     columns = pa.Table.from_batches(kept, schema).columns
-    return RawTable(names, tuple(columns), Places.counting("row", 1, rows))
+    values = map(_periods_as_times, columns, map(pandas_types.get, schema.names))
+    return RawTable(names, tuple(values), Places.counting("row", 1, rows))
+
+
+def _periods_as_times(column: pa.ChunkedArray, pandas_type: object) -> pa.ChunkedArray:
+    for frequency, (unit, length, start) in _PERIODS.items():
+        if re.fullmatch(rf"period\[\d*({frequency})\]", str(pandas_type)) and not column.null_count:
+            counts = arrays.to_numpy(column.cast(pa.int64()).combine_chunks(), np.int64)
+            seconds = (counts * length + start).astype(f"M8[{unit}]").astype("M8[s]")
+            return pa.chunked_array([arrays.from_numpy(seconds.view(np.int64))]).cast(
+                "timestamp[s]"
+            )
+    return column

@@ -1,1 +1,24 @@
-"""From a column of times in any notation to seconds in UTC."""
+"""From a column of times, in any notation and zone, to Unix seconds."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+Integers = NDArray[np.int64]
+
+DAY = 86_400
+MICROS = 10**6
+DAY_MICROS = DAY * MICROS
+NO_OFFSET = np.iinfo(np.int64).min
+
+
+@dataclass(frozen=True)
+class Stamps:
+    # Since 1970, on the clock that the file shows.
+    micros: Integers
+    # That clock's seconds east of UTC, or NO_OFFSET where the file does not say.
+    offsets: Integers
+    # Zones given by name, such as `US/Eastern` or `EST`.
+    zone_names: frozenset[str] = frozenset()
+    dates_only: bool = False

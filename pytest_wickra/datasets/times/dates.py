@@ -3,13 +3,14 @@
 import datetime as dt
 import re
 import unicodedata
+from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from pytest_wickra.datasets import arrays
 from pytest_wickra.datasets.notes import Notes, first, quoted
 from pytest_wickra.datasets.raw_table import Column
+from pytest_wickra.datasets.times import Integers
 
 _ORDER_NAMES = {"dmy": "day-first", "mdy": "month-first", "ymd": "year-first"}
 _MONTH_NAMES = (
@@ -40,7 +41,11 @@ def is_date(text: str) -> bool:
     return bool(_readings(text))
 
 
-def read_dates(column: Column, order: str | None, notes: Notes) -> NDArray[np.int64]:
+def full_year(two_digits: Any) -> Any:
+    return FIRST_TWO_DIGIT_YEAR + (two_digits - FIRST_TWO_DIGIT_YEAR) % 100
+
+
+def read_dates(column: Column, order: str | None, notes: Notes) -> Integers:
     """Days since 1970. Each different date is parsed once, however many bars it has."""
     texts, index = arrays.distinct(column.values)
     readings = [_readings(text) for text in texts]
@@ -90,26 +95,43 @@ def _inferred_order(
     if len(orders) == 1:
         evidence = f"{quoted(column.cell(witness))} on {column.places.of(witness)}"
         notes.inferred.append(f"{_ORDER_NAMES[orders[0]]} dates, from {evidence}")
-        if not _is_in_order(chosen):
-            notes.warnings.append(
-                "the dates are out of order; a spreadsheet may have swapped day and month in some"
-            )
     return orders[0]
 
 
-def _runs_more_smoothly(days: NDArray[np.int64], year_first: NDArray[np.int64]) -> bool:
+def _runs_more_smoothly(days: Integers, year_first: Integers) -> bool:
     """13/03/25 may be 25 March 2013, but then the next day's bar would come a year later."""
-    if _is_in_order(days) and not _is_in_order(year_first):
+    if not steps_out_of_order(days) and steps_out_of_order(year_first):
         return True
     return bool(10 * np.abs(np.diff(days)).sum() < np.abs(np.diff(year_first)).sum())
 
 
-def _is_in_order(days: NDArray[np.int64]) -> bool:
-    steps = np.diff(days)
-    return bool((steps >= 0).all() or (steps <= 0).all())
+def steps_out_of_order(times: Integers) -> int:
+    """Whether the file runs oldest or newest first."""
+    steps = np.diff(times)
+    return int(min((steps < 0).sum(), (steps > 0).sum()))
 
 
-def _check_century(column: Column, days: NDArray[np.int64], notes: Notes) -> None:
+def check_day_and_month(days: Integers, column: Column, notes: Notes) -> None:
+    """A program that expects the other order swaps the two wherever the day is 12 or less."""
+    if not (disorder := steps_out_of_order(days)):
+        return
+    months = days.astype("M8[D]").astype("M8[M]").astype(np.int64)
+    day = days - months.astype("M8[M]").astype("M8[D]").astype(np.int64)
+    swapped = (months - months % 12 + day).astype("M8[M]").astype("M8[D]").astype(np.int64)
+    mended = np.where(day < 12, swapped + months % 12, days)
+    if 2 * (left := steps_out_of_order(mended)) < disorder:
+        problem = column.refusal(
+            first(mended != days),
+            "is among dates that are out of order; a spreadsheet may have swapped day and month "
+            "in those up to the 12th; export the file again from its source",
+        )
+        # A few dates can fall into order by chance.
+        if not left and len(np.unique(days)) >= 8:
+            raise problem
+        notes.warnings.append(str(problem))
+
+
+def _check_century(column: Column, days: Integers, notes: Notes) -> None:
     notes.inferred.append(
         f"two-digit years are {FIRST_TWO_DIGIT_YEAR} to {FIRST_TWO_DIGIT_YEAR + 99}"
     )
@@ -128,9 +150,7 @@ def _readings(text: str) -> dict[str, int]:
         if len(year) not in (2, 4) or max(len(month), len(day)) > 2:
             continue
         try:
-            number = int(year)
-            if len(year) == 2:
-                number = FIRST_TWO_DIGIT_YEAR + (number - FIRST_TWO_DIGIT_YEAR) % 100
+            number = full_year(int(year)) if len(year) == 2 else int(year)
             if 1000 <= number < 9000:
                 days[order] = dt.date(number, int(month), int(day)).toordinal() - _UNIX_DAY_ZERO
         except ValueError:

@@ -3,30 +3,30 @@
 import datetime as dt
 
 import numpy as np
-from numpy.typing import NDArray
+import tzdata
 
 from pytest_wickra.datasets.raw_table import Column
+from pytest_wickra.datasets.times import DAY, Integers
 
-DAY = 86_400
 _START = dt.datetime(1970, 1, 1)
 
 
 def utc_offsets(
-    wall: NDArray[np.int64], zone: dt.tzinfo, column: Column, repeated_hour: str | None
-) -> NDArray[np.int64]:
+    wall: Integers, zone: dt.tzinfo, column: Column, repeated_hour: str | None
+) -> Integers:
     """The zone's offset at each wall-clock time, which come in file order."""
     days, day_of_row = np.unique(wall // DAY, return_inverse=True)
     at_start = np.array([_offset(zone, day * DAY, fold=0) for day in days.tolist()], np.int64)
     at_end = np.array([_offset(zone, (day + 1) * DAY, fold=1) for day in days.tolist()], np.int64)
-    offsets: NDArray[np.int64] = at_start[day_of_row]
+    offsets: Integers = at_start[day_of_row]
     repeated: dict[int, list[int]] = {}
     for row in np.flatnonzero((at_start != at_end)[day_of_row]).tolist():
         before, after = (_offset(zone, int(wall[row]), fold) for fold in (0, 1))
         if before < after:
             raise column.refusal(
                 row,
-                f"does not exist in {zone} on that day (clocks went forward); check the option "
-                "timezone, which also takes a fixed offset such as '-05:00'",
+                f"does not exist in {zone} on that day (clocks went forward, by tzdata "
+                f"{tzdata.IANA_VERSION}); check the option timezone, which also takes '-05:00'",
             )
         if before > after:
             repeated.setdefault(int(day_of_row[row]), []).append(row)
@@ -38,7 +38,7 @@ def utc_offsets(
     return offsets
 
 
-def local_midnights(instants: NDArray[np.int64], zone: dt.tzinfo) -> NDArray[np.int64] | None:
+def local_midnights(instants: Integers, zone: dt.tzinfo) -> Integers | None:
     """The local dates, if each instant is the start of a day in the zone."""
     midnights = []
     for instant in map(int, instants):
@@ -52,7 +52,7 @@ def local_midnights(instants: NDArray[np.int64], zone: dt.tzinfo) -> NDArray[np.
 
 
 def _second_pass(
-    rows: list[int], wall: NDArray[np.int64], column: Column, repeated_hour: str | None
+    rows: list[int], wall: Integers, column: Column, repeated_hour: str | None
 ) -> list[int]:
     """Of the rows in an hour that occurs twice, those after the clock was put back."""
     steps_back = np.flatnonzero(np.diff(wall[rows]) <= 0)

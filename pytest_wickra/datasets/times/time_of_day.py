@@ -1,18 +1,14 @@
 """Times of day as people write them, with the zone that may follow."""
 
 import re
-from dataclasses import dataclass
 
 import numpy as np
-from numpy.typing import NDArray
 
 from pytest_wickra.datasets import arrays
 from pytest_wickra.datasets.notes import first
 from pytest_wickra.datasets.options import find_zone
 from pytest_wickra.datasets.raw_table import Column
-
-MICROS = 10**6
-NO_OFFSET = np.iinfo(np.int64).min
+from pytest_wickra.datasets.times import DAY, MICROS, NO_OFFSET, Stamps
 
 _CLOCK = re.compile(
     r"(?:(?P<hour>[0-9]{1,2})(?::(?P<minute>[0-9]{2})(?::(?P<second>[0-9]{2}))?)?"
@@ -25,21 +21,12 @@ _CLOCK = re.compile(
 )
 
 
-@dataclass(frozen=True)
-class Clocks:
-    micros: NDArray[np.int64]
-    # Seconds east of UTC, or NO_OFFSET.
-    offsets: NDArray[np.int64]
-    # Zones given by name, such as `US/Eastern` or `EST`.
-    zone_names: frozenset[str]
-
-
 def is_clock(text: str) -> bool:
     """A bare number is none: `100700.0` is far more often a price than 10:07."""
     return not re.fullmatch(r"[0-9.,]*", text) and _parse(text) is not None
 
 
-def read_clocks(column: Column, *, alone: bool = False) -> Clocks:
+def read_clocks(column: Column, *, alone: bool = False) -> Stamps:
     """An empty cell is midnight. `alone` is for a column with nothing but the time of day."""
     texts, index = arrays.distinct(column.values)
     if alone and all(text.isdigit() for text in texts):
@@ -51,11 +38,8 @@ def read_clocks(column: Column, *, alone: bool = False) -> Clocks:
             raise column.refusal(first(index == at), "is not a time of day that can be read")
         parsed.append(clock)
     micros, offsets, names = zip(*parsed, strict=True)
-    return Clocks(
-        np.array(micros, np.int64)[index],
-        np.array(offsets, np.int64)[index],
-        frozenset(names) - {""},
-    )
+    row_micros, row_offsets = np.array([micros, offsets], np.int64)[:, index]
+    return Stamps(row_micros, row_offsets, frozenset(names) - {""})
 
 
 def _with_leading_zeros(texts: list[str], column: Column) -> list[str]:
@@ -82,7 +66,7 @@ def _parse(text: str) -> tuple[int, int, str] | None:
             return None
         hour = hour % 12 + (12 if clock["half"] in "Pp" else 0)
     seconds = hour * 3600 + minute * 60 + second
-    if minute > 59 or second > 59 or seconds > 86_400:
+    if minute > 59 or second > 59 or seconds > DAY:
         return None
     micros = seconds * MICROS + int((clock["fraction"] or "").ljust(6, "0")[:6])
     name = clock["zone"] or ""

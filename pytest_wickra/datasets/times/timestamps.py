@@ -1,39 +1,27 @@
 """What a time column says, whatever its notation, before any zone is applied."""
 
 import re
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
-from numpy.typing import NDArray
 
 from pytest_wickra.datasets import arrays
 from pytest_wickra.datasets.columns.numbers import is_number
 from pytest_wickra.datasets.notes import Notes
 from pytest_wickra.datasets.options import ReadOptions
 from pytest_wickra.datasets.raw_table import Column
-from pytest_wickra.datasets.times import epochs
-from pytest_wickra.datasets.times.dates import is_date, read_dates
-from pytest_wickra.datasets.times.time_of_day import MICROS, NO_OFFSET, read_clocks
-
-DAY_MICROS = 86_400 * MICROS
+from pytest_wickra.datasets.times import DAY_MICROS, NO_OFFSET, Stamps
+from pytest_wickra.datasets.times.dates import check_day_and_month, is_date, read_dates
+from pytest_wickra.datasets.times.epochs import epoch_micros, number_stamps
+from pytest_wickra.datasets.times.time_of_day import read_clocks
 
 _BETWEEN = " \tT_,;@\N{NO-BREAK SPACE}-"
 _CLOCK_START = rf"[{_BETWEEN}]+(?:[0-9]{{1,2}}(?::[0-9]{{2}}|[ -]?[AaPp]\.?[Mm])|[0-9]{{6}})"
 # After eight digits, four more are a clock; anywhere else they are a year.
 _CLOCK_START_AFTER_DIGITS = f"[{_BETWEEN}]+[0-9]"
 _EPOCH = re.compile(r"-?[0-9]{8,19}([.,][0-9]*)?|[0-9][.,][0-9]+[eE]\+?(0?9|1[0-8])")
-
-
-@dataclass(frozen=True)
-class Stamps:
-    # Since 1970, on the clock that the file shows.
-    micros: NDArray[np.int64]
-    # That clock's seconds east of UTC, or NO_OFFSET where the file does not say.
-    offsets: NDArray[np.int64]
-    zone_names: frozenset[str] = frozenset()
-    dates_only: bool = False
 
 
 def is_stamp(cell: str) -> bool:
@@ -48,6 +36,7 @@ def is_stamp(cell: str) -> bool:
 def read_stamps(column: Column, clock: Column | None, options: ReadOptions, notes: Notes) -> Stamps:
     """`clock` holds the times of day where the file keeps them apart from the dates."""
     stamps = _read_column(column, options, notes)
+    check_day_and_month(stamps.micros // DAY_MICROS, column, notes)
     if clock is None or (stamps.micros % DAY_MICROS).any():
         return stamps
     if not arrays.is_text(clock.values):
@@ -60,25 +49,15 @@ def read_stamps(column: Column, clock: Column | None, options: ReadOptions, note
 
 def _read_column(column: Column, options: ReadOptions, notes: Notes) -> Stamps:
     if pa.types.is_timestamp(column.values.type):
-        return _typed(column, notes)
+        return _typed(column)
     if arrays.is_text(column.values) and not is_number(column.cell(0)):
         return _spelled(column, options.date_order, notes)
-    numbers = epochs.time_numbers(column)
-    no_offsets = np.full(len(numbers), NO_OFFSET, np.int64)
-    if options.time_unit == "excel":
-        micros = epochs.excel_micros(column, numbers)
-        return Stamps(micros, no_offsets, dates_only=numbers.dtype.kind == "i")
-    if not options.time_unit:
-        spelled = epochs.digit_times(column, numbers, options.date_order, notes)
-        if spelled is not None:
-            return Stamps(spelled, no_offsets, dates_only=bool(numbers.max() < 10**8))
-    micros = epochs.epoch_micros(column, numbers, options.time_unit, notes)
-    return Stamps(micros, np.zeros_like(micros))
+    return number_stamps(column, options.time_unit, options.date_order, notes)
 
 
-def _typed(column: Column, notes: Notes) -> Stamps:
+def _typed(column: Column) -> Stamps:
     kind = column.values.type
-    micros = epochs.epoch_micros(column, arrays.to_numpy(column.values, np.int64), kind.unit, notes)
+    micros = epoch_micros(column, arrays.to_numpy(column.values, np.int64), kind.unit, Notes())
     if kind.tz:
         return Stamps(micros, np.zeros_like(micros), frozenset([kind.tz]))
     return Stamps(micros, np.full_like(micros, NO_OFFSET))

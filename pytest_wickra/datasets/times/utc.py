@@ -1,22 +1,24 @@
 """From stamps to the second, in UTC, at which each bar opens."""
 
 import datetime as dt
+from zoneinfo import ZoneInfo
 
 import numpy as np
+import tzdata
 from numpy.typing import NDArray
 
 from pytest_wickra.datasets.notes import Notes, first, listed, quoted
 from pytest_wickra.datasets.options import ReadOptions, find_zone
 from pytest_wickra.datasets.raw_table import Column
-from pytest_wickra.datasets.times.daylight_saving import DAY, local_midnights, utc_offsets
-from pytest_wickra.datasets.times.time_of_day import MICROS, NO_OFFSET
-from pytest_wickra.datasets.times.timestamps import DAY_MICROS, Stamps
+from pytest_wickra.datasets.times import DAY, DAY_MICROS, MICROS, NO_OFFSET, Integers, Stamps
+from pytest_wickra.datasets.times.daylight_saving import local_midnights, utc_offsets
+from pytest_wickra.dates import ticks_per_second
 from pytest_wickra.errors import DatasetError
 
 
 def utc_seconds(
     stamps: Stamps, column: Column, zone_remark: str | None, options: ReadOptions, notes: Notes
-) -> NDArray[np.int64]:
+) -> Integers:
     wall = _whole_seconds(stamps, column, options, notes)
     zoneless = stamps.offsets == NO_OFFSET
     if not (stamps.micros % DAY_MICROS).any():
@@ -33,7 +35,11 @@ def utc_seconds(
         notes.inferred.append("times have no zone: read as UTC (the option timezone sets another)")
         offsets[:] = 0
     instants = wall - offsets
-    if zone is not None and (dates := local_midnights(instants, zone)) is not None:
+    dates = local_midnights(instants, zone) if zone else None
+    if isinstance(zone, ZoneInfo) and (zoneless.any() or dates is not None):
+        notes.zone_rules = tzdata.IANA_VERSION
+        notes.inferred.append(f"times are in {zone}, by the rules of tzdata {notes.zone_rules}")
+    if dates is not None:
         notes.inferred.append(f"daily bars at midnight in {zone} keep their date")
         return dates
     if len(instants) > 1 and np.abs(np.diff(instants)).min() >= DAY - 3600:
@@ -44,13 +50,15 @@ def utc_seconds(
     return instants
 
 
-def opening_times(
-    closes: NDArray[np.int64], column: Column, bar_length: int | None, notes: Notes
-) -> NDArray[np.int64]:
-    """For a file that stamps each bar when it ends."""
+def opening_times(closes: Integers, column: Column, seconds: int | None, notes: Notes) -> Integers:
+    """For a file that stamps each bar when it ends. Times kept as written may be in any unit."""
+    ticks = ticks_per_second(int(closes.max()))
+    if ticks > 1 and (closes % ticks >= 0.999 * ticks).all():
+        closes = (closes // ticks + 1) * ticks  # The bar's last instant stands for its end.
     ends, position = np.unique(closes, return_inverse=True)
     gaps = np.diff(ends)
-    if bar_length is None:
+    bar_length = (seconds or 0) * ticks
+    if not bar_length:
         lengths, counts = np.unique(gaps, return_counts=True)
         if not len(gaps) or counts.argmax() != 0 or (lengths % lengths[0]).any():
             row = first(position == gaps.argmin() + 1) if len(gaps) else 0
@@ -60,16 +68,16 @@ def opening_times(
                 "set the option bar_seconds",
             )
         bar_length = int(lengths[0])
-        notes.inferred.append(f"stamps are moved back by one bar of {bar_length:,} seconds")
+        notes.inferred.append(
+            f"stamps are moved back by one bar of {bar_length / ticks:,.9g} seconds"
+        )
     opens = ends - bar_length
     # A bar cut short by the end of a session opens when the one before it closes.
     opens[1:] = np.maximum(opens[1:], ends[:-1])
     return opens[position]
 
 
-def _whole_seconds(
-    stamps: Stamps, column: Column, options: ReadOptions, notes: Notes
-) -> NDArray[np.int64]:
+def _whole_seconds(stamps: Stamps, column: Column, options: ReadOptions, notes: Notes) -> Integers:
     seconds, fraction = stamps.micros // MICROS, stamps.micros % MICROS
     # Some vendors stamp a bar's last millisecond or last second instead of its end.
     last_instant = fraction >= 999_000
