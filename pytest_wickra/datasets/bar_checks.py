@@ -20,7 +20,7 @@ def checked_candles(columns: Sequence[NDArray[Any]], places: Places, notes: Note
     time, open_, high, low, close, volume = columns
     if (inverted := high < low).any():
         row = first(inverted)
-        raise DatasetError(f"{places.of(row)}: high is below low ({high[row]} < {low[row]})")
+        raise places.refusal(row, f"high is below low ({high[row]} < {low[row]})")
     if (outside := outside_range(open_, high, low, close)).any():
         notes.warnings.append(f"{places.of_all(outside)}: open or close lies outside high to low")
     if (negative := volume < 0).any():
@@ -30,15 +30,11 @@ def checked_candles(columns: Sequence[NDArray[Any]], places: Places, notes: Note
         candles = candles[_rows_in_order(candles, places, notes)]
     oldest, newest = int(candles.time[0]), int(candles.time[-1])
     if oldest > 10**9 and 500 < newest / oldest < 2000:
-        notes.warnings.append(
-            "the times seem to change their unit, and native times are kept as written; "
-            "under another name, such as 'timestamp', they all become seconds"
-        )
+        cause = "the times seem to change their unit, and native times are kept as written"
+        notes.warnings.append(f"{cause}; under the name 'timestamp' they all become seconds")
     if _look_swapped(candles.open[_SWAP_SAMPLE], candles.close[_SWAP_SAMPLE]):
-        notes.warnings.append(
-            "open and close look swapped: bars close where the one before opened; "
-            "if they are, name them with the option columns"
-        )
+        cause = "open and close look swapped: bars close where the one before opened"
+        notes.warnings.append(f"{cause}; if they are, name them with the option columns")
     return candles
 
 

@@ -49,10 +49,9 @@ class DatasetCache:
                 entry = self._entries[key] = _read(path, options, status, entry)
         except FileNotFoundError:
             raise DatasetError(f"{shown_path(path)}: no such file{_similar_file(path)}") from None
-        except OSError as error:
-            raise DatasetError(f"{shown_path(path)}: {error.strerror or error}") from None
-        except DatasetError as error:
-            raise DatasetError(f"{shown_path(path)}: {error}") from None
+        except (OSError, DatasetError) as error:
+            cause = getattr(error, "strerror", None) or error
+            raise DatasetError(f"{shown_path(path)}: {cause}") from None
         if isinstance(entry.outcome, str):
             raise DatasetError(f"{shown_path(path)}: {entry.outcome}")
         return entry.outcome

@@ -7,6 +7,8 @@ MAX_ROWS = 20_000_000
 MAX_COLUMNS = 10_000
 MAX_LINE_BYTES = 2**20
 MAX_JSON_DEPTH = 32
+# For the first bar from the top, and for the last from the bottom.
+LINES_SEARCHED = 200
 
 
 def check_size(size: int, what: str) -> None:

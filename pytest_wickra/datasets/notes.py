@@ -6,6 +6,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from pytest_wickra.errors import DatasetError
+
 
 @dataclass
 class Notes:
@@ -33,6 +35,9 @@ class Places:
         """`line 7`, or `line 7 and 2 more`."""
         others = np.count_nonzero(rows) - 1
         return self.of(first(rows)) + (f" and {others:,} more" if others else "")
+
+    def refusal(self, row: int, cause: str) -> DatasetError:
+        return DatasetError(f"{self.of(row)}: {cause}")
 
     def pick(self, rows: slice | NDArray[Any]) -> "Places":
         return Places(self.noun, self.numbers[rows])

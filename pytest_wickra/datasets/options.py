@@ -52,10 +52,8 @@ def parse_options(mapping: Mapping[str, Any]) -> ReadOptions:
     if "columns" in given:
         given["columns"] = _columns(given["columns"])
     if "timezone" in given and find_zone(str(zone := given["timezone"])) is None:
-        raise DatasetError(
-            f"timezone {zone!r} is neither a name like 'America/New_York' "
-            f"nor an offset like '-05:00'{did_you_mean(str(zone), _zone_names())}"
-        )
+        cause = "is neither a name like 'America/New_York' nor an offset like '-05:00'"
+        raise DatasetError(f"timezone {zone!r} {cause}{did_you_mean(str(zone), _zone_names())}")
     try:
         check_keys(mapping, OPTION_NAMES, noun="reading option")
         options = validate(given, ReadOptions)
@@ -95,10 +93,8 @@ def _columns(value: Any) -> tuple[tuple[str, str | int | None], ...]:
         if all(role != "volume" for role, _ in pairs):
             pairs.append(("volume", None))
     else:
-        raise DatasetError(
-            'columns is a list like ["time", "low", "high", "open", "close"] '
-            f'or an object like {{"close": "Last"}}, not {value!r}'
-        )
+        forms = 'a list like ["time", "low", "high", ...] or an object like {"close": "Last"}'
+        raise DatasetError(f"columns is {forms}, not {value!r}")
     for role, column in pairs:
         if role not in ROLES:
             hint = did_you_mean(str(role), ROLES) or " ('-' in a list skips a column)"
@@ -108,7 +104,6 @@ def _columns(value: Any) -> tuple[tuple[str, str | int | None], ...]:
         is_position = type(column) is int and column > 0
         is_absent = column is None and role in _OPTIONAL_ROLES
         if not (isinstance(column, str) or is_position or is_absent):
-            raise DatasetError(
-                f"columns: {role} takes a name or a position counted from 1, not {column!r}"
-            )
+            cause = f"takes a name or a position counted from 1, not {column!r}"
+            raise DatasetError(f"columns: {role} {cause}")
     return tuple(sorted(pairs, key=lambda pair: ROLES.index(pair[0])))

@@ -1,7 +1,6 @@
 """Rows and columns as a file holds them, before any of them has a meaning."""
 
 from dataclasses import dataclass, field
-from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -15,10 +14,8 @@ from pytest_wickra.errors import DatasetError
 # Besides spaces, the marks with which spreadsheets keep a cell as text: '123 and ="123".
 PADDING = " \t\n\"'=\N{NO-BREAK SPACE}\N{NARROW NO-BREAK SPACE}\N{ZERO WIDTH SPACE}"
 _NULL_WORDS = ("null", "nan", "na", "n/a", "#n/a", "#n/a n/a", "none", "nat", "<na>", "nil", "\\n")
-_NULL_SIGNS = ("", "-", "--", ".", "\N{EN DASH}", "\N{EM DASH}", "NaN", "NaT")
-NULLS = frozenset(
-    {*_NULL_SIGNS, *(case(w) for w in _NULL_WORDS for case in (str.lower, str.upper, str.title))}
-)
+_NULLS = ["", "-", "--", ".", "\N{EN DASH}", "\N{EM DASH}", "NaN", "NaT"]
+_NULLS += [case(word) for word in _NULL_WORDS for case in (str.lower, str.upper, str.title)]
 
 
 @dataclass(frozen=True)
@@ -31,7 +28,7 @@ class Column:
 
     def missing(self) -> NDArray[np.bool_]:
         if arrays.is_text(self.values):
-            return arrays.to_mask(pc.is_in(self.values, arrays.from_strings(list(NULLS))))
+            return arrays.to_mask(pc.is_in(self.values, arrays.from_strings(_NULLS)))
         return arrays.to_mask(pc.is_null(self.values, nan_is_null=True))
 
     def integers(self) -> NDArray[np.int64] | None:
@@ -46,7 +43,7 @@ class Column:
         except pa.ArrowInvalid:
             return None
 
-    def pick(self, rows: NDArray[Any]) -> "Column":
+    def pick(self, rows: NDArray[np.bool_]) -> "Column":
         if rows.all():
             return self
         values = self.values.take(arrays.from_numpy(np.flatnonzero(rows)))
@@ -58,16 +55,18 @@ class Column:
             value = value.cast(pa.timestamp(value.type.unit))  # Arrow's zones need set-up.
         return str(value.cast(pa.string()).to_pylist()[0] or "")
 
+    def evidence(self, row: int) -> str:
+        return f"{quoted(self.cell(row))} on {self.places.of(row)}"
+
     def refusal(self, row: int, reason: str) -> DatasetError:
-        cell = quoted(self.cell(row))
-        return DatasetError(f"{self.places.of(row)}: {cell} in column {self.label} {reason}")
+        return self.places.refusal(row, f"{quoted(self.cell(row))} in column {self.label} {reason}")
 
 
 @dataclass(frozen=True)
 class RawTable:
     # None where the file has no header.
     names: tuple[str, ...] | None
-    values: tuple[pa.ChunkedArray, ...]
+    values: list[pa.ChunkedArray]
     places: Places
     # Whether the format itself, such as JSON, implies a decimal point.
     suggests_point: bool = True

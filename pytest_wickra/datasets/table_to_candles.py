@@ -16,7 +16,7 @@ from pytest_wickra.datasets.columns.numbers import Numbers, decimal_mark, is_num
 from pytest_wickra.datasets.columns.scale import inferred_price_scale, scaled
 from pytest_wickra.datasets.columns.volume import read_volume
 from pytest_wickra.datasets.formats.native import AS_WRITTEN
-from pytest_wickra.datasets.notes import Notes, first, quoted
+from pytest_wickra.datasets.notes import Notes, first, listed, quoted
 from pytest_wickra.datasets.options import ReadOptions
 from pytest_wickra.datasets.raw_table import Column, RawTable
 from pytest_wickra.datasets.times import DAY, DAY_MICROS, Integers
@@ -68,18 +68,14 @@ def _only_bars(table: RawTable, layout: Layout, notes: Notes) -> RawTable:
     for at in required:
         if (lacking := missing[at] & ~empty).any():
             what = "price" if at in layout.prices else "time"
-            raise DatasetError(
-                f"{table.places.of(first(lacking))}: the {what} in column {table.label(at)} is "
-                "missing; fill it in or remove the row"
-            )
+            cause = f"the {what} in column {table.label(at)} is missing"
+            raise table.places.refusal(first(lacking), f"{cause}; fill it in or remove the row")
     if (dated := empty & ~missing[layout.time]).any():
         _check_only_dates(table.column(layout.time).pick(dated))
         notes.inferred.append(f"rows without prices dropped: {table.places.of_all(dated)}")
-    return (
-        table
-        if bars.all()
-        else replace(table, kept=np.flatnonzero(bars), places=table.places.pick(bars))
-    )
+    if bars.all():
+        return table
+    return replace(table, kept=np.flatnonzero(bars), places=table.places.pick(bars))
 
 
 def _further_headers(table: RawTable, layout: Layout) -> NDArray[np.bool_]:
@@ -89,10 +85,8 @@ def _further_headers(table: RawTable, layout: Layout) -> NDArray[np.bool_]:
     if arrays.is_text(columns[0].values):
         words = arrays.matching(columns[0].values, r"\D+") & ~columns[0].missing()
         for row in np.flatnonzero(words)[:_MOST_HEADERS].tolist():
-            cells = zip(columns, COLUMNS[1:], strict=False)
-            headers[row] = all(
-                squashed(column.cell(row)) in ALIASES[role] for column, role in cells
-            )
+            keys = [squashed(column.cell(row)) for column in columns]
+            headers[row] = all(k in ALIASES[r] for k, r in zip(keys, COLUMNS[1:], strict=False))
     return headers
 
 
@@ -110,28 +104,24 @@ def _check_one_ticker(column: Column) -> None:
     column = column.pick(~column.missing())
     tickers, index = arrays.distinct(column.values.cast(pa.string()))
     if len(tickers) > 1:
-        row = first(index == 1)
-        shown = ", ".join(quoted(ticker)[1:-1] for ticker in tickers[:5])
-        raise DatasetError(
-            f"{column.places.of(row)}: more than one ticker ({shown}) in column {column.label}; "
-            'keep one per file or, if it is one series, set the option columns to {"ticker": null}'
-        )
+        shown = listed(tickers, most=5).replace("'", "")
+        cause = f"more than one ticker ({shown}) in column {column.label}; keep one per file"
+        fix = 'if it is one series, set the option columns to {"ticker": null}'
+        raise column.places.refusal(first(index == 1), f"{cause} or, {fix}")
 
 
 def _read_prices(
     table: RawTable, layout: Layout, mark: str, scale: float | None, notes: Notes
 ) -> list[Numbers]:
-    prices = {at: read_numbers(table.column(at), mark) for at in layout.prices}
-    written = [prices[at] for at in layout.prices]
-    if layout.assumed and (misfits := outside_range(*written)).mean() > _MISFITS_ALLOWED:
-        raise DatasetError(
-            f"{table.places.of(first(misfits))}: no header, and the column order is unclear: it "
-            "does not fit open, high, low, close; give it with the option columns, like "
-            '["time", "low", "high", "open", "close", "volume"]'
-        )
+    columns = [table.column(at) for at in layout.prices]
+    prices = [read_numbers(column, mark) for column in columns]
+    if layout.assumed and (misfits := outside_range(*prices)).mean() > _MISFITS_ALLOWED:
+        cause = "no header, and the column order is unclear: it does not fit open, high, low, close"
+        fix = 'set the option columns, like ["time", "low", "high", "open", "close", "volume"]'
+        raise table.places.refusal(first(misfits), f"{cause}; {fix}")
     if scale is None and not _is_native(table):
-        scale = inferred_price_scale(table, written, notes)
-    return [scaled(prices[at], table.column(at), scale) for at in layout.prices]
+        scale = inferred_price_scale(table, prices, notes)
+    return [scaled(price, column, scale) for price, column in zip(prices, columns, strict=True)]
 
 
 def _is_native(table: RawTable) -> bool:
@@ -173,11 +163,9 @@ def _check_dates_agree(table: RawTable, time_at: int, date_at: int, options: Rea
         return  # A date that cannot be read says nothing against the time.
     # Zones, and sessions that open the evening before, account for a few days.
     if (apart := np.abs(one - other) > 4 * DAY_MICROS).any():
-        raise time.refusal(
-            first(apart),
-            f"is far from {quoted(date.cell(first(apart)))} in column {date.label}; say which is "
-            'the time of the bar with the option columns, like {"time": "NAME"}',
-        )
+        cause = f"is far from {quoted(date.cell(first(apart)))} in column {date.label}"
+        fix = 'say which is the time of the bar with the option columns, like {"time": "NAME"}'
+        raise time.refusal(first(apart), f"{cause}; {fix}")
 
 
 def _zone_column(table: RawTable) -> str | None:

@@ -10,6 +10,8 @@ WESTERN = [
     ENGLISH + BARS.replace(";12", ";€1\N{NO-BREAK SPACE}2"),
     ENGLISH + BARS.replace(";12", ";£12"),
     BARS,
+    "Datum;Eröffnung;Hoch;Tief;Schluss;Stück;Art\r\n" + BARS.replace("\r", ";é\r") * 200,
+    ENGLISH.replace("\r", ";N\r") + BARS.replace("\r", ";ÄÖ\r") * 200,
 ]
 
 

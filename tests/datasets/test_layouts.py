@@ -310,3 +310,12 @@ def test_a_header_among_the_bars_is_skipped_only_if_it_agrees(read, refusal):
 def test_a_table_without_bars_is_told_what_it_is(refusal, text):
     assert "line 1: no open" in refusal(text)
     assert "a table rather than candles, of the kind that a case's `data` is for" in refusal(text)
+
+
+def test_a_value_in_thousands_is_not_taken_for_the_volume_at_a_price_that_fits(read):
+    lots, closes = [120, 310, 270, 90], [10.0, 10.01, 9.99, 10.02]
+    rows = [
+        f"2025-03-1{n},{c},{c + 0.1},{c - 0.1},{c},{lot},{lot * c / 10}\n"
+        for n, (lot, c) in enumerate(zip(lots, closes, strict=True))
+    ]
+    assert read("date,o,h,l,c,vol,amount\n" + "".join(rows)).candles.volume.tolist() == lots

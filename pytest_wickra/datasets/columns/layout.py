@@ -1,7 +1,7 @@
 """Which column holds what: as the user says, else by name, else by position."""
 
 import re
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 from pytest_wickra.datasets.columns.names import ALIASES, PRICES, named, price_families, squashed
 from pytest_wickra.datasets.columns.numbers import is_number
@@ -13,13 +13,14 @@ from pytest_wickra.datasets.times.timestamps import is_stamp
 from pytest_wickra.errors import DatasetError, did_you_mean
 
 _TAKEN = "(has a role)"
+_VOLUME = re.compile("^vol|vol(ume)?$")
 _NOT_THE_VOLUME = re.compile(
     "quote|taker|buy|sell|bid|ask|up|down|change|weight|average|avg|adj|ratio|delta|volatil"
     "|vol(ume)?[sew]?ma[0-9]*$"
 )
 
 
-@dataclass(frozen=True)
+@dataclass
 class Layout:
     """Columns by their index."""
 
@@ -37,15 +38,15 @@ class Layout:
 
 
 def find_layout(table: RawTable, options: ReadOptions) -> Layout:
-    given = {role: _given_column(table, role, column) for role, column in options.columns or ()}
-    stated = {role: at for role, at in given.items() if at is not None}
+    given = dict(options.columns or ())
+    stated = {role: _column(table, role, name) for role, name in given.items() if name is not None}
     if options.time_unit == "as_written" and table.names and not named(table.names, "time"):
         stated.setdefault("time", 0)
     layout = _by_position(table, stated) if table.names is None else _by_name(table, stated)
     if "volume" in given:
-        layout = replace(layout, volumes=(stated["volume"],) if "volume" in stated else ())
+        layout.volumes = (stated["volume"],) if "volume" in stated else ()
     if "ticker" in given:
-        layout = replace(layout, ticker=given["ticker"])
+        layout.ticker = stated.get("ticker")
     return layout
 
 
@@ -55,41 +56,29 @@ def _by_name(table: RawTable, stated: dict[str, int]) -> Layout:
     found = _price_columns(table, names, stated) | stated
     time, clock = _stated_times(stated) or _time_columns(table, names, set(found.values()))
     volumes = [found["volume"]] if "volume" in found else _volume_columns(names)
-    tickers = named(names, "ticker")
+    ticker = next((columns[0] for columns in named(names, "ticker")), None)
     prices = tuple(found[role] for role in PRICES)
-    dates = [at for at, name in enumerate(names) if squashed(name) == "date" and at != time]
-    return Layout(
-        time,
-        clock,
-        prices,
-        tuple(volumes),
-        ticker=tickers[0][0] if tickers else None,
-        other_date=dates[0] if dates and not _stated_times(stated) else None,
-    )
+    dates = (at for at, name in enumerate(names) if squashed(name) == "date" and at != time)
+    other_date = None if _stated_times(stated) else next(dates, None)
+    return Layout(time, clock, prices, tuple(volumes), ticker, other_date)
 
 
-def _given_column(table: RawTable, role: str, column: str | int | None) -> int | None:
-    if column is None:
-        return None
+def _column(table: RawTable, role: str, column: str | int) -> int:
     if isinstance(column, int):
         if column > len(table.values):
-            raise DatasetError(
-                f"the option columns puts {role} in column {column}, "
-                f"but the file has {len(table.values)}"
-            )
+            cause = f"puts {role} in column {column}, but the file has {len(table.values)}"
+            raise DatasetError(f"the option columns {cause}")
         return column - 1
+    option = f"the option columns names {column!r}"
     if table.names is None:
-        raise DatasetError(
-            f"the option columns names {column!r}, but the file has no header; give positions"
-        )
-    fitting = [at for at, name in enumerate(table.names) if name == column] or [
-        at for at, name in enumerate(table.names) if squashed(name) == squashed(column)
-    ]
+        raise DatasetError(f"{option}, but the file has no header; give positions")
+    exact = [at for at, name in enumerate(table.names) if name == column]
+    fitting = exact or [at for at, n in enumerate(table.names) if squashed(n) == squashed(column)]
     if len(fitting) > 1:
-        raise DatasetError(f"the option columns names {column!r}, of which there are several")
+        raise DatasetError(f"{option}, of which there are several")
     if not fitting:
         hint = did_you_mean(column, table.names) or f" among {listed(list(table.names))}"
-        raise DatasetError(f"the option columns names {column!r}, which is no column{hint}")
+        raise DatasetError(f"{option}, which is no column{hint}")
     return fitting[0]
 
 
@@ -128,24 +117,14 @@ def _price_columns(table: RawTable, names: list[str], stated: dict[str, int]) ->
 
 
 def _time_columns(table: RawTable, names: list[str], used: set[int]) -> tuple[int, int | None]:
+    free = [at for at in range(len(names)) if at not in used]
     candidates = [at for columns in named(names, "time") for at in columns if at not in used]
     # An index has no name, or under a header of several rows a name that means something else.
-    indexes = [
-        at
-        for at, name in enumerate(names)
-        if at not in used and re.fullmatch("|unnamed[0-9]*|price", squashed(name))
-    ]
-    samples = {at: table.sample(at) for at in candidates + indexes}
-    stamps = [at for at in samples if is_stamp(samples[at])]
-    leading = [at for at in range(min(len(names), 3)) if at not in used]
-    stamps = stamps or [at for at in leading if _may_be_opening_date(table, at, names[at])]
-    clocks = [
-        at
-        for at, name in enumerate(names)
-        if at not in used and at not in stamps and _holds_clocks(table, at, name)
-    ]
-    dates = stamps or [at for at in candidates if at not in clocks]
-    if dates:
+    indexes = [at for at in free if re.fullmatch("|unnamed[0-9]*|price", squashed(names[at]))]
+    stamps = [at for at in candidates + indexes if is_stamp(table.sample(at))]
+    stamps = stamps or [at for at in free if at < 3 and _may_be_opening_date(table, at, names[at])]
+    clocks = [at for at in free if at not in stamps and _holds_clocks(table, at, names[at])]
+    if dates := stamps or [at for at in candidates if at not in clocks]:
         return dates[0], (clocks[0] if clocks else None)
     if candidates:
         return candidates[0], None
@@ -172,12 +151,8 @@ def _may_be_opening_date(table: RawTable, at: int, name: str) -> bool:
 def _volume_columns(names: list[str]) -> list[int]:
     if exact := named(names, "volume"):
         return [at for columns in exact for at in columns]
-    keys = [squashed(name) for name in names]
-    return [
-        at
-        for at, key in enumerate(keys)
-        if re.search("^vol|vol(ume)?$", key) and not _NOT_THE_VOLUME.search(key)
-    ]
+    keys = enumerate(map(squashed, names))
+    return [at for at, key in keys if _VOLUME.search(key) and not _NOT_THE_VOLUME.search(key)]
 
 
 def _by_position(table: RawTable, stated: dict[str, int]) -> Layout:
@@ -193,9 +168,8 @@ def _by_position(table: RawTable, stated: dict[str, int]) -> Layout:
             words, start = [*words, start], start + 1
     prices = tuple(stated.get(role, start + at) for at, role in enumerate(PRICES))
     if max(prices) >= len(samples):
-        raise DatasetError(
-            f"no header, and {len(samples)} columns are too few for time, open, high, low, close"
-        )
+        cause = f"{len(samples)} columns are too few for time, open, high, low, close"
+        raise DatasetError(f"no header, and {cause}")
     after = max(prices) + 1
     volumes = (after,) if after < len(samples) and after not in (time, clock) else ()
     assumed = not all(role in stated for role in PRICES)
@@ -219,9 +193,9 @@ def _no_column(table: RawTable, role: str) -> DatasetError:
     has_range = any(named(names, price) for price in ("open", "high", "low"))
     if len(names) < 5 and not has_range:
         return DatasetError(f"{where}no open, high or low among {listed(names)}: this is {kind}")
-    garbled = "" if "".join(names).isascii() else "; if they look garbled, set the option encoding"
-    return DatasetError(
-        f"{where}no {role} column among {listed(names)}; if one of them is it, say so with the "
-        f'option columns, like {{"{role}": "NAME"}}{garbled}'
-        + ("" if has_range else f"; if none is, this is {kind}")
-    )
+    fix = f'if one of them is it, say so with the option columns, like {{"{role}": "NAME"}}'
+    if not "".join(names).isascii():
+        fix += "; if they look garbled, set the option encoding"
+    if not has_range:
+        fix += f"; if none is, this is {kind}"
+    return DatasetError(f"{where}no {role} column among {listed(names)}; {fix}")

@@ -13,7 +13,7 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from pytest_wickra.datasets import arrays
-from pytest_wickra.datasets.notes import Notes, first, quoted
+from pytest_wickra.datasets.notes import Notes, first
 from pytest_wickra.datasets.raw_table import Column
 from pytest_wickra.errors import DatasetError
 
@@ -66,19 +66,16 @@ def decimal_mark(columns: Sequence[Column], suggests_point: bool, notes: Notes) 
                 row = first(decisive)
                 if with_point[row]:
                     return "."
-                evidence = f"{quoted(column.cell(row))} on {column.places.of(row)}"
-                notes.inferred.append(f"decimal comma, from {evidence}")
+                notes.inferred.append(f"decimal comma, from {column.evidence(row)}")
                 return ","
     # An apostrophe may also separate points from 32nds, as in bond quotes.
     marks = f",|{_APOSTROPHE}" if suggests_point else f"[.,]|{_APOSTROPHE}"
     for column in texts:
         marked = arrays.matching(column.values, f".*[0-9](?:{marks})[0-9].*")
         if (unclear := marked & arrays.matching(column.values, _GRAMMAR["."])).any():
-            raise column.refusal(
-                first(unclear),
-                "is ambiguous: no number in the file shows whether that mark is the decimal one "
-                "or separates thousands; set the option decimal to '.' or ','",
-            )
+            cause = "no number in the file shows whether its mark is decimal or separates thousands"
+            fix = "set the option decimal to '.' or ','"
+            raise column.refusal(first(unclear), f"is ambiguous: {cause}; {fix}")
     return "."
 
 
@@ -110,11 +107,8 @@ def _decorated_numbers(column: Column, mark: str) -> pa.Array:
     if not (valid := arrays.matching(cells, _GRAMMAR[mark])).all():
         row = first(~valid)
         if is_number(column.cell(row)):
-            raise column.refusal(
-                row,
-                f"does not fit the decimal {_MARK_NAMES[mark]} that the file is read with; "
-                "a file has one decimal mark, which the option decimal sets",
-            )
+            cause = f"does not fit the decimal {_MARK_NAMES[mark]} that the file is read with"
+            raise column.refusal(row, f"{cause}; the option decimal sets the file's one mark")
         raise column.refusal(row, "is not a finite number")
     # Each rewrite is a pass over the column, so only those run that its characters call for.
     characters = _characters(cells)

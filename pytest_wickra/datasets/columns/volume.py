@@ -16,7 +16,7 @@ from pytest_wickra.errors import DatasetError
 
 _SETTLE = 'name it with the option columns, like {"volume": "NAME"} or {"volume": 7}'
 _AMOUNT = "vol(?!atil)|qty|quantit|shares|size|amount|turnover|umsatz|notional|^up$|^down$"
-_PART_OR_DERIVED = "taker|maker|buy|sell|bid|ask|adj|count$|trades"
+_PART_OR_DERIVED = "taker|maker|buy|sell|bid|ask|adj|change|count$|trades"
 _ROWS_COMPARED = 500
 
 
@@ -31,8 +31,11 @@ def read_volume(
     """The volume as the options, the names and then the other columns' values show it."""
     is_stated = "volume" in dict(options.columns or ())
     if not layout.volumes:
-        if not is_stated:
-            _note_absent_volume(table.names or (), notes)
+        notes.inferred.append("no volume column: read as 0")
+        similar = [name for name in table.names or () if re.search(_AMOUNT, squashed(name))]
+        if similar and not is_stated:
+            guess = f"if it is one of {listed(similar)}"
+            notes.warnings.append(f"the volume is read as 0; {guess}, {_SETTLE}")
         return np.zeros(len(prices[0]))
     at, volume = _best_named(table, layout.volumes, prices[3], mark)
     if not is_stated and (better := _asset_volume(table, layout, at, prices, mark)) is not None:
@@ -47,10 +50,8 @@ def read_volume(
     is_nautilus = "ts_init" in (table.names or ()) and np.median(volume) >= 10**6
     is_scaled = is_nautilus or re.search("000|thousand|million|lakh", squashed(column.label))
     if is_scaled and options.volume_scale is None:
-        notes.warnings.append(
-            f"the volume in column {column.label} is read as written, unscaled; "
-            "set the option volume_scale to its unit, or to 1"
-        )
+        cause = f"the volume in column {column.label} is read as written, unscaled"
+        notes.warnings.append(f"{cause}; set the option volume_scale to its unit, or to 1")
     if (missing := column.missing()).all():
         notes.inferred.append("the volume is empty: read as 0")
     elif missing.any():
@@ -73,6 +74,7 @@ def _best_named(
     return rivals[base], volumes[rivals[base]]
 
 
+@np.errstate(all="ignore")
 def _asset_volume(
     table: RawTable, layout: Layout, named: int, prices: list[Numbers], mark: str
 ) -> int | None:
@@ -91,21 +93,24 @@ def _asset_volume(
 
     if any(is_value_of(other, volume) for other in amounts.values()):
         return None
+    steps, middle = np.abs(np.diff(volume)), (high + low) / 2
     for at, units in amounts.items():
-        if len(np.unique(units)) < 3:
-            continue  # A flag or a split factor, which proves nothing.
         # An inverse contract is worth 1, 10 or 100 of the quote currency.
         is_value = any(is_value_of(volume * worth, units) for worth in (1, 10, 100))
-        in_contracts = units * (volume.sum() / (units.sum() or 1))
-        has_value = any(
-            is_value_of(other, units) for other in amounts.values() if other is not units
-        )
-        is_contracts = has_value and _mostly_within(volume, in_contracts, in_contracts)
-        steps = np.abs(np.diff(volume))
+        # While the price hardly moves, the volume's own value in other units would fit too.
+        is_value &= _spread(volume / units / middle) < _spread(volume / units * middle)
+        has_value = any(is_value_of(amounts[other], units) for other in amounts.keys() - {at})
+        is_contracts = has_value and np.allclose(volume / volume.sum(), units / units.sum())
         is_total = any(_mostly_within(steps, part, part) for part in (units[1:], units[:-1]))
-        if is_value or is_contracts or is_total:
+        # A column with fewer values is a flag or a split factor, and proves nothing.
+        if len(np.unique(units)) >= 3 and (is_value or is_contracts or is_total):
             return at
     return None
+
+
+def _spread(ratios: Numbers) -> float:
+    logs = np.log(ratios)
+    return float(logs[np.isfinite(logs)].std()) if np.isfinite(logs).any() else 0
 
 
 def _mostly_within(values: Numbers, lowest: Numbers, highest: Numbers) -> bool:
@@ -114,25 +119,15 @@ def _mostly_within(values: Numbers, lowest: Numbers, highest: Numbers) -> bool:
     return len(within) >= 3 and bool(within.mean() > 0.8)
 
 
-def _note_absent_volume(names: tuple[str, ...], notes: Notes) -> None:
-    notes.inferred.append("no volume column: read as 0")
-    if similar := [name for name in names if re.search(_AMOUNT, squashed(name))]:
-        notes.warnings.append(
-            f"the volume is read as 0; if it is one of {listed(similar)}, {_SETTLE}"
-        )
-
-
+@np.errstate(all="ignore")
 def _check_unnamed_volume(volume: Numbers, close: Numbers, column: Column) -> None:
     """Without a header, an average or adjusted price after the close would pass for the volume."""
-    traded = volume != 0
-    with np.errstate(all="ignore"):
-        ratio = volume[traded] / close[traded]
-        follows_price = len(ratio) > 1 and (np.abs(ratio[1:] / ratio[:-1] - 1) < 0.1).mean() > 0.9
-        is_price = len(ratio) > 0 and (np.abs(ratio - 1) < 0.05).all()
+    ratio = (volume / close)[volume != 0]
+    follows_price = len(ratio) > 1 and (np.abs(ratio[1:] / ratio[:-1] - 1) < 0.1).mean() > 0.9
+    is_price = len(ratio) > 0 and (np.abs(ratio - 1) < 0.05).all()
     if is_price or (follows_price and np.ptp(volume) > 0 and 0.01 < np.median(ratio) < 1.1):
-        raise column.refusal(
-            0, f"looks like a price, and no header says where the volume is; {_SETTLE}"
-        )
+        cause = "looks like a price, and no header says where the volume is"
+        raise column.refusal(0, f"{cause}; {_SETTLE}")
 
 
 def _numbers_or_zero(column: Column, mark: str) -> Numbers:

@@ -12,25 +12,17 @@ import pyarrow.csv
 
 from pytest_wickra.datasets import arrays
 from pytest_wickra.datasets.columns.names import PRICES
-from pytest_wickra.datasets.formats.header import (
-    DELIMITER_NAMES,
-    LINES_SEARCHED,
-    Heading,
-    Row,
-    count_numbers,
-    filled,
-    is_comment,
-    read_heading,
-    split_line,
-)
+from pytest_wickra.datasets.formats import header
+from pytest_wickra.datasets.formats.header import Heading, Row, count_numbers, filled, split_line
 from pytest_wickra.datasets.formats.truncation import check_last_field
-from pytest_wickra.datasets.limits import MAX_LINE_BYTES, check_shape
+from pytest_wickra.datasets.limits import LINES_SEARCHED, MAX_LINE_BYTES, check_shape
 from pytest_wickra.datasets.notes import Notes, Places, quoted
 from pytest_wickra.datasets.options import ReadOptions
 from pytest_wickra.datasets.raw_table import PADDING, RawTable
 from pytest_wickra.datasets.times.timestamps import is_stamp
 from pytest_wickra.errors import DatasetError
 
+_DELIMITER_NAMES = {"\t": "tabs", ";": "semicolons", "|": "bars", ",": "commas", " ": "spaces"}
 _ROWS_PER_CHUNK = 50_000
 _SUMMARY = re.compile(r"(grand )?totals?|sum(me)?|gesamt|average|mean|min(imum)?|max(imum)?", re.I)
 
@@ -44,25 +36,19 @@ def delimited_table(text: bytes, options: ReadOptions, notes: Notes) -> RawTable
         if len(line) > MAX_LINE_BYTES:
             raise DatasetError(f"line {number}: longer than the limit of {MAX_LINE_BYTES:,} bytes")
     positions = {role for role, column in options.columns or () if isinstance(column, int)}
-    heading = read_heading([line.decode().rstrip("\n") for line in top], positions >= set(PRICES))
-    notes.inferred.append(f"text separated by {DELIMITER_NAMES[heading.delimiter]}")
+    first_lines = [line.decode().rstrip("\n") for line in top]
+    heading = header.read_heading(first_lines, has_positions=positions >= set(PRICES))
+    notes.inferred.append(f"text separated by {_DELIMITER_NAMES[heading.delimiter]}")
     above = top[: len(heading.rows)]
     body = _without_footer(text[sum(map(len, above)) :], heading, notes)
     lines = body.count(b"\n") + (not body.endswith(b"\n"))
     check_shape(lines, heading.most_fields)
-    parsed = _parse_regular(body, heading, above, lines) or _parse_by_line(body, heading)
-    columns, places = parsed
+    columns, places = _parse_regular(body, heading, above, lines) or _parse_by_line(body, heading)
     if len(text) == sum(map(len, above)) + len(body):
         check_last_field(text, heading.delimiter.encode(), len(above) + lines, notes)
-    return RawTable(
-        heading.names,
-        tuple(columns),
-        places,
-        # A comma-separated file does not use the point as a thousands separator.
-        suggests_point=heading.delimiter == ",",
-        header_line=heading.header_line,
-        zone_remark=heading.zone_remark,
-    )
+    # A comma-separated file does not use the point as a thousands separator.
+    suggests_point = heading.delimiter == ","
+    return RawTable(heading.names, columns, places, suggests_point, heading.line, heading.zone)
 
 
 def _without_footer(body: bytes, heading: Heading, notes: Notes) -> bytes:
@@ -104,22 +90,18 @@ def _parse_regular(body: bytes, heading: Heading, above: list[bytes], lines: int
     repeats = [line.strip() for line, row in zip(above, heading.rows, strict=True) if any(row)]
     if heading.delimiter == " " or any(mark in body for mark in (b"#", *repeats)):
         return None
-    names = [str(at) for at in range(heading.most_fields)]
+    types = {str(at): pa.string() for at in range(heading.most_fields)}
     try:
         table = pyarrow.csv.read_csv(
             pa.BufferReader(body),
-            pyarrow.csv.ReadOptions(column_names=names),
+            pyarrow.csv.ReadOptions(column_names=list(types)),
             pyarrow.csv.ParseOptions(delimiter=heading.delimiter, ignore_empty_lines=False),
-            pyarrow.csv.ConvertOptions(
-                column_types=dict.fromkeys(names, pa.string()), check_utf8=False
-            ),
+            pyarrow.csv.ConvertOptions(column_types=types, check_utf8=False),
         )
     except pa.ArrowInvalid:
         return None
-    if table.num_rows != lines:
-        return None
     places = Places.counting("line", len(above) + 1, lines)
-    return table.columns[: heading.fewest_fields], places
+    return (table.columns[: heading.fewest_fields], places) if table.num_rows == lines else None
 
 
 def _parse_by_line(body: bytes, heading: Heading) -> _Parsed:
@@ -145,7 +127,7 @@ def _bars(body: bytes, heading: Heading) -> Iterator[tuple[int, Row]]:
             if len(heading.rows) + reader.line_num > line and _swallows_bars(cells, heading):
                 raise csv.Error("a quote opens here and runs over the bars below")
             used = row if row and row[-1] else filled(row)
-            if used and not is_comment(row) and used not in repeats:
+            if used and not header.is_comment(row) and used not in repeats:
                 if len(row) < heading.fewest_fields or len(used) > heading.most_fields:
                     raise _wrong_width(row, line, heading, is_last=next(lines, None) is None)
                 yield line, row
@@ -160,16 +142,14 @@ def _swallows_bars(cells: Row, heading: Heading) -> bool:
 
 
 def _wrong_width(row: Row, line: int, heading: Heading, *, is_last: bool) -> DatasetError:
-    expected = heading.fewest_fields
-    if len(row) > expected:
-        cause = (
-            f"{len(row)} fields where {expected} are expected; "
-            f"a value that holds {DELIMITER_NAMES[heading.delimiter]} needs quotes"
-        )
+    count, expected = len(row), heading.fewest_fields
+    if count > expected:
+        cause = f"{count} fields where {expected} are expected; a value that holds "
+        cause += f"{_DELIMITER_NAMES[heading.delimiter]} needs quotes"
         if heading.names and line == len(heading.rows) + 1:
             cause += "; if the header lacks a name instead, list all in the option columns"
     elif is_last:
-        cause = f"the last row is truncated: {len(row)} of {expected} fields"
+        cause = f"the last row is truncated: {count} of {expected} fields"
     else:
-        cause = f"only {len(row)} of {expected} fields in {quoted(heading.delimiter.join(row))}"
+        cause = f"only {count} of {expected} fields in {quoted(heading.delimiter.join(row))}"
     return DatasetError(f"line {line}: {cause}")

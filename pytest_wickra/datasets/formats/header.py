@@ -2,27 +2,17 @@
 
 import csv
 import re
-from collections.abc import Sequence
 from dataclasses import dataclass
 
-from pytest_wickra.datasets.columns.names import (
-    ALIASES,
-    PRICES,
-    is_header,
-    local_zone_in,
-    named,
-    squashed,
-)
+from pytest_wickra.datasets.columns.names import PRICES, is_header, local_zone_in, named, squashed
 from pytest_wickra.datasets.columns.numbers import is_number
 from pytest_wickra.datasets.limits import check_shape
-from pytest_wickra.datasets.notes import quoted
+from pytest_wickra.datasets.notes import listed, quoted
 from pytest_wickra.datasets.raw_table import PADDING
 from pytest_wickra.datasets.times.time_of_day import is_clock
 from pytest_wickra.datasets.times.timestamps import is_stamp
 from pytest_wickra.errors import DatasetError
 
-LINES_SEARCHED = 200
-DELIMITER_NAMES = {"\t": "tabs", ";": "semicolons", "|": "bars", ",": "commas", " ": "spaces"}
 _ROWS_SCORED = 5
 
 Row = list[str]
@@ -34,11 +24,11 @@ class Heading:
     # Every line above the first bar. Joined files repeat them.
     rows: list[Row]
     names: tuple[str, ...] | None
-    header_line: int | None
+    line: int | None
     # The fields that a bar must have, and may have if a delimiter ends its line.
     fewest_fields: int
     most_fields: int
-    zone_remark: str | None
+    zone: str | None
 
 
 def split_line(line: str, delimiter: str) -> Row:
@@ -49,9 +39,9 @@ def split_line(line: str, delimiter: str) -> Row:
     return [cell.strip(PADDING) for cell in cells]
 
 
-def filled(row: Sequence[str]) -> Row:
+def filled(row: Row) -> Row:
     """Without the empty cells at its end."""
-    return list(row[: max((at + 1 for at, cell in enumerate(row) if cell), default=0)])
+    return row[: max((at + 1 for at, cell in enumerate(row) if cell), default=0)]
 
 
 def is_comment(row: Row) -> bool:
@@ -71,15 +61,15 @@ def read_heading(lines: list[str], has_positions: bool) -> Heading:
     first_bar = _first_bar(rows)
     header = _header_index(rows[:first_bar], 4 if first_bar < len(rows) else 2)
     if header is None:
-        start = next((at for at in range(first_bar) if _is_damaged_bar(rows, at)), first_bar)
+        start = next((at for at in range(first_bar) if _is_damaged_bar(rows[at])), first_bar)
         if start == len(rows):
             shown = quoted(next((line for line in lines if line.strip()), ""))
             raise DatasetError(f"no table of candles found; the file starts with {shown}")
-        width = len(rows[start])
-        fewest = len(filled(rows[start]))
+        fewest, width = len(filled(rows[start])), len(rows[start])
         return Heading(delimiter, rows[:start], None, None, fewest, width, _zone(lines[:start]))
     start = header + 1
-    while start < first_bar and _continues_header(rows[start]):
+    # Blank lines, and further header rows with tickers, units or the index's name.
+    while start < first_bar and (_is_remark(rows[start]) or not _has_values(rows[start])):
         start += 1
     _check_one_ticker(rows[:start])
     bar = rows[first_bar] if first_bar < len(rows) else []
@@ -108,66 +98,45 @@ def _delimiter(lines: list[str]) -> str:
 
 
 def _first_bar(rows: list[Row]) -> int:
-    bars = (
-        at
-        for at, row in enumerate(rows)
-        if count_numbers(row) >= 4 and not (_is_remark(row) or (at == 0 and _counts_columns(row)))
-    )
+    bars = (at for at, row in enumerate(rows) if count_numbers(row) >= 4 and not _is_remark(row))
     return next(bars, len(rows))
 
 
 def _is_remark(row: Row) -> bool:
     """Whether a row belongs above the bars, even if it has numbers."""
-    return is_comment(row) or (bool(row) and squashed(row[0]) == "ticker") or is_header(row)
-
-
-def _counts_columns(row: Row) -> bool:
-    """The header that pandas gives to columns without names."""
-    numbers = row[1:] if row[:1] == [""] else row
-    return numbers == [str(at) for at in range(len(numbers))]
+    cells = row[1:] if row[:1] == [""] else row
+    # pandas numbers the columns that have no names.
+    is_numbering = cells == [str(at) for at in range(len(cells))]
+    return is_numbering or is_comment(row) or squashed(row[0]) == "ticker" or is_header(row)
 
 
 def _header_index(rows: list[Row], fewest_names: int) -> int | None:
     known = [at for at, row in enumerate(rows) if is_header(row)]
     # Names we do not know still make a header: to skip it would be to guess the order.
-    wide = [
-        at
-        for at, row in enumerate(rows)
-        if sum(map(bool, row)) >= fewest_names and not any(map(_is_value, row[:50]))
-    ]
-    return (known or wide)[-1] if known or wide else None
+    wide = [at for at, row in enumerate(rows) if sum(map(bool, row)) >= fewest_names]
+    return max(known or [at for at in wide if not _has_values(rows[at])], default=None)
 
 
-def _is_damaged_bar(rows: list[Row], at: int) -> bool:
-    row = rows[at]
-    if _is_remark(row) or (at == 0 and _counts_columns(row)):
-        return False
-    return count_numbers(row) >= 3 or (len(filled(row)) >= 2 and is_stamp(row[0]))
+def _is_damaged_bar(row: Row) -> bool:
+    is_like_bar = count_numbers(row) >= 3 or (len(filled(row)) >= 2 and is_stamp(row[0]))
+    return is_like_bar and not _is_remark(row)
 
 
-def _continues_header(row: Row) -> bool:
-    """A blank line, or a further header row with tickers, units or the index's name."""
-    return _is_remark(row) or not any(map(_is_value, row[:50]))
-
-
-def _is_value(cell: str) -> bool:
-    return is_number(cell) or is_stamp(cell)
+def _has_values(row: Row) -> bool:
+    return any(is_number(cell) or is_stamp(cell) for cell in row[:50])
 
 
 def _check_one_ticker(rows: list[Row]) -> None:
     for line, row in enumerate(rows, 1):
-        if len(row) > 5 and squashed(row[0]) == "ticker" and not is_header(row):
-            tickers = list(dict.fromkeys(cell for cell in row[1:] if cell))
-            if len(tickers) > 1:
-                shown = ", ".join(quoted(ticker)[1:-1] for ticker in tickers[:5])
-                raise DatasetError(
-                    f"line {line}: more than one ticker ({shown}); keep one per file"
-                )
+        is_ticker_row = len(row) > 5 and squashed(row[0]) == "ticker" and not is_header(row)
+        if is_ticker_row and len(tickers := dict.fromkeys(filter(None, row[1:]))) > 1:
+            shown = listed(list(tickers)).replace("'", "")
+            raise DatasetError(f"line {line}: more than one ticker ({shown}); keep one per file")
 
 
 def _names(header: Row, below: list[Row], bar: Row) -> Row:
     for row in below:
-        if len(filled(row)) == 1 and squashed(row[0]) in ALIASES["time"]:
+        if len(filled(row)) == 1 and named(row[:1], "time"):
             return [row[0], *header[1:]]
     # A date or a clock under the first price's name shows which name the header lacks.
     prices = [columns[0] for role in PRICES for columns in named(header, role)]

@@ -21,8 +21,6 @@ from pytest_wickra.datasets.times.timestamps import is_stamp
 from pytest_wickra.errors import DatasetError
 from pytest_wickra.json_text import load_json
 
-_NAME_KEYS = ("columns", "column_names", "fields")
-
 
 def is_json(text: bytes) -> bool:
     """Also under a comment or a code fence, so that the complaint is about that."""
@@ -109,11 +107,11 @@ def _from_rows(names: list[str] | None, rows: list[Any], index: Any = None) -> R
 
 def _from_named_rows(value: dict[str, Any]) -> RawTable | None:
     """Rows with their names beside them, as pandas' `split` has it."""
-    names = next((value[key] for key in _NAME_KEYS if value.get(key)), None)
+    names = next(
+        (value[key] for key in ("columns", "column_names", "fields") if value.get(key)), None
+    )
     rows = value.get("data")
-    if not (isinstance(names, list) and isinstance(rows, list) and rows):
-        return None
-    if not isinstance(rows[0], list):
+    if not (isinstance(names, list) and isinstance(rows, list) and rows and type(rows[0]) is list):
         return None
     names = [str(name.get("name") if isinstance(name, dict) else name) for name in names]
     return _from_rows(names, rows, value.get("index"))
@@ -177,10 +175,9 @@ def _table(names: list[str] | None, columns: list[list[Any]], index: Any = None)
         if len(index) != count:
             raise DatasetError(f"the index has {len(index)} values for {count} rows")
         names, columns = ["", *names], [index, *columns]
-    values = tuple(pa.chunked_array([_array(cells)]) for cells in columns)
-    return RawTable(
-        None if names is None else tuple(names), values, Places.counting("row", 1, count)
-    )
+    values = [pa.chunked_array([_array(cells)]) for cells in columns]
+    places = Places.counting("row", 1, count)
+    return RawTable(None if names is None else tuple(names), values, places)
 
 
 def _array(cells: list[Any]) -> pa.Array:

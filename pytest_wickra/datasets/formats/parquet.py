@@ -15,17 +15,9 @@ from pytest_wickra.datasets.notes import Notes, Places, first
 from pytest_wickra.datasets.raw_table import RawTable
 from pytest_wickra.errors import DatasetError
 
-# pandas counts periods from 0. By frequency: NumPy's unit, a period's length, where 0 starts.
-_PERIODS = {
-    "s|S": ("s", 1, 0),
-    "min|T": ("m", 1, 0),
-    "h|H": ("h", 1, 0),
-    "D": ("D", 1, 0),
-    "W-SUN": ("D", 7, -10),
-    "M": ("M", 1, 0),
-    "Q-DEC": ("M", 3, 0),
-    "[YA]-DEC": ("Y", 1, 0),
-}
+# pandas stores a period as a count since 1970. These are its frequencies in NumPy's units.
+_PERIODS = {"s": "s", "min": "m", "h": "h", "D": "D", "M": "M", "Q-DEC": "3M", "Y-DEC": "Y"}
+_PERIODS |= {"S": "s", "T": "m", "H": "h", "A-DEC": "Y", "W-SUN": "7D"}
 
 
 def read_arrow_file(data: bytes, notes: Notes) -> RawTable | Candles:
@@ -33,7 +25,10 @@ def read_arrow_file(data: bytes, notes: Notes) -> RawTable | Candles:
     kind = "Parquet" if data.startswith(b"PAR1") else "Feather"
     notes.inferred.append(kind)
     try:
-        return _parquet(data, notes) if kind == "Parquet" else _feather(data, notes)
+        if kind == "Parquet":
+            return _parquet(data, notes)
+        file = pa.ipc.open_file(pa.BufferReader(data))
+        return _table(file.schema, map(file.get_batch, range(file.num_record_batches)), notes)
     except (pa.ArrowException, OSError, ValueError) as error:
         raise DatasetError(f"the {kind} file is damaged or cut short ({error})") from None
 
@@ -58,13 +53,8 @@ def _checked(candles: Candles, notes: Notes) -> Candles:
     places = Places.counting("candle", 1, len(candles))
     for column in candles.columns():
         if not (finite := np.isfinite(column)).all():
-            raise DatasetError(f"{places.of(first(~finite))}: a value is not a finite number")
+            raise places.refusal(first(~finite), "a value is not a finite number")
     return checked_candles(candles.columns(), places, notes)
-
-
-def _feather(data: bytes, notes: Notes) -> RawTable:
-    file = pa.ipc.open_file(pa.BufferReader(data))
-    return _table(file.schema, map(file.get_batch, range(file.num_record_batches)), notes)
 
 
 def _table(schema: pa.Schema, batches: Iterable[pa.RecordBatch], notes: Notes) -> RawTable:
@@ -83,15 +73,15 @@ def _table(schema: pa.Schema, batches: Iterable[pa.RecordBatch], notes: Notes) -
     pandas_types = {column.get("field_name"): column.get("numpy_type") for column in described}
     columns = pa.Table.from_batches(kept, schema).columns
     values = map(_periods_as_times, columns, map(pandas_types.get, schema.names))
-    return RawTable(names, tuple(values), Places.counting("row", 1, rows))
+    return RawTable(names, list(values), Places.counting("row", 1, rows))
 
 
 def _periods_as_times(column: pa.ChunkedArray, pandas_type: object) -> pa.ChunkedArray:
-    for frequency, (unit, length, start) in _PERIODS.items():
-        if re.fullmatch(rf"period\[\d*({frequency})\]", str(pandas_type)) and not column.null_count:
-            counts = arrays.to_numpy(column.cast(pa.int64()).combine_chunks(), np.int64)
-            seconds = (counts * length + start).astype(f"M8[{unit}]").astype("M8[s]")
-            return pa.chunked_array([arrays.from_numpy(seconds.view(np.int64))]).cast(
-                "timestamp[s]"
-            )
-    return column
+    period = re.fullmatch(r"period\[\d*(.+)\]", str(pandas_type))
+    if not period or period[1] not in _PERIODS or column.null_count:
+        return column
+    counts = arrays.to_numpy(column.cast(pa.int64()).combine_chunks(), np.int64)
+    starts = counts.astype(f"M8[{_PERIODS[period[1]]}]").astype("M8[s]")
+    if period[1] == "W-SUN":
+        starts -= np.timedelta64(10, "D")  # Its week 0 began on Monday, 22 December 1969.
+    return pa.chunked_array([arrays.from_numpy(starts.view(np.int64)).cast("timestamp[s]")])

@@ -1,15 +1,17 @@
 """From a text file's bytes to UTF-8, and what to say of a file that is no text."""
 
 import re
+from math import inf
 
-import charset_normalizer
+from charset_normalizer import CharsetMatch, from_bytes
 
 from pytest_wickra.datasets.notes import Notes
 from pytest_wickra.errors import DatasetError
 
-# Candle files have too few letters to choose among more. GB2312 stands for GBK, whose further
-# characters would also fit Western words; Latin-1 fits any bytes.
-_ENCODINGS = "ascii utf_8 utf_16 utf_16_le utf_16_be utf_32 cp1252 gb2312 latin_1"
+# A table has too few letters for statistics, so of the encodings that fit, the first here counts.
+# GB2312 stands for GBK, whose further characters would also fit Western words.
+_NARROW = ["ascii", "utf_8", "gb2312", "cp1252", "latin_1"]
+_WIDE = ["utf_32", "utf_16", "utf_16_le", "utf_16_be"]
 _NOT_TABLES = {
     rb"7z\xbc\xaf|Rar!|(?s:.{257})ustar": "an archive; unpack it, or use .gz or .zip",
     rb"\x89HDF|\x80[\x02-\x05]|SQLite format|%PDF|FEA1": "a format that is not read; export as CSV",
@@ -40,12 +42,8 @@ def utf8_text(data: bytes, encoding: str | None, notes: Notes) -> bytes:
 
 def _decoded(data: bytes, encoding: str | None, notes: Notes) -> str:
     if encoding is None:
-        encoding = charset_normalizer.from_bytes(
-            data,
-            cp_isolation=_ENCODINGS.split(),
-            threshold=float("inf"),
-            preemptive_behaviour=False,
-        )[0].encoding
+        fitting = from_bytes(data, cp_isolation=_NARROW + _WIDE, threshold=inf)
+        encoding = min(fitting, key=_rank).encoding
         if encoding not in ("ascii", "utf_8"):
             notes.inferred.append(f"encoding {encoding}")
     try:
@@ -56,3 +54,9 @@ def _decoded(data: bytes, encoding: str | None, notes: Notes) -> str:
     except (LookupError, ValueError):
         cause = f"{encoding!r} is not an encoding"
     raise DatasetError(f"{cause}; set the option encoding to the file's, such as 'shift_jis'")
+
+
+def _rank(match: CharsetMatch) -> tuple[bool, int]:
+    """Wide text that is read as narrow is full of NULs."""
+    order = _NARROW.index(match.encoding) if match.encoding in _NARROW else len(_NARROW)
+    return "\0" in str(match)[:20], order

@@ -3,12 +3,13 @@
 import datetime as dt
 import re
 import unicodedata
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
 
 from pytest_wickra.datasets import arrays
-from pytest_wickra.datasets.notes import Notes, first, quoted
+from pytest_wickra.datasets.notes import Notes, first
 from pytest_wickra.datasets.raw_table import Column
 from pytest_wickra.datasets.times import Integers
 
@@ -34,7 +35,6 @@ _FILLER = re.compile(
 )
 _PART = re.compile(r"[0-9]+|[a-z]+|[^\s,./'年月日-]")
 _UNIX_DAY_ZERO = dt.date(1970, 1, 1).toordinal()
-FIRST_TWO_DIGIT_YEAR = 1950
 
 
 def is_date(text: str) -> bool:
@@ -42,7 +42,7 @@ def is_date(text: str) -> bool:
 
 
 def full_year(two_digits: Any) -> Any:
-    return FIRST_TWO_DIGIT_YEAR + (two_digits - FIRST_TWO_DIGIT_YEAR) % 100
+    return 1950 + (two_digits - 1950) % 100
 
 
 def read_dates(column: Column, order: str | None, notes: Notes) -> Integers:
@@ -52,17 +52,17 @@ def read_dates(column: Column, order: str | None, notes: Notes) -> Integers:
     rows = np.unique(index, return_index=True)[1].tolist()
     for row, reading in zip(rows, readings, strict=True):
         if not reading:
-            raise column.refusal(
-                row,
-                "is not a date or a time that can be read; "
-                "the option columns names another time column",
-            )
+            fix = "if another column has the time, name it with the option columns"
+            raise column.refusal(row, f"is not a date or a time that can be read; {fix}")
         if order and order not in reading:
             raise column.refusal(row, f"is not a {_ORDER_NAMES[order]} date, as date_order says")
     order = order or _inferred_order(column, rows, readings, notes)
     days = np.array([reading[order] for reading in readings], dtype=np.int64)
     if not re.search("[0-9]{4}", texts[0]):
-        _check_century(column, days, notes)
+        notes.inferred.append("two-digit years are 1950 to 2049")
+        if np.ptp(days) > 95 * 365:
+            cause = "has a two-digit year, in a file that seems to reach before 1950"
+            raise column.refusal(0, f"{cause}; export it with four-digit years")
     return days[index]
 
 
@@ -73,29 +73,22 @@ def _inferred_order(
     for row, reading in zip(rows, readings, strict=True):
         fitting = [order for order in orders if order in reading]
         if not fitting:
-            raise column.refusal(
-                row,
-                f"is not {_ORDER_NAMES[orders[0]]} like {quoted(column.cell(witness))} on "
-                f"{column.places.of(witness)}; a file has one date_order",
-            )
+            cause = f"is not {_ORDER_NAMES[orders[0]]} like {column.evidence(witness)}"
+            raise column.refusal(row, f"{cause}; a file has one date_order")
         if fitting != orders:
             orders, witness = fitting, row
     days = {order: np.array([reading[order] for reading in readings]) for order in orders}
     if "ymd" in days and any(_runs_more_smoothly(other, days["ymd"]) for other in days.values()):
         orders.remove("ymd")
-    chosen = days[orders[0]]
-    for other in orders[1:]:
-        if (differs := days[other] != chosen).any():
-            raise column.refusal(
-                rows[first(differs)],
-                f"is ambiguous between {_ORDER_NAMES[orders[0]]} and {_ORDER_NAMES[other]}, and no "
-                f"date in the file settles it; set the option date_order to {orders[0]!r} or "
-                f"{other!r}",
-            )
-    if len(orders) == 1:
-        evidence = f"{quoted(column.cell(witness))} on {column.places.of(witness)}"
-        notes.inferred.append(f"{_ORDER_NAMES[orders[0]]} dates, from {evidence}")
-    return orders[0]
+    chosen, *others = orders
+    for other in others:
+        if (differs := days[other] != days[chosen]).any():
+            cause = f"is ambiguous between {_ORDER_NAMES[chosen]} and {_ORDER_NAMES[other]}"
+            fix = f"set the option date_order to {chosen!r} or {other!r}"
+            raise column.refusal(rows[first(differs)], f"{cause}, and no date settles it; {fix}")
+    if not others:
+        notes.inferred.append(f"{_ORDER_NAMES[chosen]} dates, from {column.evidence(witness)}")
+    return chosen
 
 
 def _runs_more_smoothly(days: Integers, year_first: Integers) -> bool:
@@ -120,27 +113,12 @@ def check_day_and_month(days: Integers, column: Column, notes: Notes) -> None:
     swapped = (months - months % 12 + day).astype("M8[M]").astype("M8[D]").astype(np.int64)
     mended = np.where(day < 12, swapped + months % 12, days)
     if 2 * (left := steps_out_of_order(mended)) < disorder:
-        problem = column.refusal(
-            first(mended != days),
-            "is among dates that are out of order; a spreadsheet may have swapped day and month "
-            "in those up to the 12th; export the file again from its source",
-        )
+        cause = "is among dates out of order: a spreadsheet may have swapped day and month in some"
+        problem = column.refusal(first(mended != days), f"{cause}; export the file again")
         # A few dates can fall into order by chance.
         if not left and len(np.unique(days)) >= 8:
             raise problem
         notes.warnings.append(str(problem))
-
-
-def _check_century(column: Column, days: Integers, notes: Notes) -> None:
-    notes.inferred.append(
-        f"two-digit years are {FIRST_TWO_DIGIT_YEAR} to {FIRST_TWO_DIGIT_YEAR + 99}"
-    )
-    if np.ptp(days) > 95 * 365:
-        raise column.refusal(
-            0,
-            f"has a two-digit year, in a file that seems to reach before {FIRST_TWO_DIGIT_YEAR}; "
-            "export it with four-digit years",
-        )
 
 
 def _readings(text: str) -> dict[str, int]:
@@ -149,12 +127,10 @@ def _readings(text: str) -> dict[str, int]:
     for order, (year, month, day) in _arrangements(_parts(text)).items():
         if len(year) not in (2, 4) or max(len(month), len(day)) > 2:
             continue
-        try:
-            number = full_year(int(year)) if len(year) == 2 else int(year)
-            if 1000 <= number < 9000:
+        number = full_year(int(year)) if len(year) == 2 else int(year)
+        if 1000 <= number < 9000:
+            with suppress(ValueError):
                 days[order] = dt.date(number, int(month), int(day)).toordinal() - _UNIX_DAY_ZERO
-        except ValueError:
-            continue
     return days
 
 

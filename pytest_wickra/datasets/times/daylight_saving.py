@@ -3,7 +3,7 @@
 import datetime as dt
 
 import numpy as np
-import tzdata
+from tzdata import IANA_VERSION
 
 from pytest_wickra.datasets.raw_table import Column
 from pytest_wickra.datasets.times import DAY, Integers
@@ -23,11 +23,9 @@ def utc_offsets(
     for row in np.flatnonzero((at_start != at_end)[day_of_row]).tolist():
         before, after = (_offset(zone, int(wall[row]), fold) for fold in (0, 1))
         if before < after:
-            raise column.refusal(
-                row,
-                f"does not exist in {zone} on that day (clocks went forward, by tzdata "
-                f"{tzdata.IANA_VERSION}); check the option timezone, which also takes '-05:00'",
-            )
+            cause = f"does not exist in {zone} (clocks went forward, by tzdata {IANA_VERSION})"
+            fix = "check the option timezone, which also takes a fixed offset such as '-05:00'"
+            raise column.refusal(row, f"{cause}; {fix}")
         if before > after:
             repeated.setdefault(int(day_of_row[row]), []).append(row)
         offsets[row] = before
@@ -58,18 +56,13 @@ def _second_pass(
     steps_back = np.flatnonzero(np.diff(wall[rows]) <= 0)
     if len(steps_back) == 1:
         return rows[steps_back[0] + 1 :]
+    twice = "occurs twice (clocks went back)"
     if len(steps_back):
-        raise column.refusal(
-            rows[0],
-            "occurs twice (clocks went back), and the order of the rows does not tell the two "
-            "hours apart; export the times in UTC or with their offsets",
-        )
+        cause = f"{twice}, and the order of the rows does not tell the two hours apart"
+        raise column.refusal(rows[0], f"{cause}; export the times in UTC or with their offsets")
     if repeated_hour is None:
-        raise column.refusal(
-            rows[0],
-            "occurs twice (clocks went back), and the file has only one of the two; "
-            "set the option repeated_hour to 'first' or 'second'",
-        )
+        fix = "set the option repeated_hour to 'first' or 'second'"
+        raise column.refusal(rows[0], f"{twice}, and the file has only one of the two; {fix}")
     return rows if repeated_hour == "second" else []
 
 

@@ -110,33 +110,29 @@ def _went_through_float32(top: NDArray[Any], micros: Integers) -> bool:
     """Each epoch is a float32, in full or in its shortest digits, and some are off the minute."""
     narrow = top.astype(np.float32)
     fits = (narrow == top) | (narrow.astype(str).astype(np.float64) == top)
-    return bool(
-        len(top) > 2 and fits.all() and top.min() > 2**24 and (micros % (60 * MICROS)).any()
-    )
+    is_off_the_minute = (micros % (60 * MICROS)).any()
+    return bool(len(top) > 2 and fits.all() and top.min() > 2**24 and is_off_the_minute)
 
 
 def _advice(column: Column) -> str:
     """Tries each option, and names those that give a sound series."""
-    layout_orders = [o for o in ("ymd", "dmy", "mdy") if digit_layout(time_numbers(column), o)]
-    trials = [(None, order) for order in layout_orders] + [
-        (u, None) for u in (*_PER_SECOND, "excel")
-    ]
-    settings: dict[str, str] = {}
-    for unit, order in trials:
+    orders = [order for order in ("ymd", "dmy", "mdy") if digit_layout(time_numbers(column), order)]
+    trials: dict[str, Any] = {f"date_order to {o!r}": (None, o) for o in orders}
+    trials |= {f"time_unit to {unit!r}": (unit, None) for unit in (*_PER_SECOND, "excel")}
+    sound: dict[str, str] = {}
+    for setting, (unit, order) in trials.items():
         with suppress(DatasetError):
             seconds = number_stamps(column, unit, order, Notes()).micros // MICROS
             if _is_sound(seconds, is_epoch=unit in _PER_SECOND):
-                setting = f"time_unit to {unit!r}" if unit else f"date_order to {order!r}"
-                settings.setdefault(
-                    f" if the first row is at {shown_time(int(seconds[0]))}", setting
-                )
-    if not settings:
+                start = shown_time(int(seconds[0]))
+                sound.setdefault(start, f"{setting} if the first row is at {start}")
+    if not sound:
         return "no option makes a sound series of this column; export the times as dates"
-    return "set the option " + ", or ".join(setting + when for when, setting in settings.items())
+    return f"set the option {', or '.join(sound.values())}"
 
 
 def _is_sound(seconds: Integers, *, is_epoch: bool) -> bool:
-    steps = np.diff(np.unique(seconds))
+    steps: NDArray[Any] = np.diff(np.unique(seconds))
     # Row numbers and times of day land in 1970 too, but real bars of that age are daily.
     is_daily = len(steps) > 0 and (steps % DAY == 0).mean() > 0.5
     if is_epoch and seconds.min() < _UNAMBIGUOUS_SECONDS[0] and not is_daily:

@@ -48,19 +48,14 @@ def read_stamps(column: Column, clock: Column | None, options: ReadOptions, note
 
 
 def _read_column(column: Column, options: ReadOptions, notes: Notes) -> Stamps:
-    if pa.types.is_timestamp(column.values.type):
-        return _typed(column)
+    if pa.types.is_timestamp(kind := column.values.type):
+        micros = epoch_micros(column, arrays.to_numpy(column.values, np.int64), kind.unit, Notes())
+        if kind.tz:
+            return Stamps(micros, np.zeros_like(micros), frozenset([kind.tz]))
+        return Stamps(micros, np.full_like(micros, NO_OFFSET))
     if arrays.is_text(column.values) and not is_number(column.cell(0)):
         return _spelled(column, options.date_order, notes)
     return number_stamps(column, options.time_unit, options.date_order, notes)
-
-
-def _typed(column: Column) -> Stamps:
-    kind = column.values.type
-    micros = epoch_micros(column, arrays.to_numpy(column.values, np.int64), kind.unit, Notes())
-    if kind.tz:
-        return Stamps(micros, np.zeros_like(micros), frozenset([kind.tz]))
-    return Stamps(micros, np.full_like(micros, NO_OFFSET))
 
 
 def _spelled(column: Column, order: str | None, notes: Notes) -> Stamps:

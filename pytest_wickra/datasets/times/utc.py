@@ -43,10 +43,8 @@ def utc_seconds(
         notes.inferred.append(f"daily bars at midnight in {zone} keep their date")
         return dates
     if len(instants) > 1 and np.abs(np.diff(instants)).min() >= DAY - 3600:
-        notes.inferred.append(
-            "daily bars keep their time of day (if it is a local midnight, "
-            "the option timezone makes it the date)"
-        )
+        hint = "if it is a local midnight, the option timezone makes it the date"
+        notes.inferred.append(f"daily bars keep their time of day ({hint})")
     return instants
 
 
@@ -62,15 +60,10 @@ def opening_times(closes: Integers, column: Column, seconds: int | None, notes: 
         lengths, counts = np.unique(gaps, return_counts=True)
         if not len(gaps) or counts.argmax() != 0 or (lengths % lengths[0]).any():
             row = first(position == gaps.argmin() + 1) if len(gaps) else 0
-            raise column.refusal(
-                row,
-                "ends a bar whose length the spacing of the file does not show; "
-                "set the option bar_seconds",
-            )
+            cause = "ends a bar whose length the spacing of the file does not show"
+            raise column.refusal(row, f"{cause}; set the option bar_seconds")
         bar_length = int(lengths[0])
-        notes.inferred.append(
-            f"stamps are moved back by one bar of {bar_length / ticks:,.9g} seconds"
-        )
+        notes.inferred.append(f"stamps move back by one bar of {bar_length / ticks:,.9g} seconds")
     opens = ends - bar_length
     # A bar cut short by the end of a session opens when the one before it closes.
     opens[1:] = np.maximum(opens[1:], ends[:-1])
@@ -109,8 +102,7 @@ def _check_no_local_zone(
     """Zoneless times are UTC by default, but not against what the file itself says."""
     settle = "set the option timezone to a name like 'America/New_York' or an offset like '-05:00'"
     if remark := min(stamps.zone_names, default=zone_remark):
-        raise column.refusal(
-            first(zoneless), f"is a local time, as the file mentions {quoted(remark)}; {settle}"
-        )
+        cause = f"is a local time, as the file mentions {quoted(remark)}"
+        raise column.refusal(first(zoneless), f"{cause}; {settle}")
     if stamps.offsets[~zoneless].any():
         raise column.refusal(first(zoneless), f"has no offset, though other times do; {settle}")
