@@ -59,11 +59,10 @@ def _rows_in_order(candles: Candles, places: Places, notes: Notes) -> NDArray[np
     differ = np.any([column[earlier] != column[later] for column in candles.columns()], axis=0)
     if differ.any():
         one, other = earlier[first(differ)], later[first(differ)]
-        raise DatasetError(
-            f"{places.noun}s {places.numbers[one]} and {places.numbers[other]}: duplicate time "
-            f"{shown_time(int(candles.time[one]))} with different values; remove the wrong bar, "
-            "or name a finer time column with the option columns"
-        )
+        where = f"{places.noun}s {places.numbers[one]} and {places.numbers[other]}"
+        cause = f"duplicate time {shown_time(int(candles.time[one]))} with different values"
+        fix = "remove the wrong bar, or name a finer time column with the option columns"
+        raise DatasetError(f"{where}: {cause}; {fix}")
     if len(later):
         notes.inferred.append(f"identical duplicates dropped: {len(later):,}")
     kept: NDArray[np.intp] = order[np.concatenate([[True], ~repeats])]

@@ -74,6 +74,8 @@ class RawTable:
     header_line: int | None = None
     # A zone that the file mentions outside its rows.
     zone_remark: str | None = None
+    # Whether it is in our own format, whose integer times are kept as written.
+    is_native: bool = False
     # The rows that count, where some do not; `places` has only these.
     kept: NDArray[np.intp] | None = None
     _columns: dict[tuple[int, int | None], Column] = field(default_factory=dict, init=False)

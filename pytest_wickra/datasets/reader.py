@@ -47,7 +47,8 @@ def read_dataset(path: Path, data: bytes, digest: str, options: ReadOptions) -> 
 def _simulated(data: bytes, options: ReadOptions, notes: Notes) -> Candles:
     from pytest_wickra.market import HyperSynthReactor, SimulationManifest
 
-    _refuse_options(options)
+    if options != NO_OPTIONS:
+        raise DatasetError("simulated candles take no reading options; remove them")
     notes.inferred.append("simulated from a manifest")
     try:
         candles = HyperSynthReactor(SimulationManifest.from_json(data)).candles()
@@ -71,9 +72,6 @@ def _recorded(data: bytes, options: ReadOptions, notes: Notes) -> Candles:
         from pytest_wickra.datasets.formats.parquet import read_arrow_file
 
         table = read_arrow_file(data, notes)
-        if isinstance(table, Candles):
-            _refuse_options(options)
-            return table
     elif is_workbook(data):
         from pytest_wickra.datasets.formats.workbook import sheet_as_csv
 
@@ -82,8 +80,3 @@ def _recorded(data: bytes, options: ReadOptions, notes: Notes) -> Candles:
         text = utf8_text(data, options.encoding, notes)
         table = json_table(text, notes) if is_json(text) else delimited_table(text, options, notes)
     return table_candles(table, options, notes)
-
-
-def _refuse_options(options: ReadOptions) -> None:
-    if options != NO_OPTIONS:
-        raise DatasetError("simulated candles take no reading options; remove them")

@@ -10,10 +10,10 @@ from numpy.typing import NDArray
 from pytest_wickra.candles import COLUMNS, Candles
 from pytest_wickra.datasets import arrays
 from pytest_wickra.datasets.bar_checks import checked_candles, outside_range
+from pytest_wickra.datasets.columns import numbers
 from pytest_wickra.datasets.columns.layout import Layout, find_layout
 from pytest_wickra.datasets.columns.names import ALIASES, local_zone_in, named, squashed
-from pytest_wickra.datasets.columns.numbers import Numbers, decimal_mark, is_number, read_numbers
-from pytest_wickra.datasets.columns.scale import inferred_price_scale, scaled
+from pytest_wickra.datasets.columns.numbers import Numbers, is_number, read_numbers, scaled
 from pytest_wickra.datasets.columns.volume import read_volume
 from pytest_wickra.datasets.formats.native import AS_WRITTEN
 from pytest_wickra.datasets.notes import Notes, first, listed, quoted
@@ -39,7 +39,7 @@ def table_candles(table: RawTable, options: ReadOptions, notes: Notes) -> Candle
     if layout.ticker is not None:
         _check_one_ticker(table.column(layout.ticker))
     amounts = [table.column(at) for at in layout.prices + layout.volumes]
-    mark = options.decimal or decimal_mark(amounts, table.suggests_point, notes)
+    mark = options.decimal or numbers.decimal_mark(amounts, table.suggests_point, notes)
     prices = _read_prices(table, layout, mark, options.price_scale, notes)
     volume = read_volume(table, layout, prices, mark, options, notes)
     time = _read_times(table, layout, options, notes)
@@ -71,7 +71,11 @@ def _only_bars(table: RawTable, layout: Layout, notes: Notes) -> RawTable:
             cause = f"the {what} in column {table.label(at)} is missing"
             raise table.places.refusal(first(lacking), f"{cause}; fill it in or remove the row")
     if (dated := empty & ~missing[layout.time]).any():
-        _check_only_dates(table.column(layout.time).pick(dated))
+        time = table.column(layout.time).pick(dated)
+        # A whole bar that landed in one cell must not pass for an empty row.
+        for row, cell in enumerate(time.values.to_pylist() if arrays.is_text(time.values) else ()):
+            if sum(map(is_number, re.split(r"[\s;,|]+", cell))) >= 4:
+                raise time.refusal(row, "is not a time, and its row has no prices")
         notes.inferred.append(f"rows without prices dropped: {table.places.of_all(dated)}")
     if bars.all():
         return table
@@ -88,14 +92,6 @@ def _further_headers(table: RawTable, layout: Layout) -> NDArray[np.bool_]:
             keys = [squashed(column.cell(row)) for column in columns]
             headers[row] = all(k in ALIASES[r] for k, r in zip(keys, COLUMNS[1:], strict=False))
     return headers
-
-
-def _check_only_dates(time: Column) -> None:
-    """A whole bar that landed in one cell must not pass for an empty row."""
-    if arrays.is_text(time.values):
-        for row, cell in enumerate(time.values.to_pylist()):
-            if sum(map(is_number, re.split(r"[\s;,|]+", cell))) >= 4:
-                raise time.refusal(row, "is not a time, and its row has no prices")
 
 
 def _check_one_ticker(column: Column) -> None:
@@ -119,20 +115,38 @@ def _read_prices(
         cause = "no header, and the column order is unclear: it does not fit open, high, low, close"
         fix = 'set the option columns, like ["time", "low", "high", "open", "close", "volume"]'
         raise table.places.refusal(first(misfits), f"{cause}; {fix}")
-    if scale is None and not _is_native(table):
-        scale = inferred_price_scale(table, prices, notes)
+    if scale is None and not table.is_native:
+        scale = _inferred_price_scale(table, prices, notes)
     return [scaled(price, column, scale) for price, column in zip(prices, columns, strict=True)]
 
 
-def _is_native(table: RawTable) -> bool:
-    return bool(table.header_line) and table.names in (COLUMNS, COLUMNS[:5])
+def _inferred_price_scale(table: RawTable, prices: list[Numbers], notes: Notes) -> float | None:
+    """Scaled prices pass every other check, so large whole ones are questioned."""
+    if any((price % 1).any() for price in prices):
+        return None
+    keys = [squashed(name) for name in table.names or ()]
+    whole = f"{table.places.of(0)}: the prices are whole numbers such as {prices[3][0]:.0f}"
+    if any(key.endswith("tsevent") for key in keys) and np.abs(prices).max() >= 10**6:
+        is_databento = any(key.endswith(("rtype", "publisherid")) for key in keys)
+        remarks = notes.inferred if is_databento else notes.warnings
+        remarks.append(
+            f"{whole} beside ts_event, read in units of 1e-9; set the option price_scale to 1e-9 "
+            "if they are, or to 1 if they are not, and volume_scale if the volume is scaled too"
+        )
+        return 1e-9
+    if np.median(prices[3]) >= (10**5 if table.names else 10**4):
+        notes.warnings.append(
+            f"{whole} and may be scaled; set the option price_scale to their unit (1e-4 for "
+            "LEAN's equities) or to 1, and volume_scale if the volume is scaled too"
+        )
+    return None
 
 
 def _read_times(table: RawTable, layout: Layout, options: ReadOptions, notes: Notes) -> Integers:
     column = table.column(layout.time)
     if pa.types.is_float32(table.values[layout.time].type) and (time_numbers(column) % DAY).any():
         raise column.refusal(0, ROUNDED_BY_FLOAT32)
-    as_written = _is_native(table) and not (options.time_unit or options.date_order)
+    as_written = table.is_native and not (options.time_unit or options.date_order)
     time = column.integers() if as_written else None
     if options.time_unit == "as_written":
         time = time_numbers(column)
@@ -145,7 +159,8 @@ def _read_times(table: RawTable, layout: Layout, options: ReadOptions, notes: No
         stamps = read_stamps(column, clock, options, notes)
         if layout.other_date is not None:
             _check_dates_agree(table, layout.time, layout.other_date, options)
-        remark = table.zone_remark or local_zone_in((clock or column).label) or _zone_column(table)
+        zones = [table.sample(columns[0]) for columns in named(table.names or (), "zone")]
+        remark = table.zone_remark or local_zone_in((clock or column).label, *zones[:1])
         time = utc_seconds(stamps, column, remark, options, notes)
         if stamps.dates_only:
             return time  # A date names the bar's day, whichever end of it is meant.
@@ -166,8 +181,3 @@ def _check_dates_agree(table: RawTable, time_at: int, date_at: int, options: Rea
         cause = f"is far from {quoted(date.cell(first(apart)))} in column {date.label}"
         fix = 'say which is the time of the bar with the option columns, like {"time": "NAME"}'
         raise time.refusal(first(apart), f"{cause}; {fix}")
-
-
-def _zone_column(table: RawTable) -> str | None:
-    columns = named(table.names or (), "zone")
-    return local_zone_in(table.sample(columns[0][0])) if columns else None

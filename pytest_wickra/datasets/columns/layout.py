@@ -96,10 +96,8 @@ def _price_columns(table: RawTable, names: list[str], stated: dict[str, int]) ->
     repeated = [columns for columns in best.values() if len(columns) > 1]
     repeated += [[f["close"]] for key, f in families.items() if key == "1" and wanted]
     if repeated:
-        raise DatasetError(
-            f"more than one column is called {table.label(repeated[0][0])}, as with more than one "
-            "ticker; keep one, or give positions with the option columns"
-        )
+        cause = f"more than one column is called {table.label(repeated[0][0])}, as with two tickers"
+        raise DatasetError(f"{cause}; keep one, or give positions with the option columns")
     if len(best) == len(wanted):
         return {role: columns[0] for role, columns in best.items()}
     unadjusted = [family for key, family in families.items() if "adj" not in key]
@@ -109,10 +107,8 @@ def _price_columns(table: RawTable, names: list[str], stated: dict[str, int]) ->
         return chosen[0]
     if chosen:
         closes = [names[family["close"]] for family in chosen]
-        raise DatasetError(
-            f"more than one ticker or set of prices ({listed(closes)}); choose one with the option "
-            f'columns, like {{"close": "{closes[0]}"}}'
-        )
+        fix = f'choose one with the option columns, like {{"close": "{closes[0]}"}}'
+        raise DatasetError(f"more than one ticker or set of prices ({listed(closes)}); {fix}")
     raise _no_column(table, next(role for role in wanted if role not in best))
 
 
@@ -158,7 +154,9 @@ def _volume_columns(names: list[str]) -> list[int]:
 def _by_position(table: RawTable, stated: dict[str, int]) -> Layout:
     """Time, open, high, low, close and volume, after any ticker or row number."""
     samples = [table.sample(at) for at in range(len(table.values))]
-    time, clock = _stated_times(stated) or _leading_times(samples)
+    stamp = next((at for at, cell in enumerate(samples[:3]) if is_stamp(cell)), 0)
+    has_clock = stamp + 1 < len(samples) and is_clock(samples[stamp + 1])
+    time, clock = _stated_times(stated) or (stamp, stamp + 1 if has_clock else None)
     start = max(time, clock or 0) + 1
     words = [at for at, cell in enumerate(samples[:time]) if _is_word(cell)]
     # After the time, a word is a ticker only if it stays one; else it is a damaged price.
@@ -174,12 +172,6 @@ def _by_position(table: RawTable, stated: dict[str, int]) -> Layout:
     volumes = (after,) if after < len(samples) and after not in (time, clock) else ()
     assumed = not all(role in stated for role in PRICES)
     return Layout(time, clock, prices, volumes, words[0] if words else None, assumed=assumed)
-
-
-def _leading_times(samples: list[str]) -> tuple[int, int | None]:
-    time = next((at for at, cell in enumerate(samples[:3]) if is_stamp(cell)), 0)
-    has_clock = time + 1 < len(samples) and is_clock(samples[time + 1])
-    return time, (time + 1 if has_clock else None)
 
 
 def _is_word(cell: str) -> bool:

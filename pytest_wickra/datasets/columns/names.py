@@ -97,10 +97,10 @@ def is_header(cells: Sequence[str]) -> bool:
     return known >= 3 or bool(price_families(cells))
 
 
-def local_zone_in(text: str) -> str | None:
-    """A zone other than UTC that a heading such as `Time (EET)` mentions."""
-    zone = _LOCAL_ZONE.search(text.replace("_", " ") if "/" not in text else text)
-    return zone[0] if zone else None
+def local_zone_in(*texts: str) -> str | None:
+    """The first zone other than UTC that headings such as `Time (EET)` mention."""
+    zones = (_LOCAL_ZONE.search(text if "/" in text else text.replace("_", " ")) for text in texts)
+    return next((zone[0] for zone in zones if zone), None)
 
 
 def _time_key(name: str) -> str:

@@ -6,6 +6,7 @@ because 2.01 * 1e6 is not 2010000.
 
 import re
 from collections.abc import Sequence
+from fractions import Fraction
 
 import numpy as np
 import pyarrow as pa
@@ -92,6 +93,18 @@ def read_numbers(column: Column, mark: str) -> Numbers:
     if not (finite := np.isfinite(numbers)).all():
         raise column.refusal(first(~finite), "is not a finite number")
     return numbers
+
+
+def scaled(numbers: Numbers, column: Column, scale: float | None) -> Numbers:
+    """In decimal and rounded once, because 12043700 * 1e-4 is not 1204.37."""
+    if scale in (None, 1):
+        return numbers
+    if np.abs(numbers).max() > 1e250:
+        raise column.refusal(int(np.abs(numbers).argmax()), "is too large to be scaled")
+    integers = column.integers() if not column.values.null_count else None
+    exact = map(Fraction, map(repr, numbers.tolist())) if integers is None else integers.tolist()
+    numerator, denominator = Fraction(repr(scale)).as_integer_ratio()
+    return np.array([value * numerator / denominator for value in exact], np.float64)
 
 
 def _plain_numbers(cells: pa.Array) -> pa.Array | None:

@@ -7,8 +7,7 @@ import numpy as np
 
 from pytest_wickra.datasets.columns.layout import Layout
 from pytest_wickra.datasets.columns.names import ALIASES, squashed
-from pytest_wickra.datasets.columns.numbers import Numbers, read_numbers
-from pytest_wickra.datasets.columns.scale import scaled
+from pytest_wickra.datasets.columns.numbers import Numbers, read_numbers, scaled
 from pytest_wickra.datasets.notes import Notes, listed
 from pytest_wickra.datasets.options import ReadOptions
 from pytest_wickra.datasets.raw_table import Column, RawTable

@@ -10,8 +10,9 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.csv
 
+from pytest_wickra.candles import COLUMNS
 from pytest_wickra.datasets import arrays
-from pytest_wickra.datasets.columns.names import PRICES
+from pytest_wickra.datasets.columns.names import PRICES, local_zone_in, squashed
 from pytest_wickra.datasets.formats import header
 from pytest_wickra.datasets.formats.header import Heading, Row, count_numbers, filled, split_line
 from pytest_wickra.datasets.formats.truncation import check_last_field
@@ -46,9 +47,10 @@ def delimited_table(text: bytes, options: ReadOptions, notes: Notes) -> RawTable
     columns, places = _parse_regular(body, heading, above, lines) or _parse_by_line(body, heading)
     if len(text) == sum(map(len, above)) + len(body):
         check_last_field(text, heading.delimiter.encode(), len(above) + lines, notes)
+    zone = local_zone_in(*(t for t in first_lines[: len(above)] if "timezone" in squashed(t)))
     # A comma-separated file does not use the point as a thousands separator.
-    suggests_point = heading.delimiter == ","
-    return RawTable(heading.names, columns, places, suggests_point, heading.line, heading.zone)
+    has_point, is_native = heading.delimiter == ",", heading.names in (COLUMNS, COLUMNS[:5])
+    return RawTable(heading.names, columns, places, has_point, heading.line, zone, is_native)
 
 
 def _without_footer(body: bytes, heading: Heading, notes: Notes) -> bytes:

@@ -4,7 +4,7 @@ import csv
 import re
 from dataclasses import dataclass
 
-from pytest_wickra.datasets.columns.names import PRICES, is_header, local_zone_in, named, squashed
+from pytest_wickra.datasets.columns.names import PRICES, is_header, named, squashed
 from pytest_wickra.datasets.columns.numbers import is_number
 from pytest_wickra.datasets.limits import check_shape
 from pytest_wickra.datasets.notes import listed, quoted
@@ -28,7 +28,6 @@ class Heading:
     # The fields that a bar must have, and may have if a delimiter ends its line.
     fewest_fields: int
     most_fields: int
-    zone: str | None
 
 
 def split_line(line: str, delimiter: str) -> Row:
@@ -66,7 +65,7 @@ def read_heading(lines: list[str], has_positions: bool) -> Heading:
             shown = quoted(next((line for line in lines if line.strip()), ""))
             raise DatasetError(f"no table of candles found; the file starts with {shown}")
         fewest, width = len(filled(rows[start])), len(rows[start])
-        return Heading(delimiter, rows[:start], None, None, fewest, width, _zone(lines[:start]))
+        return Heading(delimiter, rows[:start], None, None, fewest, width)
     start = header + 1
     # Blank lines, and further header rows with tickers, units or the index's name.
     while start < first_bar and (_is_remark(rows[start]) or not _has_values(rows[start])):
@@ -80,8 +79,7 @@ def read_heading(lines: list[str], has_positions: bool) -> Heading:
         names = [""] * len(filled(bar))  # Which name is lacking is unknown, so none is trusted.
     # A nameless last column is only the trace of a trailing delimiter, unless the bars fill it.
     used = tuple(names[: max(len(filled(names)), len(filled(bar[: len(names)])))])
-    zone = _zone(lines[:start])
-    return Heading(delimiter, rows[:start], used, header + 1, len(used), len(names), zone)
+    return Heading(delimiter, rows[:start], used, header + 1, len(used), len(names))
 
 
 def _delimiter(lines: list[str]) -> str:
@@ -147,9 +145,3 @@ def _names(header: Row, below: list[Row], bar: Row) -> Row:
         if is_stamp(bar[at]) and (at == 0 or not is_number(bar[at])):
             return ["", *header]  # R writes no name above its row names.
     return header
-
-
-def _zone(lines: list[str]) -> str | None:
-    """From a line such as `Time zone: US/Eastern`."""
-    remarks = (line for line in lines if "timezone" in squashed(line))
-    return next(filter(None, map(local_zone_in, remarks)), None)

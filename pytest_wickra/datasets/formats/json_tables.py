@@ -3,7 +3,7 @@
 import json
 import re
 import statistics
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
 from typing import Any
@@ -28,7 +28,13 @@ def is_json(text: bytes) -> bool:
 
 
 def json_table(text: bytes, notes: Notes) -> RawTable:
-    document = _parse(text)
+    try:
+        document = load_json(text, max_depth=MAX_JSON_DEPTH, lenient=True)
+    except json.JSONDecodeError as error:
+        cause = "the JSON is truncated" if error.pos >= len(error.doc) else f"bad JSON: {error.msg}"
+        raise DatasetError(f"line {error.lineno}, column {error.colno}: {cause}") from None
+    except ValueError as error:
+        raise DatasetError(str(error)) from None
     found = list(_tables(document, ""))
     if not found:
         shown = quoted(" ".join(text[:200].decode(errors="ignore").split()))
@@ -39,16 +45,6 @@ def json_table(text: bytes, notes: Notes) -> RawTable:
     path, table = found[0]
     notes.inferred.append(f"JSON, with the candles under {path}" if path else "JSON")
     return replace(table, zone_remark=_zone_remark(document))
-
-
-def _parse(text: bytes) -> Any:
-    try:
-        return load_json(text, max_depth=MAX_JSON_DEPTH, lenient=True)
-    except json.JSONDecodeError as error:
-        cause = "the JSON is truncated" if error.pos >= len(error.doc) else f"bad JSON: {error.msg}"
-        raise DatasetError(f"line {error.lineno}, column {error.colno}: {cause}") from None
-    except ValueError as error:
-        raise DatasetError(str(error)) from None
 
 
 def _tables(value: Any, path: str) -> Iterator[tuple[str, RawTable]]:
@@ -86,7 +82,7 @@ def _is_bar(member: dict[str, Any]) -> bool:
     return is_header(list(cells)) or (numbers >= 4 and has_time)
 
 
-def _from_objects(rows: list[Any], keys: Sequence[str] | None = None) -> RawTable:
+def _from_objects(rows: list[Any], keys: list[str] | None = None) -> RawTable:
     for number, row in enumerate(rows, 1):
         if row is not None and not isinstance(row, dict):
             raise DatasetError(f"row {number}: {quoted(row)} is not an object like the others")
@@ -107,9 +103,7 @@ def _from_rows(names: list[str] | None, rows: list[Any], index: Any = None) -> R
 
 def _from_named_rows(value: dict[str, Any]) -> RawTable | None:
     """Rows with their names beside them, as pandas' `split` has it."""
-    names = next(
-        (value[key] for key in ("columns", "column_names", "fields") if value.get(key)), None
-    )
+    names = value.get("columns") or value.get("column_names") or value.get("fields")
     rows = value.get("data")
     if not (isinstance(names, list) and isinstance(rows, list) and rows and type(rows[0]) is list):
         return None

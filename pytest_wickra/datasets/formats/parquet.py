@@ -7,11 +7,10 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from pytest_wickra.candles import Candles
+from pytest_wickra.candles import COLUMNS
 from pytest_wickra.datasets import arrays
-from pytest_wickra.datasets.bar_checks import checked_candles
 from pytest_wickra.datasets.limits import check_shape, check_size
-from pytest_wickra.datasets.notes import Notes, Places, first
+from pytest_wickra.datasets.notes import Notes, Places
 from pytest_wickra.datasets.raw_table import RawTable
 from pytest_wickra.errors import DatasetError
 
@@ -20,8 +19,7 @@ _PERIODS = {"s": "s", "min": "m", "h": "h", "D": "D", "M": "M", "Q-DEC": "3M", "
 _PERIODS |= {"S": "s", "T": "m", "H": "h", "A-DEC": "Y", "W-SUN": "7D"}
 
 
-def read_arrow_file(data: bytes, notes: Notes) -> RawTable | Candles:
-    """The simulator's event files give their candles at once."""
+def read_arrow_file(data: bytes, notes: Notes) -> RawTable:
     kind = "Parquet" if data.startswith(b"PAR1") else "Feather"
     notes.inferred.append(kind)
     try:
@@ -33,7 +31,7 @@ def read_arrow_file(data: bytes, notes: Notes) -> RawTable | Candles:
         raise DatasetError(f"the {kind} file is damaged or cut short ({error})") from None
 
 
-def _parquet(data: bytes, notes: Notes) -> RawTable | Candles:
+def _parquet(data: bytes, notes: Notes) -> RawTable:
     from pytest_wickra.market.parquet import candles_from_events, is_event_file
 
     file = pq.ParquetFile(pa.BufferReader(data))
@@ -41,20 +39,12 @@ def _parquet(data: bytes, notes: Notes) -> RawTable | Candles:
     check_size(sum(group.total_byte_size for group in groups), "the unpacked file")
     if is_event_file(file.schema_arrow):
         notes.inferred.append("the candles of a simulator's events")
-        return _checked(candles_from_events(pa.BufferReader(data)), notes)
+        if not len(candles := candles_from_events(pa.BufferReader(data))):
+            raise DatasetError("simulated events, but no candles among them")
+        values = [pa.chunked_array([arrays.from_numpy(column)]) for column in candles.columns()]
+        return RawTable(COLUMNS, values, Places.counting("candle", 1, len(candles)), is_native=True)
     check_shape(file.metadata.num_rows, file.metadata.num_columns)
     return _table(file.schema_arrow, file.iter_batches(), notes)
-
-
-def _checked(candles: Candles, notes: Notes) -> Candles:
-    """An event file may have been filtered or edited since the simulator wrote it."""
-    if not len(candles):
-        raise DatasetError("simulated events, but no candles among them")
-    places = Places.counting("candle", 1, len(candles))
-    for column in candles.columns():
-        if not (finite := np.isfinite(column)).all():
-            raise places.refusal(first(~finite), "a value is not a finite number")
-    return checked_candles(candles.columns(), places, notes)
 
 
 def _table(schema: pa.Schema, batches: Iterable[pa.RecordBatch], notes: Notes) -> RawTable:

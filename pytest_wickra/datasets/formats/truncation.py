@@ -18,7 +18,5 @@ def check_last_field(text: bytes, delimiter: bytes, line: int, notes: Notes) -> 
     if last.count(b'"') % 2 or (length == 0 and min(lengths, default=0) > 0):
         raise DatasetError(f"line {line}: the last row is truncated; download the file again")
     if len(lengths) >= _FEWEST_ROWS_COMPARED and length < min(lengths):
-        notes.warnings.append(
-            f"line {line}: the file may be truncated, as it stops in a value shorter than any "
-            "above it; if the value is whole, end its line"
-        )
+        cause = "the file may be truncated, as it stops in a value shorter than any above it"
+        notes.warnings.append(f"line {line}: {cause}; if the value is whole, end its line")

@@ -37,10 +37,6 @@ _PART = re.compile(r"[0-9]+|[a-z]+|[^\s,./'年月日-]")
 _UNIX_DAY_ZERO = dt.date(1970, 1, 1).toordinal()
 
 
-def is_date(text: str) -> bool:
-    return bool(_readings(text))
-
-
 def full_year(two_digits: Any) -> Any:
     return 1950 + (two_digits - 1950) % 100
 
@@ -48,7 +44,7 @@ def full_year(two_digits: Any) -> Any:
 def read_dates(column: Column, order: str | None, notes: Notes) -> Integers:
     """Days since 1970. Each different date is parsed once, however many bars it has."""
     texts, index = arrays.distinct(column.values)
-    readings = [_readings(text) for text in texts]
+    readings = [date_readings(text) for text in texts]
     rows = np.unique(index, return_index=True)[1].tolist()
     for row, reading in zip(rows, readings, strict=True):
         if not reading:
@@ -99,7 +95,7 @@ def _runs_more_smoothly(days: Integers, year_first: Integers) -> bool:
 
 
 def steps_out_of_order(times: Integers) -> int:
-    """Whether the file runs oldest or newest first."""
+    """How many steps go against the file's direction, which may be newest first."""
     steps = np.diff(times)
     return int(min((steps < 0).sum(), (steps > 0).sum()))
 
@@ -121,10 +117,10 @@ def check_day_and_month(days: Integers, column: Column, notes: Notes) -> None:
         notes.warnings.append(str(problem))
 
 
-def _readings(text: str) -> dict[str, int]:
+def date_readings(text: str) -> dict[str, int]:
     """The day that the text names under each order that makes it a real date."""
     days = {}
-    for order, (year, month, day) in _arrangements(_parts(text)).items():
+    for order, (year, month, day) in _arrangements(text).items():
         if len(year) not in (2, 4) or max(len(month), len(day)) > 2:
             continue
         number = full_year(int(year)) if len(year) == 2 else int(year)
@@ -134,17 +130,12 @@ def _readings(text: str) -> dict[str, int]:
     return days
 
 
-def _parts(text: str) -> list[str]:
-    if len(text) > 60:
-        return []
-    if not text.isascii():
-        letters = unicodedata.normalize("NFKD", text)
-        text = "".join(letter for letter in letters if not unicodedata.combining(letter))
-    return _PART.findall(_FILLER.sub(" ", text.lower()))
-
-
-def _arrangements(parts: list[str]) -> dict[str, tuple[str, str, str]]:
+def _arrangements(text: str) -> dict[str, tuple[str, str, str]]:
     """Year, month and day under each order. A date that explains itself is the same under all."""
+    if len(text) > 60:
+        return {}
+    plain = "".join(c for c in unicodedata.normalize("NFKD", text) if not unicodedata.combining(c))
+    parts = _PART.findall(_FILLER.sub(" ", plain.lower()))
     named = [at for at, part in enumerate(parts) if part in _MONTHS]
     parts = [str(_MONTHS.get(part, part)) for part in parts]
     if len(named) > 1 or not all(part.isascii() and part.isdigit() for part in parts):
@@ -152,9 +143,8 @@ def _arrangements(parts: list[str]) -> dict[str, tuple[str, str, str]]:
     match parts:
         case [digits] if len(digits) == 8 and digits[:2] in ("18", "19", "20", "21"):
             return dict.fromkeys(_ORDER_NAMES, (digits[:4], digits[4:6], digits[6:]))
-        case [year, month] if len(year) == 4:
-            return dict.fromkeys(_ORDER_NAMES, (year, month, "1"))
-        case [month, year] if len(year) == 4:
+        case [one, other] if 4 in (len(one), len(other)):
+            month, year = sorted(parts, key=len)
             return dict.fromkeys(_ORDER_NAMES, (year, month, "1"))
         case [year, month, day] if len(year) == 4 and named in ([], [1]):
             return dict.fromkeys(_ORDER_NAMES, (year, month, day))

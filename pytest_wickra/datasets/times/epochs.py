@@ -12,8 +12,7 @@ from pytest_wickra.datasets.columns.numbers import is_number, read_numbers
 from pytest_wickra.datasets.notes import Notes, first
 from pytest_wickra.datasets.raw_table import Column
 from pytest_wickra.datasets.times import DAY, MICROS, NO_OFFSET, Integers, Stamps
-from pytest_wickra.datasets.times.dates import steps_out_of_order
-from pytest_wickra.datasets.times.digits import digit_layout, digit_micros
+from pytest_wickra.datasets.times.dates import full_year, steps_out_of_order
 from pytest_wickra.errors import DatasetError
 
 _PER_SECOND = {"s": 1, "ms": 10**3, "us": 10**6, "ns": 10**9}
@@ -23,6 +22,8 @@ _UNAMBIGUOUS_SECONDS = (10**8, 10**10)
 _LIKELY_SECONDS = (-631_152_000, 2_208_988_800)
 _LARGEST_SECONDS = 2 * 10**11
 _EXCEL_DAY_OF_1970 = 25_569
+_DATES = {"ymd": ["YYMMDD"], "dmy": ["DDMMYYYY", "DDMMYY"], "mdy": ["MMDDYYYY", "MMDDYY"]}
+_CLOCKS = ("", "hh", "hhmm", "hhmmss", "hhmmssfff")
 ROUNDED_BY_FLOAT32 = "was rounded, as float32 cannot hold these times; export them as integers"
 
 
@@ -47,10 +48,13 @@ def number_stamps(column: Column, unit: str | None, order: str | None, notes: No
     numbers = time_numbers(column)
     no_offsets = np.full(len(numbers), NO_OFFSET, np.int64)
     if unit == "excel":
-        micros = _excel_micros(column, numbers)
+        # Spreadsheets count a 29 February 1900 that did not exist, so earlier serials are off.
+        if (outside := (numbers < 61) | (numbers > 110_000)).any():
+            raise column.refusal(first(outside), "is not a spreadsheet's serial date")
+        micros = np.rint((numbers - _EXCEL_DAY_OF_1970) * DAY).astype(np.int64) * MICROS
         return Stamps(micros, no_offsets, dates_only=numbers.dtype.kind == "i")
-    if not unit and (layout := digit_layout(numbers, order)):
-        micros, valid = digit_micros(numbers, layout)
+    if not unit and (layout := _digit_layout(numbers, order)):
+        micros, valid = _digit_micros(numbers, layout)
         if not valid.all():
             raise column.refusal(first(~valid), f"is not a date like the others ({layout})")
         may_be_epoch = len(layout) == 10 or (len(layout) == 12 and not (numbers % 1000).any())
@@ -60,8 +64,11 @@ def number_stamps(column: Column, unit: str | None, order: str | None, notes: No
         notes.inferred.append(f"times are written as {layout}")
         return Stamps(micros, no_offsets, dates_only=layout.isupper())
     micros = epoch_micros(column, numbers, unit, notes)
-    if _went_through_float32(numbers[:100], micros):
-        raise column.refusal(first(micros % (60 * MICROS) != 0), ROUNDED_BY_FLOAT32)
+    # Each is a float32, in full or in its shortest digits, and that has put some off the minute.
+    top, narrow = numbers[:100], numbers[:100].astype(np.float32)
+    is_narrow = (top > 2**24) & ((narrow == top) | (narrow.astype(str).astype(np.float64) == top))
+    if len(top) > 2 and is_narrow.all() and (moved := micros % (60 * MICROS) != 0).any():
+        raise column.refusal(first(moved), ROUNDED_BY_FLOAT32)
     return Stamps(micros, np.zeros_like(micros))
 
 
@@ -80,12 +87,35 @@ def epoch_micros(column: Column, numbers: NDArray[Any], unit: str | None, notes:
     return micros
 
 
-def _excel_micros(column: Column, days: NDArray[Any]) -> Integers:
-    # Spreadsheets count a 29 February 1900 that did not exist, so earlier serials are off by a day.
-    if (outside := (days < 61) | (days > 110_000)).any():
-        raise column.refusal(first(outside), "is not a spreadsheet's serial date")
-    seconds: Integers = np.rint((days - _EXCEL_DAY_OF_1970) * DAY).astype(np.int64)
-    return seconds * MICROS
+def _digit_layout(numbers: Integers, order: str | None) -> str | None:
+    """The first layout, such as `YYMMDDhhmm`, in which nearly all the numbers are times."""
+    if numbers.dtype.kind != "i" or numbers.min() <= 0:
+        return None
+    length, sample = len(str(numbers.max())), numbers[:: len(numbers) // 500 + 1]
+    dates = _DATES[order] if order else [date for each in _DATES.values() for date in each]
+    if not order and length > 8 and not (sample % 60).any():
+        dates = []  # Epochs on whole minutes may look like such digits, but only by chance.
+    for layout in (date + clock for date in ["YYYYMMDD", *dates] for clock in _CLOCKS):
+        # A number has lost its leading zero.
+        if len(layout) - length in (0, 1) and _digit_micros(sample, layout)[1].mean() > 0.9:
+            return layout
+    return "YYYYMMDD" if length == 8 and _digit_micros(sample, "YYYYMMDD")[1].any() else None
+
+
+def _digit_micros(numbers: Integers, layout: str) -> tuple[Integers, NDArray[np.bool_]]:
+    """The times on the wall clock, and which of them exist."""
+    year, month, day, hour, minute, second, milli = (
+        numbers // 10 ** (len(layout) - 1 - layout.rfind(letter)) % 10 ** layout.count(letter)
+        for letter in "YMDhmsf"
+    )
+    if "YYYY" not in layout:
+        year = full_year(year)
+    months = ((year - 1970) * 12 + month - 1).astype("datetime64[M]")
+    days = months.astype("datetime64[D]") + (day - 1).astype("timedelta64[D]")
+    valid = (year >= 1800) & (year < 2200) & (month >= 1) & (month <= 12)
+    valid &= (days.astype("datetime64[M]") == months) & (hour < 24) & (minute < 60) & (second < 60)
+    seconds = days.astype(np.int64) * DAY + hour * 3600 + minute * 60 + second
+    return seconds * MICROS + milli * 1000, valid
 
 
 def _inferred_units(column: Column, numbers: NDArray[Any], notes: Notes) -> Integers:
@@ -106,17 +136,11 @@ def _inferred_units(column: Column, numbers: NDArray[Any], notes: Notes) -> Inte
     return per_second
 
 
-def _went_through_float32(top: NDArray[Any], micros: Integers) -> bool:
-    """Each epoch is a float32, in full or in its shortest digits, and some are off the minute."""
-    narrow = top.astype(np.float32)
-    fits = (narrow == top) | (narrow.astype(str).astype(np.float64) == top)
-    is_off_the_minute = (micros % (60 * MICROS)).any()
-    return bool(len(top) > 2 and fits.all() and top.min() > 2**24 and is_off_the_minute)
-
-
 def _advice(column: Column) -> str:
     """Tries each option, and names those that give a sound series."""
-    orders = [order for order in ("ymd", "dmy", "mdy") if digit_layout(time_numbers(column), order)]
+    orders = [
+        order for order in ("ymd", "dmy", "mdy") if _digit_layout(time_numbers(column), order)
+    ]
     trials: dict[str, Any] = {f"date_order to {o!r}": (None, o) for o in orders}
     trials |= {f"time_unit to {unit!r}": (unit, None) for unit in (*_PER_SECOND, "excel")}
     sound: dict[str, str] = {}

@@ -13,7 +13,7 @@ from pytest_wickra.datasets.notes import Notes
 from pytest_wickra.datasets.options import ReadOptions
 from pytest_wickra.datasets.raw_table import Column
 from pytest_wickra.datasets.times import DAY_MICROS, NO_OFFSET, Stamps
-from pytest_wickra.datasets.times.dates import check_day_and_month, is_date, read_dates
+from pytest_wickra.datasets.times.dates import check_day_and_month, date_readings, read_dates
 from pytest_wickra.datasets.times.epochs import epoch_micros, number_stamps
 from pytest_wickra.datasets.times.time_of_day import read_clocks
 
@@ -30,7 +30,7 @@ def is_stamp(cell: str) -> bool:
         return True
     if len(cell) > 100 or is_number(cell):
         return False
-    return is_date(re.split(_clock_start(cell), cell, maxsplit=1)[0])
+    return bool(date_readings(re.split(_clock_start(cell), cell, maxsplit=1)[0]))
 
 
 def read_stamps(column: Column, clock: Column | None, options: ReadOptions, notes: Notes) -> Stamps:

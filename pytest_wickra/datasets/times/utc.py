@@ -5,7 +5,6 @@ from zoneinfo import ZoneInfo
 
 import numpy as np
 import tzdata
-from numpy.typing import NDArray
 
 from pytest_wickra.datasets.notes import Notes, first, listed, quoted
 from pytest_wickra.datasets.options import ReadOptions, find_zone
@@ -31,7 +30,13 @@ def utc_seconds(
         local = column.pick(zoneless)
         offsets[zoneless] = utc_offsets(wall[zoneless], zone, local, options.repeated_hour)
     elif zoneless.any():
-        _check_no_local_zone(stamps, zoneless, column, zone_remark)
+        # They are UTC by default, but not against what the file itself says.
+        fix = "set the option timezone to a name like 'America/New_York' or an offset like '-05:00'"
+        if remark := min(stamps.zone_names, default=zone_remark):
+            cause = f"is a local time, as the file mentions {quoted(remark)}"
+            raise column.refusal(first(zoneless), f"{cause}; {fix}")
+        if stamps.offsets[~zoneless].any():
+            raise column.refusal(first(zoneless), f"has no offset, though other times do; {fix}")
         notes.inferred.append("times have no zone: read as UTC (the option timezone sets another)")
         offsets[:] = 0
     instants = wall - offsets
@@ -94,15 +99,3 @@ def _zone(stamps: Stamps, options: ReadOptions) -> dt.tzinfo | None:
     # Abbreviations are not looked up: CST and IST each stand for three zones.
     written = find_zone(regions[0]) if regions else None
     return written or (find_zone(options.timezone) if options.timezone else None)
-
-
-def _check_no_local_zone(
-    stamps: Stamps, zoneless: NDArray[np.bool_], column: Column, zone_remark: str | None
-) -> None:
-    """Zoneless times are UTC by default, but not against what the file itself says."""
-    settle = "set the option timezone to a name like 'America/New_York' or an offset like '-05:00'"
-    if remark := min(stamps.zone_names, default=zone_remark):
-        cause = f"is a local time, as the file mentions {quoted(remark)}"
-        raise column.refusal(first(zoneless), f"{cause}; {settle}")
-    if stamps.offsets[~zoneless].any():
-        raise column.refusal(first(zoneless), f"has no offset, though other times do; {settle}")
