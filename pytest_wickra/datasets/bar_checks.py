@@ -71,10 +71,8 @@ def _rows_in_order(candles: Candles, places: Places, notes: Notes) -> NDArray[np
     return kept
 
 
+@np.errstate(over="ignore")
 def _look_swapped(open_: NDArray[Any], close: NDArray[Any]) -> bool:
     """A bar opens near the last close. With the two swapped, it closes near the last open."""
-    if len(open_) < _FEWEST_BARS_TO_SEE_A_SWAP:
-        return False
-    with np.errstate(over="ignore"):
-        gap, gap_if_swapped = np.abs(open_[1:] - close[:-1]), np.abs(close[1:] - open_[:-1])
-        return bool(np.count_nonzero(3 * gap_if_swapped < gap) > 0.7 * len(gap))
+    gap, gap_if_swapped = np.abs(open_[1:] - close[:-1]), np.abs(close[1:] - open_[:-1])
+    return len(open_) >= _FEWEST_BARS_TO_SEE_A_SWAP and (3 * gap_if_swapped < gap).mean() > 0.7

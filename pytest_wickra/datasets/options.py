@@ -15,7 +15,6 @@ from pytest_wickra.errors import DatasetError, did_you_mean
 from pytest_wickra.validation import check_keys, validate
 
 ROLES = ("date", *COLUMNS, "ticker")
-_OPTIONAL_ROLES = ("volume", "ticker")
 _SKIPPED_COLUMN = ("", "-", "_", None)
 _OFFSET = re.compile(r"(?:UTC|GMT)? ?([+-])([01]?[0-9])(?::?([0-5][0-9]))?")
 _UP_TO_A_YEAR = msgspec.Meta(gt=0, le=366 * 86_400, description="is a whole number up to a year's")
@@ -102,7 +101,7 @@ def _columns(value: Any) -> tuple[tuple[str, str | int | None], ...]:
         if sum(role == other for other, _ in pairs) > 1:
             raise DatasetError(f"columns: {role!r} is listed twice")
         is_position = type(column) is int and column > 0
-        is_absent = column is None and role in _OPTIONAL_ROLES
+        is_absent = column is None and role in ("volume", "ticker")
         if not (isinstance(column, str) or is_position or is_absent):
             cause = f"takes a name or a position counted from 1, not {column!r}"
             raise DatasetError(f"columns: {role} {cause}")

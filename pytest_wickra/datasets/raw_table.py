@@ -78,6 +78,7 @@ class RawTable:
     is_native: bool = False
     # The rows that count, where some do not; `places` has only these.
     kept: NDArray[np.intp] | None = None
+    # Each column is converted once.
     _columns: dict[tuple[int, int | None], Column] = field(default_factory=dict, init=False)
 
     def label(self, index: int) -> str:
@@ -86,20 +87,17 @@ class RawTable:
     def column(self, index: int, rows: int | None = None) -> Column:
         """The whole column, or its first `rows`."""
         if (index, rows) not in self._columns:
+            end = rows if self.kept is None else self.kept[:rows][-1] + 1
             try:
-                values = self._values(index, rows)
+                values = _readable(self.values[index][:end].combine_chunks())
             except (pa.ArrowException, TypeError):
                 cause = f"holds {self.values[index].type}, not numbers or times"
                 raise DatasetError(f"column {self.label(index)} {cause}") from None
+            if self.kept is not None:
+                values = values.take(arrays.from_numpy(self.kept[:rows]))
             places = self.places.pick(slice(rows))
             self._columns[index, rows] = Column(self.label(index), values, places)
         return self._columns[index, rows]
-
-    def _values(self, index: int, rows: int | None) -> pa.Array:
-        if self.kept is None:
-            return _readable(self.values[index][:rows].combine_chunks())
-        values = self.values[index][: self.kept[:rows][-1] + 1].combine_chunks()
-        return _readable(values).take(arrays.from_numpy(self.kept[:rows]))
 
     def sample(self, index: int) -> str:
         """The column's first value as text; empty where the top rows have none."""

@@ -66,6 +66,7 @@ def _recorded(data: bytes, options: ReadOptions, notes: Notes) -> Candles:
     from pytest_wickra.datasets.formats.delimited import delimited_table
     from pytest_wickra.datasets.formats.json_tables import is_json, json_table
     from pytest_wickra.datasets.formats.text import utf8_text
+    from pytest_wickra.datasets.formats.workbook import sheet_as_csv
     from pytest_wickra.datasets.table_to_candles import table_candles
 
     if data.startswith((b"PAR1", b"ARROW1")):
@@ -73,8 +74,6 @@ def _recorded(data: bytes, options: ReadOptions, notes: Notes) -> Candles:
 
         table = read_arrow_file(data, notes)
     elif is_workbook(data):
-        from pytest_wickra.datasets.formats.workbook import sheet_as_csv
-
         table = delimited_table(sheet_as_csv(data, options.sheet, notes), options, notes)
     else:
         text = utf8_text(data, options.encoding, notes)

@@ -13,7 +13,7 @@ from pytest_wickra.datasets.bar_checks import checked_candles, outside_range
 from pytest_wickra.datasets.columns import numbers
 from pytest_wickra.datasets.columns.layout import Layout, find_layout
 from pytest_wickra.datasets.columns.names import ALIASES, local_zone_in, named, squashed
-from pytest_wickra.datasets.columns.numbers import Numbers, is_number, read_numbers, scaled
+from pytest_wickra.datasets.columns.numbers import Numbers, decimal_mark
 from pytest_wickra.datasets.columns.volume import read_volume
 from pytest_wickra.datasets.formats.native import AS_WRITTEN
 from pytest_wickra.datasets.notes import Notes, first, listed, quoted
@@ -39,9 +39,9 @@ def table_candles(table: RawTable, options: ReadOptions, notes: Notes) -> Candle
     if layout.ticker is not None:
         _check_one_ticker(table.column(layout.ticker))
     amounts = [table.column(at) for at in layout.prices + layout.volumes]
-    mark = options.decimal or numbers.decimal_mark(amounts, table.suggests_point, notes)
-    prices = _read_prices(table, layout, mark, options.price_scale, notes)
-    volume = read_volume(table, layout, prices, mark, options, notes)
+    layout.decimal_mark = options.decimal or decimal_mark(amounts, table.suggests_point, notes)
+    prices = _read_prices(table, layout, options.price_scale, notes)
+    volume = read_volume(table, layout, prices, options, notes)
     time = _read_times(table, layout, options, notes)
     return checked_candles([time, *prices, volume], table.places, notes)
 
@@ -74,7 +74,7 @@ def _only_bars(table: RawTable, layout: Layout, notes: Notes) -> RawTable:
         time = table.column(layout.time).pick(dated)
         # A whole bar that landed in one cell must not pass for an empty row.
         for row, cell in enumerate(time.values.to_pylist() if arrays.is_text(time.values) else ()):
-            if sum(map(is_number, re.split(r"[\s;,|]+", cell))) >= 4:
+            if sum(map(numbers.is_number, re.split(r"[\s;,|]+", cell))) >= 4:
                 raise time.refusal(row, "is not a time, and its row has no prices")
         notes.inferred.append(f"rows without prices dropped: {table.places.of_all(dated)}")
     if bars.all():
@@ -107,17 +107,17 @@ def _check_one_ticker(column: Column) -> None:
 
 
 def _read_prices(
-    table: RawTable, layout: Layout, mark: str, scale: float | None, notes: Notes
+    table: RawTable, layout: Layout, scale: float | None, notes: Notes
 ) -> list[Numbers]:
     columns = [table.column(at) for at in layout.prices]
-    prices = [read_numbers(column, mark) for column in columns]
+    prices = [numbers.read_numbers(column, layout.decimal_mark) for column in columns]
     if layout.assumed and (misfits := outside_range(*prices)).mean() > _MISFITS_ALLOWED:
         cause = "no header, and the column order is unclear: it does not fit open, high, low, close"
         fix = 'set the option columns, like ["time", "low", "high", "open", "close", "volume"]'
         raise table.places.refusal(first(misfits), f"{cause}; {fix}")
     if scale is None and not table.is_native:
         scale = _inferred_price_scale(table, prices, notes)
-    return [scaled(price, column, scale) for price, column in zip(prices, columns, strict=True)]
+    return [numbers.scaled(*pair, scale) for pair in zip(prices, columns, strict=True)]
 
 
 def _inferred_price_scale(table: RawTable, prices: list[Numbers], notes: Notes) -> float | None:
@@ -126,19 +126,14 @@ def _inferred_price_scale(table: RawTable, prices: list[Numbers], notes: Notes) 
         return None
     keys = [squashed(name) for name in table.names or ()]
     whole = f"{table.places.of(0)}: the prices are whole numbers such as {prices[3][0]:.0f}"
+    fix = "set the option price_scale to their unit, or to 1, and volume_scale to the volume's"
     if any(key.endswith("tsevent") for key in keys) and np.abs(prices).max() >= 10**6:
         is_databento = any(key.endswith(("rtype", "publisherid")) for key in keys)
         remarks = notes.inferred if is_databento else notes.warnings
-        remarks.append(
-            f"{whole} beside ts_event, read in units of 1e-9; set the option price_scale to 1e-9 "
-            "if they are, or to 1 if they are not, and volume_scale if the volume is scaled too"
-        )
+        remarks.append(f"{whole} beside ts_event, and are read in units of 1e-9; to be sure, {fix}")
         return 1e-9
     if np.median(prices[3]) >= (10**5 if table.names else 10**4):
-        notes.warnings.append(
-            f"{whole} and may be scaled; set the option price_scale to their unit (1e-4 for "
-            "LEAN's equities) or to 1, and volume_scale if the volume is scaled too"
-        )
+        notes.warnings.append(f"{whole} and may be scaled, as LEAN's are in units of 1e-4; {fix}")
     return None
 
 

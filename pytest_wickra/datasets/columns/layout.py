@@ -12,7 +12,6 @@ from pytest_wickra.datasets.times.time_of_day import is_clock
 from pytest_wickra.datasets.times.timestamps import is_stamp
 from pytest_wickra.errors import DatasetError, did_you_mean
 
-_TAKEN = "(has a role)"
 _VOLUME = re.compile("^vol|vol(ume)?$")
 _NOT_THE_VOLUME = re.compile(
     "quote|taker|buy|sell|bid|ask|up|down|change|weight|average|avg|adj|ratio|delta|volatil"
@@ -35,6 +34,7 @@ class Layout:
     other_date: int | None = None
     # Whether the order of the prices is an assumption that the values have to bear out.
     assumed: bool = False
+    decimal_mark: str = "."
 
 
 def find_layout(table: RawTable, options: ReadOptions) -> Layout:
@@ -52,7 +52,7 @@ def find_layout(table: RawTable, options: ReadOptions) -> Layout:
 
 def _by_name(table: RawTable, stated: dict[str, int]) -> Layout:
     taken = set(stated.values())
-    names = [_TAKEN if at in taken else name for at, name in enumerate(table.names or ())]
+    names = ["(taken)" if at in taken else name for at, name in enumerate(table.names or ())]
     found = _price_columns(table, names, stated) | stated
     time, clock = _stated_times(stated) or _time_columns(table, names, set(found.values()))
     volumes = [found["volume"]] if "volume" in found else _volume_columns(names)

@@ -6,7 +6,7 @@ because 2.01 * 1e6 is not 2010000.
 
 import re
 from collections.abc import Sequence
-from fractions import Fraction
+from decimal import Decimal
 
 import numpy as np
 import pyarrow as pa
@@ -101,10 +101,11 @@ def scaled(numbers: Numbers, column: Column, scale: float | None) -> Numbers:
         return numbers
     if np.abs(numbers).max() > 1e250:
         raise column.refusal(int(np.abs(numbers).argmax()), "is too large to be scaled")
-    integers = column.integers() if not column.values.null_count else None
-    exact = map(Fraction, map(repr, numbers.tolist())) if integers is None else integers.tolist()
-    numerator, denominator = Fraction(repr(scale)).as_integer_ratio()
-    return np.array([value * numerator / denominator for value in exact], np.float64)
+    top, bottom = Decimal(repr(scale)).as_integer_ratio()
+    if not column.values.null_count and (integers := column.integers()) is not None:
+        return np.array([integer * top / bottom for integer in integers.tolist()])
+    ratios = (Decimal(repr(number)).as_integer_ratio() for number in numbers.tolist())
+    return np.array([above * top / (below * bottom) for above, below in ratios])
 
 
 def _plain_numbers(cells: pa.Array) -> pa.Array | None:

@@ -20,12 +20,7 @@ _ROWS_COMPARED = 500
 
 
 def read_volume(
-    table: RawTable,
-    layout: Layout,
-    prices: list[Numbers],
-    mark: str,
-    options: ReadOptions,
-    notes: Notes,
+    table: RawTable, layout: Layout, prices: list[Numbers], options: ReadOptions, notes: Notes
 ) -> Numbers:
     """The volume as the options, the names and then the other columns' values show it."""
     is_stated = "volume" in dict(options.columns or ())
@@ -36,10 +31,10 @@ def read_volume(
             guess = f"if it is one of {listed(similar)}"
             notes.warnings.append(f"the volume is read as 0; {guess}, {_SETTLE}")
         return np.zeros(len(prices[0]))
-    at, volume = _best_named(table, layout.volumes, prices[3], mark)
-    if not is_stated and (better := _asset_volume(table, layout, at, prices, mark)) is not None:
+    at, volume = _best_named(table, layout, prices[3])
+    if not is_stated and (better := _asset_volume(table, layout, at, prices)) is not None:
         notes.inferred.append(f"column {table.label(at)} is a value, contracts or a running total")
-        at, volume = better, _numbers_or_zero(table.column(better), mark)
+        at, volume = better, _numbers_or_zero(table.column(better), layout)
     column = table.column(at)
     if table.names is None and not is_stated and at + 1 < len(table.values):
         _check_unnamed_volume(volume, prices[3], column)
@@ -58,12 +53,10 @@ def read_volume(
     return scaled(volume, column, options.volume_scale)
 
 
-def _best_named(
-    table: RawTable, candidates: tuple[int, ...], close: Numbers, mark: str
-) -> tuple[int, Numbers]:
-    keys = {at: squashed(table.label(at)) for at in candidates}
-    volumes = {at: _numbers_or_zero(table.column(at), mark) for at in candidates}
-    in_use = [at for at in candidates if volumes[at].any()] or [candidates[0]]
+def _best_named(table: RawTable, layout: Layout, close: Numbers) -> tuple[int, Numbers]:
+    keys = {at: squashed(table.label(at)) for at in layout.volumes}
+    volumes = {at: _numbers_or_zero(table.column(at), layout) for at in layout.volumes}
+    in_use = [at for at in layout.volumes if volumes[at].any()] or [layout.volumes[0]]
     best = keys[in_use[0]]
     rivals = [at for at in in_use if best not in ALIASES["volume"] or keys[at] == best]
     base = _base_volume([volumes[at] for at in rivals], close) if len(rivals) > 1 else 0
@@ -74,16 +67,14 @@ def _best_named(
 
 
 @np.errstate(all="ignore")
-def _asset_volume(
-    table: RawTable, layout: Layout, named: int, prices: list[Numbers], mark: str
-) -> int | None:
+def _asset_volume(table: RawTable, layout: Layout, named: int, prices: list[Numbers]) -> int | None:
     """Another column, if the values show that it counts the asset and the named one does not."""
     amounts = {}
     for at in range(min(len(table.values), 50)):
         is_taken = at in (layout.time, layout.clock, *layout.prices)
         if at == named or not (is_taken or re.search(_PART_OR_DERIVED, squashed(table.label(at)))):
             with suppress(DatasetError):
-                amounts[at] = _numbers_or_zero(table.column(at, _ROWS_COMPARED), mark)
+                amounts[at] = _numbers_or_zero(table.column(at, _ROWS_COMPARED), layout)
     volume = amounts.pop(named)
     high, low = (price[:_ROWS_COMPARED] for price in prices[1:3])
 
@@ -129,10 +120,10 @@ def _check_unnamed_volume(volume: Numbers, close: Numbers, column: Column) -> No
         raise column.refusal(0, f"{cause}; {_SETTLE}")
 
 
-def _numbers_or_zero(column: Column, mark: str) -> Numbers:
+def _numbers_or_zero(column: Column, layout: Layout) -> Numbers:
     present = ~column.missing()
     volume = np.zeros(len(present))
-    volume[present] = read_numbers(column.pick(present), mark)
+    volume[present] = read_numbers(column.pick(present), layout.decimal_mark)
     return volume
 
 

@@ -126,8 +126,10 @@ def _bars(body: bytes, heading: Heading) -> Iterator[tuple[int, Row]]:
     try:
         for cells in reader:
             row = [cell.strip(PADDING) for cell in cells]
-            if len(heading.rows) + reader.line_num > line and _swallows_bars(cells, heading):
-                raise csv.Error("a quote opens here and runs over the bars below")
+            if len(heading.rows) + reader.line_num > line:
+                below = (text for cell in cells for text in cell.split("\n")[1:])
+                if any(count_numbers(text.split(heading.delimiter)) >= 3 for text in below):
+                    raise csv.Error("a quote opens here and runs over the bars below")
             used = row if row and row[-1] else filled(row)
             if used and not header.is_comment(row) and used not in repeats:
                 if len(row) < heading.fewest_fields or len(used) > heading.most_fields:
@@ -136,11 +138,6 @@ def _bars(body: bytes, heading: Heading) -> Iterator[tuple[int, Row]]:
             line = len(heading.rows) + reader.line_num + 1
     except csv.Error as error:
         raise DatasetError(f"line {line}: not a row of a table ({error})") from None
-
-
-def _swallows_bars(cells: Row, heading: Heading) -> bool:
-    later_lines = (line for cell in cells for line in cell.split("\n")[1:])
-    return any(count_numbers(line.split(heading.delimiter)) >= 3 for line in later_lines)
 
 
 def _wrong_width(row: Row, line: int, heading: Heading, *, is_last: bool) -> DatasetError:

@@ -83,16 +83,16 @@ def read_heading(lines: list[str], has_positions: bool) -> Heading:
 
 
 def _delimiter(lines: list[str]) -> str:
-    def score(delimiter: str) -> tuple[int, bool]:
+    def score(delimiter: str) -> tuple[bool, int]:
         rows = [split_line(line, delimiter) for line in lines]
         start = _first_bar(rows)
         bars = sum(count_numbers(row) >= 4 for row in rows[start : start + _ROWS_SCORED])
-        return bars, any(map(is_header, rows[:start]))
+        # A header outweighs bars: thousands separators can make a row look split at its commas.
+        return any(map(is_header, rows[:start])), bars
 
     scores = {mark: score(mark) for mark in "\t;|," if any(mark in line for line in lines)}
-    # A header outweighs bars: thousands separators can make a row look split at its commas.
-    best = max(scores, key=lambda mark: (scores[mark][1], scores[mark][0]), default=",")
-    return " " if not any(scores.get(best, ())) and score(" ")[0] else best
+    best = max(scores, key=scores.__getitem__, default=",")
+    return " " if not any(scores.get(best, ())) and score(" ")[1] else best
 
 
 def _first_bar(rows: list[Row]) -> int:

@@ -49,10 +49,8 @@ def json_table(text: bytes, notes: Notes) -> RawTable:
 
 def _tables(value: Any, path: str) -> Iterator[tuple[str, RawTable]]:
     """Every series of candles in the value, with the keys that lead to it."""
-    table = None
-    if isinstance(value, list) and value:
-        table = _from_list(value)
-    elif isinstance(value, dict) and value:
+    table = _from_list(value) if isinstance(value, list) else None
+    if isinstance(value, dict) and value:
         table = _from_named_rows(value) or _from_columns(value) or _from_keyed(value)
     if table is not None:
         yield path, table

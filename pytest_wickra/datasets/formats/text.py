@@ -1,7 +1,6 @@
 """From a text file's bytes to UTF-8, and what to say of a file that is no text."""
 
 import re
-from math import inf
 
 from charset_normalizer import CharsetMatch, from_bytes
 
@@ -42,7 +41,7 @@ def utf8_text(data: bytes, encoding: str | None, notes: Notes) -> bytes:
 
 def _decoded(data: bytes, encoding: str | None, notes: Notes) -> str:
     if encoding is None:
-        fitting = from_bytes(data, cp_isolation=_NARROW + _WIDE, threshold=inf)
+        fitting = from_bytes(data, cp_isolation=_NARROW + _WIDE, threshold=float("inf"))
         encoding = min(fitting, key=_rank).encoding
         if encoding not in ("ascii", "utf_8"):
             notes.inferred.append(f"encoding {encoding}")

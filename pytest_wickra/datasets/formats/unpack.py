@@ -22,18 +22,23 @@ _WORKBOOK_PARTS = ("[Content_Types].xml", "content.xml")
 
 def unpacked(data: bytes, notes: Notes) -> bytes:
     """A file that is not packed comes back as it is, and so does a workbook."""
-    kind = _packing(data)
-    if kind is None:
+    if (kind := _packing(data)) is None:
         return data
     try:
-        content = _from_zip(data, notes) if kind == "zip" else _decompressed(data, kind, notes)
-        if content is not data and _packing(content) and not is_workbook(content):
+        if is_workbook(data):
+            return data
+        notes.inferred.append(f"unpacked from {kind}")
+        stream, content = _open(data, kind), io.BytesIO()
+        while chunk := stream.read(2**20):
+            check_size(content.tell() + len(chunk), "the unpacked file")
+            content.write(chunk)
+        if _packing(data := content.getvalue()) and not is_workbook(data):
             raise DatasetError("an archive inside an archive; unpack it")
     except DatasetError:
         raise
     except Exception as error:  # Each library has several errors of its own for damage.
         raise DatasetError(f"the archive is damaged, cut short or encrypted ({error})") from None
-    return content
+    return data
 
 
 def is_workbook(data: bytes) -> bool:
@@ -49,28 +54,14 @@ def _packing(data: bytes) -> str | None:
     return next((kind for kind, start in _SIGNATURES.items() if re.match(start, data)), None)
 
 
-def _decompressed(data: bytes, kind: str, notes: Notes) -> bytes:
-    notes.inferred.append(f"unpacked from {kind}")
+def _open(data: bytes, kind: str) -> Any:
     if kind == "zstd":  # The standard library has it only from Python 3.14.
-        return _read_within_limit(import_module("pyarrow").input_stream(memoryview(data), kind))
-    return _read_within_limit(import_module(kind).open(io.BytesIO(data)))
-
-
-def _from_zip(data: bytes, notes: Notes) -> bytes:
-    if is_workbook(data):
-        return data
+        return import_module("pyarrow").input_stream(memoryview(data), kind)
+    if kind != "zip":
+        return import_module(kind).open(io.BytesIO(data))
     archive = zipfile.ZipFile(io.BytesIO(data))
     # macOS adds hidden files of its own to what it packs.
     names = [n for n in archive.namelist() if not re.search(r"(^|/)(\.\w|__MACOSX)|/$", n)]
     if len(names) != 1:
         raise DatasetError(f"the zip holds {len(names)} files, not one: {listed(names)}")
-    notes.inferred.append(f"unpacked {names[0]} from the zip")
-    return _read_within_limit(archive.open(names[0]))
-
-
-def _read_within_limit(stream: Any) -> bytes:
-    content = io.BytesIO()
-    while chunk := stream.read(2**20):
-        check_size(content.tell() + len(chunk), "the unpacked file")
-        content.write(chunk)
-    return content.getvalue()
+    return archive.open(names[0])

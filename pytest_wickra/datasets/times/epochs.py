@@ -108,8 +108,7 @@ def _digit_micros(numbers: Integers, layout: str) -> tuple[Integers, NDArray[np.
         numbers // 10 ** (len(layout) - 1 - layout.rfind(letter)) % 10 ** layout.count(letter)
         for letter in "YMDhmsf"
     )
-    if "YYYY" not in layout:
-        year = full_year(year)
+    year = year if "YYYY" in layout else full_year(year)
     months = ((year - 1970) * 12 + month - 1).astype("datetime64[M]")
     days = months.astype("datetime64[D]") + (day - 1).astype("timedelta64[D]")
     valid = (year >= 1800) & (year < 2200) & (month >= 1) & (month <= 12)
@@ -138,10 +137,8 @@ def _inferred_units(column: Column, numbers: NDArray[Any], notes: Notes) -> Inte
 
 def _advice(column: Column) -> str:
     """Tries each option, and names those that give a sound series."""
-    orders = [
-        order for order in ("ymd", "dmy", "mdy") if _digit_layout(time_numbers(column), order)
-    ]
-    trials: dict[str, Any] = {f"date_order to {o!r}": (None, o) for o in orders}
+    orders = [order for order in _DATES if _digit_layout(time_numbers(column), order)]
+    trials: dict[str, Any] = {f"date_order to {order!r}": (None, order) for order in orders}
     trials |= {f"time_unit to {unit!r}": (unit, None) for unit in (*_PER_SECOND, "excel")}
     sound: dict[str, str] = {}
     for setting, (unit, order) in trials.items():

@@ -30,7 +30,11 @@ def read_clocks(column: Column, *, alone: bool = False) -> Stamps:
     """An empty cell is midnight. `alone` is for a column with nothing but the time of day."""
     texts, index = arrays.distinct(column.values)
     if alone and all(text.isdigit() for text in texts):
-        texts = _with_leading_zeros(texts, column)
+        longest = max(map(len, texts))
+        if longest <= 2 and any(text.strip("0") for text in texts):
+            raise column.refusal(0, "may count hours or minutes; write times of day as HH:MM")
+        # A clock that was kept as a number has lost its zeros: 930 is 09:30, and so is 93000.
+        texts = [text.zfill(4 if longest <= 4 else 6) for text in texts]
     parsed = []
     for at, text in enumerate(texts):
         clock = _parse(text) if text else (0, NO_OFFSET, "")
@@ -40,14 +44,6 @@ def read_clocks(column: Column, *, alone: bool = False) -> Stamps:
     micros, offsets, names = zip(*parsed, strict=True)
     row_micros, row_offsets = np.array([micros, offsets], np.int64)[:, index]
     return Stamps(row_micros, row_offsets, frozenset(names) - {""})
-
-
-def _with_leading_zeros(texts: list[str], column: Column) -> list[str]:
-    """A clock that was kept as a number has lost them: 930 is 09:30, and so is 93000."""
-    longest = max(map(len, texts))
-    if longest <= 2 and any(text.strip("0") for text in texts):
-        raise column.refusal(0, "may count hours or minutes; write times of day as HH:MM")
-    return [text.zfill(4 if longest <= 4 else 6) for text in texts]
 
 
 def _parse(text: str) -> tuple[int, int, str] | None:
