@@ -1,12 +1,13 @@
 """What a reading has to tell besides the candles, and how it points at a row."""
 
 from dataclasses import dataclass, field
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from pytest_wickra.errors import DatasetError
+
+Mask = NDArray[np.bool_]
 
 
 @dataclass
@@ -31,7 +32,7 @@ class Places:
     def of(self, row: int) -> str:
         return f"{self.noun} {self.numbers[row]}"
 
-    def of_all(self, rows: NDArray[np.bool_]) -> str:
+    def of_all(self, rows: Mask) -> str:
         """`line 7`, or `line 7 and 2 more`."""
         others = np.count_nonzero(rows) - 1
         return self.of(first(rows)) + (f" and {others:,} more" if others else "")
@@ -39,11 +40,11 @@ class Places:
     def refusal(self, row: int, cause: str) -> DatasetError:
         return DatasetError(f"{self.of(row)}: {cause}")
 
-    def pick(self, rows: slice | NDArray[Any]) -> "Places":
+    def pick(self, rows: slice | Mask) -> "Places":
         return Places(self.noun, self.numbers[rows])
 
 
-def first(rows: NDArray[np.bool_]) -> int:
+def first(rows: Mask) -> int:
     return int(rows.argmax())
 
 

@@ -5,7 +5,6 @@ from dataclasses import replace
 
 import numpy as np
 import pyarrow as pa
-from numpy.typing import NDArray
 
 from pytest_wickra.candles import COLUMNS, Candles
 from pytest_wickra.datasets import arrays
@@ -16,7 +15,7 @@ from pytest_wickra.datasets.columns.names import ALIASES, local_zone_in, named, 
 from pytest_wickra.datasets.columns.numbers import Numbers, decimal_mark
 from pytest_wickra.datasets.columns.volume import read_volume
 from pytest_wickra.datasets.formats.native import AS_WRITTEN
-from pytest_wickra.datasets.notes import Notes, first, listed, quoted
+from pytest_wickra.datasets.notes import Mask, Notes, first, listed, quoted
 from pytest_wickra.datasets.options import ReadOptions
 from pytest_wickra.datasets.raw_table import Column, RawTable
 from pytest_wickra.datasets.times import DAY, DAY_MICROS, Integers
@@ -62,7 +61,7 @@ def _only_bars(table: RawTable, layout: Layout, notes: Notes) -> RawTable:
     empty = np.all([missing[at] for at in layout.prices], axis=0)
     for volume in map(table.column, layout.volumes if empty.any() else ()):
         empty &= volume.missing() | arrays.matching(volume.values.cast(pa.string()), "[0.,]+")
-    bars = ~empty & ~_further_headers(table, layout)
+    bars = ~empty & ~_further_headers(table, layout, empty)
     if not bars.any():
         raise DatasetError("no candles: no row has a price")
     for at in required:
@@ -82,12 +81,12 @@ def _only_bars(table: RawTable, layout: Layout, notes: Notes) -> RawTable:
     return replace(table, kept=np.flatnonzero(bars), places=table.places.pick(bars))
 
 
-def _further_headers(table: RawTable, layout: Layout) -> NDArray[np.bool_]:
+def _further_headers(table: RawTable, layout: Layout, empty: Mask) -> Mask:
     """Joined files have them. Only one that agrees with how the columns are read counts."""
     columns = [table.column(at) for at in layout.prices + layout.volumes[:1]]
-    headers = np.zeros(len(table.places.numbers), np.bool_)
+    headers = np.zeros_like(empty)
     if arrays.is_text(columns[0].values):
-        words = arrays.matching(columns[0].values, r"\D+") & ~columns[0].missing()
+        words = arrays.matching(columns[0].values, r"\D+") & ~empty
         for row in np.flatnonzero(words)[:_MOST_HEADERS].tolist():
             keys = [squashed(column.cell(row)) for column in columns]
             headers[row] = all(k in ALIASES[r] for k, r in zip(keys, COLUMNS[1:], strict=False))

@@ -24,7 +24,7 @@ def utf8_text(data: bytes, encoding: str | None, notes: Notes) -> bytes:
     for signature, what in _NOT_TABLES.items():
         if re.match(signature, data):
             raise DatasetError(what)
-    data = _decoded(data, encoding, notes).replace("\N{BYTE ORDER MARK}", "").encode()
+    data = _as_utf8(data, encoding, notes).replace("\N{BYTE ORDER MARK}".encode(), b"")
     if b"\r" in data:
         has_lone_return = re.search(rb"\r[^\n]", data) or data.endswith(b"\r")
         data = re.sub(rb"\r\n?", b"\n", data) if has_lone_return else data.replace(b"\r", b"")
@@ -39,14 +39,15 @@ def utf8_text(data: bytes, encoding: str | None, notes: Notes) -> bytes:
     return data
 
 
-def _decoded(data: bytes, encoding: str | None, notes: Notes) -> str:
+def _as_utf8(data: bytes, encoding: str | None, notes: Notes) -> bytes:
     if encoding is None:
         fitting = from_bytes(data, cp_isolation=_NARROW + _WIDE, threshold=float("inf"))
         encoding = min(fitting, key=_rank).encoding
-        if encoding not in ("ascii", "utf_8"):
-            notes.inferred.append(f"encoding {encoding}")
+        if encoding in ("ascii", "utf_8"):
+            return data
+        notes.inferred.append(f"encoding {encoding}")
     try:
-        return data.decode(encoding)
+        return data.decode(encoding).encode()
     except UnicodeDecodeError as error:
         line, value = data.count(b"\n", 0, error.start) + 1, data[error.start : error.end]
         cause = f"line {line}: {value!r} is not {encoding} text"
