@@ -49,12 +49,22 @@ class Provenance(Struct, frozen=True):
     candles_digest: str
     candles: CandleBlocks
     exact: bool
+    zone_rules: str | None
 
     @classmethod
     def of(cls, inputs: Inputs, engine: EngineVersion | None, exact: bool) -> "Provenance":
         strategy, candles = msgspec.Raw(msgspec.json.encode(inputs.strategy)), inputs.candles
         digest, blocks = candles.digest, _candle_blocks(candles)
-        return cls(engine, strategy, inputs.capital, inputs.dataset_ref, digest, blocks, exact)
+        return cls(
+            engine,
+            strategy,
+            inputs.capital,
+            inputs.dataset_ref,
+            digest,
+            blocks,
+            exact,
+            inputs.zone_rules,
+        )
 
     @property
     def strategy(self) -> dict[str, Any]:

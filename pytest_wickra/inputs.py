@@ -16,6 +16,8 @@ class Inputs(msgspec.Struct, frozen=True):
     capital: float = DEFAULT_CAPITAL
     # What the case calls its candles.
     dataset_ref: str = ""
+    # The tzdata release whose rules gave their times. Only the times themselves are compared.
+    zone_rules: str | None = None
 
     @property
     def fingerprint(self) -> str:

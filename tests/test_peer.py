@@ -10,6 +10,9 @@ from wickra_benchmark import Benchmark
 
 from pytest_wickra import read_candles, run_suite
 
+# The peer writes no lock.
+pytestmark = pytest.mark.filterwarnings("ignore:.*lock:pytest_wickra.WickraWarning")
+
 NAMES = ("time", "open", "high", "low", "close", "volume")
 SIZINGS = [
     {"type": "fixed_fraction", "fraction": 0.95},
@@ -86,3 +89,22 @@ def test_we_agree_on_a_case_that_was_edited(project, key):
     [theirs], [ours] = ask_peer(project)["results"], run_suite(project.suite).results
     assert (ours.passed, ours.hash_match) == (theirs["passed"], theirs["hash_match"])
     assert ours.passed != ours.hash_match
+
+
+def test_a_suite_that_it_froze_on_milliseconds_is_told_how_to_keep_them(project):
+    project.write_candles("waves.csv", project.waves(200), start=1_700_000_000_000)
+    [case] = cases = [project.case(expected={}, expected_hash="0" * 64)]
+    project.write_suite(*cases)
+    [result] = ask_peer(project)["results"]
+    case.update(expected=result["recomputed"], expected_hash=result["hash"])
+    project.write_suite(case)
+    path = project.path / "datasets/waves.csv"
+    path.write_bytes(path.read_bytes().replace(b"time,", b"timestamp,"))
+
+    lines = project.failure()
+    lines.fnmatch_lines(["Note: the case is red only because its times in ms are turned into *"])
+    advice = next(line for line in lines.lines if '"datasets"' in line).partition('"datasets":')[2]
+    project.set_fee()
+    project.failure().no_fnmatch_line("*red only because*")
+    project.write_suite(case, datasets=json.loads(advice))
+    project.run().assert_outcomes(passed=1)

@@ -40,14 +40,19 @@ def find_causes(
     gives, frozen = None, None
     if found and engine and not comparison.passed and recorded.exact == comparison.rules.exact:
         gives, frozen = _rerun(comparison, old, engine)
-    has_new_data = candles_changed(comparison.expectation, inputs)
+    data = []
+    if candles_changed(comparison.expectation, inputs):
+        data = _data_changes(recorded.candles, inputs.candles)
+        if inputs.zone_rules not in (None, recorded.zone_rules):
+            then = recorded.zone_rules or "(not recorded)"
+            data.append(f"tzdata {then} → {inputs.zone_rules}, whose zone rules can move times")
     causes = Causes(
         strategy=found[:MOST_LISTED],
         old_strategy_gives=gives,
         dataset=inputs.dataset_ref,
         old_dataset=recorded.dataset_ref,
         bars=len(inputs.candles),
-        data=_data_changes(recorded.candles, inputs.candles) if has_new_data else [],
+        data=data,
         # Empty unless it is known for both reports.
         old_engine=str(recorded.engine) if engine and recorded.engine else "",
         engine=str(engine.name_and_version()) if engine and recorded.engine else "",

@@ -20,7 +20,7 @@ from pytest_wickra.session.commands import command_for
 from pytest_wickra.session.job import Job, OpenSuite
 from pytest_wickra.session.losses import Losses
 from pytest_wickra.session.options import Options
-from pytest_wickra.session.reproduce import reproduce
+from pytest_wickra.session.reproduce import hint_to_keep_times, reproduce
 from pytest_wickra.session.verdict import distrust, refuse_after_failed_checks, store_proposals
 from pytest_wickra.settings import Settings
 from pytest_wickra.store import open_store
@@ -83,13 +83,22 @@ class Session:
         try:
             path, read_options = source.dataset_path(case), source.suite.read_options(case)
             dataset = self._datasets.load(path, read_options)
-            inputs = Inputs(case.strategy, dataset.candles, case.capital, case.dataset_ref)
+            inputs = Inputs(
+                case.strategy, dataset.candles, case.capital, case.dataset_ref, dataset.zone_rules
+            )
             if job.check:
                 return self._check(job, inputs)
             finding = reproduce(job, inputs, dataset, self.options, self.settings.strict)
         except WickraError as error:
             self.user_traceback = error.__cause__.__traceback__ if error.__cause__ else None
             return explain_error(job.finding(), error)
+        if (
+            finding.status == "failed"
+            and dataset.epoch_unit
+            and not (finding.causes or finding.passed)
+        ):
+            hints = hint_to_keep_times(job, inputs, dataset.epoch_unit, self._datasets)
+            finding = replace(finding, hints=[*hints, *finding.hints])
         # Where engines are compared, accepting one's report would turn the others red.
         if finding.can_be_blessed and (finding.status == "draft" or not job.has_other_engines):
             return self._with_command(finding, job, ["--wickra-bless"])

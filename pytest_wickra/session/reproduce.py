@@ -1,18 +1,22 @@
 """The job that reproduces a case, or under bless proposes to refreeze it."""
 
+import json
+
 import msgspec
 from msgspec.structs import replace
 
 from pytest_wickra.bless.propose import bless
 from pytest_wickra.bless.write import case_digest, expectation_digest
 from pytest_wickra.compare import Comparison, compare
-from pytest_wickra.datasets import Dataset
+from pytest_wickra.datasets import Dataset, DatasetCache
+from pytest_wickra.errors import WickraError
 from pytest_wickra.expectation import Expectation, Proposal
 from pytest_wickra.explain.analyse import explain
 from pytest_wickra.finding import Finding
 from pytest_wickra.inputs import Inputs
 from pytest_wickra.session.job import Job
 from pytest_wickra.session.options import Options
+from pytest_wickra.suite.data_root import normal_ref
 
 _GAPS = {
     "missing": "the suite has no lock, which a strict run requires",
@@ -55,6 +59,24 @@ def reproduce(
     return _for_store(blessed, job, comparison.expectation, dataset)
 
 
+def hint_to_keep_times(job: Job, inputs: Inputs, unit: str, datasets: DatasetCache) -> list[str]:
+    """wickra-benchmark keeps integer times as they are written, so try the case that way."""
+    case, source = job.case, job.source
+    options = replace(source.suite.read_options(case), time_unit="as_written")
+    try:
+        candles = datasets.load(source.dataset_path(case), options).candles
+        report = job.engine.run(replace(inputs, candles=candles))
+        if not compare(source.store.load(case), report, case).matches:
+            return []
+    except WickraError:
+        return []
+    entry = json.dumps({case.dataset_ref: {"time_unit": "as_written"}}, ensure_ascii=False)
+    return [
+        f"the case is red only because its times in {unit} are turned into seconds, which "
+        f'wickra-benchmark does not do; to keep them, give the suite "datasets": {entry}'
+    ]
+
+
 def _warnings(job: Job, comparison: Comparison, is_blessing: bool) -> list[str]:
     declared, name = job.source.suite.engine, job.engine.spec.name
     if not is_blessing or comparison.matches:  # Or else bless refuses the mistakes.
@@ -76,4 +98,8 @@ def _for_store(finding: Finding, job: Job, frozen: Expectation, dataset: Dataset
         seen_case=case_digest(source.suite, case),
         seen_expectation=expectation_digest(frozen),
     )
-    return replace(finding, proposal=proposal)
+    notes = []
+    if not source.store.knows_candles(dataset.candles.digest):
+        how = "".join(f"; {note}" for note in dataset.inferred)
+        notes.append(f"read {normal_ref(case.dataset_ref)}: {dataset.span()}{how}")
+    return replace(finding, proposal=proposal, notes=notes)

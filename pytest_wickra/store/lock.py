@@ -21,6 +21,7 @@ class Entry(msgspec.Struct, frozen=True, omit_defaults=True):
     capital: float
     strategy: msgspec.Raw
     exact: bool = False
+    tzdata: str | None = None
 
 
 class Lock(msgspec.Struct, frozen=True):
@@ -37,6 +38,7 @@ class Lock(msgspec.Struct, frozen=True):
             entry.candles,
             blocks,
             entry.exact,
+            entry.tzdata,
         )
 
     def updated(self, proposals: Mapping[str, Proposal], dropped: Container[str]) -> "Lock":
@@ -53,6 +55,7 @@ class Lock(msgspec.Struct, frozen=True):
                     source.capital,
                     source.strategy_text,
                     source.exact,
+                    source.zone_rules,
                 )
         return Lock(cases, candles)
 

@@ -4,9 +4,11 @@ import json
 import shutil
 
 import pytest
+import tzdata
 from blake3 import blake3
 
 from pytest_wickra import run_suite
+from pytest_wickra.datasets.times import utc
 
 
 @pytest.fixture
@@ -161,3 +163,30 @@ def test_a_lock_that_cannot_be_read_is_an_error_and_is_kept(project, old, new, m
     assert result.ret != 0
     result.stdout.fnmatch_lines([message])
     assert project.files() == files
+
+
+def write_local_times(project):
+    rows = "".join(f"13.07.2024 {hour:02}:00;1,5;3;1;2\n" for hour in range(9, 18))
+    project.write("datasets/waves.csv", "Date;Open;High;Low;Close\n" + rows)
+    project.write_suite(datasets={"waves.csv": {"timezone": "America/Vancouver"}})
+
+
+def test_the_first_bless_of_a_dataset_says_how_it_was_read(project):
+    write_local_times(project)
+    line = (
+        "read waves.csv: 9 bars, 2024-07-13 16:00:00 UTC to 2024-07-14; *semicolons*decimal comma*"
+    )
+    project.bless().stdout.fnmatch_lines([line])
+    project.set_fee()
+    project.bless().stdout.no_fnmatch_line("read waves.csv*")
+
+
+def test_other_zone_rules_are_named_where_the_candles_changed(project, monkeypatch):
+    write_local_times(project)
+    project.bless()
+    frozen_on = tzdata.IANA_VERSION
+    monkeypatch.setattr(tzdata, "IANA_VERSION", "2099a")
+    files = project.files()
+    assert (project.bless().ret, project.files()) == (0, files)
+    monkeypatch.setattr(utc, "utc_offsets", lambda *_: -8 * 3600)  # Summer time is abolished.
+    project.failure().fnmatch_lines([f"  data      changed: *; tzdata {frozen_on} → 2099a*"])
