@@ -60,6 +60,7 @@ def _verdict(run: pytest.Session, recorder: Recorder, unopened: list[Path]) -> V
     verdict = session.close([finding for finding, _ in reported], handovers, unopened)
     records = [record for _, record in reported]
     for added in verdict.findings[len(records) :]:
+        run.testscollected += 1  # Or the progress would pass 100%.
         place = added.suite, None, f"[wickra] {added.id}"
         records.append(Record(f"{added.suite}::{added.id}", place, None))
     late = [
