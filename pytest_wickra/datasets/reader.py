@@ -69,11 +69,16 @@ def _recorded(data: bytes, options: ReadOptions, notes: Notes) -> Candles:
     from pytest_wickra.datasets.formats.workbook import sheet_as_csv
     from pytest_wickra.datasets.table_to_candles import table_candles
 
-    if data.startswith((b"PAR1", b"ARROW1")):
+    is_arrow, has_sheets = data.startswith((b"PAR1", b"ARROW1")), is_workbook(data)
+    if options.sheet is not None and not has_sheets:
+        raise DatasetError("the option sheet is for a workbook, and this is not one; remove it")
+    if options.encoding is not None and (is_arrow or has_sheets):
+        raise DatasetError("the option encoding is for a text file, and this is not one; remove it")
+    if is_arrow:
         from pytest_wickra.datasets.formats.parquet import read_arrow_file
 
         table = read_arrow_file(data, notes)
-    elif is_workbook(data):
+    elif has_sheets:
         table = delimited_table(sheet_as_csv(data, options.sheet, notes), options, notes)
     else:
         text = utf8_text(data, options.encoding, notes)

@@ -27,6 +27,8 @@ from pytest_wickra.errors import DatasetError
 # Real data has the odd bar that closes outside its range; columns in another order have many.
 _MISFITS_ALLOWED = 0.02
 _MOST_HEADERS = 10_000
+_ZERO = "[0.,]+(?:[eE][+-]?[0-9]+)?"
+_LEAN_TIME = re.compile("[0-9]{8} [0-9]{2}:[0-9]{2}")
 
 
 def table_candles(table: RawTable, options: ReadOptions, notes: Notes) -> Candles:
@@ -60,7 +62,7 @@ def _only_bars(table: RawTable, layout: Layout, notes: Notes) -> RawTable:
     missing = {at: table.column(at).missing() for at in required}
     empty = np.all([missing[at] for at in layout.prices], axis=0)
     for volume in map(table.column, layout.volumes if empty.any() else ()):
-        empty &= volume.missing() | arrays.matching(volume.values.cast(pa.string()), "[0.,]+")
+        empty &= volume.missing() | arrays.matching(volume.values.cast(pa.string()), _ZERO)
     bars = ~empty & ~_further_headers(table, layout, empty)
     if not bars.any():
         raise DatasetError("no candles: no row has a price")
@@ -115,11 +117,13 @@ def _read_prices(
         fix = 'set the option columns, like ["time", "low", "high", "open", "close", "volume"]'
         raise table.places.refusal(first(misfits), f"{cause}; {fix}")
     if scale is None and not table.is_native:
-        scale = _inferred_price_scale(table, prices, notes)
+        scale = _inferred_scale(table, layout, prices, notes)
     return [numbers.scaled(*pair, scale) for pair in zip(prices, columns, strict=True)]
 
 
-def _inferred_price_scale(table: RawTable, prices: list[Numbers], notes: Notes) -> float | None:
+def _inferred_scale(
+    table: RawTable, layout: Layout, prices: list[Numbers], notes: Notes
+) -> float | None:
     """Scaled prices pass every other check, so large whole ones are questioned."""
     if any((price % 1).any() for price in prices):
         return None
@@ -131,15 +135,18 @@ def _inferred_price_scale(table: RawTable, prices: list[Numbers], notes: Notes) 
         remarks = notes.inferred if is_databento else notes.warnings
         remarks.append(f"{whole} beside ts_event, and are read in units of 1e-9; to be sure, {fix}")
         return 1e-9
-    if np.median(prices[3]) >= (10**5 if table.names else 10**4):
+    if np.median(prices[3]) >= 10**5 or _LEAN_TIME.fullmatch(table.sample(layout.time)):
         notes.warnings.append(f"{whole} and may be scaled, as LEAN's are in units of 1e-4; {fix}")
     return None
 
 
 def _read_times(table: RawTable, layout: Layout, options: ReadOptions, notes: Notes) -> Integers:
     column = table.column(layout.time)
-    if pa.types.is_float32(table.values[layout.time].type) and (time_numbers(column) % DAY).any():
-        raise column.refusal(0, ROUNDED_BY_FLOAT32)
+    if pa.types.is_float32(table.values[layout.time].type):
+        # It holds whole numbers up to 2**24 exactly, and beyond that, midnights in seconds.
+        counts = time_numbers(column)
+        if (counts % np.where(np.abs(counts) > 2**24, DAY, 1)).any():
+            raise column.refusal(0, ROUNDED_BY_FLOAT32)
     as_written = table.is_native and not (options.time_unit or options.date_order)
     time = column.integers() if as_written else None
     if options.time_unit == "as_written":
@@ -148,6 +155,8 @@ def _read_times(table: RawTable, layout: Layout, options: ReadOptions, notes: No
             raise column.refusal(first(time % 1 != 0), "is not an integer, as 'as_written' needs")
     elif time is not None:
         notes.inferred.append(AS_WRITTEN)
+        if options.timezone:
+            notes.warnings.append(f"the option timezone is not used for {AS_WRITTEN}")
     else:
         clock = None if layout.clock is None else table.column(layout.clock)
         stamps = read_stamps(column, clock, options, notes)

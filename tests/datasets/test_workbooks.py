@@ -85,3 +85,18 @@ def test_a_stray_cell_in_the_far_corner_does_not_exhaust_memory(refusal):
     book.active["A1"] = book.active["XFD1048576"] = 1
     book.save(content)
     assert "too large" in refusal(content.getvalue())
+
+
+def test_the_margins_of_a_sheet_take_no_memory(refusal):
+    book, content = openpyxl.Workbook(), io.BytesIO()
+    book.active["XFD1048576"] = 1
+    book.save(content)
+    assert "no table of candles" in refusal(content.getvalue())
+
+
+def test_a_number_cell_keeps_its_value_whatever_the_text_cells_show(read, refusal, workbook):
+    bar = [dt.date(2025, 3, 13), 1.234, 1.456, 1.123, 1.345]
+    assert read(workbook(Prices=[HEADER, [*bar, 7]])).candles.close.tolist() == [1.345]
+    content = workbook(Prices=[HEADER, [*bar, "1,5K"]])
+    for options in ({}, {"decimal": ","}):
+        assert "does not fit the decimal" in refusal(content, **options)

@@ -26,7 +26,9 @@ def read_volume(
     is_stated = "volume" in dict(options.columns or ())
     if not layout.volumes:
         notes.inferred.append("no volume column: read as 0")
-        similar = [name for name in table.names or () if re.search(_AMOUNT, squashed(name))]
+        taken = (layout.time, layout.clock, layout.ticker, *layout.prices)
+        unused = [(at, name) for at, name in enumerate(table.names or ()) if at not in taken]
+        similar = [name for at, name in unused if _may_be_volume(name, table.sample(at))]
         if similar and not is_stated:
             guess = f"if it is one of {listed(similar)}"
             notes.warnings.append(f"the volume is read as 0; {guess}, {_SETTLE}")
@@ -51,6 +53,11 @@ def read_volume(
     elif missing.any():
         notes.warnings.append(f"{column.places.of_all(missing)}: a missing volume is read as 0")
     return scaled(volume, column, options.volume_scale)
+
+
+def _may_be_volume(name: str, sample: str) -> bool:
+    """By its name, or as a count under a name in another script or a garbled one."""
+    return bool(re.search(_AMOUNT, squashed(name))) or (not name.isascii() and sample.isdigit())
 
 
 def _best_named(table: RawTable, layout: Layout, close: Numbers) -> tuple[int, Numbers]:
@@ -83,7 +90,9 @@ def _asset_volume(table: RawTable, layout: Layout, named: int, prices: list[Numb
 
     if any(is_value_of(other, volume) for other in amounts.values()):
         return None
-    steps, middle = np.abs(np.diff(volume)), (high + low) / 2
+    steps, middle = np.diff(volume), (high + low) / 2
+    # A running total moves one way, but for the start of a session. The file may be newest first.
+    grows = min((steps > 0).sum(), (steps < 0).sum()) <= len(steps) / 4
     for at, units in amounts.items():
         # An inverse contract is worth 1, 10 or 100 of the quote currency.
         is_value = any(is_value_of(volume * worth, units) for worth in (1, 10, 100))
@@ -91,7 +100,7 @@ def _asset_volume(table: RawTable, layout: Layout, named: int, prices: list[Numb
         is_value &= _spread(volume / units / middle) < _spread(volume / units * middle)
         has_value = any(is_value_of(amounts[other], units) for other in amounts.keys() - {at})
         is_contracts = has_value and np.allclose(volume / volume.sum(), units / units.sum())
-        is_total = any(_mostly_within(steps, part, part) for part in (units[1:], units[:-1]))
+        is_total = grows and any(_mostly_within(abs(steps), u, u) for u in (units[1:], units[:-1]))
         # A column with fewer values is a flag or a split factor, and proves nothing.
         if len(np.unique(units)) >= 3 and (is_value or is_contracts or is_total):
             return at

@@ -55,7 +55,8 @@ def _packing(data: bytes) -> str | None:
 
 
 def _open(data: bytes, kind: str) -> Any:
-    if kind == "zstd":  # The standard library has it only from Python 3.14.
+    # Python has zstd only from 3.14, and its bz2 stops without a word at a damaged later stream.
+    if kind in ("zstd", "bz2"):
         return import_module("pyarrow").input_stream(memoryview(data), kind)
     if kind != "zip":
         return import_module(kind).open(io.BytesIO(data))

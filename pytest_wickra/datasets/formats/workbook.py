@@ -24,13 +24,18 @@ def sheet_as_csv(data: bytes, name: str | None, notes: Notes) -> bytes:
         shown = listed([sheet.name for sheet in sheets])
         raise DatasetError(f"the workbook has the sheets {shown}; set the option sheet to one")
     notes.inferred.append(f"sheet {quoted(sheets[0].name)} of a workbook")
+    # The library would fill the margins with cells, however many that takes.
+    top, left = sheets[0].start or (0, 0)
     text = io.StringIO()
-    for row in sheets[0].to_python(skip_empty_area=False):
-        csv.writer(text, lineterminator="\n").writerow(map(_cell_text, row))
+    for row in sheets[0].to_python():
+        csv.writer(text, lineterminator="\n").writerow([""] * left + [*map(_cell_text, row)])
         check_size(text.tell(), "the unpacked file")
-    return text.getvalue().encode()
+    return b"\n" * top + text.getvalue().encode()
 
 
 def _cell_text(cell: object) -> str:
-    """Every number in a sheet is a float, even a date such as 20250303."""
-    return str(cell).removesuffix(".0") if isinstance(cell, float) else " ".join(str(cell).split())
+    if not isinstance(cell, float):
+        return " ".join(str(cell).split())
+    # Every number is a float, even a date such as 20250303. And 1.234 is never 1234.
+    text = str(cell).removesuffix(".0")
+    return text + "0" if text[-4:-3] == "." else text

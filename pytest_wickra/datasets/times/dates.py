@@ -100,7 +100,7 @@ def steps_out_of_order(times: Integers) -> int:
     return int(min((steps < 0).sum(), (steps > 0).sum()))
 
 
-def check_day_and_month(days: Integers, column: Column, notes: Notes) -> None:
+def check_day_and_month(days: Integers, column: Column, order: str | None, notes: Notes) -> None:
     """A program that expects the other order swaps the two wherever the day is 12 or less."""
     if not (disorder := steps_out_of_order(days)):
         return
@@ -111,8 +111,8 @@ def check_day_and_month(days: Integers, column: Column, notes: Notes) -> None:
     if 2 * (left := steps_out_of_order(mended)) < disorder:
         cause = "is among dates out of order: a spreadsheet may have swapped day and month in some"
         problem = column.refusal(first(mended != days), f"{cause}; export the file again")
-        # A few dates can fall into order by chance.
-        if not left and len(np.unique(days)) >= 8:
+        # A few dates can fall into order by chance, and a stated order vouches for them.
+        if not left and not order and len(np.unique(days)) >= 8:
             raise problem
         notes.warnings.append(str(problem))
 

@@ -20,6 +20,8 @@ _PER_SECOND = {"s": 1, "ms": 10**3, "us": 10**6, "ns": 10**9}
 _UNAMBIGUOUS_SECONDS = (10**8, 10**10)
 # 1950 to 2040: a reading that is advised lies within them.
 _LIKELY_SECONDS = (-631_152_000, 2_208_988_800)
+# 1992. Hardly any are older, and the tick counts of .NET and Windows land before it.
+_FIRST_SUB_MINUTE_BARS = 7 * 10**8
 _LARGEST_SECONDS = 2 * 10**11
 _EXCEL_DAY_OF_1970 = 25_569
 _DATES = {"ymd": ["YYMMDD"], "dmy": ["DDMMYYYY", "DDMMYY"], "mdy": ["MMDDYYYY", "MMDDYY"]}
@@ -55,21 +57,39 @@ def number_stamps(column: Column, unit: str | None, order: str | None, notes: No
         return Stamps(micros, no_offsets, dates_only=numbers.dtype.kind == "i")
     if not unit and (layout := _digit_layout(numbers, order)):
         micros, valid = _digit_micros(numbers, layout)
-        if not valid.all():
-            raise column.refusal(first(~valid), f"is not a date like the others ({layout})")
         may_be_epoch = len(layout) == 10 or (len(layout) == 12 and not (numbers % 1000).any())
         if not order and (may_be_epoch or not layout.startswith("YYYY")):
             cause = "is ambiguous between an epoch and the digits of a date"
             raise column.refusal(0, f"{cause}; {_advice(column)}")
+        if not valid.all():
+            raise column.refusal(first(~valid), f"is not a date like the others ({layout})")
         notes.inferred.append(f"times are written as {layout}")
         return Stamps(micros, no_offsets, dates_only=layout.isupper())
     micros = epoch_micros(column, numbers, unit, notes)
-    # Each is a float32, in full or in its shortest digits, and that has put some off the minute.
+    _check_epochs(column, numbers, micros, unit, notes)
+    if order and not unit:
+        notes.warnings.append("the option date_order is not used: the times are read as epochs")
+    return Stamps(micros, np.zeros_like(micros))
+
+
+def _check_epochs(
+    column: Column, numbers: NDArray[Any], micros: Integers, unit: str | None, notes: Notes
+) -> None:
+    """Times that are off the minute may have been rounded, or be no epochs at all."""
+    past_minute = micros % (60 * MICROS)
+    is_even = not np.ptp(past_minute)
+    # A made-up series often starts at a round number, such as 1700000000.
+    if not past_minute.any() or (is_even and numbers.min() % 10**6 == 0):
+        return
+    # Each is a float32, in full or in its shortest digits.
     top, narrow = numbers[:100], numbers[:100].astype(np.float32)
     is_narrow = (top > 2**24) & ((narrow == top) | (narrow.astype(str).astype(np.float64) == top))
-    if len(top) > 2 and is_narrow.all() and (moved := micros % (60 * MICROS) != 0).any():
-        raise column.refusal(first(moved), ROUNDED_BY_FLOAT32)
-    return Stamps(micros, np.zeros_like(micros))
+    if len(top) > 2 and is_narrow.all():
+        raise column.refusal(first(past_minute != 0), ROUNDED_BY_FLOAT32)
+    if not unit and not is_even and micros.max() < _FIRST_SUB_MINUTE_BARS * MICROS:
+        start = shown_time(int(micros[0] // MICROS))
+        cause = f"{column.evidence(0)} is read as {start}, but may be no Unix time (.NET ticks?)"
+        notes.warnings.append(f"{cause}; if that is wrong, export the times as dates")
 
 
 def epoch_micros(column: Column, numbers: NDArray[Any], unit: str | None, notes: Notes) -> Integers:
@@ -88,17 +108,24 @@ def epoch_micros(column: Column, numbers: NDArray[Any], unit: str | None, notes:
 
 
 def _digit_layout(numbers: Integers, order: str | None) -> str | None:
-    """The first layout, such as `YYMMDDhhmm`, in which nearly all the numbers are times."""
+    """The layout, such as `YYMMDDhhmm`, that fits best, if nearly all the numbers fit it."""
     if numbers.dtype.kind != "i" or numbers.min() <= 0:
         return None
     length, sample = len(str(numbers.max())), numbers[:: len(numbers) // 500 + 1]
     dates = _DATES[order] if order else [date for each in _DATES.values() for date in each]
     if not order and length > 8 and not (sample % 60).any():
         dates = []  # Epochs on whole minutes may look like such digits, but only by chance.
-    for layout in (date + clock for date in ["YYYYMMDD", *dates] for clock in _CLOCKS):
-        # A number has lost its leading zero.
-        if len(layout) - length in (0, 1) and _digit_micros(sample, layout)[1].mean() > 0.9:
-            return layout
+
+    def fit(layout: str) -> tuple[float, bool]:
+        micros, valid = _digit_micros(sample, layout)
+        # 1903041000 is in 2019 rather than in 1903, but daily bars do reach that far back.
+        return valid.mean(), length > 8 and _is_likely(micros // MICROS)
+
+    layouts = (date + clock for date in ["YYYYMMDD", *dates] for clock in _CLOCKS)
+    # A number may have lost its leading zero.
+    best = max((each for each in layouts if len(each) - length in (0, 1)), key=fit, default=None)
+    if best and fit(best)[0] > 0.9:
+        return best
     return "YYYYMMDD" if length == 8 and _digit_micros(sample, "YYYYMMDD")[1].any() else None
 
 
@@ -158,6 +185,10 @@ def _is_sound(seconds: Integers, *, is_epoch: bool) -> bool:
     is_daily = len(steps) > 0 and (steps % DAY == 0).mean() > 0.5
     if is_epoch and seconds.min() < _UNAMBIGUOUS_SECONDS[0] and not is_daily:
         return False
-    is_likely = _LIKELY_SECONDS[0] < seconds.min() and seconds.max() < _LIKELY_SECONDS[1]
     is_dense = not len(steps) or np.median(steps) <= 92 * DAY
-    return bool(is_likely and is_dense and steps_out_of_order(seconds) <= len(seconds) // 20)
+    is_ordered = steps_out_of_order(seconds) <= len(seconds) // 20
+    return bool(_is_likely(seconds) and is_dense and is_ordered)
+
+
+def _is_likely(seconds: Integers) -> bool:
+    return bool(_LIKELY_SECONDS[0] < seconds.min() and seconds.max() < _LIKELY_SECONDS[1])

@@ -36,7 +36,7 @@ def is_stamp(cell: str) -> bool:
 def read_stamps(column: Column, clock: Column | None, options: ReadOptions, notes: Notes) -> Stamps:
     """`clock` holds the times of day where the file keeps them apart from the dates."""
     stamps = _read_column(column, options, notes)
-    check_day_and_month(stamps.micros // DAY_MICROS, column, notes)
+    check_day_and_month(stamps.micros // DAY_MICROS, column, options.date_order, notes)
     if clock is None or (stamps.micros % DAY_MICROS).any():
         return stamps
     if not arrays.is_text(clock.values):
@@ -48,12 +48,16 @@ def read_stamps(column: Column, clock: Column | None, options: ReadOptions, note
 
 
 def _read_column(column: Column, options: ReadOptions, notes: Notes) -> Stamps:
-    if pa.types.is_timestamp(kind := column.values.type):
+    is_typed = pa.types.is_timestamp(kind := column.values.type)
+    is_spelled = arrays.is_text(column.values) and not is_number(column.cell(0))
+    if options.time_unit and (is_typed or is_spelled):
+        notes.warnings.append("the option time_unit is not used: the times are dates")
+    if is_typed:
         micros = epoch_micros(column, arrays.to_numpy(column.values, np.int64), kind.unit, Notes())
         if kind.tz:
             return Stamps(micros, np.zeros_like(micros), frozenset([kind.tz]))
         return Stamps(micros, np.full_like(micros, NO_OFFSET))
-    if arrays.is_text(column.values) and not is_number(column.cell(0)):
+    if is_spelled:
         return _spelled(column, options.date_order, notes)
     return number_stamps(column, options.time_unit, options.date_order, notes)
 
