@@ -1,7 +1,6 @@
 """Candle files as people have them. docs/candle-files.md has the rules.
 
-    cache -> reader -> formats/                            bytes to a raw table
-                    -> table_to_candles -> columns/, times/ -> bar_checks
+    cache -> reader -> formats/ -> table_to_candles -> columns/, times/ -> bar_checks
 
 Nothing here imports pyarrow until a file needs it.
 """
@@ -17,14 +16,7 @@ from pytest_wickra.datasets.options import OPTION_NAMES, ReadOptions, parse_opti
 from pytest_wickra.datasets.reader import Dataset
 from pytest_wickra.errors import WickraWarning
 
-__all__ = [
-    "OPTION_NAMES",
-    "Dataset",
-    "DatasetCache",
-    "ReadOptions",
-    "parse_options",
-    "read_candles",
-]
+__all__ = ["Dataset", "DatasetCache", "ReadOptions", "parse_options", "read_candles"]
 
 
 def read_candles(

@@ -42,26 +42,22 @@ class DatasetCache:
     def load(self, path: Path, options: ReadOptions) -> Dataset:
         """The file's candles, or a DatasetError that starts with its name."""
         key = (os.fspath(path), options)
+        if "\0" in key[0]:
+            raise DatasetError(f"{key[0]!r}: not a possible file name")
         try:
-            status = _status(path)
+            status = os.stat(path)
             entry = self._entries.get(key)
             if entry is None or entry.signature != _signature(status):
                 entry = self._entries[key] = _read(path, options, status, entry)
         except FileNotFoundError:
-            raise DatasetError(f"{shown_path(path)}: no such file{_similar_file(path)}") from None
-        except (OSError, DatasetError) as error:
+            hint = did_you_mean(path.name, sorted(file.name for file in path.parent.glob("*")))
+            raise DatasetError(f"{shown_path(path)}: no such file{hint}") from None
+        except (OSError, UnicodeEncodeError, DatasetError) as error:
             cause = getattr(error, "strerror", None) or error
             raise DatasetError(f"{shown_path(path)}: {cause}") from None
         if isinstance(entry.outcome, str):
             raise DatasetError(f"{shown_path(path)}: {entry.outcome}")
         return entry.outcome
-
-
-def _status(path: Path) -> os.stat_result:
-    try:
-        return os.stat(path)
-    except ValueError:
-        raise DatasetError("not a possible file name") from None
 
 
 def _read(path: Path, options: ReadOptions, status: os.stat_result, old: _Entry | None) -> _Entry:
@@ -89,10 +85,3 @@ def _is_fresh(status: os.stat_result) -> bool:
     counts_whole_seconds = status.st_mtime_ns % 10**9 == 0
     tick_ns = 2 * 10**9 if counts_whole_seconds else 20 * 10**6
     return abs(time.time_ns() - max(status.st_mtime_ns, status.st_ctime_ns)) < tick_ns
-
-
-def _similar_file(path: Path) -> str:
-    try:
-        return did_you_mean(path.name, sorted(os.listdir(path.parent)))
-    except OSError:
-        return ""

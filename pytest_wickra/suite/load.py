@@ -10,7 +10,7 @@ from typing import Any
 
 import msgspec
 
-from pytest_wickra.datasets import OPTION_NAMES, ReadOptions, parse_options
+from pytest_wickra.datasets.options import OPTION_NAMES, ReadOptions, parse_options
 from pytest_wickra.errors import DatasetError, SuiteError, did_you_mean
 from pytest_wickra.expectation import Expectation
 from pytest_wickra.files import shown_path

@@ -3,6 +3,7 @@
 import bz2
 import datetime as dt
 import io
+import lzma
 
 import numpy as np
 import pyarrow as pa
@@ -96,9 +97,10 @@ def test_a_day_without_trades_may_have_a_decimal_zero(read):
     assert len(read(bars(["2025-03-13"]) + "2025-03-14,,,,,0E-8\n").candles) == 1
 
 
-def test_damage_in_a_later_bz2_stream_does_not_shorten_the_series(read, refusal):
-    one = bz2.compress(bars(["2025-03-13"]).encode())
-    other = bz2.compress(bars(["2025-03-14"], header="").encode())
+@pytest.mark.parametrize("packer", [bz2, lzma])
+def test_damage_in_a_later_stream_does_not_shorten_the_series(read, refusal, packer):
+    one = packer.compress(bars(["2025-03-13"]).encode())
+    other = packer.compress(bars(["2025-03-14"], header="").encode())
     assert len(read(one + other).candles) == 2
     assert "damaged" in refusal(one + other[:12] + b"\xff" * 8 + other[20:])
 

@@ -51,7 +51,7 @@ def _table(schema: pa.Schema, batches: Iterable[pa.RecordBatch], notes: Notes) -
     kept, size, rows = [], 0, 0
     for batch in batches:
         batch.validate(full=True)
-        size, rows = size + batch.nbytes, rows + batch.num_rows
+        size, rows = size + batch.get_total_buffer_size(), rows + batch.num_rows
         check_size(size, "the unpacked file")
         check_shape(rows, batch.num_columns)
         kept.append(batch)

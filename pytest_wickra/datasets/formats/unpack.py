@@ -1,10 +1,13 @@
 """From a compressed file or a zip to the one file in it."""
 
+import gzip
 import io
 import re
 import zipfile
+from collections.abc import Iterator
+from functools import partial
 from importlib import import_module
-from typing import Any
+from typing import IO
 
 from pytest_wickra.datasets.limits import check_size
 from pytest_wickra.datasets.notes import Notes, listed
@@ -14,7 +17,7 @@ _SIGNATURES = {
     "zip": rb"PK\x03\x04|PK\x05\x06",
     "gzip": rb"\x1f\x8b",
     "bz2": rb"BZh[1-9]1AY",
-    "lzma": rb"\xfd7zXZ",
+    "xz": rb"\xfd7zXZ",
     "zstd": rb"\x28\xb5\x2f\xfd|\x50\x2a\x4d\x18",
 }
 _WORKBOOK_PARTS = ("[Content_Types].xml", "content.xml")
@@ -28,8 +31,8 @@ def unpacked(data: bytes, notes: Notes) -> bytes:
         if is_workbook(data):
             return data
         notes.inferred.append(f"unpacked from {kind}")
-        stream, content = _open(data, kind), io.BytesIO()
-        while chunk := stream.read(2**20):
+        content = io.BytesIO()
+        for chunk in _chunks(data, kind):
             check_size(content.tell() + len(chunk), "the unpacked file")
             content.write(chunk)
         if _packing(data := content.getvalue()) and not is_workbook(data):
@@ -54,12 +57,28 @@ def _packing(data: bytes) -> str | None:
     return next((kind for kind, start in _SIGNATURES.items() if re.match(start, data)), None)
 
 
-def _open(data: bytes, kind: str) -> Any:
-    # Python has zstd only from 3.14, and its bz2 stops without a word at a damaged later stream.
+def _chunks(data: bytes, kind: str) -> Iterator[bytes]:
+    """Python's own files for bz2 and xz stop without a word at a damaged later stream."""
+    if kind == "xz":
+        return _xz_chunks(data)
     if kind in ("zstd", "bz2"):
-        return import_module("pyarrow").input_stream(memoryview(data), kind)
-    if kind != "zip":
-        return import_module(kind).open(io.BytesIO(data))
+        stream = import_module("pyarrow").input_stream(memoryview(data), kind)
+    else:
+        stream = gzip.open(io.BytesIO(data)) if kind == "gzip" else _only_file(data)  # noqa: SIM115
+    return iter(partial(stream.read, 2**20), b"")
+
+
+def _xz_chunks(data: bytes) -> Iterator[bytes]:
+    while data := data.lstrip(b"\0"):
+        stream = import_module("lzma").LZMADecompressor()
+        while not stream.eof:
+            yield stream.decompress(data, 2**20)
+            if stream.needs_input and not stream.eof:
+                raise EOFError("it ends within a stream")
+            data = stream.unused_data
+
+
+def _only_file(data: bytes) -> IO[bytes]:
     archive = zipfile.ZipFile(io.BytesIO(data))
     # macOS adds hidden files of its own to what it packs.
     names = [n for n in archive.namelist() if not re.search(r"(^|/)(\.\w|__MACOSX)|/$", n)]
