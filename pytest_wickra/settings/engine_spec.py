@@ -4,6 +4,7 @@ import re
 import shlex
 import sys
 from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path, PureWindowsPath
 
 from pytest_wickra.errors import EngineError, did_you_mean
@@ -43,7 +44,7 @@ class EngineSpec:
         """What to pass to `--wickra-engine` to get this engine."""
         return self.declared_as or self.text
 
-    @property
+    @cached_property
     def name(self) -> str:
         """For node ids, messages and locks, so without the folders of one machine."""
         if self.declared_as or not self.is_command:

@@ -140,7 +140,8 @@ def _expectation(document: Document, members: dict[str, Member]) -> Expectation:
 
 def _value(document: Document, members: dict[str, Member], key: str, kind: Any) -> Any:
     try:
-        return validate(document.value(members[key]), kind, f'"{key}"')
+        value = document.value(members[key])
+        return value if type(value) is kind else validate(value, kind, f'"{key}"')
     except ValueError as error:
         raise document.error(members[key].key_start, str(error)) from None
 

@@ -11,7 +11,7 @@ import msgspec
 from pytest_wickra.candles import Candles
 from pytest_wickra.engines.base import Engine
 from pytest_wickra.engines.wickra.mistakes import refusal_hints, strategy_doubts, strategy_mistakes
-from pytest_wickra.engines.wickra.period_limits import refuse_oversized
+from pytest_wickra.engines.wickra.period_limits import may_be_oversized, refuse_oversized
 from pytest_wickra.engines.wickra.probes import without_position
 from pytest_wickra.engines.wickra.refusals import path_of_refusal
 from pytest_wickra.engines.wickra.report_text import TextReport
@@ -42,7 +42,8 @@ class _WickraEngine(Engine):
         except TypeError:  # From a caller's Python, where a period can be a NumPy integer.
             spec = msgspec.json.encode(strategy := to_plain(strategy))
         try:
-            refuse_oversized(strategy)
+            if may_be_oversized(spec):
+                refuse_oversized(strategy)
             return self._backtest(wickra, spec.decode(), self._bars(inputs.candles), inputs.capital)
         except ValueError as error:
             path = path_of_refusal(strategy, str(error))

@@ -29,7 +29,7 @@ def indicator_types(strategy: dict[str, Any]) -> list[str]:
     declared = strategy.get("indicators")
     if not isinstance(declared, dict):
         return []
-    types = (entry.get("type") for entry in declared.values() if isinstance(entry, dict))
+    types = [entry.get("type") for entry in declared.values() if isinstance(entry, dict)]
     return sorted({name for name in types if isinstance(name, str)})
 
 

@@ -5,6 +5,7 @@ caught. Anything malformed passes through here, to get the engine's own error.
 """
 
 import math
+import re
 from typing import Any, NoReturn
 
 from pytest_wickra.engines.wickra.probes import objection, probe_strategy
@@ -14,6 +15,7 @@ from pytest_wickra.errors import EngineError
 MAX_PERIOD = 1_000_000
 MAX_PERIODS_IN_ALL = 5_000_000
 
+_HUNDRED_OR_MORE = re.compile(rb"[:,\[][0-9](?:[0-9]{2}|[0-9.]*e)")
 _BINS: dict[int, float] = {1: 10_000}
 _BARS_PER_YEAR = {1: math.inf}
 # Parameters that have another limit, by type and position.
@@ -42,6 +44,11 @@ _OTHER_LIMITS: dict[str, dict[int, float]] = {
 _NO_OTHER_LIMITS: dict[int, float] = {}
 # Tuples, since `isinstance` is slower with a union and this runs for every case.
 _ARRAY, _NUMBER = (list, tuple), (int, float)
+
+
+def may_be_oversized(spec: bytes) -> bool:
+    """A quick look at the JSON: numbers below 100 reach no limit, unless there are very many."""
+    return len(spec) > 50_000 or _HUNDRED_OR_MORE.search(spec) is not None
 
 
 def refuse_oversized(strategy: dict[str, Any]) -> None:
