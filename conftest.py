@@ -98,6 +98,8 @@ class Project:
         path = self.path / name
         path.parent.mkdir(parents=True, exist_ok=True)
         path.write_bytes(text if isinstance(text, bytes) else text.encode())
+        # Python would not notice an edit that keeps a module's size within the same second.
+        shutil.rmtree(path.parent / "__pycache__", ignore_errors=True)
         return path
 
     def write_candles(self, name, closes, start=1_700_000_000):
@@ -163,7 +165,8 @@ class Project:
 
     def run_apart(self, *args):
         """As `run`, in a process of its own."""
-        return self.pytester.runpytest_subprocess("-p", "no:hypothesispytest", *args, timeout=120)
+        flags = "-p", "no:hypothesispytest", "--assert=plain"  # Both only slow the start.
+        return self.pytester.runpytest_subprocess(*flags, *args, timeout=120)
 
     def bless(self, *args):
         return self.run("--wickra-bless", *args)

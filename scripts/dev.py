@@ -24,7 +24,9 @@ TASKS = {
 
 
 def run(program: str, *arguments: str) -> None:
-    if code := subprocess.call([BIN / program, *arguments], cwd=ROOT):
+    # Without cached bytecode, each of the tests' many processes would compile the package anew.
+    environment = os.environ | {"PYTHONDONTWRITEBYTECODE": ""}
+    if code := subprocess.call([BIN / program, *arguments], cwd=ROOT, env=environment):
         sys.exit(code)
 
 

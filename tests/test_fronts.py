@@ -88,7 +88,7 @@ OUTCOMES = {
 
 
 def with_pytest(project):
-    result = project.run_apart("--junitxml=junit.xml", "--wickra-json=out.json")
+    result = project.run("--junitxml=junit.xml", "--wickra-json=out.json")
     cases = json.loads((project.path / "out.json").read_bytes())["cases"]
     green = {case["id"] for case in cases if case["status"] in ("reproduced", "tolerated")}
     junit = ElementTree.parse(project.path / "junit.xml").find("testsuite")
@@ -203,7 +203,7 @@ def test_all_fronts_find_the_same_configuration(project, files):
             name, f"def engine(*_): return {{'v': {text}}}" if ".py" in name[-3:] else text
         )
     project.write_suite()
-    assert project.run_apart("--wickra-bless").ret == 0
+    assert project.bless().ret == 0
     assert run_suite(project.suite).passed == 1
     assert project.cli("run-suite", "--suite", project.suite).returncode == 0
 
