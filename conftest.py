@@ -13,6 +13,8 @@ import pytest
 from hypothesis import HealthCheck, settings
 
 pytest_plugins = ["pytester"]
+# Leaves out of the tests' own pytest runs what only slows their start and their end.
+QUICK = "-p", "no:hypothesispytest", "-p", "no:unraisableexception", "--assert=plain"
 
 settings.register_profile(
     "quick",
@@ -161,12 +163,11 @@ class Project:
         return {path.name: path.read_bytes() for path in paths if path.is_file()}
 
     def run(self, *args):
-        return self.pytester.runpytest_inprocess("-p", "no:hypothesispytest", *args)
+        return self.pytester.runpytest_inprocess(*QUICK, *args)
 
     def run_apart(self, *args):
         """As `run`, in a process of its own."""
-        flags = "-p", "no:hypothesispytest", "--assert=plain"  # Both only slow the start.
-        return self.pytester.runpytest_subprocess(*flags, *args, timeout=120)
+        return self.pytester.runpytest_subprocess(*QUICK, *args, timeout=120)
 
     def bless(self, *args):
         return self.run("--wickra-bless", *args)

@@ -38,7 +38,7 @@ def set_up(extras: str) -> None:
         return
     if not BIN.exists():
         venv.create(VENV, with_pip=True)
-    run("python", "-m", "pip", "install", "--quiet", "--editable", f".[{extras}]")
+    run("python", "-m", "pip", "install", "--quiet", "--no-compile", "--editable", f".[{extras}]")
     stamp.write_bytes(project)
 
 
@@ -47,7 +47,7 @@ def main(task: str = "", *arguments: str) -> None:
         sys.exit("pytest-wickra needs Python 3.11 or newer")
     if task not in TASKS:
         sys.exit(__doc__)
-    set_up("dev,bench" if task == "bench" else "dev")
+    set_up(f"dev,{task}" if task in ("bench", "lint") else "dev")
     for command in TASKS[task]:
         run(*command, *arguments)
 
