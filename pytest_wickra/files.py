@@ -55,6 +55,11 @@ def relative_path(path: Path, start: Path) -> str:
         return path.as_posix()
 
 
+def joined_path(start: Path, relative: str) -> Path:
+    """The inverse of `relative_path`. Like it, this follows no link."""
+    return Path(os.path.normpath(start / relative))
+
+
 def shown_path(path: Path) -> str:
     """Relative to the current folder where it lies inside it, as people and editors like it."""
     try:

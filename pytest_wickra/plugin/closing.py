@@ -1,6 +1,5 @@
 """The end of a pytest run: the session's verdict, as reports, files, a summary and an exit code."""
 
-import os
 import re
 from collections.abc import Iterator
 from pathlib import Path
@@ -10,7 +9,7 @@ import pytest
 
 from pytest_wickra.errors import WickraError
 from pytest_wickra.explain import json_report, page, summary
-from pytest_wickra.files import atomic_write, shown_path
+from pytest_wickra.files import atomic_write, joined_path, shown_path
 from pytest_wickra.finding import Finding, Verdict
 from pytest_wickra.plugin.late_failures import report_late_failures
 from pytest_wickra.plugin.options import CHECK_NAMES, output_path
@@ -89,7 +88,7 @@ def _finding(key: str, recorder: Recorder) -> Finding:
 
 def _uncollected_by_default(config: pytest.Config, verdict: Verdict) -> Iterator[str]:
     for label in dict.fromkeys(each.suite for each in verdict.cases if each.is_green):
-        if not is_collected_by_default(Path(os.path.normpath(config.rootpath / label)), config):
+        if not is_collected_by_default(joined_path(config.rootpath, label), config):
             yield f"a plain `pytest` would not collect {label}: add its folder to testpaths"
 
 

@@ -2,9 +2,10 @@
 
 import os
 import shlex
-from pathlib import Path
 
 import pytest
+
+from pytest_wickra.files import relative_path
 
 
 def named_paths(config: pytest.Config) -> list[str]:
@@ -19,10 +20,8 @@ def configured_paths(config: pytest.Config) -> list[str]:
 
 
 def is_only_configured(config: pytest.Config, flag: str) -> bool:
-    given, addopts = (
-        [*config.invocation_params.args, *environment_options()],
-        config.getini("addopts"),
-    )
+    given = [*config.invocation_params.args, *environment_options()]
+    addopts = config.getini("addopts")
     # pytest reads further arguments from a file after `@`.
     may_be_in_addopts = any(each == flag or each.startswith("@") for each in addopts)
     return may_be_in_addopts and bool(config.getoption(flag)) and flag not in given
@@ -45,7 +44,7 @@ def keep_chosen_cases(config: pytest.Config, items: list[pytest.Item]) -> None:
     here = config.invocation_params.dir
 
     def is_chosen(item: pytest.Item) -> bool:
-        node_id = f"{Path(os.path.relpath(item.path, here)).as_posix()}::{item.name}"
+        node_id = f"{relative_path(item.path, here)}::{item.name}"
         return any(node_id == each or node_id.startswith(f"{each}[") for each in chosen)
 
     chosen = [each.removeprefix("./") for each in config.option.wickra_case]

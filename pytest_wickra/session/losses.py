@@ -1,6 +1,5 @@
 """Protection that has been lost: orphans, gaps in locks, and suites that were not collected."""
 
-import os
 from collections import defaultdict
 from dataclasses import dataclass
 from pathlib import Path
@@ -8,7 +7,7 @@ from pathlib import Path
 from pytest_wickra.bless.write import prune_orphans
 from pytest_wickra.errors import SuiteError
 from pytest_wickra.explain.words import clip, count
-from pytest_wickra.files import relative_path, shown_path
+from pytest_wickra.files import joined_path, relative_path, shown_path
 from pytest_wickra.finding import Finding, Verdict
 from pytest_wickra.store import open_store
 from pytest_wickra.suite.load import load_suite_or_empty
@@ -33,7 +32,7 @@ class Losses:
             if finding.lock_gap:
                 ids[finding.suite, finding.lock_gap][finding.id] = None
         for (label, gap), cases in ids.items():
-            lock = relative_path(lock_path(self._path(label)), self.root)
+            lock = relative_path(lock_path(joined_path(self.root, label)), self.root)
             what = (
                 f"{lock} is missing, so changed data can go unseen in {count(len(cases), 'case')}"
             )
@@ -49,7 +48,7 @@ class Losses:
         if ids and self.prune:
             self._prune(label)
         elif ids:
-            gone = "is no longer in" if self._path(label).exists() else "is gone with"
+            gone = "is no longer in" if joined_path(self.root, label).exists() else "is gone with"
             orphans = f"{count(len(ids), 'orphan')} in the lock, whose case {gone} {label}"
             self.verdict.losses.append(f"{orphans}: {', '.join(ids)}; {_RESTORE_OR_PRUNE}")
             for case_id in ids:
@@ -73,7 +72,7 @@ class Losses:
 
     def _prune(self, label: str) -> None:
         try:
-            ids, file = prune_orphans(self._path(label))
+            ids, file = prune_orphans(joined_path(self.root, label))
         except (SuiteError, OSError) as error:
             self.verdict.errors.append(str(error))
             return
@@ -87,6 +86,3 @@ class Losses:
         if self.strict:
             subject = Finding(suite=label, id=case_id, name=case_id, engine="", status="error")
             self.verdict.findings.append(subject.as_error([problem]))
-
-    def _path(self, label: str) -> Path:
-        return Path(os.path.normpath(self.root / label))

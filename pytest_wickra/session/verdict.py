@@ -1,6 +1,5 @@
 """Known only when all jobs have run: whether the engines can be trusted, and what was stored."""
 
-import os
 from collections import defaultdict
 from collections.abc import Sequence
 from pathlib import Path
@@ -10,7 +9,7 @@ from msgspec.structs import replace
 
 from pytest_wickra.bless.write import write_proposals
 from pytest_wickra.engines import Audit
-from pytest_wickra.files import shown_path
+from pytest_wickra.files import joined_path, shown_path
 from pytest_wickra.finding import Verdict
 from pytest_wickra.suite.data_root import find_data_root
 
@@ -51,7 +50,7 @@ def store_proposals(verdict: Verdict, root: Path, data_root: Path | None) -> Non
         if finding.proposal:
             numbers_by_suite[finding.suite].append(number)
     for suite, numbers in numbers_by_suite.items():
-        path = Path(os.path.normpath(root / suite))
+        path = joined_path(root, suite)
         proposals = {findings[n].id: each for n in numbers if (each := findings[n].proposal)}
         written = write_proposals(path, find_data_root(path, data_root), proposals)
         verdict.written += map(shown_path, written.files)
