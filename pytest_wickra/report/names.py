@@ -29,6 +29,22 @@ PROTECTIVE_EXITS = ("stop_loss", "trailing_stop", "take_profit", "liquidation")
 SIGNAL_EXITS = ("", "signal")
 FINAL_EXIT = "end"
 
+# The figures that sum a backtest up, the most important first, each with its usual names, the best
+# first. These are patterns for a name's letters alone, as `maxdrawdown` for `Max. Drawdown [%]`.
+_HEADLINES = (
+    (
+        "(total|net|cum|cumulative)?returns?",
+        "(total|net)?(pnl|pl|profit|profitloss)|profittotal",
+        "(final|end|ending)(equity|value|balance|capital)|equityfinal",
+        "cagr|(ann|annual|annuali[sz]ed)returns?|returnann",
+    ),
+    ("sharpe(ratio)?", "(ann|annual|annuali[sz]ed)sharpe(ratio)?"),
+    ("max(imum)?(drawdown|dd)|mdd", "drawdown"),
+    ("(n|num|numberof|total)?trades|tradescount|tradecount",),
+)
+TRADES_RANK = 3
+_NOT_THE_NAME = re.compile(r"[\W_]|pct|percent(age)?")
+
 _FAILURES = ("error", "errors", "errormessage", "exception", "traceback")
 _TIME_AND_COUNT_WORDS = {"time", "times", "timestamp", "timestamps", "ts", "date", "dates"}
 _TIME_AND_COUNT_WORDS |= {"datetime", "at", "count", "counts", "bar", "bars"}
@@ -53,6 +69,23 @@ def find_key(keys: Iterable[str], names: Sequence[str]) -> str | None:
 
 def is_money(key: str) -> bool:
     return _MONEY.search(bare(key)) is not None
+
+
+def headline_rank(key: str) -> int | None:
+    """0 for a return, a pnl or a final equity, 1 for Sharpe, 2 for drawdown, 3 for trades."""
+    place = headline_place(key)
+    return place[0] if place else None
+
+
+@lru_cache(maxsize=1024)
+def headline_place(key: str) -> tuple[int, int] | None:
+    """The rank, and the place among the names of that rank."""
+    letters = _NOT_THE_NAME.sub("", key.lower())
+    for rank, patterns in enumerate(_HEADLINES):
+        for place, pattern in enumerate(patterns):
+            if re.fullmatch(pattern, letters):
+                return rank, place
+    return None
 
 
 def stated_failure(report: dict[str, Any], depth: int = 2) -> str | None:
