@@ -96,6 +96,14 @@ class Curve(Struct, frozen=True):
     y: list[float]
 
 
+class Mark(Struct, frozen=True):
+    """A trade that differs, on the chart's time axis."""
+
+    what: str
+    entry: float
+    exit: float
+
+
 class Chart(Struct, frozen=True):
     frozen: Curve | None
     new: Curve
@@ -103,6 +111,7 @@ class Chart(Struct, frozen=True):
     divergence_x: float | None
     first_label: str
     last_label: str
+    marks: list[Mark] = []
 
 
 def reproduces(passed: bool, hash_match: bool, problems: Sequence[str]) -> bool:

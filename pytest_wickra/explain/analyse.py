@@ -128,7 +128,7 @@ def _analyse(
         trades=trades,
         moves=[d.as_change() for d in _ranked(values, has_metrics)[:MOST_LISTED]],
         fields=_fields(found)[:MOST_LISTED],
-        chart=make_chart(old, new, divergence) if with_chart else None,
+        chart=make_chart(old, new, divergence, trades) if with_chart else None,
     )
 
 

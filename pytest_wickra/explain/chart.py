@@ -1,11 +1,12 @@
-"""The equity curves of two reports, thinned for a chart."""
+"""The equity curves of two reports, thinned for a chart, and where their trades differ."""
 
 from typing import TypeAlias
 
 import numpy as np
 
 from pytest_wickra.dates import show_time
-from pytest_wickra.finding import Chart, Curve, Divergence
+from pytest_wickra.finding import Chart, Curve, Divergence, Mark, TradeDiff
+from pytest_wickra.report.names import ENTRY, EXIT
 from pytest_wickra.report.trades import Floats, as_floats
 from pytest_wickra.report.view import ReportView
 
@@ -14,7 +15,10 @@ _Series: TypeAlias = tuple[Floats, Floats]
 
 
 def make_chart(
-    old: ReportView | None, new: ReportView, divergence: Divergence | None
+    old: ReportView | None,
+    new: ReportView,
+    divergence: Divergence | None,
+    trades: TradeDiff | None = None,
 ) -> Chart | None:
     """None if the new report has no equity curve. A compact case has no frozen one to draw."""
     frozen, fresh = _points(old) if old else None, _points(new)
@@ -33,7 +37,21 @@ def make_chart(
         divergence_x=float(divergence.time) if divergence else None,
         first_label=show_time(min(ends)),
         last_label=show_time(max(ends)),
+        marks=_marks(old, new, trades) if old and trades else [],
     )
+
+
+def _marks(old: ReportView, new: ReportView, trades: TradeDiff) -> list[Mark]:
+    if old.trades is None or new.trades is None:
+        return []
+    in_old, in_new = ((each.times(ENTRY), each.times(EXIT)) for each in (old.trades, new.trades))
+    marks = []
+    for trade in trades.first:
+        entries, exits = in_old if trade.what == "removed" else in_new
+        entry, left = entries[trade.number - 1], exits[trade.number - 1]
+        if entry is not None:
+            marks.append(Mark(trade.what, float(entry), float(entry if left is None else left)))
+    return marks
 
 
 def _points(view: ReportView) -> _Series | None:

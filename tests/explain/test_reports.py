@@ -62,7 +62,7 @@ def test_a_long_series_is_thinned_without_losing_its_extremes(project):
     project.write_suite(project.case(strategy=hold, freeze="compact"))
     project.bless("--wickra-html=page.html")
     page = (project.path / "page.html").read_text(encoding="utf-8")
-    assert "<span>14500</span><span>2800</span>" in page
+    assert "<span>low 2800, high 14500</span>" in page
     assert 300 < len(re.search(r'points="([^"]*)"', page)[1].split()) < 700
 
 
@@ -87,9 +87,15 @@ def test_the_page_in_a_browser(red, need):
             assert box["width"] > 500
             assert box["height"] > 50
         marker = page.locator("line.divergence").first.get_attribute("x1")
-        assert float(marker) == pytest.approx(1000 * 18 / 199, abs=0.1)
+        assert int(marker) == round(1000 * 18 / 199)
         assert page.locator("table.trades tr:visible").count() == 7
         assert page.evaluate("document.documentElement.scrollWidth") <= 900
+        assert page.locator(".changed .marks").bounding_box()["width"] > 500
+
+        page.set_viewport_size({"width": 360, "height": 400})
+        assert page.evaluate("document.documentElement.scrollWidth") <= 360
+        page.get_by_role("link", name=HOSTILE).click()
+        assert 0 <= page.locator("h2").bounding_box()["y"] < 50
         browser.close()
 
 

@@ -1,0 +1,109 @@
+"""The table that opens the page: cases against the figures that moved."""
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from msgspec.structs import replace
+
+from pytest_wickra.explain import words
+from pytest_wickra.finding import Change, Finding
+from pytest_wickra.report import names
+
+_MOST_COLUMNS = 4
+_INDEX = re.compile(r"\[(\d+|\*)]")
+# Not a key of any report: the length of its list of trades.
+_LISTED_TRADES = "trades listed"
+
+# A column is for a headline figure under any name, given by its rank, or for one other figure.
+_Column = int | str
+
+
+@dataclass(frozen=True)
+class Row:
+    finding: Finding
+    # Where ids alone would not tell the rows apart: the suite, the engine.
+    where: str
+    # By column, with the figure's name as the path. None says only that no move is listed.
+    cells: list[Change | None]
+    note: str
+
+
+@dataclass(frozen=True)
+class Overview:
+    columns: list[str]
+    rows: list[Row]
+
+
+def make_overview(findings: Sequence[Finding]) -> Overview:
+    figures = list(map(_figures, findings))
+    cases_by_column = Counter(column for each in figures for column in each)
+    headlines = sorted(column for column in cases_by_column if isinstance(column, int))
+    others = [column for column, _ in cases_by_column.most_common() if isinstance(column, str)]
+    columns: list[_Column] = [*headlines, *others]
+    del columns[_MOST_COLUMNS:]
+    has_suites = len({finding.suite for finding in findings}) > 1
+    has_engines = len({finding.engine for finding in findings if finding.engine}) > 1
+    rows = []
+    for finding, own in zip(findings, figures, strict=True):
+        where = [finding.suite if has_suites else "", finding.engine if has_engines else ""]
+        cells = [own.get(column) for column in columns]
+        rows.append(Row(finding, " on ".join(filter(None, where)), cells, _note(finding, cells)))
+    return Overview([_title(column, figures) for column in columns], rows)
+
+
+def _figures(finding: Finding) -> dict[_Column, Change]:
+    """The single figures that moved. Of several for one column, the best known."""
+    figures: dict[_Column, Change] = {}
+    headlines = []
+    for change in filter(_is_figure, [*finding.moves, *finding.fields]):
+        figure = replace(change, path=_name(change.path))
+        if place := _place(figure.path):
+            headlines.append((place, figure))
+        elif change.what == "changed":
+            figures[figure.path] = figure
+    for (_, rank, _), figure in sorted(headlines, key=lambda headline: headline[0]):
+        figures.setdefault(rank, figure)
+    if trades := finding.trades:
+        old, new = trades.old, trades.new
+        percent = (new - old) / old * 100 if old and old != new else None
+        figures.setdefault(names.TRADES_RANK, Change(_LISTED_TRADES, "changed", old, new, percent))
+    return figures
+
+
+def _is_figure(change: Change) -> bool:
+    is_in_rows = _INDEX.search(change.path) or any(map(names.is_row_label, change.path.split(".")))
+    return not is_in_rows and change.rows == 1 and change.what != "block"
+
+
+def _name(path: str) -> str:
+    group, _, rest = path.partition(".")
+    return rest if rest and names.bare(group) in names.METRICS else path
+
+
+def _place(name: str) -> tuple[int, int, int] | None:
+    """A headline figure's depth, rank and preference. Keys may hold dots, so each tail is tried."""
+    steps = name.split(".")
+    for depth in range(len(steps)):
+        if place := names.headline_place(".".join(steps[depth:])):
+            return depth, *place
+    return None
+
+
+def _title(column: _Column, figures: list[dict[_Column, Change]]) -> str:
+    """The name that most reports use."""
+    used = Counter(each[column].path for each in figures if column in each)
+    return max(used, key=lambda name: (name != _LISTED_TRADES, used[name]))
+
+
+def _note(finding: Finding, cells: list[Change | None]) -> str:
+    """What happened, and the largest move if the columns show none."""
+    if finding.status == "refused":
+        return finding.problems[0]
+    if finding.status == "blessed" and finding.kind is None and not finding.problems:
+        return "frozen for the first time"
+    changes = finding.moves or finding.fields
+    if changes and not any(cell and cell.old != cell.new for cell in cells):
+        return f"{words.headline(finding)}; {words.change_phrase(changes[0])}"
+    return words.headline(finding)
