@@ -1,5 +1,6 @@
 """Test set-up for the whole repository."""
 
+import gc
 import json
 import os
 import shutil
@@ -15,6 +16,19 @@ from hypothesis import HealthCheck, settings
 pytest_plugins = ["pytester"]
 # Leaves out of the tests' own pytest runs what only slows their start and their end.
 QUICK = "-p", "no:hypothesispytest", "-p", "no:unraisableexception", "--assert=plain"
+# Registering plugins is most of a small run. One in this process does without these and without
+# other packages' plugins, unless it is given a flag that is not among the plain ones.
+PLAIN_FLAGS = "--wickra", "-k", "-q", "-v"
+UNUSED_PLUGINS = [
+    *("debugging", "doctest", "faulthandler", "junitxml", "legacypath", "pastebin", "recwarn"),
+    *("setuponly", "setupplan", "stepwise", "subtests", "threadexception", "unittest"),
+]
+LEAN = "--no-header", "-ppytest_wickra.plugin", *(f"-pno:{name}" for name in UNUSED_PLUGINS)
+
+# OpenBLAS starts a thread per core as NumPy is imported, and each spins while it waits for work.
+os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+# With the default threshold, a tenth of this process's time would go to looking for garbage.
+gc.set_threshold(5000)
 
 settings.register_profile(
     "quick",
@@ -30,6 +44,15 @@ settings.register_profile(
 settings.load_profile(os.environ.get("HYPOTHESIS_PROFILE", "quick"))
 
 
+@pytest.fixture(scope="session", autouse=True)
+def _quick_processes():
+    gc.freeze()  # All that was imported and collected stays to the end.
+    with pytest.MonkeyPatch.context() as patch:
+        startup = Path(__file__).parent / "tests" / "startup"
+        patch.setenv("PYTHONPATH", str(startup), prepend=os.pathsep)
+        yield
+
+
 @pytest.fixture(scope="session")
 def _modules_loaded_once():
     """pytester forgets what a run in this process imported, and native modules load only once."""
@@ -41,6 +64,7 @@ def _modules_loaded_once():
         import_module(module.name)
     for name in ("jinja2", "numpy.random", "pandas", "pyarrow.csv", "wickra_backtest"):
         import_module(name)
+    gc.freeze()
 
 
 @pytest.fixture
@@ -163,7 +187,12 @@ class Project:
         return {path.name: path.read_bytes() for path in paths if path.is_file()}
 
     def run(self, *args):
-        return self.pytester.runpytest_inprocess(*QUICK, *args)
+        flags = [arg for arg in map(str, args) if arg.startswith("-")]
+        if not all(flag.startswith(PLAIN_FLAGS) for flag in flags):
+            return self.pytester.runpytest_inprocess(*QUICK, *args)
+        with pytest.MonkeyPatch.context() as patch:
+            patch.setenv("PYTEST_DISABLE_PLUGIN_AUTOLOAD", "1")
+            return self.pytester.runpytest_inprocess(*QUICK, *LEAN, *args)
 
     def run_apart(self, *args):
         """As `run`, in a process of its own."""

@@ -40,6 +40,8 @@ def test_commands_and_code(page, project, monkeypatch, tmp_path):
     monkeypatch.syspath_prepend(tmp_path)
     monkeypatch.setenv("PATH", str(Path(sys.executable).parent), prepend=os.pathsep)
     monkeypatch.setenv("PYTHONUTF8", "1")
+    if page.name != "README.md":  # That one meets pytest as it comes.
+        monkeypatch.setenv("PYTEST_ADDOPTS", "-p no:hypothesispytest -p no:unraisableexception")
     names = {"__name__": "__main__"}
     for directive, language, block in BLOCK.findall(page.read_text(encoding="utf-8")):
         if directive.startswith("file: "):
