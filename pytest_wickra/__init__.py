@@ -10,7 +10,7 @@ from pytest_wickra.lazy import lazy_names
 if TYPE_CHECKING:
     from pytest_wickra.api import CaseResult, SuiteResult, run_case, run_suite
     from pytest_wickra.candles import Candles
-    from pytest_wickra.datasets import read_candles
+    from pytest_wickra.datasets import Table, read_candles, read_table
     from pytest_wickra.errors import WickraError, WickraWarning
     from pytest_wickra.report.canonical import canonicalize, report_hash
 
@@ -18,10 +18,12 @@ __all__ = [
     "Candles",
     "CaseResult",
     "SuiteResult",
+    "Table",
     "WickraError",
     "WickraWarning",
     "canonicalize",
     "read_candles",
+    "read_table",
     "report_hash",
     "run_case",
     "run_suite",
@@ -31,10 +33,12 @@ _MODULE_OF_NAME = {
     "Candles": "candles",
     "CaseResult": "api",
     "SuiteResult": "api",
+    "Table": "datasets",
     "WickraError": "errors",
     "WickraWarning": "errors",
     "canonicalize": "report.canonical",
     "read_candles": "datasets",
+    "read_table": "datasets",
     "report_hash": "report.canonical",
     "run_case": "api",
     "run_suite": "api",

@@ -1,13 +1,16 @@
 """A series of bars, as every reader gives it and every engine takes it."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
+from importlib import import_module
 from typing import Any
 
 import numpy as np
 from blake3 import blake3
 from numpy.typing import NDArray
+
+from pytest_wickra.errors import WickraError
 
 COLUMNS = ("time", "open", "high", "low", "close", "volume")
 _CSV_ROWS_PER_CHUNK = 65_536
@@ -56,6 +59,28 @@ class Candles:
     def digest(self) -> str:
         """The blake3 of the values, whatever file layout they came from."""
         return digest_bars(self, 0, len(self))
+
+    def to_pandas(self) -> Any:
+        """A new `pandas.DataFrame`, indexed by the time in UTC, whose size shows its unit."""
+        size = max(-int(self.time.min(initial=0)), int(self.time.max(initial=0)))
+        # 1e11 is the year 5138 in seconds and 1973 in milliseconds.
+        nanos_per_tick = 1000 ** sum(size < limit for limit in (10**11, 10**14, 10**17))
+        if size * nanos_per_tick >= 2**63:
+            raise WickraError(
+                f"the time {size} is outside the years 1678 to 2261 of a pandas index"
+            )
+        time = (self.time * nanos_per_tick).view("M8[ns]")
+        return time_frame(time, {name: getattr(self, name) for name in COLUMNS[1:]})
+
+
+def time_frame(time: NDArray[np.datetime64], columns: Mapping[str, NDArray[Any]]) -> Any:
+    """A pandas frame that shares no memory with the arrays."""
+    try:
+        pandas = import_module("pandas")
+    except ImportError:
+        raise WickraError("to_pandas() needs pandas: pip install pandas") from None
+    index = pandas.DatetimeIndex(time.copy(), name="time").tz_localize("UTC")
+    return pandas.DataFrame(dict(columns), index=index, copy=True)
 
 
 def digest_bars(candles: Candles, start: int, stop: int) -> str:

@@ -1,18 +1,23 @@
 """`pytest-wickra candles`: see a file the way a case will."""
 
+import csv
+import io
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from typing import Any, get_args, get_type_hints
 
 import click
+import numpy as np
+from numpy.typing import NDArray
 
 from pytest_wickra.candles import native_csv
-from pytest_wickra.datasets import DatasetCache, ReadOptions, parse_options
+from pytest_wickra.datasets import DatasetCache, ReadOptions, Table, TableDataset, parse_options
 from pytest_wickra.errors import DatasetError
 from pytest_wickra.json_text import load_json
 
 _Command = Callable[..., None]
+_ROWS_PER_CHUNK = 4096
 
 
 def _columns(_context: click.Context, _flag: click.Parameter, text: str | None) -> Any:
@@ -31,6 +36,12 @@ def _columns(_context: click.Context, _flag: click.Parameter, text: str | None) 
         raise click.BadParameter("give every item as ROLE=COLUMN, or none")
     pairs = (map(str.strip, item.split("=", 1)) for item in items)
     return {role: int(name) if name.isdecimal() else name or None for role, name in pairs}
+
+
+def _text_columns(_context: click.Context, _flag: click.Parameter, text: str | None) -> Any:
+    if text is None:
+        return None
+    return [int(name) if name.isdecimal() else name for name in map(str.strip, text.split(","))]
 
 
 def _choice(option: str, description: str) -> Callable[[_Command], _Command]:
@@ -60,8 +71,15 @@ def _choice(option: str, description: str) -> Callable[[_Command], _Command]:
 @click.option("--volume-scale", type=float, metavar="X", help="Multiply the volume by this.")
 @click.option("--encoding", metavar="NAME", help="The encoding of a text file: shift_jis, cp1251.")
 @click.option("--sheet", metavar="NAME", help="The sheet of a workbook that has several.")
-def candles(file: Path, **flags: Any) -> None:
-    """Print FILE as it is read, as native CSV.
+@click.option(
+    "--text-columns",
+    metavar="LIST",
+    callback=_text_columns,
+    help="A table's columns that are text.",
+)
+@click.option("--table", is_flag=True, help="Read it as a table, as a case's `data` does.")
+def candles(file: Path, table: bool, **flags: Any) -> None:
+    """Print FILE as it is read, as native CSV or as a table.
 
     What was inferred goes to stderr. Each flag is also a key of a suite's `datasets` entry.
     """
@@ -69,11 +87,35 @@ def candles(file: Path, **flags: Any) -> None:
         options = parse_options(flags)
     except DatasetError as error:
         raise click.UsageError(str(error)) from None
-    dataset = DatasetCache().load(file, options)
+    cache = DatasetCache()
+    dataset = cache.load_table(file, options) if table else cache.load(file, options)
     for note in dataset.inferred:
         click.echo(f"inferred: {note}", err=True)
     for warning in dataset.warnings:
         click.echo(f"warning: {warning}", err=True)
     click.echo(dataset.span(), err=True)
-    sys.stdout.buffer.writelines(native_csv(dataset.candles))
+    if isinstance(dataset, TableDataset):
+        sys.stdout.buffer.writelines(_table_csv(dataset.table))
+    else:
+        sys.stdout.buffer.writelines(native_csv(dataset.candles))
     sys.stdout.buffer.flush()
+
+
+def _table_csv(table: Table) -> Iterator[bytes]:
+    yield _csv_lines([["time", *table.columns]])
+    for start in range(0, len(table), _ROWS_PER_CHUNK):
+        part = table.rows(start, start + _ROWS_PER_CHUNK)
+        columns = [part.time, *(part[name] for name in part)]
+        yield _csv_lines(zip(*map(_cells, columns), strict=True))
+
+
+def _cells(column: NDArray[Any]) -> Any:
+    if column.dtype.kind == "M":
+        return np.datetime_as_string(column, unit="auto", timezone="UTC").tolist()
+    return column.tolist()
+
+
+def _csv_lines(rows: Iterable[Iterable[Any]]) -> bytes:
+    text = io.StringIO()
+    csv.writer(text, lineterminator="\n").writerows(rows)
+    return text.getvalue().encode()

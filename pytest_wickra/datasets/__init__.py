@@ -1,6 +1,7 @@
-"""Candle files as people have them. docs/candle-files.md has the rules.
+"""Data files as people have them. docs/candle-files.md and docs/tables.md have the rules.
 
     cache -> reader -> formats/ -> table_to_candles -> columns/, times/ -> bar_checks
+                                -> tables/          -> columns/, times/ -> table
 
 Nothing here imports pyarrow until a file needs it.
 """
@@ -13,10 +14,20 @@ from pathlib import Path
 from pytest_wickra.candles import Candles
 from pytest_wickra.datasets.cache import DatasetCache
 from pytest_wickra.datasets.options import OPTION_NAMES, ReadOptions, parse_options
-from pytest_wickra.datasets.reader import Dataset
+from pytest_wickra.datasets.reader import Dataset, TableDataset
+from pytest_wickra.datasets.table import Table
 from pytest_wickra.errors import WickraWarning
 
-__all__ = ["Dataset", "DatasetCache", "ReadOptions", "parse_options", "read_candles"]
+__all__ = [
+    "Dataset",
+    "DatasetCache",
+    "ReadOptions",
+    "Table",
+    "TableDataset",
+    "parse_options",
+    "read_candles",
+    "read_table",
+]
 
 
 def read_candles(
@@ -45,3 +56,31 @@ def read_candles(
     for warning in dataset.warnings:
         warnings.warn(warning, WickraWarning, stacklevel=2)
     return dataset.candles
+
+
+def read_table(
+    path: str | os.PathLike[str],
+    *,
+    timezone: str | None = None,
+    date_order: str | None = None,
+    stamp: str | None = None,
+    columns: Mapping[str, str | int | None] | Sequence[str] | None = None,
+    text_columns: Sequence[str | int] | None = None,
+    time_unit: str | None = None,
+    decimal: str | None = None,
+    bar_seconds: int | None = None,
+    repeated_hour: str | None = None,
+    price_scale: float | None = None,
+    volume_scale: float | None = None,
+    encoding: str | None = None,
+    sheet: str | None = None,
+) -> Table:
+    """The rows of a file with all their columns, oldest first, as a case's `data` gives them.
+
+    It raises and warns as `read_candles` does.
+    """
+    options = {name: value for name, value in locals().items() if name in OPTION_NAMES}
+    dataset = DatasetCache().load_table(Path(path), parse_options(options))
+    for warning in dataset.warnings:
+        warnings.warn(warning, WickraWarning, stacklevel=2)
+    return dataset.table

@@ -25,6 +25,20 @@ def from_numpy(values: NDArray[Any]) -> pa.Array:
     return pa.Array.from_buffers(pa.from_numpy_dtype(values.dtype), len(values), buffers)
 
 
+def from_column(column: NDArray[Any]) -> pa.Array:
+    """A column of a `Table`. Its times are in UTC, and NaT is null."""
+    if column.dtype.kind == "O":
+        return from_strings(column.tolist())
+    if column.dtype.kind == "b":
+        return from_numpy(column.view(np.uint8)).cast(pa.bool_())
+    if column.dtype.kind not in "Mm":
+        return from_numpy(column)
+    kind = pa.timestamp("ns", "UTC") if column.dtype.kind == "M" else pa.duration("ns")
+    valid = np.packbits(~np.isnat(column), bitorder="little")
+    counts = np.ascontiguousarray(column).view(np.int64)
+    return pa.Array.from_buffers(kind, len(column), [pa.py_buffer(valid), pa.py_buffer(counts)])
+
+
 def to_numpy(values: pa.Array, dtype: DTypeLike) -> NDArray[Any]:
     """A view of fixed-width values. What stands in the place of a null is undefined."""
     if not len(values):
@@ -40,6 +54,40 @@ def to_mask(flags: pa.Array) -> NDArray[np.bool_]:
 def matching(cells: pa.Array, pattern: str) -> NDArray[np.bool_]:
     """Which cells the pattern matches from end to end."""
     return to_mask(pc.match_substring_regex(cells, f"^(?:{pattern})$"))
+
+
+def may_contain(cells: pa.Array, *parts: bytes) -> bool:
+    """Far quicker than a search of each cell, but it may also see cells that were sliced off."""
+    characters = (cells.buffers()[2] or pa.py_buffer(b"")).to_pybytes()
+    return any(part in characters for part in parts)
+
+
+def plain_floats(cells: pa.Array) -> NDArray[np.float64] | None:
+    """NaN for an empty cell, or None unless every other is a finite number in plain notation."""
+    if cells.offset or cells.null_count:
+        return None
+    _, offsets, characters = cells.buffers()
+    present = np.diff(np.frombuffer(offsets, np.int32, len(cells) + 1)) > 0
+    buffers = [pa.py_buffer(np.packbits(present, bitorder="little")), offsets, characters]
+    cells = pa.Array.from_buffers(pa.string(), len(cells), buffers)
+    try:
+        if len(cells) > 10_000:
+            cells[:100].cast(pa.float64())  # Arrow goes on to the end after a failure, slowly.
+        floats = np.where(present, to_numpy(cells.cast(pa.float64()), np.float64), np.nan)
+    except pa.ArrowInvalid:
+        return None
+    return floats if (np.isfinite(floats) == present).all() else None
+
+
+def has_leading_zero(cells: pa.Array) -> bool:
+    """Whether a cell starts with a zero and another digit. A pattern takes ten times as long."""
+    if not len(cells):
+        return False
+    _, offsets, characters = cells.buffers()
+    bounds = np.frombuffer(offsets, np.int32, len(cells) + 1, cells.offset * 4)
+    starts, codes = bounds[:-1][np.diff(bounds) > 1], np.frombuffer(characters, np.uint8)
+    seconds = codes[starts[codes[starts] == ord("0")] + 1]
+    return bool(((seconds >= ord("0")) & (seconds <= ord("9"))).any())
 
 
 def distinct(cells: pa.Array) -> tuple[list[str], NDArray[np.int32]]:

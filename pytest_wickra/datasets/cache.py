@@ -3,15 +3,18 @@
 import os
 import stat
 import time
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
+from typing import TypeVar, cast
 
 from blake3 import blake3
 from cachetools import LRUCache
 
 from pytest_wickra.datasets.limits import check_size
 from pytest_wickra.datasets.options import ReadOptions
-from pytest_wickra.datasets.reader import Dataset, read_dataset
+from pytest_wickra.datasets.reader import Dataset, TableDataset, read_dataset, read_table_dataset
+from pytest_wickra.datasets.table import table_bytes
 from pytest_wickra.errors import DatasetError, did_you_mean
 from pytest_wickra.files import shown_path
 
@@ -19,36 +22,57 @@ MAX_CACHE_BYTES = 256 * 2**20
 _BYTES_PER_BAR = 48
 _BYTES_PER_ENTRY = 2048
 
+_Read = TypeVar("_Read", Dataset, TableDataset)
+_Reader = Callable[[Path, bytes, str, ReadOptions], Dataset | TableDataset]
+
 
 @dataclass(frozen=True)
 class _Entry:
     # A refusal is kept too, or a bad file would be parsed again for each of its cases.
-    outcome: Dataset | str
+    outcome: Dataset | TableDataset | str
     digest: str
     # None where the file was so new that a second write could have left its times the same.
     signature: tuple[int, ...] | None
 
     def size(self) -> int:
-        bars = 0 if isinstance(self.outcome, str) else len(self.outcome.candles)
-        return min(_BYTES_PER_ENTRY + bars * _BYTES_PER_BAR, MAX_CACHE_BYTES)
+        size = _BYTES_PER_ENTRY
+        if isinstance(self.outcome, Dataset):
+            size += len(self.outcome.candles) * _BYTES_PER_BAR
+        elif isinstance(self.outcome, TableDataset):
+            size += table_bytes(self.outcome.table)
+        return min(size, MAX_CACHE_BYTES)
 
 
 class DatasetCache:
     """Forgets what was used longest ago, but never the newest entry, however large."""
 
     def __init__(self) -> None:
-        self._entries = LRUCache[tuple[str, ReadOptions], _Entry](MAX_CACHE_BYTES, _Entry.size)
+        self._entries = LRUCache[tuple[str, ReadOptions, _Reader], _Entry](
+            MAX_CACHE_BYTES, _Entry.size
+        )
 
     def load(self, path: Path, options: ReadOptions) -> Dataset:
         """The file's candles, or a DatasetError that starts with its name."""
-        key = (os.fspath(path), options)
+        return self._load(path, options, read_dataset)
+
+    def load_table(self, path: Path, options: ReadOptions) -> TableDataset:
+        """The file as a table, or a DatasetError that starts with its name."""
+        return self._load(path, options, read_table_dataset)
+
+    def _load(
+        self,
+        path: Path,
+        options: ReadOptions,
+        reader: Callable[[Path, bytes, str, ReadOptions], _Read],
+    ) -> _Read:
+        key = (os.fspath(path), options, reader)
         if "\0" in key[0]:
             raise DatasetError(f"{key[0]!r}: not a possible file name")
         try:
             status = os.stat(path)
             entry = self._entries.get(key)
             if entry is None or entry.signature != _signature(status):
-                entry = self._entries[key] = _read(path, options, status, entry)
+                entry = self._entries[key] = _read(path, options, reader, status, entry)
         except FileNotFoundError:
             hint = did_you_mean(path.name, sorted(file.name for file in path.parent.glob("*")))
             raise DatasetError(f"{shown_path(path)}: no such file{hint}") from None
@@ -57,10 +81,12 @@ class DatasetCache:
             raise DatasetError(f"{shown_path(path)}: {cause}") from None
         if isinstance(entry.outcome, str):
             raise DatasetError(f"{shown_path(path)}: {entry.outcome}")
-        return entry.outcome
+        return cast(_Read, entry.outcome)
 
 
-def _read(path: Path, options: ReadOptions, status: os.stat_result, old: _Entry | None) -> _Entry:
+def _read(
+    path: Path, options: ReadOptions, reader: _Reader, status: os.stat_result, old: _Entry | None
+) -> _Entry:
     if not stat.S_ISREG(status.st_mode):
         is_folder = stat.S_ISDIR(status.st_mode)
         raise DatasetError("a folder, not a file" if is_folder else "not a regular file")
@@ -71,7 +97,7 @@ def _read(path: Path, options: ReadOptions, status: os.stat_result, old: _Entry 
     if old and old.digest == digest:
         return _Entry(old.outcome, digest, signature)
     try:
-        return _Entry(read_dataset(path, data, digest, options), digest, signature)
+        return _Entry(reader(path, data, digest, options), digest, signature)
     except DatasetError as error:
         return _Entry(str(error), digest, signature)
 

@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 from pytest_wickra.errors import DatasetError
 
 Mask = NDArray[np.bool_]
+OR_DATA = "or read it as a table, with a case's `data`"
 
 
 @dataclass
@@ -16,6 +17,12 @@ class Notes:
     warnings: list[str] = field(default_factory=list)
     zone_rules: str | None = None
     epoch_unit: str | None = None
+    # Each with the reason. For candles that is a warning, and for a table an error.
+    unused_options: dict[str, str] = field(default_factory=dict)
+
+    def unused(self, option: str, cause: str) -> None:
+        self.unused_options[option] = cause
+        self.warnings.append(f"the option {option} is not used: {cause}")
 
 
 @dataclass(frozen=True)

@@ -37,6 +37,8 @@ class ReadOptions(msgspec.Struct, frozen=True):
     volume_scale: Annotated[float, _SCALE] | None = None
     encoding: str | None = None
     sheet: str | None = None
+    # For a table: the columns that are text, by name or by position.
+    text_columns: tuple[str | Annotated[int, msgspec.Meta(gt=0)], ...] | None = None
 
 
 OPTION_NAMES = ReadOptions.__struct_fields__

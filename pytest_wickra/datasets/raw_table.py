@@ -1,5 +1,6 @@
 """Rows and columns as a file holds them, before any of them has a meaning."""
 
+import re
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -16,6 +17,13 @@ PADDING = " \t\n\"'=\N{NO-BREAK SPACE}\N{NARROW NO-BREAK SPACE}\N{ZERO WIDTH SPA
 _NULL_WORDS = ("null", "nan", "na", "n/a", "#n/a", "#n/a n/a", "none", "nat", "<na>", "nil", "\\n")
 _NULLS = ["", "-", "--", ".", "\N{EN DASH}", "\N{EM DASH}", "NaN", "NaT"]
 _NULLS += [case(word) for word in _NULL_WORDS for case in (str.lower, str.upper, str.title)]
+_WRAPPED = re.compile(r'(?:\s+|\s*=)"([^"]*)"\s*|\s*\'([0-9][^\']*)')
+
+
+def cell_text(cell: str) -> str:
+    """A delimited cell without the spaces around it, or the marks that keep it as text."""
+    wrapped = _WRAPPED.fullmatch(cell)
+    return (wrapped[1] or wrapped[2] or "" if wrapped else cell).strip()
 
 
 @dataclass(frozen=True)
@@ -78,6 +86,8 @@ class RawTable:
     is_native: bool = False
     # The rows that count, where some do not; `places` has only these.
     kept: NDArray[np.intp] | None = None
+    # The columns that were the index of a pandas frame.
+    index_columns: tuple[int, ...] = ()
     # Each column is converted once.
     _columns: dict[tuple[int, int | None], Column] = field(default_factory=dict, init=False)
 
@@ -98,6 +108,15 @@ class RawTable:
             places = self.places.pick(slice(rows))
             self._columns[index, rows] = Column(self.label(index), values, places)
         return self._columns[index, rows]
+
+    def stored(self, index: int) -> pa.Array:
+        """The whole column, untrimmed and in the file's own type."""
+        values = self.values[index].combine_chunks()
+        if pa.types.is_dictionary(values.type):
+            values = values.dictionary.cast(pa.string()).take(values.indices)
+        elif pa.types.is_string_view(values.type):
+            values = values.cast(pa.string())
+        return values if self.kept is None else values.take(arrays.from_numpy(self.kept))
 
     def sample(self, index: int) -> str:
         """The column's first value as text; empty where the top rows have none."""

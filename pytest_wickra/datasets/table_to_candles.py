@@ -15,17 +15,17 @@ from pytest_wickra.datasets.columns.names import ALIASES, local_zone_in, named, 
 from pytest_wickra.datasets.columns.numbers import Numbers, decimal_mark
 from pytest_wickra.datasets.columns.volume import read_volume
 from pytest_wickra.datasets.formats.native import AS_WRITTEN
-from pytest_wickra.datasets.notes import Mask, Notes, first, listed, quoted
+from pytest_wickra.datasets.notes import OR_DATA, Mask, Notes, first, listed, quoted
 from pytest_wickra.datasets.options import ReadOptions
 from pytest_wickra.datasets.raw_table import Column, RawTable
-from pytest_wickra.datasets.times import DAY, DAY_MICROS, Integers
-from pytest_wickra.datasets.times.epochs import ROUNDED_BY_FLOAT32, time_numbers
+from pytest_wickra.datasets.times import DAY_MICROS, Integers
+from pytest_wickra.datasets.times.epochs import check_float32, time_numbers
 from pytest_wickra.datasets.times.timestamps import read_stamps
 from pytest_wickra.datasets.times.utc import opening_times, utc_seconds
 from pytest_wickra.errors import DatasetError
 
 # Real data has the odd bar that closes outside its range; columns in another order have many.
-_MISFITS_ALLOWED = 0.02
+MISFITS_ALLOWED = 0.02
 _MOST_HEADERS = 10_000
 _ZERO = "[0.,]+(?:[eE][+-]?[0-9]+)?"
 _LEAN_TIME = re.compile("[0-9]{8} [0-9]{2}:[0-9]{2}")
@@ -104,7 +104,7 @@ def _check_one_ticker(column: Column) -> None:
         shown = listed(tickers, most=5).replace("'", "")
         cause = f"more than one ticker ({shown}) in column {column.label}; keep one per file"
         fix = 'if it is one series, set the option columns to {"ticker": null}'
-        raise column.places.refusal(first(index == 1), f"{cause} or, {fix}")
+        raise column.places.refusal(first(index == 1), f"{cause}, {OR_DATA}; {fix}")
 
 
 def _read_prices(
@@ -112,16 +112,16 @@ def _read_prices(
 ) -> list[Numbers]:
     columns = [table.column(at) for at in layout.prices]
     prices = [numbers.read_numbers(column, layout.decimal_mark) for column in columns]
-    if layout.assumed and (misfits := outside_range(*prices)).mean() > _MISFITS_ALLOWED:
+    if layout.assumed and (misfits := outside_range(*prices)).mean() > MISFITS_ALLOWED:
         cause = "no header, and the column order is unclear: it does not fit open, high, low, close"
         fix = 'set the option columns, like ["time", "low", "high", "open", "close", "volume"]'
         raise table.places.refusal(first(misfits), f"{cause}; {fix}")
     if scale is None and not table.is_native:
-        scale = _inferred_scale(table, layout, prices, notes)
+        scale = inferred_scale(table, layout, prices, notes)
     return [numbers.scaled(*pair, scale) for pair in zip(prices, columns, strict=True)]
 
 
-def _inferred_scale(
+def inferred_scale(
     table: RawTable, layout: Layout, prices: list[Numbers], notes: Notes
 ) -> float | None:
     """Scaled prices pass every other check, so large whole ones are questioned."""
@@ -143,10 +143,7 @@ def _inferred_scale(
 def _read_times(table: RawTable, layout: Layout, options: ReadOptions, notes: Notes) -> Integers:
     column = table.column(layout.time)
     if pa.types.is_float32(table.values[layout.time].type):
-        # It holds whole numbers up to 2**24 exactly, and beyond that, midnights in seconds.
-        counts = time_numbers(column)
-        if (counts % np.where(np.abs(counts) > 2**24, DAY, 1)).any():
-            raise column.refusal(0, ROUNDED_BY_FLOAT32)
+        check_float32(column)
     as_written = table.is_native and not (options.time_unit or options.date_order)
     time = column.integers() if as_written else None
     if options.time_unit == "as_written":

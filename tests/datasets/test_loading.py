@@ -14,6 +14,7 @@ from pytest_wickra.datasets import (
     cache,
     parse_options,
     read_candles,
+    read_table,
 )
 from pytest_wickra.errors import DatasetError, WickraWarning
 
@@ -110,7 +111,9 @@ def test_read_candles_warns_its_caller_every_time(tmp_path):
 
 
 def test_read_candles_takes_every_option():
-    assert list(inspect.signature(read_candles).parameters) == ["path", *OPTION_NAMES]
+    of_candles = [name for name in OPTION_NAMES if name != "text_columns"]
+    assert list(inspect.signature(read_candles).parameters) == ["path", *of_candles]
+    assert set(inspect.signature(read_table).parameters) == {"path", *OPTION_NAMES}
 
 
 @pytest.mark.parametrize(

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from pytest_wickra.datasets.columns.names import ALIASES, PRICES, named, price_families, squashed
 from pytest_wickra.datasets.columns.numbers import is_number
-from pytest_wickra.datasets.notes import listed
+from pytest_wickra.datasets.notes import OR_DATA, listed
 from pytest_wickra.datasets.options import ReadOptions
 from pytest_wickra.datasets.raw_table import RawTable
 from pytest_wickra.datasets.times.time_of_day import is_clock
@@ -39,7 +39,9 @@ class Layout:
 
 def find_layout(table: RawTable, options: ReadOptions) -> Layout:
     given = dict(options.columns or ())
-    stated = {role: _column(table, role, name) for role, name in given.items() if name is not None}
+    stated = {
+        role: find_column(table, role, name) for role, name in given.items() if name is not None
+    }
     if options.time_unit == "as_written" and table.names and not named(table.names, "time"):
         stated.setdefault("time", 0)
     layout = _by_position(table, stated) if table.names is None else _by_name(table, stated)
@@ -54,22 +56,22 @@ def _by_name(table: RawTable, stated: dict[str, int]) -> Layout:
     taken = set(stated.values())
     names = ["(taken)" if at in taken else name for at, name in enumerate(table.names or ())]
     found = _price_columns(table, names, stated) | stated
-    time, clock = _stated_times(stated) or _time_columns(table, names, set(found.values()))
+    time, clock = stated_times(stated) or _time_columns(table, names, set(found.values()))
     volumes = [found["volume"]] if "volume" in found else _volume_columns(names)
     ticker = next((columns[0] for columns in named(names, "ticker")), None)
     prices = tuple(found[role] for role in PRICES)
     dates = (at for at, name in enumerate(names) if squashed(name) == "date" and at != time)
-    other_date = None if _stated_times(stated) else next(dates, None)
+    other_date = None if stated_times(stated) else next(dates, None)
     return Layout(time, clock, prices, tuple(volumes), ticker, other_date)
 
 
-def _column(table: RawTable, role: str, column: str | int) -> int:
+def find_column(table: RawTable, role: str, column: str | int, option: str = "columns") -> int:
     if isinstance(column, int):
         if column > len(table.values):
             cause = f"puts {role} in column {column}, but the file has {len(table.values)}"
-            raise DatasetError(f"the option columns {cause}")
+            raise DatasetError(f"the option {option} {cause}")
         return column - 1
-    option = f"the option columns names {column!r}"
+    option = f"the option {option} names {column!r}"
     if table.names is None:
         raise DatasetError(f"{option}, but the file has no header; give positions")
     exact = [at for at, name in enumerate(table.names) if name == column]
@@ -82,7 +84,7 @@ def _column(table: RawTable, role: str, column: str | int) -> int:
     return fitting[0]
 
 
-def _stated_times(stated: dict[str, int]) -> tuple[int, int | None] | None:
+def stated_times(stated: dict[str, int]) -> tuple[int, int | None] | None:
     if "date" in stated:
         return stated["date"], stated.get("time")
     return (stated["time"], None) if "time" in stated else None
@@ -97,7 +99,7 @@ def _price_columns(table: RawTable, names: list[str], stated: dict[str, int]) ->
     repeated += [[f["close"]] for key, f in families.items() if key == "1" and wanted]
     if repeated:
         cause = f"more than one column is called {table.label(repeated[0][0])}, as with two tickers"
-        raise DatasetError(f"{cause}; keep one, or give positions with the option columns")
+        raise DatasetError(f"{cause}; keep one, give positions with the option columns, {OR_DATA}")
     if len(best) == len(wanted):
         return {role: columns[0] for role, columns in best.items()}
     unadjusted = [family for key, family in families.items() if "adj" not in key]
@@ -108,7 +110,9 @@ def _price_columns(table: RawTable, names: list[str], stated: dict[str, int]) ->
     if chosen:
         closes = [names[family["close"]] for family in chosen]
         fix = f'choose one with the option columns, like {{"close": "{closes[0]}"}}'
-        raise DatasetError(f"more than one ticker or set of prices ({listed(closes)}); {fix}")
+        raise DatasetError(
+            f"more than one ticker or set of prices ({listed(closes)}); {fix}, {OR_DATA}"
+        )
     raise _no_column(table, next(role for role in wanted if role not in best))
 
 
@@ -119,7 +123,7 @@ def _time_columns(table: RawTable, names: list[str], used: set[int]) -> tuple[in
     indexes = [at for at in free if re.fullmatch("|unnamed[0-9]*|price", squashed(names[at]))]
     stamps = [at for at in candidates + indexes if is_stamp(table.sample(at))]
     stamps = stamps or [at for at in free if at < 3 and _may_be_opening_date(table, at, names[at])]
-    clocks = [at for at in free if at not in stamps and _holds_clocks(table, at, names[at])]
+    clocks = [at for at in free if at not in stamps and holds_clocks(table, at, names[at])]
     if dates := stamps or [at for at in candidates if at not in clocks]:
         return dates[0], (clocks[0] if clocks else None)
     if candidates:
@@ -127,7 +131,7 @@ def _time_columns(table: RawTable, names: list[str], used: set[int]) -> tuple[in
     raise _no_column(table, "time")
 
 
-def _holds_clocks(table: RawTable, at: int, name: str) -> bool:
+def holds_clocks(table: RawTable, at: int, name: str) -> bool:
     """Under a clock's own name anything counts: better refused than left out of the time."""
     key = squashed(name)
     if key in ("time", "hour", "zeit", "uhrzeit", "hora", "heure", "ora", "czas"):
@@ -156,7 +160,7 @@ def _by_position(table: RawTable, stated: dict[str, int]) -> Layout:
     samples = [table.sample(at) for at in range(len(table.values))]
     stamp = next((at for at, cell in enumerate(samples[:3]) if is_stamp(cell)), 0)
     has_clock = stamp + 1 < len(samples) and is_clock(samples[stamp + 1])
-    time, clock = _stated_times(stated) or (stamp, stamp + 1 if has_clock else None)
+    time, clock = stated_times(stated) or (stamp, stamp + 1 if has_clock else None)
     start = max(time, clock or 0) + 1
     words = [at for at, cell in enumerate(samples[:time]) if _is_word(cell)]
     # After the time, a word is a ticker only if it stays one; else it is a damaged price.

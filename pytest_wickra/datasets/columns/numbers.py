@@ -55,6 +55,10 @@ def is_number(cell: str) -> bool:
     return bool(_ANY_NUMBER.fullmatch(cell))
 
 
+def are_numbers(cells: pa.Array) -> NDArray[np.bool_]:
+    return arrays.matching(cells, _ANY_NUMBER.pattern)
+
+
 def decimal_mark(columns: Sequence[Column], suggests_point: bool, notes: Notes) -> str:
     """One mark for the file, from the first cell that can be read in only one way."""
     texts = [column for column in columns if arrays.is_text(column.values)]

@@ -33,8 +33,8 @@ def read_volume(
             guess = f"if it is one of {listed(similar)}"
             notes.warnings.append(f"the volume is read as 0; {guess}, {_SETTLE}")
         return np.zeros(len(prices[0]))
-    at, volume = _best_named(table, layout, prices[3])
-    if not is_stated and (better := _asset_volume(table, layout, at, prices)) is not None:
+    at, volume = best_named(table, layout, prices[3])
+    if not is_stated and (better := asset_volume(table, layout, at, prices)) is not None:
         notes.inferred.append(f"column {table.label(at)} is a value, contracts or a running total")
         at, volume = better, _numbers_or_zero(table.column(better), layout)
     column = table.column(at)
@@ -60,7 +60,7 @@ def _may_be_volume(name: str, sample: str) -> bool:
     return bool(re.search(_AMOUNT, squashed(name))) or (not name.isascii() and sample.isdigit())
 
 
-def _best_named(table: RawTable, layout: Layout, close: Numbers) -> tuple[int, Numbers]:
+def best_named(table: RawTable, layout: Layout, close: Numbers) -> tuple[int, Numbers]:
     keys = {at: squashed(table.label(at)) for at in layout.volumes}
     volumes = {at: _numbers_or_zero(table.column(at), layout) for at in layout.volumes}
     in_use = [at for at in layout.volumes if volumes[at].any()] or [layout.volumes[0]]
@@ -74,7 +74,7 @@ def _best_named(table: RawTable, layout: Layout, close: Numbers) -> tuple[int, N
 
 
 @np.errstate(all="ignore")
-def _asset_volume(table: RawTable, layout: Layout, named: int, prices: list[Numbers]) -> int | None:
+def asset_volume(table: RawTable, layout: Layout, named: int, prices: list[Numbers]) -> int | None:
     """Another column, if the values show that it counts the asset and the named one does not."""
     amounts = {}
     for at in range(min(len(table.values), 50)):

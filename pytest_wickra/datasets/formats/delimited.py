@@ -3,7 +3,7 @@
 import csv
 import io
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from itertools import islice
 
 import numpy as np
@@ -12,13 +12,11 @@ import pyarrow.csv
 
 from pytest_wickra.candles import COLUMNS
 from pytest_wickra.datasets import arrays
-from pytest_wickra.datasets.columns.names import PRICES, local_zone_in, squashed
-from pytest_wickra.datasets.formats import header
+from pytest_wickra.datasets.columns.names import local_zone_in, squashed
 from pytest_wickra.datasets.formats.header import Heading, Row, count_numbers, filled, split_line
 from pytest_wickra.datasets.formats.truncation import check_last_field
 from pytest_wickra.datasets.limits import LINES_SEARCHED, MAX_LINE_BYTES, check_shape
 from pytest_wickra.datasets.notes import Notes, Places, quoted
-from pytest_wickra.datasets.options import ReadOptions
 from pytest_wickra.datasets.raw_table import PADDING, RawTable
 from pytest_wickra.datasets.times.timestamps import is_stamp
 from pytest_wickra.errors import DatasetError
@@ -27,18 +25,18 @@ _DELIMITER_NAMES = {"\t": "tabs", ";": "semicolons", "|": "bars", ",": "commas",
 _ROWS_PER_CHUNK = 50_000
 _SUMMARY = re.compile(r"(grand )?totals?|sum(me)?|gesamt|average|mean|min(imum)?|max(imum)?", re.I)
 
+FindHeading = Callable[[list[str]], Heading]
 _Parsed = tuple[list[pa.ChunkedArray], Places]
 
 
-def delimited_table(text: bytes, options: ReadOptions, notes: Notes) -> RawTable:
+def delimited_table(text: bytes, find_heading: FindHeading, notes: Notes) -> RawTable:
     """From UTF-8 with `\\n` line ends."""
     top = list(islice(io.BytesIO(text), LINES_SEARCHED))
     for number, line in enumerate(top, 1):
         if len(line) > MAX_LINE_BYTES:
             raise DatasetError(f"line {number}: longer than the limit of {MAX_LINE_BYTES:,} bytes")
-    positions = {role for role, column in options.columns or () if isinstance(column, int)}
     first_lines = [line.decode().rstrip("\n") for line in top]
-    heading = header.read_heading(first_lines, has_positions=positions >= set(PRICES))
+    heading = find_heading(first_lines)
     notes.inferred.append(f"text separated by {_DELIMITER_NAMES[heading.delimiter]}")
     above = top[: len(heading.rows)]
     body = _without_footer(text[sum(map(len, above)) :], heading, notes)
@@ -63,7 +61,7 @@ def _without_footer(body: bytes, heading: Heading, notes: Notes) -> bytes:
             break
         line = body[start:end].decode().rstrip("\n")
         row = split_line(line, heading.delimiter)
-        if not end or (any(row) and not _is_footer(line, bar, heading.delimiter)):
+        if not end or (any(row) and not _is_footer(line, bar, heading)):
             break
         end, skipped = start, (line.strip() if any(row) else skipped)
     if skipped:
@@ -71,14 +69,15 @@ def _without_footer(body: bytes, heading: Heading, notes: Notes) -> bytes:
     return body[:end]
 
 
-def _is_footer(line: str, bar: str, delimiter: str) -> bool:
+def _is_footer(line: str, bar: str, heading: Heading) -> bool:
+    delimiter = heading.delimiter
     row = split_line(line, delimiter)
     time = next((at for at, cell in enumerate(split_line(bar, delimiter)) if is_stamp(cell)), 0)
     if time < len(row) and is_stamp(row[time]):
         return False
     if _SUMMARY.fullmatch(row[0].rstrip(":")) and not bar.startswith(row[0]):
         return True
-    if count_numbers(row) >= 3 or _shape(bar).startswith(_shape(line)):
+    if count_numbers(row) >= heading.fewest_numbers or _shape(bar).startswith(_shape(line)):
         return False
     return not row[0][:1].isdigit() or bool(re.match(r"[0-9]+ [^\W\d]{4}", row[0]))
 
@@ -93,10 +92,12 @@ def _parse_regular(body: bytes, heading: Heading, above: list[bytes], lines: int
     if heading.delimiter == " " or any(mark in body for mark in (b"#", *repeats)):
         return None
     types = {str(at): pa.string() for at in range(heading.most_fields)}
+    # Each block gives every column a chunk, and a panel has hundreds of columns.
+    block_size = max(2**20, 2**13 * len(types))
     try:
         table = pyarrow.csv.read_csv(
             pa.BufferReader(body),
-            pyarrow.csv.ReadOptions(column_names=list(types)),
+            pyarrow.csv.ReadOptions(column_names=list(types), block_size=block_size),
             pyarrow.csv.ParseOptions(delimiter=heading.delimiter, ignore_empty_lines=False),
             pyarrow.csv.ConvertOptions(column_types=types, check_utf8=False),
         )
@@ -128,16 +129,21 @@ def _bars(body: bytes, heading: Heading) -> Iterator[tuple[int, Row]]:
             row = [cell.strip(PADDING) for cell in cells]
             if len(heading.rows) + reader.line_num > line:
                 below = (text for cell in cells for text in cell.split("\n")[1:])
-                if any(count_numbers(text.split(heading.delimiter)) >= 3 for text in below):
+                if any(_is_like_row(text.split(heading.delimiter), heading) for text in below):
                     raise csv.Error("a quote opens here and runs over the bars below")
             used = row if row and row[-1] else filled(row)
-            if used and not header.is_comment(row) and used not in repeats:
+            if used and not heading.is_comment(row) and used not in repeats:
                 if len(row) < heading.fewest_fields or len(used) > heading.most_fields:
                     raise _wrong_width(row, line, heading, is_last=next(lines, None) is None)
-                yield line, row
+                yield line, cells
             line = len(heading.rows) + reader.line_num + 1
     except csv.Error as error:
         raise DatasetError(f"line {line}: not a row of a table ({error})") from None
+
+
+def _is_like_row(cells: Row, heading: Heading) -> bool:
+    """The rows of a narrow table have few numbers, and are known by their time."""
+    return count_numbers(cells) >= 3 or (heading.fewest_numbers < 3 and any(map(is_stamp, cells)))
 
 
 def _wrong_width(row: Row, line: int, heading: Heading, *, is_last: bool) -> DatasetError:

@@ -2,12 +2,13 @@
 
 import csv
 import re
+from collections.abc import Callable
 from dataclasses import dataclass
 
 from pytest_wickra.datasets.columns.names import PRICES, is_header, named, squashed
 from pytest_wickra.datasets.columns.numbers import is_number
 from pytest_wickra.datasets.limits import check_shape
-from pytest_wickra.datasets.notes import listed, quoted
+from pytest_wickra.datasets.notes import OR_DATA, listed, quoted
 from pytest_wickra.datasets.raw_table import PADDING
 from pytest_wickra.datasets.times.time_of_day import is_clock
 from pytest_wickra.datasets.times.timestamps import is_stamp
@@ -16,6 +17,11 @@ from pytest_wickra.errors import DatasetError
 _ROWS_SCORED = 5
 
 Row = list[str]
+
+
+def is_comment(row: Row) -> bool:
+    """Starts with `#`, but is not a spreadsheet's `#N/A` or `#####` in the place of a time."""
+    return bool(row) and row[0].startswith("#") and not re.fullmatch("#[#A-Z/0!?]+", row[0])
 
 
 @dataclass(frozen=True)
@@ -28,6 +34,9 @@ class Heading:
     # The fields that a bar must have, and may have if a delimiter ends its line.
     fewest_fields: int
     most_fields: int
+    # A line with so many numbers is a row, however damaged, and never a footer.
+    fewest_numbers: int = 3
+    is_comment: Callable[[Row], bool] = is_comment
 
 
 def split_line(line: str, delimiter: str) -> Row:
@@ -41,11 +50,6 @@ def split_line(line: str, delimiter: str) -> Row:
 def filled(row: Row) -> Row:
     """Without the empty cells at its end."""
     return row[: max((at + 1 for at, cell in enumerate(row) if cell), default=0)]
-
-
-def is_comment(row: Row) -> bool:
-    """Starts with `#`, but is not a spreadsheet's `#N/A` or `#####` in the place of a time."""
-    return bool(row) and row[0].startswith("#") and not re.fullmatch("#[#A-Z/0!?]+", row[0])
 
 
 def count_numbers(row: Row) -> int:
@@ -63,7 +67,8 @@ def read_heading(lines: list[str], has_positions: bool) -> Heading:
         start = next((at for at in range(first_bar) if _is_damaged_bar(rows[at])), first_bar)
         if start == len(rows):
             shown = quoted(next((line for line in lines if line.strip()), ""))
-            raise DatasetError(f"no table of candles found; the file starts with {shown}")
+            cause = f"no table of candles found; the file starts with {shown}"
+            raise DatasetError(f"{cause}; check the file, {OR_DATA}")
         fewest, width = len(filled(rows[start])), len(rows[start])
         return Heading(delimiter, rows[:start], None, None, fewest, width)
     start = header + 1
@@ -129,7 +134,8 @@ def _check_one_ticker(rows: list[Row]) -> None:
         is_ticker_row = len(row) > 5 and squashed(row[0]) == "ticker" and not is_header(row)
         if is_ticker_row and len(tickers := dict.fromkeys(filter(None, row[1:]))) > 1:
             shown = listed(list(tickers)).replace("'", "")
-            raise DatasetError(f"line {line}: more than one ticker ({shown}); keep one per file")
+            cause = f"more than one ticker ({shown}); keep one per file, {OR_DATA}"
+            raise DatasetError(f"line {line}: {cause}")
 
 
 def _names(header: Row, below: list[Row], bar: Row) -> Row:

@@ -63,7 +63,9 @@ def _table(schema: pa.Schema, batches: Iterable[pa.RecordBatch], notes: Notes) -
     pandas_types = {column.get("field_name"): column.get("numpy_type") for column in described}
     columns = pa.Table.from_batches(kept, schema).columns
     values = map(_periods_as_times, columns, map(pandas_types.get, schema.names))
-    return RawTable(names, list(values), Places.counting("row", 1, rows))
+    levels = (schema.pandas_metadata or {}).get("index_columns", [])
+    index = tuple(schema.names.index(level) for level in levels if level in schema.names)
+    return RawTable(names, list(values), Places.counting("row", 1, rows), index_columns=index)
 
 
 def _periods_as_times(column: pa.ChunkedArray, pandas_type: object) -> pa.ChunkedArray:

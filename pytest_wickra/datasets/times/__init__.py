@@ -9,6 +9,7 @@ Integers = NDArray[np.int64]
 
 DAY = 86_400
 MICROS = 10**6
+NANOS = 10**9
 DAY_MICROS = DAY * MICROS
 NO_OFFSET = np.iinfo(np.int64).min
 
@@ -22,3 +23,10 @@ class Stamps:
     # Zones given by name, such as `US/Eastern` or `EST`.
     zone_names: frozenset[str] = frozenset()
     dates_only: bool = False
+    # What the exact time has beyond `micros`. Only tables keep it.
+    nanos: Integers | int = 0
+
+    def instants(self) -> Integers:
+        """In microseconds, with a time that has no offset taken as UTC."""
+        offsets: Integers = np.where(self.offsets == NO_OFFSET, 0, self.offsets)
+        return self.micros - offsets * MICROS

@@ -34,6 +34,7 @@ _FILLER = re.compile(
     r"|(?<=[0-9])(st|nd|rd|th)\b"
 )
 _PART = re.compile(r"[0-9]+|[a-z]+|[^\s,./'年月日-]")
+_ISO_DATE = re.compile("[12][0-9]{3}-[0-9]{2}-[0-9]{2}")
 _UNIX_DAY_ZERO = dt.date(1970, 1, 1).toordinal()
 
 
@@ -119,6 +120,10 @@ def check_day_and_month(days: Integers, column: Column, order: str | None, notes
 
 def date_readings(text: str) -> dict[str, int]:
     """The day that the text names under each order that makes it a real date."""
+    if _ISO_DATE.fullmatch(text):  # The usual case, in a tenth of the time.
+        with suppress(ValueError):
+            ordinal = dt.date.fromisoformat(text).toordinal()
+            return dict.fromkeys(_ORDER_NAMES, ordinal - _UNIX_DAY_ZERO)
     days = {}
     for order, (year, month, day) in _arrangements(text).items():
         if len(year) not in (2, 4) or max(len(month), len(day)) > 2:

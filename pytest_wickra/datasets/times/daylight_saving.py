@@ -1,6 +1,8 @@
 """Wall-clock times in a zone whose clocks change. All times here are whole seconds."""
 
 import datetime as dt
+from collections.abc import Iterator
+from dataclasses import dataclass
 
 import numpy as np
 from tzdata import IANA_VERSION
@@ -11,8 +13,20 @@ from pytest_wickra.datasets.times import DAY, Integers
 _START = dt.datetime(1970, 1, 1)
 
 
+@dataclass(frozen=True)
+class Series:
+    """For each row of a table, its exact wall-clock time and a number for its ticker."""
+
+    nanos: Integers
+    ticker: Integers
+
+
 def utc_offsets(
-    wall: Integers, zone: dt.tzinfo, column: Column, repeated_hour: str | None
+    wall: Integers,
+    zone: dt.tzinfo,
+    column: Column,
+    repeated_hour: str | None,
+    series: Series | None,
 ) -> Integers:
     """The zone's offset at each wall-clock time, which come in file order."""
     days, day_of_row = np.unique(wall // DAY, return_inverse=True)
@@ -30,9 +44,14 @@ def utc_offsets(
             repeated.setdefault(int(day_of_row[row]), []).append(row)
         offsets[row] = before
     for rows in repeated.values():
-        oldest_first = rows[::-1] if wall[0] > wall[-1] else rows
-        for row in _second_pass(oldest_first, wall, column, repeated_hour):
-            offsets[row] = _offset(zone, int(wall[row]), fold=1)
+        if series is None:
+            oldest_first = rows[::-1] if wall[0] > wall[-1] else rows
+            runs = [(oldest_first, np.flatnonzero(np.diff(wall[oldest_first]) <= 0))]
+        else:
+            runs = list(_runs_of_tickers(rows, series))
+        for run, steps_back in runs:
+            for row in _second_pass(run, steps_back, column, repeated_hour):
+                offsets[row] = _offset(zone, int(wall[row]), fold=1)
     return offsets
 
 
@@ -49,11 +68,26 @@ def local_midnights(instants: Integers, zone: dt.tzinfo) -> Integers | None:
     return np.array(midnights, np.int64)
 
 
+def _runs_of_tickers(rows: list[int], series: Series) -> Iterator[tuple[list[int], Integers]]:
+    """Each ticker's rows in the hour, oldest first, and where among them the clock steps back."""
+    for ticker in np.unique(series.ticker[rows]):
+        own = np.flatnonzero(series.ticker == ticker)
+        if series.nanos[own[0]] > series.nanos[own[-1]]:
+            own = own[::-1]
+        in_hour = np.isin(own, rows)
+        steps = np.diff(series.nanos[own[in_hour]])
+        # Among ticks, an equal time is only the next trade.
+        has_ties = (np.diff(series.nanos[own[~in_hour]]) == 0).any()
+        steps_back = np.flatnonzero(steps < 0 if has_ties or (steps < 0).any() else steps <= 0)
+        if (np.diff(np.flatnonzero(in_hour)) > 1).any():
+            steps_back = np.arange(2)  # Series that no ticker column tells apart, or no order.
+        yield own[in_hour].tolist(), steps_back
+
+
 def _second_pass(
-    rows: list[int], wall: Integers, column: Column, repeated_hour: str | None
+    rows: list[int], steps_back: Integers, column: Column, repeated_hour: str | None
 ) -> list[int]:
     """Of the rows in an hour that occurs twice, those after the clock was put back."""
-    steps_back = np.flatnonzero(np.diff(wall[rows]) <= 0)
     if len(steps_back) == 1:
         return rows[steps_back[0] + 1 :]
     twice = "occurs twice (clocks went back)"

@@ -4,6 +4,7 @@ from contextlib import suppress
 from typing import Any
 
 import numpy as np
+import pyarrow as pa
 from numpy.typing import NDArray
 
 from pytest_wickra.datasets import arrays
@@ -11,7 +12,7 @@ from pytest_wickra.datasets.bar_checks import shown_time
 from pytest_wickra.datasets.columns.numbers import is_number, read_numbers
 from pytest_wickra.datasets.notes import Notes, first
 from pytest_wickra.datasets.raw_table import Column
-from pytest_wickra.datasets.times import DAY, MICROS, NO_OFFSET, Integers, Stamps
+from pytest_wickra.datasets.times import DAY, MICROS, NANOS, NO_OFFSET, Integers, Stamps
 from pytest_wickra.datasets.times.dates import full_year, steps_out_of_order
 from pytest_wickra.errors import DatasetError
 
@@ -26,7 +27,7 @@ _LARGEST_SECONDS = 2 * 10**11
 _EXCEL_DAY_OF_1970 = 25_569
 _DATES = {"ymd": ["YYMMDD"], "dmy": ["DDMMYYYY", "DDMMYY"], "mdy": ["MMDDYYYY", "MMDDYY"]}
 _CLOCKS = ("", "hh", "hhmm", "hhmmss", "hhmmssfff")
-ROUNDED_BY_FLOAT32 = "was rounded, as float32 cannot hold these times; export them as integers"
+_ROUNDED_BY_FLOAT32 = "was rounded, as float32 cannot hold these times; export them as integers"
 
 
 def time_numbers(column: Column) -> NDArray[Any]:
@@ -44,6 +45,13 @@ def time_numbers(column: Column) -> NDArray[Any]:
     if (numbers == np.floor(numbers)).all() and np.abs(numbers).max() < 2**53:
         return numbers.astype(np.int64)
     return numbers
+
+
+def check_float32(column: Column) -> None:
+    """It holds whole numbers up to 2**24 exactly, and beyond that, midnights in seconds."""
+    counts = time_numbers(column)
+    if (counts % np.where(np.abs(counts) > 2**24, DAY, 1)).any():
+        raise column.refusal(0, _ROUNDED_BY_FLOAT32)
 
 
 def number_stamps(column: Column, unit: str | None, order: str | None, notes: Notes) -> Stamps:
@@ -65,11 +73,11 @@ def number_stamps(column: Column, unit: str | None, order: str | None, notes: No
             raise column.refusal(first(~valid), f"is not a date like the others ({layout})")
         notes.inferred.append(f"times are written as {layout}")
         return Stamps(micros, no_offsets, dates_only=layout.isupper())
-    micros = epoch_micros(column, numbers, unit, notes)
+    micros, nanos = epoch_times(column, numbers, unit, notes)
     _check_epochs(column, numbers, micros, unit, notes)
     if order and not unit:
-        notes.warnings.append("the option date_order is not used: the times are read as epochs")
-    return Stamps(micros, np.zeros_like(micros))
+        notes.unused("date_order", "the times are read as epochs")
+    return Stamps(micros, np.zeros_like(micros), nanos=nanos)
 
 
 def _check_epochs(
@@ -84,27 +92,46 @@ def _check_epochs(
     # Each is a float32, in full or in its shortest digits.
     top, narrow = numbers[:100], numbers[:100].astype(np.float32)
     is_narrow = (top > 2**24) & ((narrow == top) | (narrow.astype(str).astype(np.float64) == top))
-    if len(top) > 2 and is_narrow.all():
-        raise column.refusal(first(past_minute != 0), ROUNDED_BY_FLOAT32)
+    if len(np.unique(top)) > 2 and is_narrow.all():
+        raise column.refusal(first(past_minute != 0), _ROUNDED_BY_FLOAT32)
     if not unit and not is_even and micros.max() < _FIRST_SUB_MINUTE_BARS * MICROS:
         start = shown_time(int(micros[0] // MICROS))
         cause = f"{column.evidence(0)} is read as {start}, but may be no Unix time (.NET ticks?)"
         notes.warnings.append(f"{cause}; if that is wrong, export the times as dates")
 
 
-def epoch_micros(column: Column, numbers: NDArray[Any], unit: str | None, notes: Notes) -> Integers:
+def epoch_times(
+    column: Column, numbers: NDArray[Any], unit: str | None, notes: Notes
+) -> tuple[Integers, Integers]:
+    """Rounded to microseconds, and the nanoseconds that the rounding left out."""
     per_second = _PER_SECOND[unit] if unit else _inferred_units(column, numbers, notes)
     if (too_large := np.abs(numbers / per_second) > _LARGEST_SECONDS).any():
         raise column.refusal(first(too_large), f"is too large for a time in {unit}")
     if numbers.dtype.kind == "f":
         # A double cannot hold an epoch to the microsecond.
         millis: Integers = np.rint(numbers / per_second * 1000).astype(np.int64)
-        return millis * 1000
+        return millis * 1000, _decimal_nanos(column, numbers, per_second) - millis * MICROS
     sole_unit = (name for name in ("ms", "us", "ns") if np.all(per_second == _PER_SECOND[name]))
     notes.epoch_unit = next(sole_unit, None)
     seconds, rest = np.divmod(numbers, per_second)
     micros: Integers = seconds * MICROS + (rest * MICROS + per_second // 2) // per_second
-    return micros
+    return micros, numbers * (NANOS // per_second) - micros * 1000
+
+
+def _decimal_nanos(column: Column, numbers: NDArray[Any], per_second: Integers | int) -> Integers:
+    """From the digits as written, or else from the shortest that stand for each double."""
+    digits = column.values
+    if not (
+        arrays.is_text(digits) and arrays.matching(digits, r"[0-9]{1,19}(\.[0-9]{1,12})?").all()
+    ):
+        digits = arrays.from_numpy(numbers).cast(pa.string())
+    nanos = np.zeros(len(numbers), np.int64)
+    for places, ticks in zip((9, 6, 3, 0), _PER_SECOND.values(), strict=True):
+        if np.any(in_unit := per_second == ticks):
+            decimals = digits.cast(pa.decimal128(38, places), safe=False)
+            low_words = np.frombuffer(decimals.buffers()[1], np.int64, 2 * len(numbers))[::2]
+            nanos = np.where(in_unit, low_words, nanos)
+    return nanos
 
 
 def _digit_layout(numbers: Integers, order: str | None) -> str | None:

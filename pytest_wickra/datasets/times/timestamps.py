@@ -14,7 +14,7 @@ from pytest_wickra.datasets.options import ReadOptions
 from pytest_wickra.datasets.raw_table import Column
 from pytest_wickra.datasets.times import DAY_MICROS, NO_OFFSET, Stamps
 from pytest_wickra.datasets.times.dates import check_day_and_month, date_readings, read_dates
-from pytest_wickra.datasets.times.epochs import epoch_micros, number_stamps
+from pytest_wickra.datasets.times.epochs import epoch_times, number_stamps
 from pytest_wickra.datasets.times.time_of_day import read_clocks
 
 _BETWEEN = " \tT_,;@\N{NO-BREAK SPACE}-"
@@ -51,12 +51,13 @@ def _read_column(column: Column, options: ReadOptions, notes: Notes) -> Stamps:
     is_typed = pa.types.is_timestamp(kind := column.values.type)
     is_spelled = arrays.is_text(column.values) and not is_number(column.cell(0))
     if options.time_unit and (is_typed or is_spelled):
-        notes.warnings.append("the option time_unit is not used: the times are dates")
+        notes.unused("time_unit", "the times are dates")
     if is_typed:
-        micros = epoch_micros(column, arrays.to_numpy(column.values, np.int64), kind.unit, Notes())
+        counts = arrays.to_numpy(column.values, np.int64)
+        micros, nanos = epoch_times(column, counts, kind.unit, Notes())
         if kind.tz:
-            return Stamps(micros, np.zeros_like(micros), frozenset([kind.tz]))
-        return Stamps(micros, np.full_like(micros, NO_OFFSET))
+            return Stamps(micros, np.zeros_like(micros), frozenset([kind.tz]), nanos=nanos)
+        return Stamps(micros, np.full_like(micros, NO_OFFSET), nanos=nanos)
     if is_spelled:
         return _spelled(column, options.date_order, notes)
     return number_stamps(column, options.time_unit, options.date_order, notes)

@@ -10,7 +10,7 @@ from pytest_wickra.datasets.notes import Notes, first, listed, quoted
 from pytest_wickra.datasets.options import ReadOptions, find_zone
 from pytest_wickra.datasets.raw_table import Column
 from pytest_wickra.datasets.times import DAY, DAY_MICROS, MICROS, NO_OFFSET, Integers, Stamps
-from pytest_wickra.datasets.times.daylight_saving import local_midnights, utc_offsets
+from pytest_wickra.datasets.times.daylight_saving import Series, local_midnights, utc_offsets
 from pytest_wickra.dates import ticks_per_second
 from pytest_wickra.errors import DatasetError
 
@@ -18,7 +18,20 @@ from pytest_wickra.errors import DatasetError
 def utc_seconds(
     stamps: Stamps, column: Column, zone_remark: str | None, options: ReadOptions, notes: Notes
 ) -> Integers:
-    wall = _whole_seconds(stamps, column, options, notes)
+    wall = whole_seconds(stamps, column, options, notes)
+    return seconds_in_utc(wall, stamps, column, zone_remark, options, notes)
+
+
+def seconds_in_utc(
+    wall: Integers,
+    stamps: Stamps,
+    column: Column,
+    zone_remark: str | None,
+    options: ReadOptions,
+    notes: Notes,
+    series: Series | None = None,
+) -> Integers:
+    """From the stamps' whole seconds. `series` is for a table, whose rows may share a time."""
     zoneless = stamps.offsets == NO_OFFSET
     if not (stamps.micros % DAY_MICROS).any():
         if not zoneless.all() and stamps.offsets.any():
@@ -28,7 +41,9 @@ def utc_seconds(
     offsets = stamps.offsets.copy()
     if zone is not None and zoneless.any():
         local = column.pick(zoneless)
-        offsets[zoneless] = utc_offsets(wall[zoneless], zone, local, options.repeated_hour)
+        if series is not None:
+            series = Series(series.nanos[zoneless], series.ticker[zoneless])
+        offsets[zoneless] = utc_offsets(wall[zoneless], zone, local, options.repeated_hour, series)
     elif zoneless.any():
         # They are UTC by default, but not against what the file itself says.
         fix = "set the option timezone to a name like 'America/New_York' or an offset like '-05:00'"
@@ -75,7 +90,7 @@ def opening_times(closes: Integers, column: Column, seconds: int | None, notes: 
     return opens[position]
 
 
-def _whole_seconds(stamps: Stamps, column: Column, options: ReadOptions, notes: Notes) -> Integers:
+def whole_seconds(stamps: Stamps, column: Column, options: ReadOptions, notes: Notes) -> Integers:
     seconds, fraction = stamps.micros // MICROS, stamps.micros % MICROS
     # Some vendors stamp a bar's last millisecond or last second instead of its end.
     last_instant = fraction >= 999_000

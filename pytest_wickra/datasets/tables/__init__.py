@@ -1,0 +1,1 @@
+"""From a raw table to a `Table`, and from that to candles. docs/tables.md has the rules."""
