@@ -12,6 +12,7 @@ from pytest_wickra.errors import WickraWarning
 from pytest_wickra.explain.message import failure_message
 from pytest_wickra.finding import Finding, reproduces
 from pytest_wickra.session import Options, Session
+from pytest_wickra.session.commands import pytest_flags
 from pytest_wickra.settings.ini import settings_near
 from pytest_wickra.suite.load import load_case, load_suite
 from pytest_wickra.suite.model import Suite
@@ -36,6 +37,8 @@ class CaseResult:
     problems: tuple[str, ...] = ()
     #: The explanation that pytest would print; empty if the case reproduced.
     message: str = field(default="", compare=False, repr=False)
+    #: Why the case counts neither as passed nor as failed: its `xfail`, or its missing data.
+    excused: str | None = None
     _canonical: bytes = field(default=b"null", repr=False)
 
     @property
@@ -63,18 +66,22 @@ class SuiteResult:
 
     @property
     def failed(self) -> int:
-        return len(self.results) - self.passed
+        return sum(not (result.reproduced or result.excused) for result in self.results)
 
     def __bool__(self) -> bool:
-        """True only if every case reproduced."""
+        """True only if a case reproduced, and none failed."""
         return self.passed > 0 and not self.failed
 
 
 def run_suite(
-    suite_path: _PathLike, data_root: _PathLike | None = None, *, engine: str | None = None
+    suite_path: _PathLike,
+    data_root: _PathLike | None = None,
+    *,
+    engine: str | None = None,
+    variant: str | None = None,
 ) -> SuiteResult:
     """Run every case of a suite. A file that is no valid suite raises WickraError."""
-    return SuiteResult(_run(load_suite(Path(suite_path)), data_root, engine))
+    return SuiteResult(_run(load_suite(Path(suite_path)), data_root, engine, variant))
 
 
 def run_case(
@@ -85,10 +92,12 @@ def run_case(
     return next((result for result in results if not result.reproduced), results[0])
 
 
-def _run(suite: Suite, data_root: _PathLike | None, spec: str | None) -> list[CaseResult]:
+def _run(
+    suite: Suite, data_root: _PathLike | None, spec: str | None, variant: str | None = None
+) -> list[CaseResult]:
     root = None if data_root is None else Path(data_root)
-    settings = settings_near(suite.path.parent, root, [spec] if spec else [])
-    flags = () if root is None else (f"--wickra-data-root={root}",)
+    settings = settings_near(suite.path.parent, root, [spec] if spec else [], variant=variant)
+    flags = pytest_flags(root, variant)
     session = Session(settings, Options(keeps_reports=True, pytest_flags=flags))
     findings = []
     try:
@@ -110,5 +119,6 @@ def _result(finding: Finding) -> CaseResult:
         error="\n".join(finding.problems) if is_error else None,
         problems=() if is_error else tuple(finding.problems),
         message=failure_message(finding) if finding.is_red else "",
+        excused=finding.problems[0] if finding.is_excused else None,
         _canonical=bytes(finding.report),
     )

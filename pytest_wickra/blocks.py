@@ -3,9 +3,9 @@
 MAX_BLOCKS = 64
 
 
-def block_size(length: int, smallest: int) -> int:
+def block_size(length: int, smallest: int, most: int = MAX_BLOCKS) -> int:
     """Sizes double, so a series that grows a little keeps the digests of its earlier blocks."""
     size = smallest
-    while size * MAX_BLOCKS < length:
+    while size * most < length:
         size *= 2
     return size

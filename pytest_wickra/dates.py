@@ -22,10 +22,16 @@ def show_time(time: float) -> str:
     if not _SMALLEST_DATE <= abs(time) < 2**63:
         return f"time {time}"
     try:
-        moment = _EPOCH + dt.timedelta(seconds=time // ticks_per_second(time))
+        return show_nanoseconds(int(time) * (10**9 // ticks_per_second(time)))
     except OverflowError:
         return f"time {time}"
-    clock = moment.time().isoformat().removesuffix(":00")
+
+
+def show_nanoseconds(time: int) -> str:
+    seconds, fraction = divmod(time, 10**9)
+    moment = _EPOCH + dt.timedelta(seconds=seconds)
+    clock = moment.time().isoformat()
+    clock = f"{clock}.{fraction:09}".rstrip("0") if fraction else clock.removesuffix(":00")
     return moment.date().isoformat() + ("" if clock == "00:00" else f" {clock} UTC")
 
 

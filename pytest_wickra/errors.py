@@ -20,6 +20,10 @@ class DatasetError(WickraError):
     """A file cannot be read as candles without guessing."""
 
 
+class MissingDatasetError(DatasetError):
+    """A file that a case names is not there."""
+
+
 class ManifestError(WickraError, ValueError):
     """A simulation manifest is invalid."""
 

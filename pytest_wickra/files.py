@@ -42,10 +42,15 @@ def _copy_owner(source: Path, target: Path) -> None:
 
 
 def discard_leftovers(path: Path) -> None:
-    """Remove the scratch files of writes that were killed. No other write may be under way."""
+    """Remove the scratch files of killed writes to this file, or to any file in this folder.
+
+    No other write may be under way.
+    """
     target = path.resolve()
-    for scratch in target.parent.glob(f".{glob.escape(target.name)}.{'[0-9a-f]' * 8}.tmp"):
-        scratch.unlink(missing_ok=True)
+    folder, name = (target, "*") if target.is_dir() else (target.parent, glob.escape(target.name))
+    for scratch in folder.glob(f".{name}.{'[0-9a-f]' * 8}.tmp"):
+        with suppress(OSError):
+            scratch.unlink()
 
 
 def relative_path(path: Path, start: Path) -> str:

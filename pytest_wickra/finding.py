@@ -13,9 +13,19 @@ from pytest_wickra.expectation import Gap, Proposal
 MOST_LISTED = 200
 
 Status = Literal[
-    "reproduced", "tolerated", "failed", "draft", "error", "blessed", "refused", "skipped", "passed"
+    "reproduced",
+    "tolerated",
+    "failed",
+    "draft",
+    "error",
+    "blessed",
+    "refused",
+    "skipped",
+    "passed",
+    "xfailed",
 ]
 Kind = Literal[
+    "extended",
     "same_report",
     "within_tolerance",
     "hash_edited",
@@ -44,8 +54,26 @@ class Change(Struct, frozen=True):
     rows: int = 1
 
 
+class Effect(Struct, frozen=True):
+    """What one of several changes to a strategy does when it is made alone."""
+
+    path: str
+    outcome: Literal["moves", "nothing", "error"]
+    move: Change | None = None
+
+
+class TableState(Struct, frozen=True):
+    name: str
+    # Empty for a table that is new, or gone.
+    old_ref: str
+    ref: str
+    rows: int
+    # Sentences that say where it differs; none if it is the same.
+    changes: list[str]
+
+
 class Causes(Struct, frozen=True):
-    """The inputs now, against those that the lock recorded."""
+    """The inputs now, against those that were recorded."""
 
     strategy: list[Change]
     # What the old strategy gives today: the frozen report, the new one, or neither.
@@ -59,6 +87,23 @@ class Causes(Struct, frozen=True):
     engine: str
     has_engine_version: bool
     breaks_pin: bool = False
+    effects: list[Effect] = []
+    # The changed tables first.
+    tables: list[TableState] = []
+    table_count: int = 0
+    table_rows: int = 0
+    # Sentences on other keys of the case, such as `window`, by key.
+    keys: dict[str, str] = {}
+    # Where rows were only appended: whether the old rows still give the frozen report.
+    old_rows_reproduce: bool | None = None
+
+    @property
+    def changed_tables(self) -> list[TableState]:
+        return [table for table in self.tables if table.changes]
+
+    @property
+    def has_other_data(self) -> bool:
+        return bool(self.data or self.changed_tables)
 
 
 class Divergence(Struct, frozen=True):
@@ -130,9 +175,13 @@ class Finding(Struct, frozen=True, kw_only=True, omit_defaults=True):
     hash: str | None = None
     has_tolerance: bool = False
     lock_gap: Gap | None = None
+    # The variant whose own expectation was used.
+    variant: str | None = None
     # Blessed, though only the configuration had asked for it.
     is_refrozen_unasked: bool = False
     breaks_limit: bool = False
+    # It reproduces, though its `xfail` says that it does not.
+    was_to_fail: bool = False
     indicators: list[str] = []
     kind: Kind | None = None
     problems: list[str] = []
@@ -164,7 +213,12 @@ class Finding(Struct, frozen=True, kw_only=True, omit_defaults=True):
 
     @property
     def is_red(self) -> bool:
-        return not self.is_green and self.status != "skipped"
+        return not self.is_green and not self.is_excused
+
+    @property
+    def is_excused(self) -> bool:
+        """Neither green nor red, for the reason that the first of `problems` gives."""
+        return self.status in ("skipped", "xfailed")
 
     @property
     def report_matches(self) -> bool:
@@ -177,7 +231,7 @@ class Finding(Struct, frozen=True, kw_only=True, omit_defaults=True):
 
     @property
     def can_be_blessed(self) -> bool:
-        return self.status in ("failed", "draft") and not self.breaks_limit
+        return self.status in ("failed", "draft") and not (self.breaks_limit or self.was_to_fail)
 
     def as_refused(self, reasons: list[str]) -> "Finding":
         return replace(
@@ -199,6 +253,7 @@ class Verdict:
 
     findings: list[Finding]
     written: list[str] = field(default_factory=list)
+    deleted: list[str] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
     # Protection that is missing: orphans, locks, suites that were not collected.
     losses: list[str] = field(default_factory=list)

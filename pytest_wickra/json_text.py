@@ -8,6 +8,8 @@ from typing import Any
 import msgspec
 import numpy as np
 
+from pytest_wickra.errors import SuiteError
+
 MAX_DEPTH = 128
 
 _NOT_BRACKETS = bytes(set(range(256)) - set(b'[]{}"'))
@@ -40,6 +42,17 @@ def load_json(text: bytes, *, max_depth: int = MAX_DEPTH, lenient: bool = False)
         document, position = decoder.raw_decode(source, start.start())
         documents.append(document)
     return documents[0] if len(documents) == 1 else documents
+
+
+def load_object(text: bytes, what: str) -> dict[str, Any]:
+    """A stored object, or a SuiteError that starts with `what`."""
+    try:
+        value = load_json(text)
+    except ValueError as error:
+        raise SuiteError(f"{what} cannot be read: {error}") from None
+    if not isinstance(value, dict):
+        raise SuiteError(f"{what} is not an object")
+    return value
 
 
 def check_depth(text: bytes, max_depth: int = MAX_DEPTH) -> None:

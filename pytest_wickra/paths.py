@@ -4,7 +4,9 @@ import re
 from collections.abc import Iterable, Iterator
 from functools import reduce
 from types import EllipsisType
-from typing import Any
+from typing import Any, TypeAlias
+
+Steps: TypeAlias = tuple[str | int, ...]
 
 # A step that stands for every item of an array.
 EVERY = ...
@@ -23,29 +25,52 @@ def join_path(steps: Iterable[str | int | EllipsisType]) -> str:
 
 
 def values_at(value: Any, path: str, counts_from_start: bool = False) -> list[tuple[str, Any]]:
-    """What `path` leads to, each value with its own path; `[*]` stands for every item.
+    """What `path` leads to, each value with its own path. Raises as `places` does."""
+    return [(join_path(steps), found) for steps, found in places(value, path, counts_from_start)]
 
-    Raises KeyError with the keys that were on offer where the path leads nowhere.
+
+def places(value: Any, path: str, counts_from_start: bool = False) -> Iterator[tuple[Steps, Any]]:
+    """The steps to each value that `path` leads to, and the value. `[*]` stands for every item.
+
+    Raises KeyError with the paths that were on offer where this one leads nowhere.
     """
 
-    def follow(part: Any, rest: str, walked: str) -> Iterator[tuple[str, Any]]:
+    def follow(part: Any, rest: str, walked: Steps) -> Iterator[tuple[Steps, Any]]:
         if not rest:
             yield walked, part
-        elif isinstance(part, list) and (index := _INDEX.match(rest)):
-            for at in range(len(part)) if index[1] == "*" else [int(index[1])]:
-                if not -len(part) <= at < len(part):
-                    raise KeyError([])
-                here = child_path(walked, at % len(part) if counts_from_start else at)
-                yield from follow(part[at], rest[index.end() :].removeprefix("."), here)
-        else:
-            keys = part if isinstance(part, dict) else ()
-            # Keys may hold dots and brackets, as in `Max. Drawdown [%]`. The longest wins.
-            fitting = [key for key in keys if rest.startswith(key) and rest[len(key) :][:1] in ".["]
-            if not fitting:
-                raise KeyError([child_path(walked, key) for key in keys])
-            key = max(fitting, key=len)
-            yield from follow(
-                part[key], rest[len(key) :].removeprefix("."), child_path(walked, key)
-            )
+            return
+        for step, remainder in next_steps(part, rest, walked):
+            is_counted = counts_from_start and isinstance(step, int)
+            here = (*walked, int(step) % len(part) if is_counted else step)
+            yield from follow(part[step], remainder, here)
 
-    return list(follow(value, path, ""))
+    return follow(value, path, ())
+
+
+def next_steps(part: Any, path: str, walked: Steps = ()) -> list[tuple[str | int, str]]:
+    """The keys or positions in `part` that the start of `path` names, each with the rest of it."""
+    if isinstance(part, list) and (index := _INDEX.match(path)):
+        rest = path[index.end() :].removeprefix(".")
+        if index[1] == "*":
+            return [(at, rest) for at in range(len(part))]
+        if not -len(part) <= int(index[1]) < len(part):
+            raise KeyError([])
+        return [(int(index[1]), rest)]
+    keys = part if isinstance(part, dict) else ()
+    # Keys may hold dots and brackets, as in `Max. Drawdown [%]`. The longest wins.
+    fitting = [key for key in keys if path.startswith(key) and path[len(key) :][:1] in ".["]
+    if isinstance(part, dict) and path.startswith("[*]") and not any(fitting):
+        return [(key, path[3:].removeprefix(".")) for key in part]
+    if not fitting:
+        raise KeyError([join_path((*walked, key)) for key in keys])
+    key = max(fitting, key=len)
+    return [(key, path[len(key) :].removeprefix("."))]
+
+
+def with_value(value: Any, steps: Steps, new: Any) -> Any:
+    """A copy that has `new` at these steps, and shares all else."""
+    if not steps:
+        return new
+    copy, step = value.copy(), steps[0]
+    copy[step] = with_value(value[step], steps[1:], new) if steps[1:] else new
+    return copy

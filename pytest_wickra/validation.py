@@ -25,7 +25,7 @@ def validate(value: Any, kind: type[_Valid], path: str = "") -> _Valid:
         message = str(error)
     kind, rule = _unwrap(kind)
     if isinstance(value, Mapping) and hasattr(kind, "__struct_fields__"):
-        fields = {field.name: field for field in msgspec.structs.fields(kind)}
+        fields = {field.encode_name: field for field in msgspec.structs.fields(kind)}
         for key, member in value.items():
             if key not in fields:
                 raise ValueError(f"{path} has an {unknown_key(key, fields)}")

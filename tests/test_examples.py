@@ -53,3 +53,13 @@ def test_a_backtesting_py_strategy_is_pinned_on_real_data(project, backtesting_p
     result = project.run_apart("example")
     result.assert_outcomes(failed=1)
     result.stdout.fnmatch_lines(["*unchanged (backtesting 0.6.6)", "  metrics.Return [[]%] * → *"])
+
+
+def test_the_portfolio_is_pinned_over_a_grid_and_two_windows(project):
+    shutil.copytree(EXAMPLES / "portfolio", project.path / "example")
+    project.run("example", "--tb=short").assert_outcomes(passed=8, warnings=0)
+    stock = project.path / "example/datasets/stocks/ACME.sim.json"
+    stock.write_bytes(stock.read_bytes().replace(b"126230400", b"128908800"))  # A month more.
+    result = project.run("example", "--tb=short")
+    result.assert_outcomes(passed=4, failed=4)
+    result.stdout.fnmatch_lines(["4 cases: data extended in stocks/ACME.sim.json"])

@@ -10,6 +10,7 @@ import msgspec
 
 from pytest_wickra.compare import Comparison
 from pytest_wickra.compare.compact import compact
+from pytest_wickra.explain.words import listed
 from pytest_wickra.paths import EVERY, child_path
 from pytest_wickra.report import Report, names
 from pytest_wickra.report.canonical import RESOLUTION, as_columns
@@ -154,6 +155,4 @@ def _is_missing(value: Any) -> bool:
 
 
 def _listed(items: list[str]) -> str:
-    items = list(dict.fromkeys(items))
-    more = f" and {len(items) - _MOST_PATHS} more" if len(items) > _MOST_PATHS else ""
-    return ", ".join(items[:_MOST_PATHS]) + more
+    return listed(list(dict.fromkeys(items)), _MOST_PATHS)

@@ -1,19 +1,22 @@
 """Whether a report may be frozen, and what would be stored for it."""
 
+import json
 from collections.abc import Iterator
 
 import msgspec
 from msgspec.structs import replace
 
 from pytest_wickra.bless.doubts import report_doubts
-from pytest_wickra.compare import Comparison
+from pytest_wickra.compare import Comparison, canonical_form
 from pytest_wickra.engines import Engine
-from pytest_wickra.expectation import Proposal, Provenance
+from pytest_wickra.expectation import Proposal
 from pytest_wickra.explain.diff import differences
 from pytest_wickra.explain.words import change_phrase, tolerance_advice
 from pytest_wickra.finding import Finding
 from pytest_wickra.inputs import Inputs
+from pytest_wickra.provenance import Provenance
 from pytest_wickra.report import Report
+from pytest_wickra.report.ignore import idle_paths, unstable_paths
 
 
 def bless(
@@ -28,7 +31,8 @@ def bless(
         return finding.as_refused(reasons)
     doubts: list[str] = []
     if not comparison.matches:
-        doubts += report_doubts(report, comparison)
+        doubts += idle_paths(report.values, comparison.rules.ignore)
+        doubts += report_doubts(report.without(comparison.rules.ignore), comparison)
         doubts += _engine_doubts(comparison, inputs, engine) if inputs and engine else ()
     return replace(
         finding,
@@ -52,11 +56,18 @@ def _refusals(comparison: Comparison, inputs: Inputs | None, engine: Engine | No
 
 
 def _failure_to_repeat(comparison: Comparison, inputs: Inputs, engine: Engine) -> Iterator[str]:
-    again = engine.run(inputs).encoded(comparison.rules.exact)
-    if again != comparison.canonical:
-        first = next(differences(*map(msgspec.json.decode, (comparison.canonical, again))), None)
-        detail = f": {change_phrase(first.as_change(), with_percent=False)}" if first else ""
-        yield f"the case does not repeat: a second run gave another report{detail}"
+    rules = comparison.rules
+    if (second := canonical_form(engine.run(inputs), rules)) == comparison.canonical:
+        return
+    # A third run finds values that two runs happened to share.
+    third = canonical_form(engine.run(inputs), rules)
+    first, *others = map(msgspec.json.decode, (comparison.canonical, second, third))
+    example = next(differences(first, others[0]), None)
+    detail = f": {change_phrase(example.as_change(), with_percent=False)}" if example else ""
+    yield f"the case does not repeat: a second run gave another report{detail}"
+    unstable = sorted({path for other in others for path in unstable_paths(first, other)})
+    yield "If these are ids or clock times, leave them out; if results, seed what is random:"
+    yield f'"ignore": {json.dumps([*rules.ignore, *unstable], ensure_ascii=False)}'
 
 
 def _engine_doubts(comparison: Comparison, inputs: Inputs, engine: Engine) -> Iterator[str]:
@@ -80,7 +91,8 @@ def _proposal(
     if comparison.matches and has_same_inputs:
         return None
     version = engine.name_and_version() if engine else None
-    provenance = Provenance.of(inputs, version, comparison.rules.exact) if inputs else None
+    rules = comparison.rules
+    provenance = Provenance.of(inputs, version, rules.exact, rules.ignore) if inputs else None
     if comparison.matches:
         return Proposal(None, frozen.hash, provenance)
     return Proposal(comparison.frozen_form.decode(), comparison.hash, provenance)

@@ -1,6 +1,6 @@
 """What every check is given, what it returns, and the phrases that checks share."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import islice
 from typing import Literal
@@ -18,6 +18,7 @@ from pytest_wickra.explain.diff import differences
 from pytest_wickra.explain.words import change_phrase
 from pytest_wickra.inputs import Inputs
 from pytest_wickra.report.view import ReportView
+from pytest_wickra.suite.model import Rules
 
 _MOST_DIFFERENCES = 4
 
@@ -39,17 +40,19 @@ class Backtest:
     inputs: Inputs
     engine: Engine
     fresh_process: FreshProcess
-    # Whether reports are compared with all their digits.
-    exact: bool = False
+    rules: Rules = field(default_factory=Rules)
 
     @property
     def candles(self) -> Candles:
+        """For a check that takes them to be all the data that there is."""
+        if self.inputs.tables or self.inputs.candles is None:
+            raise CannotCheck("this check knows only the candles of a case, and not its `data`")
         return self.inputs.candles
 
     @cached_property
     def view(self) -> ReportView:
         """Of the report as the engine gave it, not rounded."""
-        return ReportView(self.engine.run(self.inputs).values, self.candles)
+        return ReportView(self.engine.run(self.inputs).values, self.inputs.bar_times())
 
     @cached_property
     def terms(self) -> Terms:

@@ -13,6 +13,7 @@ from pytest_wickra.engines import Engine
 from pytest_wickra.engines.process import LineProcess
 from pytest_wickra.errors import CannotCheck, EngineError
 from pytest_wickra.inputs import Inputs
+from pytest_wickra.suite.model import Rules
 
 _IS_FRESH = "PYTEST_WICKRA_FRESH_PROCESS"
 
@@ -28,13 +29,13 @@ class FreshProcess:
         self._server: LineProcess | None = None
         self._lock = threading.Lock()
 
-    def run(self, engine: Engine, inputs: Inputs, exact: bool, timeout: float) -> bytes:
+    def run(self, engine: Engine, inputs: Inputs, rules: Rules, timeout: float) -> bytes:
         if _IS_FRESH in os.environ:
             raise CannotCheck("importing the engine's module runs this check again")
         environment = {**os.environ, "PYTHONHASHSEED": other_hash_seed(), _IS_FRESH: "1"}
         factory = engine.factory()
         request = fresh_server.Request(
-            factory, inputs, exact, list(sys.path), Path.cwd(), environment
+            factory, inputs, rules, list(sys.path), Path.cwd(), environment
         )
         with self._lock:
             if self._server is None or not self._server.is_idle():

@@ -18,8 +18,10 @@ from importlib import import_module
 from pathlib import Path
 from typing import BinaryIO
 
+from pytest_wickra.compare import canonical_form
 from pytest_wickra.engines import Engine
 from pytest_wickra.inputs import Inputs
+from pytest_wickra.suite.model import Rules
 
 FORKS = sys.platform == "linux"
 _EXIT_AFTER_REPLY = 75
@@ -29,7 +31,7 @@ _EXIT_AFTER_REPLY = 75
 class Request:
     make_engine: Callable[[], Engine]
     inputs: Inputs
-    exact: bool
+    rules: Rules
     import_path: list[str]
     folder: Path
     environment: dict[str, str]
@@ -85,6 +87,6 @@ def _run(request: Request) -> bytes:
     os.environ.update(request.environment)
     engine = request.make_engine()
     try:
-        return engine.run(request.inputs).encoded(request.exact)
+        return canonical_form(engine.run(request.inputs), request.rules)
     finally:
         engine.close()  # A process's first reply cannot be another case's, so no audit is needed.

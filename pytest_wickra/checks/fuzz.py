@@ -16,6 +16,8 @@ def fuzz(backtest: Backtest, case: Case, options: CheckOptions) -> tuple[CheckRe
     if not options.names and not case.limits:
         reason = "nothing to fuzz: the case has no limits, and --wickra-check names no check"
         return CheckResult("skipped", reason), Variation()
+    if backtest.inputs.tables:
+        return CheckResult("skipped", "fuzzing varies only candles, and not `data`"), Variation()
     results: dict[Variation, CheckResult] = {}
 
     def fails(variation: Variation) -> bool:

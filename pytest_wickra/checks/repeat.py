@@ -4,6 +4,7 @@ import time
 
 from pytest_wickra.checks.backtest import Backtest, difference_lines
 from pytest_wickra.checks.fresh_process import other_hash_seed
+from pytest_wickra.compare import canonical_form
 
 # A fresh process gets the engine's timeout, and this many times what a run takes here.
 _SLOWDOWN_ALLOWED = 20
@@ -11,9 +12,9 @@ _SLOWDOWN_ALLOWED = 20
 
 def find_problems(backtest: Backtest) -> list[str]:
     engine, inputs = backtest.engine, backtest.inputs
-    first = engine.run(inputs).encoded(backtest.exact)
+    first = canonical_form(engine.run(inputs), backtest.rules)
     start = time.monotonic()
-    second = engine.run(inputs).encoded(backtest.exact)
+    second = canonical_form(engine.run(inputs), backtest.rules)
     timeout = engine.spec.timeout + _SLOWDOWN_ALLOWED * (time.monotonic() - start)
     if second != first:
         return [
@@ -21,7 +22,7 @@ def find_problems(backtest: Backtest) -> list[str]:
             *difference_lines(first, second),
             "Suspect unseeded random numbers, the clock, or state kept between runs.",
         ]
-    if (fresh := backtest.fresh_process.run(engine, inputs, backtest.exact, timeout)) != first:
+    if (fresh := backtest.fresh_process.run(engine, inputs, backtest.rules, timeout)) != first:
         return [
             f"a fresh process with PYTHONHASHSEED={other_hash_seed()} gives another report",
             *difference_lines(first, fresh),

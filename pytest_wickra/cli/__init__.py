@@ -17,6 +17,7 @@ _MODULE_OF_COMMAND = {
     "run-case": "run",
     "run-suite": "run",
     "simulate": "simulate",
+    "store": "store",
 }
 
 

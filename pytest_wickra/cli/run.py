@@ -16,6 +16,7 @@ from pytest_wickra.explain import summary, words
 from pytest_wickra.explain.message import failure_message
 from pytest_wickra.finding import Finding, Verdict
 from pytest_wickra.session import Handover, Options, Session
+from pytest_wickra.session.commands import pytest_flags
 from pytest_wickra.settings.ini import settings_near
 from pytest_wickra.suite.load import load_case, load_suite
 from pytest_wickra.suite.model import Suite
@@ -54,12 +55,13 @@ def engine_options(command: _Command) -> _Command:
 @engine_options
 @jobs_option
 @click.option("--strict", is_flag=True, help="Fail on an orphan, or a missing or stale lock.")
-@click.option("--prune", is_flag=True, help="Delete the lock entries of cases that are gone.")
+@click.option("--prune", is_flag=True, help="Delete what is stored for cases that are gone.")
+@click.option("--variant", metavar="NAME", help="Use its expectations, where it has its own.")
 def run_suite(suite: Path, output_format: str, **how: Any) -> None:
     """Run every case of a suite."""
     verdict = run_file(load_suite, suite, keeps_reports=output_format == "json", **how)
-    results, passed = list(map(_as_json, verdict.findings)), _count_green(verdict)
-    document = {"results": results, "passed": passed, "failed": len(results) - passed}
+    results, failed = list(map(_as_json, verdict.findings)), sum(f.is_red for f in verdict.findings)
+    document = {"results": results, "passed": _count_green(verdict), "failed": failed}
     finish(verdict, document if output_format == "json" else None)
 
 
@@ -96,6 +98,7 @@ def run_file(
     jobs: int = 1,
     strict: bool = False,
     prune: bool = False,
+    variant: str | None = None,
     keeps_reports: bool = False,
     config_folder: Path | None = None,
     offers_bless: bool = True,
@@ -103,10 +106,12 @@ def run_file(
     """Run a file's cases, then explain the red ones on stderr."""
     suite = load(path)
     try:
-        settings = settings_near(config_folder or path.parent, data_root, engines, timeout, strict)
+        settings = settings_near(
+            config_folder or path.parent, data_root, engines, timeout, strict, variant
+        )
     except EngineError as error:
         raise click.UsageError(str(error)) from None
-    flags = () if data_root is None else (f"--wickra-data-root={data_root}",)
+    flags = pytest_flags(data_root, variant)
     options = Options(
         prune=prune, keeps_reports=keeps_reports, pytest_flags=flags if offers_bless else None
     )
@@ -125,6 +130,8 @@ def finish(verdict: Verdict, document: object = None) -> None:
     """Print the document, or else the table, and exit with 1 unless all is green."""
     findings = verdict.findings
     lines = [*summary.failure_groups(findings), *summary.notes(findings), *verdict.notes]
+    lines += [f"{f.name} {f.status}: {f.problems[0]}" for f in findings if f.is_excused]
+    lines += summary.file_lines("deleted", verdict.deleted)
     for line in [*lines, *summary.run_problems(verdict)]:
         click.echo(words.printable(line), err=True)
     if document is not None:
@@ -136,7 +143,9 @@ def finish(verdict: Verdict, document: object = None) -> None:
                 [f.name, *map(words.value, (f.passed, f.hash_match)), (f.hash or "-")[:12]]
             )
         click.echo("\n".join(words.aligned(table)))
-        click.echo(f"{_count_green(verdict)}/{len(findings)} passed")
+        click.echo(
+            f"{summary.excused_counts(findings)}{_count_green(verdict)}/{len(findings)} passed"
+        )
     if not verdict.is_green:
         raise SystemExit(1)
 
@@ -189,6 +198,8 @@ def _as_json(finding: Finding) -> dict[str, object]:
     }
     if finding.status == "error":
         result["error"] = "\n".join(finding.problems)
+    elif finding.is_excused:
+        result[finding.status] = finding.problems[0]
     elif finding.problems:
         result["problems"] = finding.problems
     return result

@@ -34,12 +34,13 @@ class Comparison(Struct, frozen=True):
 
 
 def compare(expectation: Expectation, report: Report, rules: Rules) -> Comparison:
+    broken = broken_limits(report.values, rules.limits) if rules.limits else []
+    report = report.without(rules.ignore)
     canonical = report.encoded(rules.exact)
     digest = hash_bytes(canonical)
     frozen_form = compact(canonical) if rules.freeze == "compact" else canonical
-    expected = _canonical_form(expectation, frozen_form, rules.exact)
+    expected = _expected_form(expectation, frozen_form, rules.exact)
     passed, hash_match, excess = expected == frozen_form, digest == expectation.hash, None
-    broken = broken_limits(report.values, rules.limits) if rules.limits else []
     if rules.tolerance:
         broken += unknown_paths(report.values, rules.tolerance) if rules.tolerance.by_path else []
         if not passed and not expectation.is_draft:
@@ -59,7 +60,12 @@ def compare(expectation: Expectation, report: Report, rules: Rules) -> Compariso
     )
 
 
-def _canonical_form(expectation: Expectation, likely: bytes, exact: bool) -> bytes:
+def canonical_form(report: Report, rules: Rules) -> bytes:
+    """The bytes that a case with these rules hashes."""
+    return report.without(rules.ignore).encoded(rules.exact)
+
+
+def _expected_form(expectation: Expectation, likely: bytes, exact: bool) -> bytes:
     """Bless writes canonical text, so what it wrote need not be parsed."""
     text = expectation.text()
     if text == likely or (expectation.provenance and hash_bytes(text) == expectation.hash):

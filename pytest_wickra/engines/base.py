@@ -11,8 +11,8 @@ from pytest_wickra.engines.terms import Terms
 from pytest_wickra.engines.wickra.indicators import indicator_types, platform_math_types
 from pytest_wickra.engines.wickra.terms import read_terms
 from pytest_wickra.errors import CannotCheck
-from pytest_wickra.expectation import EngineVersion
 from pytest_wickra.inputs import Inputs
+from pytest_wickra.provenance import EngineVersion
 from pytest_wickra.report import Report
 from pytest_wickra.settings.engine_spec import EngineSpec
 

@@ -14,6 +14,7 @@ from typing import Any
 import msgspec
 
 from pytest_wickra.candles import COLUMNS
+from pytest_wickra.datasets.table import Table
 from pytest_wickra.engines.base import Audit, Engine
 from pytest_wickra.engines.process import LineProcess
 from pytest_wickra.errors import EngineError
@@ -62,9 +63,7 @@ class CommandEngine(Engine):
         self._audits: list[Audit] = []
 
     def run(self, inputs: Inputs) -> Report:
-        columns = {name: getattr(inputs.candles, name).tolist() for name in COLUMNS}
-        request = {"strategy": inputs.strategy, "capital": inputs.capital, "candles": columns}
-        reply = self._ask(msgspec.json.encode(request))
+        reply = self._ask(_request(inputs))
         self._version = reply.version or self._version
         if reply.report is None or reply.error is not None:
             raise EngineError(f"the engine {self.spec.name} refused the case: {reply.error}")
@@ -137,6 +136,20 @@ class CommandEngine(Engine):
 
     def _audit(self, conversation: _Conversation, fault: str | None) -> None:
         self._audits.append(Audit(conversation.id, self.spec.name, fault))
+
+
+def _request(inputs: Inputs) -> bytes:
+    request = {"strategy": inputs.strategy, "capital": inputs.capital, "candles": None}
+    if inputs.candles is not None:
+        request["candles"] = {name: getattr(inputs.candles, name).tolist() for name in COLUMNS}
+    if inputs.tables:
+        request["data"] = {name: _columns(table) for name, table in inputs.tables.items()}
+    return msgspec.json.encode(request)
+
+
+def _columns(table: Table) -> dict[str, list[Any]]:
+    """NumPy lists times in nanoseconds as integers."""
+    return {"time": table.time.tolist()} | {name: table[name].tolist() for name in table.columns}
 
 
 def _is_reply(line: bytes) -> bool:

@@ -1,4 +1,7 @@
-"""An engine that is a Python function: `engine(strategy, candles, capital) -> Mapping`."""
+"""An engine that is a Python function: `engine(strategy, candles, capital) -> Mapping`.
+
+A case with `data` adds the keyword `data`, which holds its tables by name.
+"""
 
 import re
 import sys
@@ -9,7 +12,6 @@ from functools import cached_property, partial, reduce
 from importlib import import_module, util
 from typing import Any, TypeAlias
 
-from pytest_wickra.candles import Candles
 from pytest_wickra.engines.base import Engine
 from pytest_wickra.engines.user_code import user_code
 from pytest_wickra.errors import CannotCheck, ReportError
@@ -18,7 +20,7 @@ from pytest_wickra.report import Report
 from pytest_wickra.report.plain import to_plain
 from pytest_wickra.settings.engine_spec import EngineSpec
 
-EngineFunction: TypeAlias = Callable[[dict[str, Any], Candles, float], Any]
+EngineFunction: TypeAlias = Callable[..., Any]
 
 
 class FunctionEngine(Engine):
@@ -41,9 +43,12 @@ class FunctionEngine(Engine):
 
     def run(self, inputs: Inputs) -> Report:
         function = self._function
+        # Copies, so that nothing the function does to them reaches the next case.
+        candles = None if inputs.candles is None else inputs.candles[:]
+        tables = {name: table.rows(0, len(table)) for name, table in inputs.tables.items()}
+        data = {"data": tables} if tables else {}
         with user_code(f"the engine {self.spec.name}"):
-            # Copies, so that nothing the function does to them reaches the next case.
-            report = function(deepcopy(inputs.strategy), inputs.candles[:], inputs.capital)
+            report = function(deepcopy(inputs.strategy), candles, inputs.capital, **data)
             plain = to_plain(report)
         if type(plain) is not dict:
             kind = "None" if report is None else f"a {type(report).__name__}"

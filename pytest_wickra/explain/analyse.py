@@ -11,8 +11,9 @@ from msgspec.structs import replace
 from pytest_wickra.compare import Comparison
 from pytest_wickra.engines import Engine
 from pytest_wickra.errors import WickraError
-from pytest_wickra.explain.causes import candles_changed, find_causes
+from pytest_wickra.explain.causes import find_causes
 from pytest_wickra.explain.chart import make_chart
+from pytest_wickra.explain.data_changes import changed_data
 from pytest_wickra.explain.diff import Difference, differences
 from pytest_wickra.explain.divergence import first_divergence
 from pytest_wickra.explain.kinds import (
@@ -22,7 +23,7 @@ from pytest_wickra.explain.kinds import (
     kind_without_comparing,
 )
 from pytest_wickra.explain.trades import align_trades
-from pytest_wickra.explain.words import tolerance_advice
+from pytest_wickra.explain.words import listed, tolerance_advice
 from pytest_wickra.finding import MOST_LISTED, Change, Finding, Kind, Status, reproduces
 from pytest_wickra.inputs import Inputs
 from pytest_wickra.paths import EVERY, join_path
@@ -40,16 +41,15 @@ def explain(
     inputs: Inputs | None = None,
     engine: Engine | None = None,
     other_problems: Sequence[str] = (),
-    breaks_pin: bool = False,
+    broken_pins: Sequence[str] = (),
     with_chart: bool = False,
 ) -> Finding:
     """`subject` names the case. Without inputs, or an engine to rerun them, less is said."""
     expectation, problems = comparison.expectation, list(comparison.broken_rules)
-    if inputs and candles_changed(expectation, inputs):
-        ref = inputs.dataset_ref
-        problems.append(f"the candles of {ref} differ from those the case was frozen on")
-    if inputs and breaks_pin:
-        problems.append(f"{inputs.dataset_ref} differs from its pin in MANIFEST.json")
+    problems += changed_data(expectation.provenance, inputs) if inputs else ()
+    if broken_pins:
+        verb = "differ from their pins" if broken_pins[1:] else "differs from its pin"
+        problems.append(f"{listed(broken_pins)} {verb} in MANIFEST.json")
     problems += other_problems
     status: Status = "draft" if expectation.is_draft else "failed"
     if reproduces(comparison.passed, comparison.hash_match, problems):
@@ -60,6 +60,8 @@ def explain(
         passed=comparison.passed,
         hash_match=comparison.hash_match,
         hash=comparison.hash,
+        lock_gap=expectation.gap,
+        variant=expectation.variant,
         has_tolerance=comparison.rules.tolerance is not None,
         breaks_limit=bool(comparison.broken_rules),
         indicators=engine.tags(inputs.strategy) if engine and inputs else [],
@@ -67,7 +69,7 @@ def explain(
     )
     if status == "failed":
         finding = _analyse(finding, comparison, inputs, engine, with_chart)
-        if finding.causes and breaks_pin:
+        if finding.causes and broken_pins:
             finding = replace(finding, causes=replace(finding.causes, breaks_pin=True))
     if status == "draft" and with_chart:
         return replace(finding, chart=make_chart(None, _view(comparison.canonical, inputs), None))
@@ -83,7 +85,7 @@ def explain_error(subject: Finding, error: WickraError) -> Finding:
 
 
 def _view(canonical: bytes, inputs: Inputs | None) -> ReportView:
-    return ReportView(msgspec.json.decode(canonical), inputs.candles if inputs else None)
+    return ReportView(msgspec.json.decode(canonical), inputs.bar_times() if inputs else None)
 
 
 def _analyse(
@@ -96,10 +98,12 @@ def _analyse(
     causes, rerun = find_causes(comparison, inputs, engine)
     finding = replace(finding, causes=causes)
     kind = kind_without_comparing(comparison)
-    if kind not in (None, "expected_edited"):
+    if causes and causes.old_rows_reproduce:
+        kind = "extended"
+    if kind not in (None, "expected_edited", "extended"):
         return replace(finding, kind=kind, hints=_hints(comparison, kind, inputs, engine))
 
-    # The old strategy's report is what a compact case keeps only digests of.
+    # The report of a rerun is what a compact case keeps only digests of.
     texts = [
         rerun if rerun and is_compact(comparison) else comparison.expected,
         comparison.canonical,
@@ -155,9 +159,16 @@ def _hints(
 ) -> list[str]:
     rules, frozen, hints = comparison.rules, comparison.expectation, []
     if kind == "shape":
-        edit = "" if frozen.provenance else ", unless `expected_hash` was edited"
+        edit = "" if frozen.blessed_hash == frozen.hash else ", unless `expected_hash` was edited"
         return [f"a series by label has become a list of its rows, or the reverse{edit}"]
-    if kind in ("same_report", "within_tolerance", "hash_edited", "other_freeze", "other_exact"):
+    if kind in (
+        "extended",
+        "same_report",
+        "within_tolerance",
+        "hash_edited",
+        "other_freeze",
+        "other_exact",
+    ):
         return []
     has_own_hash = frozen.hash in map(hash_bytes, (comparison.expected, frozen.text()))
     if kind != "expected_edited" and not has_own_hash and not is_compact(comparison):

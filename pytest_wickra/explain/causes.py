@@ -1,27 +1,22 @@
 """What has changed since the bless: the strategy, the data or the engine."""
 
+import dataclasses
+import json
 from collections.abc import Iterator
 from typing import Any, Literal
 
-import numpy as np
 from msgspec.structs import replace
-from numpy.typing import NDArray
 
-from pytest_wickra.candles import Candles
 from pytest_wickra.compare import Comparison, compare
-from pytest_wickra.dates import show_time
 from pytest_wickra.engines import Engine
 from pytest_wickra.errors import WickraError
-from pytest_wickra.expectation import CandleBlocks, Expectation, block_digest
-from pytest_wickra.explain.diff import differences
+from pytest_wickra.explain.data_changes import candle_changes, table_states, without_appended_rows
+from pytest_wickra.explain.diff import Difference, differences
+from pytest_wickra.explain.effects import effects_alone
 from pytest_wickra.finding import MOST_LISTED, Causes, Change
 from pytest_wickra.inputs import Inputs
 from pytest_wickra.paths import child_path
-
-
-def candles_changed(expectation: Expectation, inputs: Inputs) -> bool:
-    recorded = expectation.provenance
-    return recorded is not None and recorded.candles_digest != inputs.candles.digest
+from pytest_wickra.provenance import Provenance
 
 
 def find_causes(
@@ -31,34 +26,76 @@ def find_causes(
     recorded = comparison.expectation.provenance
     if recorded is None or inputs is None:
         return None, None
+    causes = _recorded_causes(recorded, comparison, inputs, engine)
     old = replace(inputs, strategy=recorded.strategy, capital=recorded.capital)
-    found = [
-        *(each.as_change() for each in differences(old.strategy, inputs.strategy)),
-        *(each.as_change() for each in differences(old.capital, inputs.capital, ("capital",))),
-    ]
-    found = found or list(_respellings(old.strategy, inputs.strategy, ""))
-    gives, frozen = None, None
-    if found and engine and not comparison.passed and recorded.exact == comparison.rules.exact:
-        gives, frozen = _rerun(comparison, old, engine)
-    data = []
-    if candles_changed(comparison.expectation, inputs):
-        data = _data_changes(recorded.candles, inputs.candles)
-        if inputs.zone_rules not in (None, recorded.zone_rules):
-            then = recorded.zone_rules or "(not recorded)"
-            data.append(f"tzdata {then} → {inputs.zone_rules}, whose zone rules can move times")
-    causes = Causes(
-        strategy=found[:MOST_LISTED],
-        old_strategy_gives=gives,
+    changed = list(differences(_settings(old), _settings(inputs)))
+    found = list(map(_as_change, changed)) or list(_respellings(old.strategy, inputs.strategy, ""))
+    causes, again = replace(causes, strategy=found[:MOST_LISTED]), None
+    if engine is None or recorded.exact != comparison.rules.exact:
+        return causes, None
+    if found and not comparison.passed and "ignore" not in causes.keys:
+        again = _rerun(comparison, old, engine)
+        causes = replace(causes, old_strategy_gives=_what_it_gives(again, comparison))
+        if again and again.hash != comparison.hash:
+            effects = effects_alone(changed, old, inputs, again.canonical, engine, comparison.rules)
+            causes = replace(causes, effects=effects)
+    elif not found and (old_rows := without_appended_rows(recorded, inputs)):
+        again = _rerun(comparison, old_rows, engine)
+        causes = replace(causes, old_rows_reproduce=bool(again and again.matches))
+    has_frozen_report = again and again.hash == comparison.expectation.hash
+    return causes, again.canonical if again and has_frozen_report else None
+
+
+def _settings(inputs: Inputs) -> dict[str, Any]:
+    return {"strategy": inputs.strategy, "capital": inputs.capital}
+
+
+def _as_change(difference: Difference) -> Change:
+    """Its path starts within the strategy."""
+    return dataclasses.replace(difference, steps=difference.steps[1:] or ("capital",)).as_change()
+
+
+def _recorded_causes(
+    recorded: Provenance, comparison: Comparison, inputs: Inputs, engine: Engine | None
+) -> Causes:
+    """All but the strategy, and nothing that takes a run."""
+    data = candle_changes(recorded, inputs.candles)
+    tables = sorted(table_states(recorded, inputs), key=lambda table: not table.changes)
+    if inputs.zone_rules not in (None, recorded.zone_rules):
+        then = recorded.zone_rules or "(not recorded)"
+        sentences = data or (tables[0].changes if tables else [])
+        if sentences:
+            sentences.append(
+                f"tzdata {then} → {inputs.zone_rules}, whose zone rules can move times"
+            )
+    return Causes(
+        strategy=[],
+        old_strategy_gives=None,
         dataset=inputs.dataset_ref,
         old_dataset=recorded.dataset_ref,
-        bars=len(inputs.candles),
+        bars=0 if inputs.candles is None else len(inputs.candles),
         data=data,
+        tables=[each for n, each in enumerate(tables) if each.changes or n < MOST_LISTED],
+        table_count=len(inputs.tables),
+        table_rows=sum(map(len, inputs.tables.values())),
+        keys=dict(_changed_keys(recorded, inputs, comparison.rules.ignore)),
         # Empty unless it is known for both reports.
         old_engine=str(recorded.engine) if engine and recorded.engine else "",
         engine=str(engine.name_and_version()) if engine and recorded.engine else "",
         has_engine_version=bool(engine and engine.version()),
     )
-    return causes, frozen
+
+
+def _changed_keys(
+    recorded: Provenance, inputs: Inputs, ignore: tuple[str, ...]
+) -> Iterator[tuple[str, str]]:
+    if recorded.window != inputs.window:
+        yield "window", f"{recorded.window or 'none'} → {inputs.window or 'none'}"
+    if set(recorded.ignore) != set(ignore):
+        old, new = (json.dumps(each, ensure_ascii=False) for each in (recorded.ignore, ignore))
+        yield "ignore", f"{old} → {new}"
+    if recorded.tables.keys() == inputs.tables.keys() and [*recorded.tables] != [*inputs.tables]:
+        yield "data", "the tables are given in another order"
 
 
 def _respellings(old: Any, new: Any, path: str) -> Iterator[Change]:
@@ -75,53 +112,19 @@ def _respellings(old: Any, new: Any, path: str) -> Iterator[Change]:
         yield Change(path, "retyped", repr(old), repr(new))
 
 
-def _rerun(
-    comparison: Comparison, old: Inputs, engine: Engine
-) -> tuple[Literal["frozen", "new", "other", "error"], bytes | None]:
-    """What the old strategy gives on today's data and engine."""
+def _rerun(comparison: Comparison, inputs: Inputs, engine: Engine) -> Comparison | None:
+    """On today's engine. None if it gives no report."""
     try:
-        again = compare(comparison.expectation, engine.run(old), comparison.rules)
+        return compare(comparison.expectation, engine.run(inputs), comparison.rules)
     except WickraError:
-        return "error", None
-    if again.hash == comparison.expectation.hash:
-        return "frozen", again.canonical
-    if again.passed and comparison.rules.tolerance:
-        return "frozen", None
-    return "new" if again.hash == comparison.hash else "other", None
+        return None
 
 
-def _data_changes(locked: CandleBlocks, candles: Candles) -> list[str]:
-    """Blocks are matched by time, so bars added in one place leave the others unchanged."""
-    changed = np.zeros(len(candles), dtype=bool)
-    added = np.ones(len(candles), dtype=bool)
-    gone = []
-    for block in locked.blocks:
-        start = int(np.searchsorted(candles.time, block.first_time))
-        stop = int(np.searchsorted(candles.time, block.last_time, side="right"))
-        added[start:stop] = False
-        if start == stop:
-            gone.append(block)
-        elif block_digest(candles, start, stop) != block.digest:
-            changed[start:stop] = True
-    sentences = [f"{locked.bars:,} → {len(candles):,} bars"] if locked.bars != len(candles) else []
-    sentences += _where("within", changed, candles) + _where("added", added, candles)
-    if gone:
-        sentences.append(f"bars gone from {_span(gone[0].first_time, gone[-1].last_time)}")
-    return sentences or ["somewhere"]
-
-
-def _where(verb: str, marked: NDArray[np.bool_], candles: Candles) -> list[str]:
-    bars = marked.nonzero()[0]
-    if not len(bars):
-        return []
-    first, last = int(bars[0]), int(bars[-1])
-    places = 1 + int((np.diff(bars) > 1).sum())
-    which = f"bar {first}" if first == last else f"bars {first}-{last}"
-    span = _span(int(candles.time[first]), int(candles.time[last]))
-    return [f"{verb} {which} ({span})" + (f", in {places} places" if places > 1 else "")]
-
-
-def _span(first: int, last: int) -> str:
-    if first == last:
-        return show_time(first)
-    return f"{show_time(first).removesuffix(' UTC')} to {show_time(last)}"
+def _what_it_gives(
+    again: Comparison | None, comparison: Comparison
+) -> Literal["frozen", "new", "other", "error"]:
+    if again is None:
+        return "error"
+    if again.hash == comparison.expectation.hash or (again.passed and comparison.rules.tolerance):
+        return "frozen"
+    return "new" if again.hash == comparison.hash else "other"

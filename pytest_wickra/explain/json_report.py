@@ -13,7 +13,7 @@ _CHECK_KEYS = ("suite", "id", "engine", "check", "status", "problems", "command"
 _CASE_KEYS = (
     *("suite", "id", "engine", "status", "passed", "hash_match", "hash", "has_tolerance"),
     *("stale_lock", "breaks_limit", "indicators", "kind", "problems", "hints", "causes"),
-    *("divergence", "trades", "moves", "fields", "command", "warnings"),
+    *("divergence", "trades", "moves", "fields", "command", "warnings", "variant"),
 )
 
 
@@ -26,6 +26,8 @@ def render(verdict: Verdict, is_bless: bool) -> bytes:
         "reproduced": sum(finding.status in ("reproduced", "tolerated") for finding in cases),
         "blessed": sum(finding.status == "blessed" for finding in cases),
         "failed": sum(finding.is_red for finding in cases),
+        "skipped": sum(finding.status == "skipped" for finding in cases),
+        "xfailed": sum(finding.status == "xfailed" for finding in cases),
         "errors": verdict.errors,
         "warnings": verdict.losses,
         "groups": failure_groups(cases),

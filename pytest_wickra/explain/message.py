@@ -5,13 +5,19 @@ import re
 import shlex
 import subprocess
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from operator import attrgetter
 
 from pytest_wickra.explain import words
+from pytest_wickra.explain.cause_lines import cause_lines
 from pytest_wickra.finding import MOST_LISTED, Change, Finding, TradeChange
 
 _MOST_LINES, _WIDEST_LINE = 25, 400
+_GAPS = {
+    "missing": "there is no lock",
+    "stale": "the lock does not describe this case",
+    "unrecorded": "its file does not say what it was frozen from",
+}
 
 
 @dataclass(frozen=True)
@@ -35,7 +41,12 @@ _COUNTS_BY_VERBOSITY = (
 
 def failure_message(finding: Finding, verbosity: int = 0) -> str:
     counts = _COUNTS_BY_VERBOSITY[max(0, min(verbosity, 2))]
-    lines = [words.clip(line, _WIDEST_LINE) for line in _lines(finding, counts)]
+    lines = list(_lines(finding, counts))
+    if verbosity < 1 and len(lines) >= _MOST_LINES:  # The causes matter more than further moves.
+        moves = max(1, counts.moves - (len(lines) + 1 - _MOST_LINES))
+        lines = list(_lines(finding, replace(counts, moves=moves)))
+    if finding.status != "refused":  # A refusal may hold a line to paste.
+        lines = [words.clip(line, _WIDEST_LINE) for line in lines]
     if verbosity < 1 and len(lines) >= _MOST_LINES:  # The user's traceback, or many mistakes.
         lines[12:-11] = [f"... {len(lines) - 23} more lines (-v shows them)"]
     if finding.command:
@@ -57,10 +68,11 @@ def _lines(finding: Finding, counts: _Counts) -> Iterator[str]:
         yield f"{finding.id}: not frozen"
         yield from (f"  {problem}" for problem in finding.problems)
         return
-    yield f"{finding.id}: {words.headline(finding)}"
-    if finding.check is None:
+    variant = f" (variant {finding.variant})" if finding.variant else ""
+    yield f"{finding.id}{variant}: {words.headline(finding)}"
+    if finding.check is None and not finding.was_to_fail:
         yield words.booleans(finding)
-    if finding.status == "error" or finding.check:
+    if finding.status == "error" or finding.check or finding.was_to_fail:
         yield from words.details(finding)
         return
     problems = words.details(finding)
@@ -75,11 +87,12 @@ def _lines(finding: Finding, counts: _Counts) -> Iterator[str]:
 
 def _causes(finding: Finding, counts: _Counts) -> Iterator[str]:
     if (causes := finding.causes) is None:
-        why = "the lock does not describe this case" if finding.stale_lock else "there is no lock"
-        yield f"Since the bless: unknown, as {why}"
+        yield f"Since the bless: unknown, as {_GAPS[finding.lock_gap or 'missing']}"
         return
     has_same_engine = causes.engine != "" and causes.engine == causes.old_engine
-    has_same_inputs = has_same_engine and not causes.strategy and not causes.data
+    has_same_inputs = has_same_engine and not (
+        causes.strategy or causes.has_other_data or causes.keys
+    )
     # Under a tolerance, `hash_match` only says that nobody has edited the case.
     was_edited = not finding.hash_match if finding.has_tolerance else finding.hash_match
     is_unexplained = has_same_inputs and not finding.passed and finding.kind != "other_exact"
@@ -87,7 +100,7 @@ def _causes(finding: Finding, counts: _Counts) -> Iterator[str]:
         yield "Since the bless no input changed: suspect the engine's code, or the platform"
     else:
         yield "Since the bless"
-    for name, line in words.cause_lines(causes, counts.strategy):
+    for name, line in cause_lines(causes, counts.strategy):
         yield f"  {name:<9} {line}"
 
 
@@ -105,7 +118,7 @@ def _differences(finding: Finding, counts: _Counts) -> Iterator[str]:
         yield f"Fields: {', '.join(shown)}{_more(finding.fields, counts.fields)}"
     if finding.moves:
         is_cut = len(finding.moves) > counts.moves
-        more = " (-v shows more)" if is_cut and counts == _COUNTS_BY_VERBOSITY[0] else ""
+        more = " (-v shows more)" if is_cut and counts.moves < _COUNTS_BY_VERBOSITY[1].moves else ""
         yield f"Moved most{more}"
         yield from _table(finding.moves[: counts.moves])
 

@@ -5,6 +5,7 @@ from importlib.resources import files
 from typing import TYPE_CHECKING
 
 from pytest_wickra.explain import summary, words
+from pytest_wickra.explain.cause_lines import cause_lines
 from pytest_wickra.explain.drawing import draw
 from pytest_wickra.explain.overview import make_overview
 from pytest_wickra.finding import Finding, Verdict
@@ -33,6 +34,7 @@ def render(verdict: Verdict, is_bless: bool) -> bytes:
         most_trades=max(_FEWEST_TRADE_ROWS, _TRADE_ROWS // max(with_trades, 1)),
         draw=draw,
         words=words,
+        cause_lines=cause_lines,
     )
     return page.encode()
 

@@ -1,12 +1,14 @@
 """The lines that close a run: failures by cause, cases against engines, and the count."""
 
+import posixpath
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 from pytest_wickra.explain import words
 from pytest_wickra.finding import Finding, Verdict
 
 _MOST_GROUPS = 15
+_MOST_FILES_NAMED = 5
 _LARGEST_FULL_MATRIX = 30
 
 
@@ -14,10 +16,23 @@ def closing_lines(verdict: Verdict, is_bless: bool, verbosity: int = 0) -> list[
     lines = _bless_lines(verdict) if is_bless else _failure_lines(verdict, verbosity)
     lines += [
         *map(words.printable, verdict.notes),
-        *(f"wrote {path}" for path in dict.fromkeys(verdict.written)),
+        *file_lines("wrote", verdict.written),
+        *file_lines("deleted", verdict.deleted),
     ]
     lines += run_problems(verdict)
     return [*lines, tally(verdict.findings, is_bless)] if verdict.cases else lines
+
+
+def file_lines(verb: str, paths: Iterable[str]) -> Iterator[str]:
+    """Many files of one folder take one line."""
+    folders = defaultdict(list)
+    for path in dict.fromkeys(paths):
+        folders[posixpath.dirname(path)].append(path)
+    for folder, files in folders.items():
+        if len(files) > _MOST_FILES_NAMED:
+            yield f"{verb} {len(files):,} files in {folder or '.'}"
+        else:
+            yield from (f"{verb} {path}" for path in files)
 
 
 def run_problems(verdict: Verdict) -> list[str]:
@@ -41,14 +56,19 @@ def _bless_lines(verdict: Verdict) -> list[str]:
         if finding.is_refrozen_unasked:
             lines.append(f"error: {finding.suite}::{finding.id}: {finding.problems[-1]}")
         elif finding.is_red:
-            lines.append(f"not frozen: {finding.suite}::{finding.id}: {finding.problems[0]}")
+            why = (
+                finding.problems[0]
+                if finding.status in ("error", "refused")
+                else words.headline(finding)
+            )
+            lines.append(f"not frozen: {finding.suite}::{finding.id}: {why}")
     return list(map(words.printable, [*lines, *_check_counts(verdict.findings)]))
 
 
 def _bless_phrase(finding: Finding) -> str:
     if finding.kind is None:
         return f"new, hash {(finding.hash or '')[:12]}"
-    kind = words.headline(finding)
+    kind = "extended" if finding.kind == "extended" else words.headline(finding)
     inputs = _changed_inputs(finding, with_values=True)
     in_trades = finding.trades.first[0].changes if finding.trades and finding.trades.first else []
     moves = ", ".join(map(words.change_phrase, (finding.moves or finding.fields or in_trades)[:3]))
@@ -58,12 +78,22 @@ def _bless_phrase(finding: Finding) -> str:
 def tally(findings: Sequence[Finding], is_bless: bool) -> str:
     statuses = Counter(finding.status for finding in findings if finding.check is None)
     reproduced = statuses["reproduced"] + statuses["tolerated"]
+    excused = excused_counts(findings)
     if is_bless:
-        left = statuses.total() - statuses["blessed"] - reproduced
-        counts = f"{statuses['blessed']} blessed, {reproduced} unchanged"
+        left = (
+            statuses.total()
+            - reproduced
+            - sum(statuses[s] for s in ("blessed", "skipped", "xfailed"))
+        )
+        counts = f"{excused}{statuses['blessed']} blessed, {reproduced} unchanged"
         return f"{counts}, {left} not frozen" if left else counts
-    skipped = f"{statuses['skipped']} skipped, " if statuses["skipped"] else ""
-    return f"{skipped}{reproduced}/{statuses.total()} reproduced"
+    return f"{excused}{reproduced}/{statuses.total()} reproduced"
+
+
+def excused_counts(findings: Sequence[Finding]) -> str:
+    """Such as `2 skipped, `, to stand before the count of the other cases."""
+    counts = Counter(each.status for each in findings if each.is_excused and not each.check)
+    return "".join(f"{number} {status}, " for status, number in sorted(counts.items()))
 
 
 def notes(findings: Sequence[Finding]) -> Iterator[str]:
@@ -121,10 +151,15 @@ def _changed_inputs(finding: Finding, with_values: bool) -> str:
         if old.startswith(prefix := f"{finding.engine} ") and new.startswith(prefix):
             old, new = old.removeprefix(prefix), new.removeprefix(prefix)
         changed.append(f"engine {old} → {new}")
+    changed += [f"{key} changed" for key in causes.keys]
+    names = [table.ref or table.old_ref or table.name for table in causes.changed_tables]
     if causes.data and causes.dataset != causes.old_dataset:
-        changed.append(f"dataset {causes.old_dataset} → {causes.dataset}")
+        changed.append(f"dataset {causes.old_dataset or 'none'} → {causes.dataset or 'none'}")
     elif causes.data:
-        changed.append(f"data changed in {causes.dataset}")
+        names.insert(0, causes.dataset)
+    if names:
+        verb = "extended" if finding.kind == "extended" else "changed"
+        changed.append(f"data {verb} in {words.listed(names, 3)}")
     if causes.strategy and causes.old_strategy_gives != "new":
         first, others = causes.strategy[0], len(causes.strategy) - 1
         what = words.change_phrase(first, with_percent=False) if with_values else first.path

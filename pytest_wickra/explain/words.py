@@ -6,9 +6,10 @@ from collections.abc import Sequence
 from typing import Any
 
 from pytest_wickra.compare import Comparison
-from pytest_wickra.finding import Causes, Change, Divergence, Finding, Kind, TradeDiff
+from pytest_wickra.finding import Change, Divergence, Finding, Kind, TradeDiff
 
 _KINDS: dict[Kind, str] = {
+    "extended": "extended: rows were appended, and the old rows still give the frozen report",
     "same_report": "the report is the same",
     "within_tolerance": "the report is within tolerance",
     "hash_edited": "edited by hand",
@@ -42,12 +43,6 @@ _COMPARED = {
     (True, False): " and exit",
     (False, True): " and side",
     (False, False): "",
-}
-_RERUNS = {
-    "frozen": "this alone explains the difference: the old strategy still gives the frozen report",
-    "new": "this does not explain the difference: the old strategy gives the new report too",
-    "other": "this alone does not explain it: the old strategy no longer gives the frozen report",
-    "error": "the old strategy no longer runs, so its share in the difference is unknown",
 }
 
 
@@ -133,32 +128,6 @@ def change_phrase(change: Change, with_percent: bool = True) -> str:
     return f"{clip(change.path, 80)} {move(change)}{share}"
 
 
-def cause_lines(causes: Causes, most: int) -> list[tuple[str, str]]:
-    """Pairs of an input's name, or "" to go on with the last, and what became of it."""
-    strategy = [f"changed: {change_phrase(c, with_percent=False)}" for c in causes.strategy[:most]]
-    if len(causes.strategy) > most:
-        strategy[-1] += f", and {len(causes.strategy) - most} more"
-    if causes.old_strategy_gives:
-        strategy.append(_RERUNS[causes.old_strategy_gives])
-    dataset = causes.dataset
-    if causes.old_dataset != causes.dataset:
-        dataset = f"{causes.old_dataset} → {dataset}"
-    data = f"unchanged ({dataset}, {causes.bars:,} bars)"
-    if causes.breaks_pin:
-        data = f"the same candles in other bytes than are pinned ({dataset}, {causes.bars:,} bars)"
-    if causes.data:
-        data = f"changed: {dataset}, {'; '.join(causes.data)}"
-    engine = f"unchanged ({causes.engine})"
-    if not causes.has_engine_version:
-        engine = (
-            f"not tracked ({causes.engine} states no version)" if causes.engine else "not tracked"
-        )
-    if causes.engine != causes.old_engine:
-        engine = f"changed: {causes.old_engine} → {causes.engine}"
-    first, *rest = strategy or ["unchanged"]
-    return [("strategy", first), *(("", line) for line in rest), ("data", data), ("engine", engine)]
-
-
 def divergence_phrase(divergence: Divergence) -> str:
     if divergence.last_date is not None:
         has_bars = divergence.bar is not None and divergence.last_bar is not None
@@ -179,6 +148,11 @@ def trades_phrase(trades: TradeDiff) -> str:
 
 def count(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def listed(items: Sequence[str], most: int = 5) -> str:
+    more = f" and {len(items) - most:,} more" if len(items) > most else ""
+    return ", ".join(items[:most]) + more
 
 
 def clip(text: str, width: int) -> str:

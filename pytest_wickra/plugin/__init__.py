@@ -9,7 +9,13 @@ from pytest_wickra.files import relative_path
 from pytest_wickra.plugin.options import add_options, check_usage
 from pytest_wickra.plugin.recorder import BROKEN_SUITE, COLLECTED, COLLECTED_BY_WORKER, Recorder
 from pytest_wickra.plugin.selection import bless_only_what_is_named, keep_chosen_cases
-from pytest_wickra.suite.recognise import LOCK_ENDING, is_collected_unasked, is_ours
+from pytest_wickra.suite.recognise import (
+    FROZEN_ENDING,
+    LOCK_ENDING,
+    is_collected_unasked,
+    is_expectation,
+    is_ours,
+)
 
 
 def pytest_addoption(parser: pytest.Parser) -> None:
@@ -20,6 +26,7 @@ def pytest_addoption(parser: pytest.Parser) -> None:
 @pytest.hookimpl(trylast=True)
 def pytest_configure(config: pytest.Config) -> None:
     config.addinivalue_line("markers", "wickra: an item made from a case of a suite.json")
+    config.option.wickra_bless |= config.option.wickra_bless_only is not None
     check_usage(config)
     bless_only_what_is_named(config)
     config.stash[COLLECTED] = set()
@@ -29,6 +36,8 @@ def pytest_configure(config: pytest.Config) -> None:
 
 def pytest_collect_file(file_path: Path, parent: pytest.Collector) -> pytest.Collector | None:
     if file_path.suffix != ".json" or file_path.name.endswith(LOCK_ENDING):
+        return None
+    if file_path.parent.suffix == FROZEN_ENDING and is_expectation(file_path):
         return None
     is_named = parent.session.isinitpath(file_path)
     if not (is_ours(file_path) if is_named else is_collected_unasked(file_path)):

@@ -61,6 +61,8 @@ class WickraItem(pytest.Function):
             self.user_properties += [(name, getattr(finding, name)) for name in names]
         if finding.status == "skipped":
             pytest.skip(finding.problems[0])
+        if finding.status == "xfailed":
+            pytest.xfail(for_terminal(finding.problems[0]))
         if finding.is_red:
             message = for_terminal(failure_message(finding, self.config.option.verbose))
             # With the user's frames innermost, `--pdb` stops where their engine raised.

@@ -28,10 +28,12 @@ def add_options(parser: pytest.Parser) -> None:
         parser.addini(f"wickra_{flag.replace('-', '_')}", text, type=kind, default=None)
 
     group.addoption("--wickra-bless", action="store_true", help="refreeze the selected cases")
+    add("bless-only", "KINDS", "bless, but only changes of these kinds, such as extended,fields")
+    add_with_ini("variant", "NAME", "use this variant's expectations, where it has its own")
     strict = "fail on an orphan, a missing or stale lock, an uncollected suite or a skipped check"
     group.addoption("--wickra-strict", action="store_true", help=strict)
     parser.addini("wickra_strict", strict, type="bool", default=False)
-    prune = "delete the lock entries of cases that are gone, and list them"
+    prune = "delete what is stored for cases that are gone, and list them"
     group.addoption("--wickra-prune", action="store_true", help=prune)
     add(
         "case",
@@ -69,6 +71,7 @@ def check_usage(config: pytest.Config) -> None:
     is_strict(config)
     if is_only_configured(config, "--wickra-prune"):
         raise pytest.UsageError("--wickra-prune in addopts would hide every lost case; remove it")
+    kinds_to_bless(config)
     _chosen_checks(config)
     _fuzz_examples(config)
     for kind, suffixes in (("html", (".html", ".htm")), ("json", (".json",))):
@@ -99,11 +102,23 @@ def read_settings(config: pytest.Config) -> "Settings":
         engines=config.option.wickra_engine,
         timeout=config.option.wickra_engine_timeout,
         strict=config.option.wickra_strict,
+        variant=config.option.wickra_variant,
     )
 
 
 def is_strict(config: pytest.Config) -> bool:
     return bool(config.option.wickra_strict or _ini(config, "wickra_strict"))
+
+
+def kinds_to_bless(config: pytest.Config) -> frozenset[str] | None:
+    if config.option.wickra_bless_only is None:
+        return None
+    from pytest_wickra.bless.only import parse_kinds
+
+    try:
+        return parse_kinds(config.option.wickra_bless_only)
+    except WickraError as error:
+        raise pytest.UsageError(f"--wickra-bless-only: {error}") from None
 
 
 def check_options(config: pytest.Config) -> "CheckOptions":
@@ -153,8 +168,8 @@ def flags_to_repeat(config: pytest.Config) -> tuple[str, ...]:
             for each in [*config.getini("addopts"), *environment_options()]
         ):
             flags += [selector, ""]
-    for name in ("data_root", "engine_timeout"):
-        if value := getattr(option, f"wickra_{name}"):
+    for name in ("data_root", "engine_timeout", "variant"):
+        if (value := getattr(option, f"wickra_{name}")) is not None:
             flags.append(f"--wickra-{name.replace('_', '-')}={value}")
     return tuple(flags)
 

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from pytest_wickra.suite.recognise import is_ours
+from pytest_wickra.suite.recognise import FROZEN_ENDING, is_ours
 
 _OUR_REPORTS = (b'{\n  "version": 1,\n  "bless"', b"<!DOCTYPE html>")
 _USERS_FILES = ("suite.json", "MANIFEST.json", ".lock.json", ".sim.json")
@@ -10,6 +10,8 @@ _USERS_FILES = ("suite.json", "MANIFEST.json", ".lock.json", ".sim.json")
 
 def would_destroy_input(path: Path, suffixes: tuple[str, ...]) -> bool:
     """Whether a report, which usually ends in one of `suffixes`, must not be written here."""
+    if path.parent.suffix == FROZEN_ENDING:
+        return True
     try:
         with path.open("rb") as file:
             start = file.read(64)

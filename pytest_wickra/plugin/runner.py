@@ -18,6 +18,7 @@ class Runner:
     def __init__(self, config: pytest.Config) -> None:
         chosen = Options(
             bless=config.option.wickra_bless,
+            bless_only=options.kinds_to_bless(config),
             bless_is_configured=is_only_configured(config, "--wickra-bless"),
             prune=config.option.wickra_prune,
             checks=options.check_options(config),

@@ -20,11 +20,13 @@ def configured_paths(config: pytest.Config) -> list[str]:
 
 
 def is_only_configured(config: pytest.Config, flag: str) -> bool:
+    """`--wickra-bless` stands for `--wickra-bless-only` too."""
     given = [*config.invocation_params.args, *environment_options()]
     addopts = config.getini("addopts")
     # pytest reads further arguments from a file after `@`.
-    may_be_in_addopts = any(each == flag or each.startswith("@") for each in addopts)
-    return may_be_in_addopts and bool(config.getoption(flag)) and flag not in given
+    may_be_in_addopts = any(each.startswith((flag, "@")) for each in addopts)
+    is_given = any(str(each).startswith(flag) for each in given)
+    return may_be_in_addopts and bool(config.getoption(flag)) and not is_given
 
 
 def environment_options() -> list[str]:

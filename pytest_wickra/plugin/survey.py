@@ -1,4 +1,4 @@
-"""Finds suites that pytest passes over, and locks whose suite is gone. Imports nothing heavy."""
+"""Finds suites that pytest passes over, or that are gone. Imports nothing heavy."""
 
 import filecmp
 import os
@@ -12,7 +12,14 @@ from pathlib import Path
 import pytest
 
 from pytest_wickra.plugin.selection import configured_paths, named_paths
-from pytest_wickra.suite.recognise import LOCK_ENDING, is_frozen_suite, is_our_lock, is_ours
+from pytest_wickra.suite.recognise import (
+    FROZEN_ENDING,
+    LOCK_ENDING,
+    is_frozen_suite,
+    is_our_folder,
+    is_our_lock,
+    is_ours,
+)
 
 # Every pytest run pays for the search, so only a strict one goes on to the end.
 _MOST_ENTRIES, _MOST_FILES_OPENED = 20_000, 200
@@ -27,7 +34,10 @@ def unopened_suites(config: pytest.Config, collected: set[Path], strict: bool) -
     folders = [os.path.abspath(here / arg) for arg in named_paths(config)] or [str(here)]
     found, opened = set(), 0
     for file in _json_files(folders, is_ignored, None if strict else _MOST_ENTRIES):
-        if file.name.endswith(LOCK_ENDING):
+        if file.suffix == FROZEN_ENDING:
+            if is_our_folder(file) and not os.path.exists(file.with_suffix(".toml")):
+                found.add(file.with_suffix(".json"))
+        elif file.name.endswith(LOCK_ENDING):
             stem = str(file).removesuffix(LOCK_ENDING)
             if is_our_lock(file) and not os.path.exists(f"{stem}.toml"):
                 found.add(Path(f"{stem}.json"))
@@ -57,7 +67,7 @@ def is_collected_by_default(path: Path, config: pytest.Config) -> bool:
 def _json_files(
     folders: list[str], is_ignored: Callable[[str], bool], most: int | None
 ) -> Iterator[Path]:
-    """Breadth first, so that the limit cuts off the deepest folders."""
+    """Folders of expectations too. Breadth first, so that the limit cuts off the deepest."""
     waiting, looked_at = deque(folders), 0
     while waiting and (most is None or looked_at < most):
         folder = waiting.popleft()
@@ -72,7 +82,9 @@ def _json_files(
         for entry in entries:
             if entry.is_dir(follow_symlinks=False):
                 is_hidden = entry.name.startswith(".") or entry.name in _NEVER_SEARCHED
-                if not is_hidden and not is_ignored(entry.path):
+                if entry.name.endswith(FROZEN_ENDING) and not is_hidden:
+                    yield Path(entry)
+                elif not is_hidden and not is_ignored(entry.path):
                     waiting.append(entry.path)
             elif entry.name.endswith(".json") and os.path.isfile(entry):
                 yield Path(entry)

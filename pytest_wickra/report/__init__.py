@@ -1,10 +1,12 @@
 """Reports: their canonical form, and the one view of their trades, equity and metrics."""
 
+from collections.abc import Sequence
 from functools import cached_property
 from typing import Any
 
 from pytest_wickra.report.canonical import encode
 from pytest_wickra.report.exact import encode_exact
+from pytest_wickra.report.ignore import without
 
 
 class Report:
@@ -17,6 +19,9 @@ class Report:
     @cached_property
     def canonical(self) -> bytes:
         return encode(self.values)
+
+    def without(self, paths: Sequence[str]) -> "Report":
+        return Report(without(self.values, paths)) if paths else self
 
     def encoded(self, exact: bool) -> bytes:
         return encode_exact(self.values) if exact else self.canonical

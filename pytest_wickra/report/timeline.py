@@ -1,11 +1,10 @@
-"""Places the times that a report states on the candles that it was made from."""
+"""Places the times that a report states on the bars that it was made from."""
 
 from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
-from pytest_wickra.candles import Candles
 from pytest_wickra.dates import parse_time
 
 Bars: TypeAlias = NDArray[np.int64]
@@ -16,10 +15,10 @@ _A_TIME_IN_SECONDS = 10**9
 
 
 class Timeline:
-    """Without candles it has no bars, and its times are in seconds."""
+    """Without the times of bars it has none, and its times are in seconds."""
 
-    def __init__(self, candles: Candles | None) -> None:
-        self.times = np.zeros(0, np.int64) if candles is None else candles.time
+    def __init__(self, times: Bars | None) -> None:
+        self.times = np.zeros(0, np.int64) if times is None else times
         self._first = int(self.times[0]) if len(self.times) else _A_TIME_IN_SECONDS
 
     def __len__(self) -> int:

@@ -7,9 +7,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from pytest_wickra.candles import Candles
 from pytest_wickra.report import names
-from pytest_wickra.report.timeline import NO_BAR, Timeline
+from pytest_wickra.report.timeline import NO_BAR, Bars, Timeline
 from pytest_wickra.report.trades import Floats, Trades, as_floats
 
 
@@ -20,9 +19,9 @@ class Equity(NamedTuple):
 
 
 class ReportView:
-    def __init__(self, report: dict[str, Any], candles: Candles | None = None) -> None:
+    def __init__(self, report: dict[str, Any], bar_times: Bars | None = None) -> None:
         self.report = report
-        self.timeline = Timeline(candles)
+        self.timeline = Timeline(bar_times)
         self.trades_key = names.find_key(report, names.TRADES)
 
     @cached_property

@@ -11,22 +11,28 @@ from msgspec.structs import replace
 
 from pytest_wickra.datasets import DatasetCache
 from pytest_wickra.engines import Audit, EnginePool
-from pytest_wickra.errors import EngineError, SuiteError, WickraError
+from pytest_wickra.errors import (
+    EngineError,
+    MissingDatasetError,
+    ReportError,
+    SuiteError,
+    WickraError,
+)
 from pytest_wickra.explain.analyse import explain_error
 from pytest_wickra.files import relative_path, shown_path
 from pytest_wickra.finding import Finding, Verdict
 from pytest_wickra.inputs import Inputs
+from pytest_wickra.session.case_data import DataRoot
 from pytest_wickra.session.commands import command_for
 from pytest_wickra.session.job import Job, OpenSuite
 from pytest_wickra.session.losses import Losses
 from pytest_wickra.session.options import Options
-from pytest_wickra.session.reproduce import hint_to_keep_times, reproduce
+from pytest_wickra.session.reproduce import reproduce
 from pytest_wickra.session.verdict import distrust, refuse_after_failed_checks, store_proposals
 from pytest_wickra.settings import Settings
-from pytest_wickra.store import open_store
+from pytest_wickra.store import Orphans, Store
 from pytest_wickra.suite.data_root import find_data_root
 from pytest_wickra.suite.model import Suite
-from pytest_wickra.suite.pins import Pins
 
 if TYPE_CHECKING:
     from pytest_wickra.checks.fresh_process import FreshProcess
@@ -39,7 +45,7 @@ class Handover(Struct, frozen=True):
 
     audits: list[Audit]
     # By the label of each suite that it opened.
-    orphans: dict[str, list[str]]
+    orphans: dict[str, Orphans]
 
 
 class Session:
@@ -53,7 +59,7 @@ class Session:
         self._datasets = DatasetCache()
         self._engines = EnginePool(options.isolates_imports)
         self._fresh_process: FreshProcess | None = None
-        self._orphans: dict[str, list[str]] = {}
+        self._orphans: dict[str, Orphans] = {}
 
     def jobs(self, suite: Suite) -> list[Job]:
         """A job per case, engine and check, in the suite's order. Raises WickraError."""
@@ -61,10 +67,10 @@ class Session:
         if self.options.bless and len(specs) > 1:
             raise EngineError("bless takes one engine; choose it with --wickra-engine")
         engines = list(map(self._engines.get, specs))
-        label, store = relative_path(suite.path, self._root), open_store(suite)
-        self._orphans[label] = store.orphans() if suite.can_be_blessed else []
-        data_root = find_data_root(suite.path, self.settings.data_root)
-        source = OpenSuite(suite, label, store, data_root, Pins(data_root), engines)
+        label, store = relative_path(suite.path, self._root), Store(suite, self.settings.variant)
+        self._orphans[label] = store.orphans() if suite.can_be_blessed else {}
+        folder = find_data_root(suite.path, self.settings.data_root)
+        source = OpenSuite(suite, label, store, DataRoot(folder, suite, self._datasets), engines)
         chosen = self.options.checks
         fuzz = ["fuzz"] if chosen.fuzz_examples or chosen.variation else []
         combinations = product(suite.cases, engines, [None, *chosen.names, *fuzz])
@@ -79,26 +85,23 @@ class Session:
     def run(self, job: Job) -> Finding:
         """A job that cannot run gives a red finding, so that the others still run."""
         self.user_traceback = None
-        case, source = job.case, job.source
+        case = job.case
+        if case.xfail and job.check:
+            return job.skipped(f"the case is expected to fail: {case.xfail}")
         try:
-            path, read_options = source.dataset_path(case), source.suite.read_options(case)
-            dataset = self._datasets.load(path, read_options)
-            inputs = Inputs(
-                case.strategy, dataset.candles, case.capital, case.dataset_ref, dataset.zone_rules
-            )
+            data = job.source.data_root.load(case)
             if job.check:
-                return self._check(job, inputs)
-            finding = reproduce(job, inputs, dataset, self.options, self.settings.strict)
+                return self._check(job, data.inputs)
+            finding = reproduce(job, data, self.options, self.settings.strict)
         except WickraError as error:
+            if case.optional_data and isinstance(error, MissingDatasetError):
+                return job.skipped(str(error))
             self.user_traceback = error.__cause__.__traceback__ if error.__cause__ else None
-            return explain_error(job.finding(), error)
-        if (
-            finding.status == "failed"
-            and dataset.epoch_unit
-            and not (finding.causes or finding.passed)
-        ):
-            hints = hint_to_keep_times(job, inputs, dataset.epoch_unit, self._datasets)
-            finding = replace(finding, hints=[*hints, *finding.hints])
+            finding = explain_error(job.finding(), error)
+            if not isinstance(error, EngineError | ReportError):
+                return finding  # `xfail` speaks of the backtest, and not of a damaged file.
+        if case.xfail:
+            return _expected_to_fail(finding, case.xfail)
         # Where engines are compared, accepting one's report would turn the others red.
         if finding.can_be_blessed and (finding.status == "draft" or not job.has_other_engines):
             return self._with_command(finding, job, ["--wickra-bless"])
@@ -124,7 +127,7 @@ class Session:
         verdict, handovers = Verdict(list(findings)), [*handovers, self.stop()]
         distrust(verdict, [audit for handover in handovers for audit in handover.audits])
         refuse_after_failed_checks(verdict)
-        store_proposals(verdict, self._root, self.settings.data_root)
+        store_proposals(verdict, self._root, self.settings)
         losses = Losses(verdict, self._root, self.settings.strict, self.options.prune)
         losses.name_lock_gaps()
         orphans = {label: ids for each in handovers for label, ids in each.orphans.items()}
@@ -142,7 +145,7 @@ class Session:
         from pytest_wickra.checks.run import run_check
 
         self._fresh_process = self._fresh_process or FreshProcess()
-        backtest = Backtest(inputs, job.engine, self._fresh_process, job.case.exact)
+        backtest = Backtest(inputs, job.engine, self._fresh_process, job.case)
         chosen = self.options.checks
         if job.check == "fuzz":
             result, variation = fuzz(backtest, job.case, chosen)
@@ -158,3 +161,10 @@ class Session:
 
     def _with_command(self, finding: Finding, job: Job, flags: list[str]) -> Finding:
         return replace(finding, command=command_for(job, flags, self.settings, self.options))
+
+
+def _expected_to_fail(finding: Finding, reason: str) -> Finding:
+    if finding.is_red:
+        return replace(finding, status="xfailed", problems=[reason], lock_gap=None)
+    problem = f'it reproduces, though its "xfail" says that it does not: {reason}'
+    return replace(finding, status="failed", was_to_fail=True, problems=[problem], lock_gap=None)

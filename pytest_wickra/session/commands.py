@@ -1,6 +1,7 @@
 """The pytest command that runs one job and no other."""
 
 from itertools import takewhile
+from pathlib import Path
 
 from pytest_wickra.explain.message import shell_command
 from pytest_wickra.files import relative_path
@@ -25,3 +26,9 @@ def command_for(job: Job, flags: list[str], settings: Settings, options: Options
     if settings.from_flags or job.has_other_engines:
         flags = [*flags, f"--wickra-engine={job.engine.spec.as_flag}"]
     return shell_command(["pytest", *selection, *flags, *options.pytest_flags])
+
+
+def pytest_flags(data_root: Path | None, variant: str | None) -> tuple[str, ...]:
+    """Those that stand for the arguments of the command line and of the Python API."""
+    given = {"data-root": data_root, "variant": variant}
+    return tuple(f"--wickra-{name}={value}" for name, value in given.items() if value is not None)

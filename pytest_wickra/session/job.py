@@ -1,17 +1,15 @@
 """A case on an engine, with the files around its suite."""
 
-from dataclasses import dataclass, field
-from pathlib import Path
+from dataclasses import dataclass
 
 from msgspec import Struct
+from msgspec.structs import replace
 
-from pytest_wickra.datasets import Dataset
 from pytest_wickra.engines import Engine
 from pytest_wickra.finding import Finding
+from pytest_wickra.session.case_data import DataRoot
 from pytest_wickra.store import Store
-from pytest_wickra.suite.data_root import dataset_path
 from pytest_wickra.suite.model import Case, Suite
-from pytest_wickra.suite.pins import Pins, matches_pin
 
 
 @dataclass(frozen=True)
@@ -20,22 +18,9 @@ class OpenSuite:
     # The path from the session's root, which a worker with its own copy of the tree shares.
     label: str
     store: Store
-    data_root: Path
-    pins: Pins
+    data_root: DataRoot
     # All the engines that its cases run on.
     engines: list[Engine]
-    _paths: dict[str, Path] = field(default_factory=dict)
-
-    def dataset_path(self, case: Case) -> Path:
-        if case.dataset_ref not in self._paths:
-            self._paths[case.dataset_ref] = dataset_path(self.data_root, case.dataset_ref)
-        return self._paths[case.dataset_ref]
-
-    def breaks_pin(self, case: Case, dataset: Dataset) -> bool:
-        pin = self.pins.get(case.dataset_ref)
-        return pin is not None and not matches_pin(
-            self.dataset_path(case), dataset.file_digest, pin
-        )
 
 
 class Job(Struct, frozen=True):
@@ -72,3 +57,6 @@ class Job(Struct, frozen=True):
             position=(self.line, self.source.engines.index(self.engine)),
             audit_id=self.engine.audit_id,
         )
+
+    def skipped(self, reason: str) -> Finding:
+        return replace(self.finding(), status="skipped", problems=[reason])

@@ -7,9 +7,10 @@ from pathlib import Path
 from pytest_wickra.bless.write import prune_orphans
 from pytest_wickra.errors import SuiteError
 from pytest_wickra.explain.words import clip, count
-from pytest_wickra.files import joined_path, relative_path, shown_path
+from pytest_wickra.files import joined_path, relative_path
 from pytest_wickra.finding import Finding, Verdict
-from pytest_wickra.store import open_store
+from pytest_wickra.session.verdict import add_files
+from pytest_wickra.store import Orphans, Store
 from pytest_wickra.suite.load import load_suite_or_empty
 from pytest_wickra.suite.recognise import is_collected_unasked, lock_path
 
@@ -42,15 +43,23 @@ class Losses:
                     f"after a merge or an interrupted bless ({clip(', '.join(cases), 400)}): "
                     "changed data can go unseen"
                 )
+            if gap == "unrecorded":
+                what = (
+                    f"{count(len(cases), 'case')} of {label} with a file that does not say what it "
+                    f"was frozen from ({clip(', '.join(cases), 400)}): changed data can go unseen"
+                )
             self.verdict.losses.append(f"{what} until --wickra-bless mends that")
 
-    def name_orphans(self, label: str, ids: list[str]) -> None:
-        if ids and self.prune:
-            self._prune(label)
-        elif ids:
+    def name_orphans(self, label: str, orphans: Orphans) -> None:
+        if orphans and self.prune:
+            written = prune_orphans(joined_path(self.root, label))
+            self.verdict.notes += [f"pruned {label}::{case_id}" for case_id in written.notes]
+            add_files(self.verdict, written)
+            return
+        for place, ids in orphans.items():
             gone = "is no longer in" if joined_path(self.root, label).exists() else "is gone with"
-            orphans = f"{count(len(ids), 'orphan')} in the lock, whose case {gone} {label}"
-            self.verdict.losses.append(f"{orphans}: {', '.join(ids)}; {_RESTORE_OR_PRUNE}")
+            what = f"{count(len(ids), 'orphan')} in {place}, whose case {gone} {label}"
+            self.verdict.losses.append(f"{what}: {', '.join(ids)}; {_RESTORE_OR_PRUNE}")
             for case_id in ids:
                 self._fail(label, case_id, f"an orphan: it {gone} the suite; {_RESTORE_OR_PRUNE}")
 
@@ -65,22 +74,10 @@ class Losses:
             self._fail(label, "(all cases)", f"the suite {loss}")
             return
         try:
-            self.name_orphans(label, open_store(load_suite_or_empty(path)).orphans())
+            self.name_orphans(label, Store(load_suite_or_empty(path)).orphans())
         except SuiteError as error:
             self.verdict.losses.append(f"{label} is gone, and its lock cannot be read: {error}")
             self._fail(label, "(all cases)", "the suite is gone")
-
-    def _prune(self, label: str) -> None:
-        try:
-            ids, file = prune_orphans(joined_path(self.root, label))
-        except (SuiteError, OSError) as error:
-            self.verdict.errors.append(str(error))
-            return
-        self.verdict.notes += [f"pruned {label}::{case_id}" for case_id in ids]
-        if file.exists():
-            self.verdict.written.append(shown_path(file))
-        else:
-            self.verdict.notes.append(f"deleted {shown_path(file)}")
 
     def _fail(self, label: str, case_id: str, problem: str) -> None:
         if self.strict:

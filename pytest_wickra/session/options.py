@@ -9,6 +9,8 @@ from pytest_wickra.settings import CheckOptions
 @dataclass(frozen=True)
 class Options:
     bless: bool = False
+    # The kinds of change that the bless is limited to.
+    bless_only: frozenset[str] | None = None
     # Whether it is the configuration that asks for the bless, and not whoever started the run.
     bless_is_configured: bool = False
     prune: bool = False

@@ -5,76 +5,94 @@ import json
 import msgspec
 from msgspec.structs import replace
 
+from pytest_wickra.bless.only import is_chosen
 from pytest_wickra.bless.propose import bless
 from pytest_wickra.bless.write import case_digest, expectation_digest
 from pytest_wickra.compare import Comparison, compare
-from pytest_wickra.datasets import Dataset, DatasetCache
 from pytest_wickra.errors import WickraError
 from pytest_wickra.expectation import Expectation, Proposal
 from pytest_wickra.explain.analyse import explain
 from pytest_wickra.finding import Finding
-from pytest_wickra.inputs import Inputs
+from pytest_wickra.report import Report
+from pytest_wickra.session.case_data import CaseData, cut_candles
 from pytest_wickra.session.job import Job
 from pytest_wickra.session.options import Options
-from pytest_wickra.suite.data_root import normal_ref
 
 _GAPS = {
     "missing": "the suite has no lock, which a strict run requires",
     "stale": "the lock does not describe this case, which a strict run requires",
+    "unrecorded": "its file does not say what it was frozen from, which a strict run requires",
 }
 _UNASKED = (
     "refrozen, since --wickra-bless is in the configuration's addopts, where it would accept "
     "every change: remove it there, and review this one"
 )
+_MOST_READINGS_NAMED = 10
 
 
-def reproduce(
-    job: Job, inputs: Inputs, dataset: Dataset, options: Options, strict: bool
-) -> Finding:
-    case, engine, source = job.case, job.engine, job.source
+def reproduce(job: Job, data: CaseData, options: Options, strict: bool) -> Finding:
+    case, engine, inputs = job.case, job.engine, data.inputs
+    frozen, is_blessing = job.source.store.load(case), options.bless and not case.xfail
     report = engine.run(inputs)
-    comparison = compare(source.store.load(case), report, case)
+    comparison = compare(frozen, report, case)
     # A long report is not kept while it is explained, unless bless has to look at it.
-    to_bless = report if options.bless else None
+    to_bless = report if is_blessing else None
     del report
-    gap = source.store.gap(case)
+    warnings = [warning for _, file, _ in data.files() for warning in file.warnings]
     subject = replace(
         job.finding(),
-        lock_gap=gap,
-        warnings=[*dataset.warnings, *_warnings(job, comparison, options.bless)],
+        warnings=[*warnings, *_warnings(job, comparison, is_blessing)],
         report=msgspec.Raw(comparison.canonical if options.keeps_reports else b"null"),
     )
-    problems = [_GAPS[gap]] if gap and strict and not options.bless else []
-    breaks_pin = source.breaks_pin(case, dataset)
-    finding = explain(
-        subject, comparison, inputs, engine, problems, breaks_pin, options.with_charts
+    mends_gaps = is_blessing and options.bless_only is None
+    problems = (
+        [_GAPS[frozen.gap]] if frozen.gap and strict and not (mends_gaps or case.xfail) else []
     )
-    if to_bless is None:
-        return finding
+    broken_pins = _broken_pins(job, data, frozen)
+    finding = explain(
+        subject, comparison, inputs, engine, problems, broken_pins, options.with_charts
+    )
+    if to_bless is None or (options.bless_only and not is_chosen(finding, options.bless_only)):
+        return _with_hint_to_keep_times(finding, job, data, frozen)
     blessed = bless(finding, to_bless, comparison, inputs, engine)
     if blessed.is_red:
         return blessed
     if options.bless_is_configured and finding.status == "failed":
         blessed = replace(blessed, is_refrozen_unasked=True, problems=[*blessed.problems, _UNASKED])
-    return _for_store(blessed, job, comparison.expectation, dataset)
+    blessed = _back_to_plain(blessed, job, to_bless, frozen)
+    return _for_store(blessed, job, frozen, data, broken_pins)
 
 
-def hint_to_keep_times(job: Job, inputs: Inputs, unit: str, datasets: DatasetCache) -> list[str]:
-    """wickra-benchmark keeps integer times as they are written, so try the case that way."""
-    case, source = job.case, job.source
-    options = replace(source.suite.read_options(case), time_unit="as_written")
-    try:
-        candles = datasets.load(source.dataset_path(case), options).candles
-        report = job.engine.run(replace(inputs, candles=candles))
-        if not compare(source.store.load(case), report, case).matches:
-            return []
-    except WickraError:
+def _broken_pins(job: Job, data: CaseData, frozen: Expectation) -> list[str]:
+    """A pin covers a whole file, but what happens outside a window is nothing to its case."""
+    recorded = frozen.provenance
+    if job.case.window and recorded and recorded.has_data_of(data.inputs):
         return []
+    return job.source.data_root.broken_pins(data)
+
+
+def _with_hint_to_keep_times(
+    finding: Finding, job: Job, data: CaseData, frozen: Expectation
+) -> Finding:
+    """wickra-benchmark keeps integer times as they are written, so try the case that way."""
+    case, unit = job.case, data.candle_file and data.candle_file.epoch_unit
+    if finding.status != "failed" or not unit or finding.causes or finding.passed:
+        return finding
+    try:
+        candles = job.source.data_root.read_candles(
+            case.dataset_ref, time_unit="as_written"
+        ).candles
+        candles = cut_candles(candles, case.window) if case.window else candles
+        if not compare(frozen, job.engine.run(replace(data.inputs, candles=candles)), case).matches:
+            return finding
+    except WickraError:
+        return finding
     entry = json.dumps({case.dataset_ref: {"time_unit": "as_written"}}, ensure_ascii=False)
-    return [
+    hint = (
         f"the case is red only because its times in {unit} are turned into seconds, which "
         f'wickra-benchmark does not do; to keep them, give the suite "datasets": {entry}'
-    ]
+    )
+    return replace(finding, hints=[hint, *finding.hints])
 
 
 def _warnings(job: Job, comparison: Comparison, is_blessing: bool) -> list[str]:
@@ -86,20 +104,47 @@ def _warnings(job: Job, comparison: Comparison, is_blessing: bool) -> list[str]:
     return []
 
 
-def _for_store(finding: Finding, job: Job, frozen: Expectation, dataset: Dataset) -> Finding:
+def _back_to_plain(finding: Finding, job: Job, report: Report, frozen: Expectation) -> Finding:
+    """A variant proposes the plain report where that will do, and the store then drops it."""
+    if frozen.variant is None:
+        return finding
+    plain = job.source.store.load_plain(job.case)
+    if not compare(plain, report, job.case).matches:
+        return finding
+    provenance = (finding.proposal or frozen).provenance
+    return replace(finding, proposal=Proposal(plain.text().decode(), plain.hash, provenance))
+
+
+def _for_store(
+    finding: Finding, job: Job, frozen: Expectation, data: CaseData, broken_pins: list[str]
+) -> Finding:
     """Adds what the files still lack, and what lets the writer notice a later edit."""
     case, source = job.case, job.source
-    needs_pin = source.pins.lacks(case.dataset_ref) or source.breaks_pin(case, dataset)
-    if not finding.proposal and not needs_pin and source.store.is_recorded(case):
+    pins = {
+        ref: file.file_digest
+        for ref, file, _ in data.files()
+        if ref in broken_pins or source.data_root.pins.lacks(ref)
+    }
+    if not finding.proposal and not pins and source.store.is_recorded(case):
         return finding
     proposal = replace(
         finding.proposal or Proposal(None, frozen.hash, frozen.provenance),
-        pin=dataset.file_digest if needs_pin else None,
+        pins=pins,
         seen_case=case_digest(source.suite, case),
         seen_expectation=expectation_digest(frozen),
     )
-    notes = []
-    if not source.store.knows_candles(dataset.candles.digest):
-        how = "".join(f"; {note}" for note in dataset.inferred)
-        notes.append(f"read {normal_ref(case.dataset_ref)}: {dataset.span()}{how}")
-    return replace(finding, proposal=proposal, notes=notes)
+    return replace(finding, proposal=proposal, notes=_first_readings(job, frozen, data))
+
+
+def _first_readings(job: Job, frozen: Expectation, data: CaseData) -> list[str]:
+    """How data that is frozen for the first time was read, since a misreading would be too."""
+    recorded = frozen.provenance
+    known = {recorded.candles_digest, *recorded.table_digests.values()} if recorded else set()
+    notes = [
+        f"read {ref}: {file.span()}{''.join(f'; {note}' for note in file.inferred)}"
+        for ref, file, digest in data.files()
+        if digest not in known and not job.source.store.knows_data(digest)
+    ]
+    if more := notes[_MOST_READINGS_NAMED:]:
+        return [*notes[:_MOST_READINGS_NAMED], f"read {len(more):,} more files"]
+    return notes

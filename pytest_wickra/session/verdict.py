@@ -11,6 +11,8 @@ from pytest_wickra.bless.write import write_proposals
 from pytest_wickra.engines import Audit
 from pytest_wickra.files import joined_path, shown_path
 from pytest_wickra.finding import Verdict
+from pytest_wickra.settings import Settings
+from pytest_wickra.store.written import Written
 from pytest_wickra.suite.data_root import find_data_root
 
 _NOT_AUDITED = "ran in a process that ended before its replies were counted"
@@ -44,7 +46,7 @@ def refuse_after_failed_checks(verdict: Verdict) -> None:
             verdict.findings[number] = finding.as_refused([f"its check `{check}` failed"])
 
 
-def store_proposals(verdict: Verdict, root: Path, data_root: Path | None) -> None:
+def store_proposals(verdict: Verdict, root: Path, settings: Settings) -> None:
     findings, numbers_by_suite = verdict.findings, defaultdict(list)
     for number, finding in enumerate(findings):
         if finding.proposal:
@@ -52,18 +54,20 @@ def store_proposals(verdict: Verdict, root: Path, data_root: Path | None) -> Non
     for suite, numbers in numbers_by_suite.items():
         path = joined_path(root, suite)
         proposals = {findings[n].id: each for n in numbers if (each := findings[n].proposal)}
-        written = write_proposals(path, find_data_root(path, data_root), proposals)
-        verdict.written += map(shown_path, written.files)
-        for ref in written.repinned:
-            verdict.notes.append(f"pinned the new bytes of {ref}, for all cases that use it")
-        for name in map(shown_path, written.unlinked):
-            verdict.notes.append(f"{name} had other hard links, which keep the old content")
-        if written.error:
-            verdict.errors.append(written.error)
+        data_root = find_data_root(path, settings.data_root)
+        written = write_proposals(path, data_root, settings.variant, proposals)
+        add_files(verdict, written)
+        verdict.notes += written.notes
         for number in numbers:
             if reason := written.refused.get(findings[number].id):
                 findings[number] = findings[number].as_refused([reason])
-            else:
-                verdict.notes += [
-                    note for note in findings[number].notes if note not in verdict.notes
-                ]
+            verdict.notes += [] if reason else findings[number].notes
+    verdict.notes[:] = dict.fromkeys(verdict.notes)
+
+
+def add_files(verdict: Verdict, written: Written) -> None:
+    verdict.written += map(shown_path, written.files)
+    verdict.deleted += map(shown_path, written.deleted)
+    verdict.errors += dict.fromkeys(written.errors)
+    for name in map(shown_path, written.unlinked):
+        verdict.notes.append(f"{name} had other hard links, which keep the old content")

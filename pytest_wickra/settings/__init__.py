@@ -17,6 +17,7 @@ INI_KEYS = (
     "wickra_engines",
     "wickra_engine_timeout",
     "wickra_strict",
+    "wickra_variant",
 )
 _DECLARATION = re.compile(r"(\w[\w.-]*)\s*=\s*(.+)")
 
@@ -31,6 +32,8 @@ class Settings:
     default: tuple[EngineSpec, ...]
     # Whether lost protection is a failure.
     strict: bool
+    # Whose expectations to use, where it has its own.
+    variant: str | None
 
     def engines_for(self, suite_engine: str | None) -> tuple[EngineSpec, ...]:
         """Flags win over the suite's `engine` key, which wins over the configured default."""
@@ -63,6 +66,7 @@ def make_settings(
     engines: Sequence[str] = (),
     timeout: float | str | None = None,
     strict: bool = False,
+    variant: str | None = None,
 ) -> Settings:
     """Paths of the configuration count from its folder, and paths of flags from `cwd`."""
     seconds = _seconds(ini.get("wickra_engine_timeout") if timeout is None else timeout)
@@ -91,6 +95,8 @@ def make_settings(
         data_root = cwd / data_root
     elif ini.get("wickra_data_root"):
         data_root = ini_folder / str(ini["wickra_data_root"])
+    if variant is None:  # An empty flag asks for the plain expectations.
+        variant = str(ini.get("wickra_variant") or "")
     default = specs(_lines(ini.get("wickra_engine")) or ["wickra"], ini_folder)
     return Settings(
         cwd,
@@ -99,6 +105,7 @@ def make_settings(
         specs(engines, cwd),
         default,
         strict or _is_on(ini.get("wickra_strict")),
+        variant.strip() or None,
     )
 
 

@@ -25,6 +25,7 @@ def settings_near(
     engines: Sequence[str] = (),
     timeout: float | None = None,
     strict: bool = False,
+    variant: str | None = None,
 ) -> Settings:
     """The settings that pytest would have for a suite in this folder, with these flags."""
     ini, ini_folder = _find_ini(Path(os.path.abspath(folder)))
@@ -36,6 +37,7 @@ def settings_near(
         engines=engines,
         timeout=timeout,
         strict=strict,
+        variant=variant,
     )
 
 

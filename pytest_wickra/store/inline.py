@@ -1,15 +1,15 @@
 """Reports and hashes in the suite itself, and their provenance in the lock beside it."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Mapping
 from functools import cached_property
-from pathlib import Path
 
-import msgspec
-
+from pytest_wickra.errors import TooLargeError
 from pytest_wickra.expectation import Expectation, Gap, Proposal
+from pytest_wickra.files import discard_leftovers
 from pytest_wickra.store.lock import Entry, Lock, parse_lock, render_lock
 from pytest_wickra.store.suite_text import with_expectations
+from pytest_wickra.store.written import TOO_LARGE_ADVICE, Written
 from pytest_wickra.suite.document import Document
 from pytest_wickra.suite.model import Case, Suite
 from pytest_wickra.suite.recognise import lock_path
@@ -25,51 +25,86 @@ class InlineStore:
 
     def load(self, case: Case) -> Expectation:
         inline, entry = self._suite.inline[case.id], self._entry(case)
-        listed = entry or self._lock.cases.get(case.id)
-        provenance = self._lock.provenance(entry) if entry else None
+        if entry:
+            provenance = self._lock.provenance(entry)
+            return Expectation(inline.stored, inline.hash, provenance, entry.expected_hash)
+        listed = self._lock.cases.get(case.id)
         blessed_hash = listed.expected_hash if listed else None
-        return Expectation(inline.stored, inline.hash, provenance, blessed_hash)
+        return Expectation(inline.stored, inline.hash, None, blessed_hash, self._gap(inline))
 
     def is_recorded(self, case: Case) -> bool:
         return case.id in self._lock.cases and self._entry(case) is not None
 
-    def gap(self, case: Case) -> Gap | None:
-        if self._entry(case) or self._suite.inline[case.id].is_draft:
+    def knows_data(self, digest: str) -> bool:
+        return digest in self._lock.candles or digest in self._lock.tables
+
+    def orphans(self) -> list[str]:
+        unclaimed = self._lock.cases.keys() - self._suite.lines.keys()
+        return sorted(unclaimed - set(self._former_ids.values()))
+
+    def claimed(self) -> list[str]:
+        """The ids in the lock that are no orphans."""
+        return sorted(self._lock.cases.keys() - set(self.orphans()))
+
+    def save(self, proposals: Mapping[str, Proposal], written: Written) -> None:
+        """The suite first: a kill in between leaves a stale entry, which the next run names."""
+        if not proposals:
+            return
+        with written.attempt(proposals):
+            proposals, suite_data, lock_data = self._what_fits(proposals, written)
+            discard_leftovers(self._suite.path)
+            discard_leftovers(self._lock_file.path)
+            written.save(self._suite.document, suite_data)
+            with written.attempt(key for key, each in proposals.items() if each.report is None):
+                written.save(self._lock_file, lock_data)
+
+    def record(self, expectations: Mapping[str, Expectation], written: Written) -> None:
+        """Put their provenance into the lock."""
+        if any(each.provenance for each in expectations.values()):
+            written.save(self._lock_file, self._lock_data(self._lock.updated(expectations, ())))
+
+    def forget(self, ids: Collection[str], written: Written) -> None:
+        """Take these entries out of the lock, and delete it if they were the last."""
+        lock = self._lock.updated({}, dropped=ids)
+        if ids and lock.cases:
+            written.save(self._lock_file, self._lock_data(lock))
+        elif ids:
+            written.delete(self._lock_file.path)
+
+    def _what_fits(
+        self, proposals: Mapping[str, Proposal], written: Written
+    ) -> tuple[Mapping[str, Proposal], bytes, bytes]:
+        """The proposals and both files. Leaves out the largest reports until the others fit."""
+        fitting = dict(proposals)
+        while fitting:
+            try:
+                return fitting, *self._files_with(fitting)
+            except TooLargeError as error:
+                largest = max(fitting, key=lambda case_id: len(fitting[case_id].report or ""))
+                del fitting[largest]
+                written.refused[largest] = f"{error}; {TOO_LARGE_ADVICE}"
+        return fitting, self._suite.document.edited(), self._lock_file.edited()
+
+    def _files_with(self, proposals: Mapping[str, Proposal]) -> tuple[bytes, bytes]:
+        suite = self._suite
+        new = {key: each.applied_to(suite.inline[key]) for key, each in proposals.items()}
+        refrozen = {key: new[key] for key, each in proposals.items() if each.report is not None}
+        renamed = {self._former_ids.get(each, "") for each in proposals} - {*suite.lines}
+        suite_data = with_expectations(suite.document, refrozen)
+        lock_data = self._lock_data(self._lock.updated(new, dropped=renamed))
+        suite.document.check_writable(suite_data)
+        self._lock_file.check_writable(lock_data)
+        return suite_data, lock_data
+
+    def _lock_data(self, lock: Lock) -> bytes:
+        return self._lock_file.with_text(render_lock(lock))
+
+    def _gap(self, inline: Expectation) -> Gap | None:
+        if inline.is_draft:
             return None
         if self._has_lock:
             return "stale"
         return "missing" if self._suite.can_be_blessed else None
-
-    def knows_candles(self, digest: str) -> bool:
-        return digest in self._lock.candles
-
-    def orphans(self) -> list[str]:
-        unclaimed = self._lock.cases.keys() - self._suite.inline.keys()
-        return sorted(unclaimed - set(self._former_ids.values()))
-
-    def save(self, proposals: Mapping[str, Proposal]) -> Iterator[Path]:
-        """The suite first: a kill in between leaves a stale entry, which the next run names."""
-        suite_file, lock_file = self._suite.document, self._lock_file
-        refrozen = {
-            case_id: Expectation(msgspec.Raw(proposal.report), proposal.hash)
-            for case_id, proposal in proposals.items()
-            if proposal.report is not None
-        }
-        renamed = {self._former_ids.get(each, "") for each in proposals} - {*self._suite.inline}
-        changes = [(suite_file, with_expectations(suite_file, refrozen))] if refrozen else []
-        lock = self._lock.updated(proposals, dropped=renamed)
-        changes.append((lock_file, lock_file.with_text(render_lock(lock))))
-        for document, data in changes:
-            document.check_writable(data)
-        yield from (document.path for document, data in changes if document.save(data))
-
-    def prune(self) -> Path:
-        lock, file = self._lock.updated({}, dropped=self.orphans()), self._lock_file
-        if lock.cases:
-            file.save(file.with_text(render_lock(lock)))
-        else:
-            file.path.unlink(missing_ok=True)
-        return file.path
 
     def _entry(self, case: Case) -> Entry | None:
         """An entry that describes another expectation is stale, and counts as none."""
@@ -84,9 +119,11 @@ class InlineStore:
         ids = defaultdict(list)
         for case_id, entry in self._lock.cases.items():
             ids[entry.expected_hash, entry.dataset_ref].append(case_id)
-        former, taken = {}, set(self._suite.inline)
-        for case in (case for case in self._suite.cases if case.id not in self._lock.cases):
-            if fitting := ids[self._suite.inline[case.id].hash, case.dataset_ref]:
+        former, taken, inline = {}, set(self._suite.lines), self._suite.inline
+        for case in self._suite.cases:
+            if case.id in self._lock.cases or case.id not in inline:
+                continue
+            if fitting := ids[inline[case.id].hash, case.dataset_ref]:
                 # A renamed case has an entry to itself; a copy shares that of its original.
                 former[case.id] = next((each for each in fitting if each not in taken), fitting[0])
                 taken.add(former[case.id])

@@ -1,84 +1,94 @@
 """`suite.lock.json`: what each case was frozen from, so that a failure can say what changed."""
 
 from collections.abc import Container, Mapping
-from typing import Annotated
 
 import msgspec
 
-from pytest_wickra.errors import SuiteError
-from pytest_wickra.expectation import CandleBlocks, EngineVersion, Proposal, Provenance
+from pytest_wickra.expectation import Expectation
+from pytest_wickra.outline import CandleOutline, TableOutline
+from pytest_wickra.provenance import EngineVersion, LockedTable, Provenance
+from pytest_wickra.store.versioned import decode_versioned
 from pytest_wickra.suite.document import Document
+from pytest_wickra.window import Window
 
 LOCK_VERSION = 1
 
 
-class Entry(msgspec.Struct, frozen=True, omit_defaults=True):
+class Entry(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
     expected_hash: str
     engine: EngineVersion
-    dataset_ref: str
+    dataset_ref: str = ""
     # A key of the lock's `candles`, which cases on one dataset share.
-    candles: str
+    candles: str = ""
     capital: float
     strategy: msgspec.Raw
     exact: bool = False
     tzdata: str | None = None
+    # By name: the file, and a key of the lock's `tables`.
+    data: dict[str, tuple[str, str]] = {}
+    window: Window | None = None
+    ignore: tuple[str, ...] = ()
 
 
 class Lock(msgspec.Struct, frozen=True):
     cases: dict[str, Entry]
-    candles: dict[str, CandleBlocks]
+    candles: dict[str, CandleOutline]
+    tables: dict[str, TableOutline] = {}
 
     def provenance(self, entry: Entry) -> Provenance:
-        blocks = self.candles[entry.candles]
         return Provenance(
-            entry.engine,
-            entry.strategy,
-            entry.capital,
-            entry.dataset_ref,
-            entry.candles,
-            blocks,
-            entry.exact,
-            entry.tzdata,
+            engine=entry.engine,
+            strategy_text=entry.strategy,
+            capital=entry.capital,
+            window=entry.window,
+            exact=entry.exact,
+            ignore=entry.ignore,
+            zone_rules=entry.tzdata,
+            dataset_ref=entry.dataset_ref,
+            candles_digest=entry.candles,
+            candles=self.candles.get(entry.candles),
+            tables={
+                name: LockedTable(ref, digest, self.tables[digest])
+                for name, (ref, digest) in entry.data.items()
+            },
         )
 
-    def updated(self, proposals: Mapping[str, Proposal], dropped: Container[str]) -> "Lock":
+    def updated(self, expectations: Mapping[str, Expectation], dropped: Container[str]) -> "Lock":
         cases = {case_id: entry for case_id, entry in self.cases.items() if case_id not in dropped}
-        candles = dict(self.candles)
-        for case_id, proposal in proposals.items():
-            if (source := proposal.provenance) and source.engine:
-                candles[source.candles_digest] = source.candles
-                cases[case_id] = Entry(
-                    proposal.hash,
-                    source.engine,
-                    source.dataset_ref,
-                    source.candles_digest,
-                    source.capital,
-                    source.strategy_text,
-                    source.exact,
-                    source.zone_rules,
-                )
-        return Lock(cases, candles)
+        candles, tables = dict(self.candles), dict(self.tables)
+        for case_id, expectation in expectations.items():
+            if (source := expectation.provenance) and source.engine:
+                cases[case_id] = _entry(expectation.hash, source.engine, source)
+                candles |= {source.candles_digest: source.candles} if source.candles else {}
+                for table in source.tables.values():
+                    tables.setdefault(table.digest, table.outline)
+        return Lock(cases, candles, tables)
 
 
-class _Header(msgspec.Struct):
-    version: Annotated[int, msgspec.Meta(ge=1)]
+def _entry(expected_hash: str, engine: EngineVersion, source: Provenance) -> Entry:
+    return Entry(
+        expected_hash=expected_hash,
+        engine=engine,
+        dataset_ref=source.dataset_ref,
+        candles=source.candles_digest,
+        capital=source.capital,
+        # A file in `suite.frozen/` may have been reformatted, and an entry takes one line.
+        strategy=msgspec.Raw(msgspec.json.format(source.strategy_text, indent=-1)),
+        exact=source.exact,
+        tzdata=source.zone_rules,
+        data={name: (table.ref, table.digest) for name, table in source.tables.items()},
+        window=source.window,
+        ignore=source.ignore,
+    )
 
 
 def parse_lock(document: Document) -> Lock:
     advice = "restore it from version control, or delete it and bless to write a new one"
-    try:
-        version = msgspec.json.decode(document.text, type=_Header).version
-        if version > LOCK_VERSION:
-            raise document.error(0, f"a lock of version {version} needs a newer pytest-wickra")
-        lock = msgspec.json.decode(document.text, type=Lock)
-    except (msgspec.DecodeError, RecursionError) as error:
-        try:
-            document.members()  # For a syntax error, this knows the line.
-        except SuiteError as syntax_error:
-            raise SuiteError(f"{syntax_error}; {advice}") from None
-        raise document.error(0, f"not a valid lock ({error}); {advice}") from None
+    lock = decode_versioned(document, Lock, LOCK_VERSION, "lock", advice)
     for case_id, entry in lock.cases.items():
-        if entry.candles not in lock.candles:
+        if any(digest not in lock.tables for _, digest in entry.data.values()):
+            raise document.error(0, f"a table of {case_id!r} is missing; {advice}")
+        if entry.candles not in lock.candles and (entry.candles or not entry.data):
             raise document.error(0, f"the candles of {case_id!r} are missing; {advice}")
     return lock
 
@@ -91,6 +101,9 @@ def render_lock(lock: Lock) -> bytes:
         lines = [b"\n    %b: %b" % (encode(key), encode(members[key])) for key in sorted(members)]
         return b"{%b\n  }" % b",".join(lines)
 
-    used = {entry.candles: lock.candles[entry.candles] for entry in lock.cases.values()}
-    layout = b'{\n  "version": %d,\n  "cases": %b,\n  "candles": %b\n}\n'
-    return layout % (LOCK_VERSION, section(lock.cases), section(used))
+    entries = lock.cases.values()
+    candles = {each.candles: lock.candles[each.candles] for each in entries if each.candles}
+    tables = {digest: lock.tables[digest] for each in entries for _, digest in each.data.values()}
+    layout = b'{\n  "version": %d,\n  "cases": %b,\n  "candles": %b%b\n}\n'
+    more = b',\n  "tables": %b' % section(tables) if tables else b""
+    return layout % (LOCK_VERSION, section(lock.cases), section(candles), more)

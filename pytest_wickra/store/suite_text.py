@@ -1,4 +1,4 @@
-"""Puts new expectations into a suite's text, and leaves every other byte as the user wrote it."""
+"""Changes the expectations in a suite's text, and leaves every other byte as it was written."""
 
 import re
 from collections.abc import Iterator, Mapping
@@ -6,6 +6,7 @@ from collections.abc import Iterator, Mapping
 import msgspec
 
 from pytest_wickra.expectation import Expectation
+from pytest_wickra.json_text import MAX_DEPTH
 from pytest_wickra.suite.document import Document, Edit, Member
 
 _INDENT = re.compile(rb"[ \t]*")
@@ -14,13 +15,49 @@ _FIRST_INDENT = re.compile(rb"\n([ \t]+)")
 
 def with_expectations(document: Document, expectations: Mapping[str, Expectation]) -> bytes:
     """The file's bytes with `expected` and `expected_hash` set for these ids."""
+    return document.edited(_setting(document, expectations) if expectations else ())
+
+
+def with_inline_storage(document: Document, expectations: Mapping[str, Expectation]) -> bytes:
+    """As `with_expectations`, and without `"storage": "files"`."""
+    members = document.members()
+    is_files = "storage" in members and document.value(members["storage"]) == "files"
+    removal = _removing(members, {"storage"}) if is_files else ()
+    return document.edited([*removal, *_setting(document, expectations)])
+
+
+def with_file_storage(document: Document) -> bytes:
+    """The file's bytes with `"storage": "files"`, and with no expectation left."""
+    top = document.members()
+    if storage := top.get("storage"):
+        edits = [Edit(storage.start, storage.end, b'"files"')]
+    else:
+        start = top["cases"].key_start
+        before = document.text[:start]
+        space = before[len(before.rstrip()) :].replace(b"\r", b"")
+        edits = [Edit(start, start, b'"storage": "files",%b' % space)]
+    for _, members in document.objects_in(top["cases"]):
+        edits += _removing(members, {"expected", "expected_hash"})
+    return document.edited(edits)
+
+
+def _removing(members: dict[str, Member], keys: set[str]) -> Iterator[Edit]:
+    """Each goes with the comma before it, or at the start of its object with the one after it."""
+    in_order, is_at_start = list(members.values()), True
+    for number, (key, member) in enumerate(members.items()):
+        is_at_start &= key in keys
+        if is_at_start:
+            yield Edit(member.key_start, in_order[number + 1].key_start, b"")
+        elif key in keys:
+            yield Edit(in_order[number - 1].end, member.end, b"")
+
+
+def _setting(document: Document, expectations: Mapping[str, Expectation]) -> Iterator[Edit]:
     first_indent = _FIRST_INDENT.search(document.text)
     step = first_indent[1] if first_indent else b"  "
-    edits: list[Edit] = []
     for _, members in document.objects_in(document.members()["cases"]):
         if expectation := expectations.get(document.value(members["id"])):
-            edits += _edits(document.text, members, expectation, step)
-    return document.edited(edits)
+            yield from _edits(document.text, members, expectation, step)
 
 
 def _edits(
@@ -29,8 +66,8 @@ def _edits(
     last = max(members.values())
     indent = _indent_of(text, members.get("expected", last), step)
     values = {
-        "expected": _lay_out(expectation.text(), indent, step),
-        "expected_hash": b'"%b"' % expectation.hash.encode(),
+        "expected": lay_out(expectation.text(), indent, step),
+        "expected_hash": msgspec.json.encode(expectation.hash),
     }
     added = b""
     for key, value in values.items():
@@ -49,13 +86,15 @@ def _indent_of(text: bytes, member: Member, step: bytes) -> bytes:
     return indent[0] if indent.end() == member.key_start else indent[0] + step
 
 
-def _lay_out(canonical: bytes, indent: bytes, step: bytes) -> bytes:
+def lay_out(canonical: bytes, indent: bytes, step: bytes, depth: int = MAX_DEPTH) -> bytes:
     """An object gets a line per member and an array a line per item, so a diff shows rows."""
     inner = indent + step
+    if not depth:
+        return canonical
     if canonical.startswith(b'{"'):
         members = msgspec.json.decode(canonical, type=dict[str, msgspec.Raw])
         lines = [
-            b"%b: %b" % (msgspec.json.encode(key), _lay_out(bytes(value), inner, step))
+            b"%b: %b" % (msgspec.json.encode(key), lay_out(bytes(value), inner, step, depth - 1))
             for key, value in members.items()
         ]
     elif canonical.startswith(b"[") and canonical != b"[]":

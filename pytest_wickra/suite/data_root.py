@@ -1,11 +1,18 @@
 """Where a suite's datasets are, and the rule that a suite reads nothing outside that folder."""
 
+import glob
 import posixpath
+import re
 from functools import lru_cache
 from pathlib import Path, PureWindowsPath
 
-from pytest_wickra.errors import DatasetError, did_you_mean
+from pytest_wickra.errors import DatasetError, MissingDatasetError, did_you_mean
 from pytest_wickra.files import shown_path
+
+PINS_FILE = "MANIFEST.json"
+MOST_TABLES = 10_000
+_WILDCARDS = {"**/": "(?:[^/]+/)*", "**": ".*", "*": "[^/]*", "?": "[^/]"}
+_ENDINGS = re.compile(r"(\.sim)?\.[^.]*?(\.(gz|bz2|xz|zst|zip))?$", re.IGNORECASE)
 
 
 def find_data_root(suite_path: Path, configured: Path | None) -> Path:
@@ -27,20 +34,58 @@ def normal_ref(dataset_ref: str) -> str:
 
 def dataset_path(data_root: Path, dataset_ref: str) -> Path:
     """The file that a case names. `data_root` must be a resolved path."""
-    ref = normal_ref(dataset_ref)
-    path = data_root / ref
+    path = data_root / normal_ref(dataset_ref)
     try:
         # The text is judged first, so that an outside path is not even looked at.
-        leaves = ref.split("/")[0] == ".." or bool(PureWindowsPath(ref).anchor)
-        if leaves or not path.resolve().is_relative_to(data_root):
-            where = f"the data root, {shown_path(data_root)}"
-            raise DatasetError(f"dataset_ref {dataset_ref!r} leads outside {where}")
+        if _leaves_root(dataset_ref) or not path.resolve().is_relative_to(data_root):
+            raise _outside(dataset_ref, data_root)
         if path.exists():
             return path
         neighbours = [file.name for file in path.parent.glob("*")]
     except (OSError, RuntimeError) as error:  # A name too long, or a loop of links.
-        raise DatasetError(f"dataset_ref {dataset_ref!r} cannot be opened: {error}") from None
-    raise DatasetError(
+        raise DatasetError(f"the dataset {dataset_ref!r} cannot be opened: {error}") from None
+    raise MissingDatasetError(
         f"the dataset {dataset_ref!r} was not found in the data root, {shown_path(data_root)}"
         + did_you_mean(path.name, neighbours)
     )
+
+
+def fits_pattern(ref: str, pattern: str) -> bool:
+    """The same on every platform: case matters, and brackets stand for themselves."""
+    return _as_regex(pattern).fullmatch(ref) is not None
+
+
+def refs_by_stem(data_root: Path, pattern: str) -> dict[str, str]:
+    """The files that a pattern names, in the order of their stems. Hidden ones are left out."""
+    if _leaves_root(pattern):
+        raise _outside(pattern, data_root)
+    pattern, refs = normal_ref(pattern), dict[str, str]()
+    found = glob.glob(pattern.replace("[", "[[]"), root_dir=data_root, recursive=True)
+    for ref in sorted(set(map(normal_ref, found))):
+        name = posixpath.basename(ref)
+        # Excel keeps `~$prices.xlsx` beside a workbook that is open.
+        is_litter = ref == PINS_FILE or name.startswith("~$")
+        if is_litter or not fits_pattern(ref, pattern) or (data_root / ref).is_dir():
+            continue
+        if (other := refs.setdefault(stem := _ENDINGS.sub("", name), ref)) != ref:
+            raise DatasetError(f"{other} and {ref} would both be the table {stem!r}")
+        if len(refs) > MOST_TABLES:
+            raise DatasetError(f"{pattern!r} names more than the limit of {MOST_TABLES:,} files")
+    if not refs:
+        where = f"the data root, {shown_path(data_root)}"
+        raise MissingDatasetError(f"no file in {where}, fits {pattern!r}")
+    return dict(sorted(refs.items()))
+
+
+@lru_cache(maxsize=256)
+def _as_regex(pattern: str) -> re.Pattern[str]:
+    parts = re.split(r"(\*\*/|\*\*|\*|\?)", pattern)
+    return re.compile("".join(_WILDCARDS.get(part) or re.escape(part) for part in parts))
+
+
+def _leaves_root(ref: str) -> bool:
+    return normal_ref(ref).split("/")[0] == ".." or bool(PureWindowsPath(normal_ref(ref)).anchor)
+
+
+def _outside(ref: str, data_root: Path) -> DatasetError:
+    return DatasetError(f"the dataset {ref!r} leads outside the data root, {shown_path(data_root)}")

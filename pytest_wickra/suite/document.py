@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 import msgspec
 
 from pytest_wickra.errors import SuiteError, TooLargeError
-from pytest_wickra.files import atomic_write, discard_leftovers, shown_path
+from pytest_wickra.files import atomic_write, shown_path
 from pytest_wickra.json_text import MAX_DEPTH, load_json, locate_syntax_error
 
 MAX_FILE_BYTES = 2**30
@@ -104,7 +104,6 @@ class Document:
                 raise SuiteError(f"{name} was edited while it was being written; bless again")
 
         try:
-            discard_leftovers(self.path)
             with atomic_write(self.path, last_check=refuse_if_edited) as file:
                 file.write(data)
         except OSError as error:
@@ -145,8 +144,11 @@ class Document:
             located.append((separator.end(), members))
         return located
 
+    def source(self, member: Member) -> bytes:
+        return self.text[member.start : member.end]
+
     def value(self, member: Member) -> Any:
-        text = self.text[member.start : member.end]
+        text = self.source(member)
         try:
             return msgspec.json.decode(text) if text.startswith(b'"') else load_json(text)
         except (ValueError, msgspec.DecodeError) as error:

@@ -14,14 +14,15 @@ from pytest_wickra.datasets.options import OPTION_NAMES, ReadOptions, parse_opti
 from pytest_wickra.errors import DatasetError, SuiteError, did_you_mean
 from pytest_wickra.expectation import Expectation
 from pytest_wickra.files import shown_path
-from pytest_wickra.suite.data_root import normal_ref
+from pytest_wickra.suite.data_root import fits_pattern, normal_ref
 from pytest_wickra.suite.document import Document, Member
-from pytest_wickra.suite.model import Bounds, Case, Rules, Suite, Tolerance
+from pytest_wickra.suite.matrix import expand
+from pytest_wickra.suite.model import Bounds, Case, Storage, Suite, Tolerance
 from pytest_wickra.validation import unknown_key, validate
 
 _SUITE_KEYS = ("name", "cases", "engine", "datasets")
 _CASE_FIELDS = {field.name: field for field in msgspec.structs.fields(Case)}
-_CASE_KEYS = (*_CASE_FIELDS, "expected", "expected_hash")
+_CASE_KEYS = (*_CASE_FIELDS, "matrix", "expected", "expected_hash")
 _REQUIRED_KEYS = [key for key, field in _CASE_FIELDS.items() if field.required]
 _DRAFT = Expectation()
 
@@ -30,14 +31,13 @@ def load_suite(path: Path) -> Suite:
     document = _read(path)
     members = document.members()
     for key, member in members.items():
-        if key not in _SUITE_KEYS and (cause := _misplaced(key)):
+        if key not in _SUITE_KEYS and (cause := _misplaced(key, document.source(member))):
             raise document.error(member.key_start, cause)
     if "cases" not in members:
         raise document.error(0, 'a suite needs the key "cases"')
     suite = _with_cases(document, document.objects_in(members["cases"]))
-    texts = {
-        key: _value(document, members, key, str) for key in members.keys() & {"name", "engine"}
-    }
+    kinds = {"name": str, "engine": str, "storage": Storage}
+    texts = {key: _value(document, members, key, kinds[key]) for key in kinds if key in members}
     if "datasets" not in members:
         return replace(suite, **texts)
     entries = _value(document, members, "datasets", dict[str, Any])
@@ -58,17 +58,21 @@ def load_case(path: Path) -> Suite:
     members = document.members()
     if "cases" in members:
         raise document.error(0, "this is a suite, not a single case; use run-suite")
+    if "matrix" in members:
+        raise document.error(members["matrix"].key_start, "a matrix makes many cases; use a suite")
     return replace(_with_cases(document, [(0, members)]), is_one_case=True)
 
 
-def _misplaced(key: str) -> str | None:
+def _misplaced(key: str, value: bytes) -> str | None:
     """A suite may carry keys of the user's own, but none that seems meant for us."""
-    if key == "capital" or key in Rules.__struct_fields__:
+    if key in ("capital", "tolerance", "freeze", "exact", "limits"):
         return f"{key!r} belongs in a case, not in the suite"
     if key in OPTION_NAMES:
         return f'{key!r} belongs in "datasets", under the name of a file'
     if get_close_matches(key.lower(), _SUITE_KEYS, cutoff=0.8):
         return f"unknown key {key!r}{did_you_mean(key, _SUITE_KEYS)}"
+    if key != "storage" and value == b'"files"' and (hint := did_you_mean(key, ["storage"])):
+        return f"unknown key {key!r}{hint}"
     return None
 
 
@@ -78,13 +82,17 @@ def _with_cases(document: Document, objects: list[tuple[int, dict[str, Member]]]
     line, counted_to = 1, 0
     for start, members in objects:
         line, counted_to = line + document.text.count(b"\n", counted_to, start), start
-        case = _case(document, start, members)
-        if case.id in lines:
-            cause = f"duplicate id {case.id!r}, first used on line {lines[case.id]}"
-            raise document.error(start, cause)
-        cases.append(case)
-        starts[case.id], lines[case.id] = start, line
-        inline[case.id] = _expectation(document, members)
+        written = _case(document, start, members)
+        if "matrix" not in members:
+            inline[written.id] = _expectation(document, members)
+        for case in _expanded(document, written, members):
+            if not case.refs:
+                raise document.error(start, 'a case needs the key "dataset_ref" or "data"')
+            if case.id in lines:
+                cause = f"duplicate id {case.id!r}, first used on line {lines[case.id]}"
+                raise document.error(start, cause)
+            cases.append(case)
+            starts[case.id], lines[case.id] = start, line
     for case_id, start in starts.items():
         stem, bracket, _ = case_id.partition("[")
         if bracket and stem in starts:
@@ -109,6 +117,18 @@ def _case(document: Document, start: int, members: dict[str, Member]) -> Case:
         return Case(**values)
     except ValueError as error:
         raise document.error(start, str(error)) from None
+
+
+def _expanded(document: Document, case: Case, members: dict[str, Member]) -> list[Case]:
+    if "matrix" not in members:
+        return [case]
+    matrix = _value(document, members, "matrix", dict[str, Any])
+    try:
+        if not _expectation(document, members).is_draft:
+            raise ValueError('keeps its expectations in files; remove "expected" and its hash')
+        return list(expand(case, matrix))
+    except ValueError as error:
+        raise document.error(members["matrix"].key_start, f'"matrix" {error}') from None
 
 
 def _tolerance(document: Document, members: dict[str, Member]) -> Tolerance:
@@ -147,16 +167,19 @@ def _value(document: Document, members: dict[str, Member], key: str, kind: Any) 
 
 
 def _reading_options(entries: dict[str, Any], cases: tuple[Case, ...]) -> dict[str, ReadOptions]:
-    used = {normal_ref(case.dataset_ref) for case in cases}
+    used = {ref for case in cases for ref in case.refs}
     options = {}
     for ref, entry in entries.items():
         # Options under a misspelt name would leave the real file silently misread.
-        if normal_ref(ref) not in used:
+        name = normal_ref(ref)
+        if name not in used and not any(
+            fits_pattern(name, each) or fits_pattern(each, name) for each in used
+        ):
             raise ValueError(f"names {ref!r}, which no case uses{did_you_mean(ref, used)}")
-        if normal_ref(ref) in options:
-            raise ValueError(f"names {normal_ref(ref)!r} twice")
+        if name in options:
+            raise ValueError(f"names {name!r} twice")
         try:
-            options[normal_ref(ref)] = parse_options(entry)
+            options[name] = parse_options(entry)
         except DatasetError as error:
             raise ValueError(f"for {ref!r}: {error}") from None
     return options

@@ -10,12 +10,22 @@ from msgspec import Meta, Struct
 from pytest_wickra.datasets.options import NO_OPTIONS, ReadOptions
 from pytest_wickra.expectation import Expectation
 from pytest_wickra.inputs import DEFAULT_CAPITAL
-from pytest_wickra.suite.data_root import normal_ref
+from pytest_wickra.suite.data_root import fits_pattern, normal_ref
 from pytest_wickra.suite.document import Document
+from pytest_wickra.window import Window
 
 # pytest could not select an id with `::` in it.
 _ID_RULE = "must be printable text with no space at its ends; it cannot hold '::' or start with ':'"
 _Id = Annotated[str, Meta(pattern=r"^(?!:|\s|.*::|.*\s\Z).+\Z", description=_ID_RULE)]
+_Text = Annotated[str, Meta(pattern=r"^[^\x00]+\Z")]
+_Ref = Annotated[str, Meta(pattern=r"^[^\x00]+\Z", description="must name a file")]
+_Paths = Annotated[tuple[_Text, ...], Meta(description='must be a list like ["trades[*].id"]')]
+_DATA_RULE = 'must be like {"hedge": "nvda.csv"}, or one pattern like "stocks/*.csv"'
+_Data = Annotated[
+    _Text | Annotated[dict[_Text, _Text], Meta(min_length=1)], Meta(description=_DATA_RULE)
+]
+_Reason = Annotated[str, Meta(pattern=r"\S", description="must be a reason, as text")]
+Storage = Literal["inline", "files"]
 
 
 class Bounds(Struct, frozen=True, forbid_unknown_fields=True):
@@ -52,35 +62,51 @@ class Rules(Struct, frozen=True, kw_only=True):
     freeze: Literal["full", "compact"] = "full"
     exact: bool = False
     limits: dict[str, Limit] = {}
-
-
-class Case(Rules, frozen=True, kw_only=True):
-    id: _Id
-    strategy: dict[str, Any]
-    dataset_ref: Annotated[str, Meta(pattern=r"^[^\x00]+\Z", description="must name a file")]
-    description: str = ""
-    capital: Annotated[float, Meta(gt=0, description="must be a number above 0")] = DEFAULT_CAPITAL
+    ignore: _Paths = ()
 
     def __post_init__(self) -> None:
-        if not self.id.isprintable():
-            raise ValueError(f'"id" {_ID_RULE}')
         if self.freeze == "compact" and self.tolerance:
             raise ValueError(
                 '"tolerance" cannot be combined with "freeze": "compact", which keeps only digests'
             )
 
 
+class Case(Rules, frozen=True, kw_only=True):
+    id: _Id
+    strategy: dict[str, Any]
+    dataset_ref: _Ref = ""
+    data: _Data = ""
+    window: Window | None = None
+    optional_data: bool = False
+    xfail: _Reason = ""
+    description: str = ""
+    capital: Annotated[float, Meta(gt=0, description="must be a number above 0")] = DEFAULT_CAPITAL
+
+    def __post_init__(self) -> None:
+        if not self.id.isprintable():
+            raise ValueError(f'"id" {_ID_RULE}')
+        Rules.__post_init__(self)
+
+    @property
+    def refs(self) -> list[str]:
+        """The files that it names, or the pattern that stands for them."""
+        named = self.data.values() if isinstance(self.data, dict) else [self.data]
+        return [normal_ref(ref) for ref in (self.dataset_ref, *named) if ref]
+
+
 @dataclass(frozen=True)
 class Suite:
     document: Document
     cases: tuple[Case, ...]
-    # By id: the line on which each case starts, and its `expected` and `expected_hash`.
+    # By id: the line on which each case starts.
     lines: Mapping[str, int]
+    # By id: `expected` and `expected_hash`. The cases of a matrix have no place for them.
     inline: Mapping[str, Expectation]
     # Whether the file is a case by itself, with no `cases` around it.
     is_one_case: bool = False
     name: str = ""
     engine: str | None = None
+    storage: Storage = "inline"
     datasets: Mapping[str, ReadOptions] = field(default_factory=dict)
 
     @property
@@ -92,5 +118,13 @@ class Suite:
         """pytest reads neither TOML nor a file with a single case."""
         return self.path.suffix == ".json" and not self.is_one_case
 
-    def read_options(self, case: Case) -> ReadOptions:
-        return self.datasets.get(normal_ref(case.dataset_ref), NO_OPTIONS)
+    def is_inline(self, case_id: str) -> bool:
+        """Whether the case's plain expectation belongs in the suite, rather than in a file."""
+        return self.storage == "inline" and case_id in self.inline
+
+    def read_options(self, ref: str) -> ReadOptions:
+        """Those under the file's own name, or else under the first pattern that fits it."""
+        if (name := normal_ref(ref)) in self.datasets:
+            return self.datasets[name]
+        fitting = (options for key, options in self.datasets.items() if fits_pattern(name, key))
+        return next(fitting, NO_OPTIONS)

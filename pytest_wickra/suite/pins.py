@@ -5,11 +5,10 @@ import re
 from collections.abc import Mapping
 from pathlib import Path
 
+from pytest_wickra.files import discard_leftovers
 from pytest_wickra.report.canonical import hash_bytes
-from pytest_wickra.suite.data_root import normal_ref
+from pytest_wickra.suite.data_root import PINS_FILE, normal_ref
 from pytest_wickra.suite.document import Document
-
-PINS_FILE = "MANIFEST.json"
 
 
 class Pins:
@@ -41,6 +40,7 @@ class Pins:
         spelling = {normal_ref(name): name for name in pins}
         pins |= {spelling.get(ref, ref): new_pins[ref] for ref in sorted(new_pins)}
         text = json.dumps(pins, indent=2, ensure_ascii=False, sort_keys=was_sorted) + "\n"
+        discard_leftovers(document.path)
         return document.save(document.with_text(text.encode()))
 
 

@@ -5,37 +5,58 @@ import re
 from pathlib import Path
 
 LOCK_ENDING = ".lock.json"
+FROZEN_ENDING = ".frozen"
 # Judged on the text, not the parsed value: a broken suite of ours must not pass for a stranger.
 _OUR_KEY = re.compile(rb'"(?:dataset_ref|expected_hash)"\s*:')
 _CASES_WITH_IDS = re.compile(rb'"cases"\s*:.*?"id"\s*:', re.DOTALL)
 _STRATEGY = re.compile(rb'"strategy"\s*:\s*\{')
+_SIGN_OF_FREEZING = b"(expected|expected_hash|matrix|storage)"
 # The start of the file nearly always tells.
 _BYTES_SEARCHED = (2**16, 2**26)
 
 
 def lock_path(suite_path: Path) -> Path:
-    """A linked suite shares the lock of the file that it links to, unless it has its own."""
-    beside = suite_path.with_name(suite_path.stem + LOCK_ENDING)
+    return _beside(suite_path, LOCK_ENDING)
+
+
+def frozen_folder(suite_path: Path) -> Path:
+    return _beside(suite_path, FROZEN_ENDING)
+
+
+def _beside(suite_path: Path, ending: str) -> Path:
+    """A linked suite shares what lies beside the file that it links to, unless it has its own."""
+    beside = suite_path.with_name(suite_path.stem + ending)
     if os.path.islink(suite_path) and not os.path.exists(beside):
         target = Path(os.path.realpath(suite_path))
-        return target.with_name(target.stem + LOCK_ENDING)
+        return target.with_name(target.stem + ending)
     return beside
+
+
+def is_our_folder(path: Path) -> bool:
+    return any(map(is_expectation, path.glob("*.json")))
+
+
+def is_expectation(path: Path) -> bool:
+    """Of a file in a folder such as `suite.frozen/`."""
+    return _starts_with_keys(path, b"version", b"id", b"metrics")
 
 
 def is_our_lock(path: Path) -> bool:
     """Other tools have a `project.lock.json` too."""
-    return _starts_with_keys(path, b"cases", b"expected_hash", b"dataset_ref")
+    return _starts_with_keys(path, b"cases", b"expected_hash", b"data(set_ref)?")
 
 
 def is_frozen_suite(path: Path) -> bool:
     """Stricter than `is_ours`, for a file whose name says nothing."""
-    return _starts_with_keys(path, b"cases", b"strategy", b"dataset_ref", b"expected(_hash)?")
+    return _starts_with_keys(path, b"cases", b"strategy", b"data(set_ref)?", _SIGN_OF_FREEZING)
 
 
 def is_collected_unasked(path: Path) -> bool:
     """Whether pytest takes this JSON file for a suite without being given its name."""
     if path.name == "suite.json":
         return is_ours(path)
+    if is_our_folder(frozen_folder(path)):
+        return True
     lock = lock_path(path)
     # Either file may be damaged, and must not hide the other.
     return os.path.isfile(lock) and (is_our_lock(lock) or is_frozen_suite(path))
@@ -43,9 +64,8 @@ def is_collected_unasked(path: Path) -> bool:
 
 def is_ours(path: Path) -> bool:
     try:
-        return lock_path(path).exists() or any(
-            _has_our_marks(path, size) for size in _BYTES_SEARCHED
-        )
+        has_store = lock_path(path).exists() or is_our_folder(frozen_folder(path))
+        return has_store or any(_has_our_marks(path, size) for size in _BYTES_SEARCHED)
     except OSError:
         return True  # Loading it says why it cannot be read; skipping it might hide cases.
 

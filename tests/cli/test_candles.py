@@ -53,7 +53,7 @@ def test_flags(run, text, flags):
 
 
 def test_every_option_has_a_flag():
-    assert [parameter.name for parameter in candles.params] == ["file", *OPTION_NAMES]
+    assert [parameter.name for parameter in candles.params] == ["file", *OPTION_NAMES, "table"]
 
 
 def test_a_refusal_exits_with_1(run):

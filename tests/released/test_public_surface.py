@@ -12,9 +12,12 @@ from pytest_wickra.cli import main
 
 NAMES = {
     "pytest_wickra": {
-        "Candles": "time open high low close volume columns digest",
-        "CaseResult": "id passed hash_match hash error problems message recomputed reproduced",
+        "Candles": "time open high low close volume columns digest to_pandas",
+        "CaseResult": (
+            "id passed hash_match hash error problems message excused recomputed reproduced"
+        ),
         "SuiteResult": "results failed passed",
+        "Table": "between candles columns digest rows time to_arrow to_pandas",
         "WickraError": "",
         "WickraWarning": "",
         "canonicalize": "(value)",
@@ -23,9 +26,14 @@ NAMES = {
             "time_unit=None, decimal=None, bar_seconds=None, repeated_hour=None, "
             "price_scale=None, volume_scale=None, encoding=None, sheet=None)"
         ),
+        "read_table": (
+            "(path, *, timezone=None, date_order=None, stamp=None, columns=None, "
+            "text_columns=None, time_unit=None, decimal=None, bar_seconds=None, "
+            "repeated_hour=None, price_scale=None, volume_scale=None, encoding=None, sheet=None)"
+        ),
         "report_hash": "(value)",
         "run_case": "(case_path, data_root=None, *, engine=None)",
-        "run_suite": "(suite_path, data_root=None, *, engine=None)",
+        "run_suite": "(suite_path, data_root=None, *, engine=None, variant=None)",
     },
     "pytest_wickra.checks": {
         "CheckResult": "status message",
@@ -58,19 +66,23 @@ NAMES = {
 COMMANDS = {
     "candles": (
         "file --timezone --date-order --stamp --columns --time-unit --decimal "
-        "--bar-seconds --repeated-hour --price-scale --volume-scale --encoding --sheet"
+        "--bar-seconds --repeated-hour --price-scale --volume-scale --encoding --sheet "
+        "--text-columns --table"
     ),
     "corpus": "topics --engine --engine-timeout --jobs -j --copy-to",
     "init": "folder",
     "list-cases": "--suite --format",
     "run-case": "--case --data-root --format --engine --engine-timeout",
     "run-suite": (
-        "--suite --data-root --format --engine --engine-timeout --jobs -j --strict --prune"
+        "--suite --data-root --format --engine --engine-timeout --jobs -j --strict --prune "
+        "--variant"
     ),
     "simulate": "manifest --output --candles --stream --speed",
+    "store": "--suite --to",
 }
 WITH_INI_TWIN = ["data-root", "engine", "engine-timeout", "check", "fuzz", "html", "json", "strict"]
-WITHOUT_TWIN = ["bless", "fuzz-seed", "variation", "prune", "case"]
+WITH_INI_TWIN += ["variant"]
+WITHOUT_TWIN = ["bless", "fuzz-seed", "variation", "prune", "case", "bless-only"]
 FLAGS = {f"--wickra-{name}" for name in [*WITH_INI_TWIN, *WITHOUT_TWIN]}
 INI_KEYS = {f"wickra_{name.replace('-', '_')}" for name in [*WITH_INI_TWIN, "engines"]}
 

@@ -36,7 +36,7 @@ class _WickraEngine(Engine):
         self._shapes_without_mistakes: set[bytes] = set()
 
     def run(self, inputs: Inputs) -> Report:
-        strategy, wickra = inputs.strategy, _library()
+        strategy, bars, wickra = inputs.strategy, self._bars(_only_candles(inputs)), _library()
         try:
             spec = msgspec.json.encode(strategy)
         except TypeError:  # From a caller's Python, where a period can be a NumPy integer.
@@ -44,7 +44,7 @@ class _WickraEngine(Engine):
         try:
             if may_be_oversized(spec):
                 refuse_oversized(strategy)
-            return self._backtest(wickra, spec.decode(), self._bars(inputs.candles), inputs.capital)
+            return self._backtest(wickra, spec.decode(), bars, inputs.capital)
         except ValueError as error:
             path = path_of_refusal(strategy, str(error))
             where = f" at {path}" if path else ""
@@ -67,7 +67,7 @@ class _WickraEngine(Engine):
         return mistakes
 
     def doubts(self, inputs: Inputs) -> list[str]:
-        return strategy_doubts(inputs.strategy, inputs.candles)
+        return strategy_doubts(inputs.strategy, _only_candles(inputs))
 
     def batch_and_stream(self) -> tuple[Engine, Engine]:
         return BatchEngine(EngineSpec("wickra")), StreamEngine(EngineSpec("wickra-stream"))
@@ -104,6 +104,15 @@ class StreamEngine(_WickraEngine):
 
 
 ENGINE_OF_NAME: dict[str, type[Engine]] = {"wickra": BatchEngine, "wickra-stream": StreamEngine}
+
+
+def _only_candles(inputs: Inputs) -> Candles:
+    if inputs.tables or inputs.candles is None:
+        raise EngineError(
+            f'wickra-backtest takes the candles of "dataset_ref", and not the table '
+            f'{next(iter(inputs.tables))!r}; a case with "data" needs an engine of your own'
+        )
+    return inputs.candles
 
 
 def _library() -> ModuleType:

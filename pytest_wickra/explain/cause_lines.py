@@ -1,0 +1,87 @@
+"""The lines under "Since the bless"."""
+
+from collections.abc import Iterator
+
+from pytest_wickra.explain.words import change_phrase, count, listed
+from pytest_wickra.finding import Causes, Effect, TableState
+
+_RERUNS = {
+    "frozen": "this alone explains the difference: the old strategy still gives the frozen report",
+    "new": "this does not explain the difference: the old strategy gives the new report too",
+    "other": "this alone does not explain it: the old strategy no longer gives the frozen report",
+    "error": "the old strategy no longer runs, so its share in the difference is unknown",
+}
+_NOT_EXTENDED = "rows were only appended, but the old rows no longer give the frozen report"
+
+
+def cause_lines(causes: Causes, most: int) -> list[tuple[str, str]]:
+    """Pairs of an input's name, or "" to go on with the last, and what became of it."""
+    inputs = [
+        ("strategy", _strategy(causes, most) or ["unchanged"]),
+        *((key, [f"changed: {sentence}"]) for key, sentence in causes.keys.items()),
+        ("data", list(_changed_data(causes, most)) or [_unchanged_data(causes)]),
+        ("engine", [_engine(causes)]),
+    ]
+    return [("" if n else name, line) for name, lines in inputs for n, line in enumerate(lines)]
+
+
+def _strategy(causes: Causes, most: int) -> list[str]:
+    shown = causes.strategy if causes.effects else causes.strategy[:most]
+    lines = [f"changed: {change_phrase(change, with_percent=False)}" for change in shown]
+    for number, effect in enumerate(causes.effects):
+        lines[number] += f"; alone, {_effect(effect)}"
+    if len(causes.strategy) > len(shown):
+        lines[-1] += f", and {len(causes.strategy) - len(shown)} more"
+    if causes.old_strategy_gives:
+        lines.append(_RERUNS[causes.old_strategy_gives])
+    return lines
+
+
+def _effect(effect: Effect) -> str:
+    if effect.move:
+        return f"it moves {change_phrase(effect.move)}"
+    return "it does not run" if effect.outcome == "error" else "it moves nothing"
+
+
+def _changed_data(causes: Causes, most: int) -> Iterator[str]:
+    if causes.data:
+        yield f"changed: {_renamed(causes.old_dataset, causes.dataset)}, {'; '.join(causes.data)}"
+    tables = causes.changed_tables
+    for table in tables[:most]:
+        yield f"changed: {_named(table)}, {'; '.join(table.changes)}"
+    if others := [table.name for table in tables[most:]]:
+        yield f"changed too: {listed(others)}"
+    if causes.old_rows_reproduce is False:
+        yield _NOT_EXTENDED
+
+
+def _unchanged_data(causes: Causes) -> str:
+    parts = []
+    if causes.bars:
+        parts.append(f"{_renamed(causes.old_dataset, causes.dataset)}, {causes.bars:,} bars")
+    if causes.table_count:
+        what = causes.tables[0].name if causes.table_count == 1 else f"{causes.table_count} tables"
+        parts.append(f"{what}, {count(causes.table_rows, 'row')}")
+    if not parts:
+        return "not tracked"
+    if causes.breaks_pin:
+        noun = "values" if causes.table_count else "candles"
+        return f"the same {noun} in other bytes than are pinned ({'; '.join(parts)})"
+    return f"unchanged ({'; '.join(parts)})"
+
+
+def _named(table: TableState) -> str:
+    file = _renamed(table.old_ref, table.ref)
+    return f"{table.name} ({file})" if file else table.name
+
+
+def _renamed(old: str, new: str) -> str:
+    return f"{old} → {new}" if old and new and old != new else new or old
+
+
+def _engine(causes: Causes) -> str:
+    if causes.engine != causes.old_engine:
+        return f"changed: {causes.old_engine} → {causes.engine}"
+    if causes.has_engine_version:
+        return f"unchanged ({causes.engine})"
+    return f"not tracked ({causes.engine} states no version)" if causes.engine else "not tracked"
