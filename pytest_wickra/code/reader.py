@@ -1,0 +1,177 @@
+"""Reads the code of a function, a test or a command."""
+
+import os
+import posixpath
+import sys
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
+from fnmatch import fnmatchcase
+from functools import cache, cached_property
+from itertools import pairwise
+from pathlib import Path
+from typing import TYPE_CHECKING, NamedTuple
+
+from pytest_wickra.code.finder import Finder
+from pytest_wickra.code.graph import Graph, Reach, Uses
+from pytest_wickra.code.origins import Origin, find_origins
+from pytest_wickra.code.project import Project
+from pytest_wickra.code.record import Code, Modules
+from pytest_wickra.code.source import Source, Unit, read_source
+
+if TYPE_CHECKING:
+    from pytest_wickra.code.packages import Packages
+
+# Without the patch release, which differs between most colleagues and would be listed forever.
+_PYTHON = f"{sys.version_info.major}.{sys.version_info.minor}"
+
+
+class _Entry(NamedTuple):
+    origins: frozenset[Origin]
+    fixtures: frozenset[Origin]
+    imports: frozenset[str]
+    strings: frozenset[str]
+    is_test: bool
+
+
+class CodeReader:
+    """Reads each file once, so it is for one session. None means that the code is not tracked.
+
+    `imports` are modules to count as imported: the one that an engine was taken from, or the
+    library of the data that a function is given. `strings` count if they name a project module,
+    for code that imports by a name in its parameters. `test_files` is pytest's `python_files`.
+    """
+
+    def __init__(self, root: Path, test_files: Sequence[str] = ("test_*.py", "*_test.py")) -> None:
+        self._project = Project(root)
+        self._test_files = [*test_files, "conftest.py"]
+        self._label = cache(self._project.label)
+        self._source = cache(self._read_source)
+        self._shared = cache(self._make_shared)
+        self._code = cache(self._make_code)
+        self._graphs: dict[tuple[str, ...], Graph] = {}
+
+    def of_function(
+        self, function: object, *, imports: Iterable[str] = (), strings: Iterable[str] = ()
+    ) -> Code | None:
+        return self._read(function, (), imports, strings, is_test=False)
+
+    def of_test(
+        self,
+        test_function: object,
+        fixture_functions: Iterable[object],
+        *,
+        imports: Iterable[str] = (),
+        strings: Iterable[str] = (),
+    ) -> Code | None:
+        """Give a method bound, since its class may inherit it."""
+        return self._read(test_function, fixture_functions, imports, strings, is_test=True)
+
+    def of_command(self, arguments: Sequence[str], folder: Path) -> Code | None:
+        """The project files that it names, and what those in Python import from the project."""
+        graph, files = self._graph(), set[str]()
+        for argument in arguments:
+            for text in argument, argument.partition("=")[2]:
+                if os.path.isfile(folder / text) and (file := self._label(folder / text)):
+                    files.add(file)
+        for flag, name in pairwise(arguments):
+            if flag == "-m":
+                files |= graph.finder.imported(f"{name}.__main__", self._label(folder) or "")
+        reach, _, units = graph.follow([Uses(files)])
+        if not reach.modules:
+            return None
+        return Code(None, {}, reach.modules, _by_file(units))
+
+    def _read(
+        self,
+        function: object,
+        fixtures: Iterable[object],
+        imports: Iterable[str],
+        strings: Iterable[str],
+        is_test: bool,
+    ) -> Code | None:
+        try:
+            origins = frozenset(find_origins(function))
+            of_fixtures = frozenset(origin for each in fixtures for origin in find_origins(each))
+            entry = _Entry(origins, of_fixtures, frozenset(imports), frozenset(strings), is_test)
+            return self._code(entry, self._graph())
+        except Exception:  # Odd objects and import hooks must not fail a case.
+            return None
+
+    def _make_code(self, entry: _Entry, graph: Graph) -> Code | None:
+        if not all(map(self._is_tracked, entry.origins)):
+            return None
+        start, own_units = Uses(), list[Unit]()
+        folders = {""}
+        for origin in [*entry.fixtures, *entry.origins]:
+            if (file := self._file(origin)) and (source := self._source(file)):
+                start.files.add(file)
+                start.test_names.update(origin.name.split("."))
+                own_units += source.optional_by_line.get(origin.line, [])
+                folders.add(posixpath.dirname(file))
+                if entry.is_test:  # Their module-level code and hooks apply without any fixture.
+                    start.files |= graph.finder.above(file, "conftest.py")
+            elif not origin.is_data:
+                start.add(graph.import_uses(origin.module, "", by_harness=entry.is_test))
+        # A method brings the rest of its class, apart from the other tests.
+        start.test_names.update(unit.name for unit in own_units if unit.name.startswith("Test"))
+        named = Uses()
+        for folder in folders:
+            for name in entry.imports:
+                named.add(graph.import_uses(name, folder, by_harness=False))
+            for text in entry.strings:
+                named.files |= graph.finder.named(text, folder)
+        reach, uses, units = graph.follow([start, *own_units, named])
+        shared = self._shared(reach, frozenset(uses.libraries), frozenset(uses.harness_libraries))
+        return shared.with_tests(_by_file(units))
+
+    def _make_shared(
+        self, reach: Reach, libraries: frozenset[str], harness_libraries: frozenset[str]
+    ) -> Code:
+        packages = self._packages.versions(
+            libraries | reach.uses.libraries, harness_libraries | reach.uses.harness_libraries
+        )
+        return Code(_PYTHON, packages, reach.modules)
+
+    def _is_tracked(self, origin: Origin) -> bool:
+        """Whether a record would show a change to it; not so for a notebook's cell, say."""
+        if origin.is_data:
+            return True
+        if file := self._file(origin):
+            return self._source(file) is not None
+        top_name = origin.module.partition(".")[0]
+        return top_name in sys.stdlib_module_names or self._packages.provides(top_name)
+
+    def _file(self, origin: Origin) -> str | None:
+        return self._label(origin.path) if origin.path and origin.path.endswith(".py") else None
+
+    def _graph(self) -> Graph:
+        """What a name means is remembered only while the same project folders are on the path."""
+        folders = []
+        for entry in sys.path:
+            with suppress(OSError, TypeError, ValueError):
+                folders.append(self._label(os.path.abspath(entry)))
+        key = tuple(filter(None, folders))
+        if key not in self._graphs:
+            self._graphs[key] = Graph(Finder(self._project), self._source)
+        return self._graphs[key]
+
+    def _read_source(self, file: str) -> Source | None:
+        name = posixpath.basename(file)
+        is_test_file = any(fnmatchcase(name, posixpath.basename(p)) for p in self._test_files)
+        with suppress(OSError, UnicodeEncodeError):
+            file.encode()  # A name that is not Unicode cannot be stored.
+            return read_source(self._project.root / file, file, is_test_file)
+        return None
+
+    @cached_property
+    def _packages(self) -> "Packages":
+        from pytest_wickra.code.packages import Packages  # Its own imports are slow.
+
+        return Packages()
+
+
+def _by_file(units: Iterable[Unit]) -> Modules:
+    modules: Modules = {}
+    for unit in units:
+        modules.setdefault(unit.file, {})[unit.name] = unit.digest
+    return modules
