@@ -5,6 +5,7 @@ import pandas as pd
 
 def engine(strategy, candles, capital, data):
     closes = pd.DataFrame({name: table.to_pandas()["close"] for name, table in data.items()})
+    closes = closes.ffill()  # A stock that did not trade keeps its last price.
     month_ends = closes.groupby([closes.index.year, closes.index.month]).tail(1)
     past_returns = month_ends / month_ends.shift(strategy["months"]) - 1
     cash, shares = capital, dict.fromkeys(data, 0)
