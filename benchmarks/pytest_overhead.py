@@ -37,8 +37,30 @@ def test_syrupy(number, snapshot):
     assert report(number) == snapshot
 
 @each_case
+def test_fixture(number, wickra):
+    wickra.verify(report(number), params={{"number": number}})
+
+@each_case
 def test_regressions(number, data_regression):
     data_regression.check(report(number))
+"""
+# Timed from within, since the difference between two runs would drown in their noise.
+TIMED_PROVENANCE = """
+import time
+from pytest_wickra.session.code_history import CodeHistory
+
+spent, noted = [], CodeHistory.noted
+
+def timed(*arguments):
+    start = time.process_time()
+    finding = noted(*arguments)
+    spent.append(time.process_time() - start)
+    return finding
+
+CodeHistory.noted = timed
+
+def pytest_unconfigure():
+    print(sum(spent), time.process_time())
 """
 # The plugin's whole share of a run: its import and every one of its hooks, timed from within.
 NO_SUITE = """
@@ -86,7 +108,10 @@ def against_snapshot_plugins(folder: Path) -> None:
     ]
     python_usage([*PYTEST, *syrupy, "--snapshot-update"], cwd=folder)
     python_usage([*PYTEST, *regressions, "--regen-all"], cwd=folder)
+    fixture = ["test_snap.py::test_fixture", *root]
+    python_usage([*PYTEST, *fixture, "--wickra-bless"], cwd=folder)
     runs = {"ours": ["suite.json"], "syrupy": syrupy, "pytest-regressions": regressions}
+    runs["fixture"] = fixture
     seconds = interleaved(folder, runs)
     for name in ("syrupy", "pytest-regressions"):
         show(
@@ -94,6 +119,28 @@ def against_snapshot_plugins(folder: Path) -> None:
             f"{seconds[name] / seconds['ours']:.1f}x",
             f"{seconds['ours']:.1f} s against {seconds[name]:.1f} s",
         )
+    show(
+        f"{SNAPSHOT_CASES:,} tests with the fixture, speed over syrupy",
+        f"{seconds['syrupy'] / seconds['fixture']:.1f}x",
+        f"{seconds['fixture']:.1f} s against {seconds['syrupy']:.1f} s",
+    )
+
+
+def provenance_of_green_cases(folder: Path) -> None:
+    """A green case reads its code only to remember the pass, which takes pytest's cache."""
+    (folder / "test_snap.py").write_text(SNAPSHOTS, encoding="utf-8")
+    (folder / "timed.py").write_text(TIMED_PROVENANCE, encoding="utf-8")
+    root = Path(__file__).parent.parent.as_posix()
+    command = [sys.executable, "-m", "pytest", "-q", "test_snap.py::test_fixture"]
+    command += ["-o", f"pythonpath={root}"]
+    subprocess.check_output([*command, "--wickra-bless"], cwd=folder)
+    runs = [subprocess.check_output([*command, "-p", "timed"], cwd=folder) for _ in range(3)]
+    spent, total = min((tuple(map(float, run.split()[-2:])) for run in runs), key=sum)
+    show(
+        f"{SNAPSHOT_CASES:,} green tests with the fixture, share of provenance",
+        f"{spent / total:.1%}",
+        f"{spent:.2f} s of {total:.1f} s",
+    )
 
 
 def without_a_suite(folder: Path) -> None:
@@ -120,6 +167,7 @@ def main() -> None:
     # No other plugin is loaded, so none pads the time of the empty tests.
     only_ours = {"PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1", "PYTEST_PLUGINS": "pytest_wickra.plugin"}
     with mock.patch.dict(os.environ, only_ours):
-        for benchmark in (against_empty_tests, against_snapshot_plugins, without_a_suite):
+        comparisons = against_empty_tests, against_snapshot_plugins
+        for benchmark in (*comparisons, provenance_of_green_cases, without_a_suite):
             with tempfile.TemporaryDirectory() as folder:
                 benchmark(Path(folder))

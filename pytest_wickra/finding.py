@@ -7,6 +7,7 @@ from typing import Any, Literal
 from msgspec import Raw, Struct
 from msgspec.structs import replace
 
+from pytest_wickra.code.record import Modules
 from pytest_wickra.expectation import Gap, Proposal
 
 # Each list in a finding stops here, so that a finding stays small however large its report is.
@@ -72,6 +73,34 @@ class TableState(Struct, frozen=True):
     changes: list[str]
 
 
+class CodeChange(Struct, frozen=True):
+    kind: Literal["python", "package", "code"]
+    # "Python", a package, or a file; and the function, class or constant within a file.
+    name: str
+    unit: str | None
+    # Versions or digests; None for what is absent.
+    old: str | None
+    new: str | None
+    # Whether it came since the case last passed on this machine, if that is known.
+    is_recent: bool | None
+
+
+class CodeCauses(Struct, frozen=True):
+    """With the defaults, of code that is not tracked."""
+
+    changes: list[CodeChange] = []
+    # Some of the files that were compared, and how many there are.
+    files: list[str] = []
+    file_count: int = 0
+    # None for a command, whose packages are not known.
+    package_count: int | None = None
+
+    @property
+    def candidates(self) -> list[CodeChange]:
+        """Without those with which the case is known to have passed."""
+        return [change for change in self.changes if change.is_recent is not False]
+
+
 class Causes(Struct, frozen=True):
     """The inputs now, against those that were recorded."""
 
@@ -96,6 +125,11 @@ class Causes(Struct, frozen=True):
     keys: dict[str, str] = {}
     # Where rows were only appended: whether the old rows still give the frozen report.
     old_rows_reproduce: bool | None = None
+    # None for an engine that has no code in the project.
+    code: CodeCauses | None = None
+    # Of a test: how many parameters it states, and those of which only the type is recorded.
+    param_count: int | None = None
+    untracked_params: list[str] = []
 
     @property
     def changed_tables(self) -> list[TableState]:
@@ -159,6 +193,14 @@ class Chart(Struct, frozen=True):
     marks: list[Mark] = []
 
 
+class Pass(Struct, frozen=True, array_like=True):
+    """The frozen hash that a case reproduced, and its code then, as in its provenance."""
+
+    hash: str
+    code: str
+    test_code: Modules
+
+
 def reproduces(passed: bool, hash_match: bool, problems: Sequence[str]) -> bool:
     """Whether a case is green."""
     return passed and hash_match and not problems
@@ -205,6 +247,8 @@ class Finding(Struct, frozen=True, kw_only=True, omit_defaults=True):
     # The canonical report, where a front has asked for it.
     report: Raw = Raw(b"null")
     proposal: Proposal | None = None
+    # The code with which it has just passed, to be remembered on this machine.
+    passed_with: Pass | None = None
 
     @property
     def is_green(self) -> bool:
@@ -236,6 +280,12 @@ class Finding(Struct, frozen=True, kw_only=True, omit_defaults=True):
     def as_refused(self, reasons: list[str]) -> "Finding":
         return replace(
             self, status="refused", problems=reasons, proposal=None, is_refrozen_unasked=False
+        )
+
+    def withdrawn(self, reason: str) -> "Finding":
+        """Without its proposal, which fails it if a new report was to be frozen."""
+        return (
+            self.as_refused([reason]) if self.status == "blessed" else replace(self, proposal=None)
         )
 
     def as_error(self, problems: list[str]) -> "Finding":

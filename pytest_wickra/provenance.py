@@ -5,6 +5,7 @@ from typing import Any
 import msgspec
 from msgspec import Struct, field
 
+from pytest_wickra.code.record import Modules
 from pytest_wickra.inputs import Inputs, fingerprint
 from pytest_wickra.json_text import load_object
 from pytest_wickra.outline import CandleOutline, TableOutline, candle_outline, table_outline
@@ -28,6 +29,8 @@ class LockedTable(Struct, frozen=True):
 class Provenance(Struct, frozen=True, kw_only=True, omit_defaults=True):
     """A file in `suite.frozen/` stores this as it is, so its keys are fixed."""
 
+    # The test whose call of the fixture this was; empty for a case of a suite.
+    test: str = ""
     # None for a report that was handed in rather than run.
     engine: EngineVersion | None
     strategy_text: msgspec.Raw = field(name="strategy")
@@ -36,6 +39,9 @@ class Provenance(Struct, frozen=True, kw_only=True, omit_defaults=True):
     exact: bool = False
     ignore: tuple[str, ...] = ()
     zone_rules: str | None = field(default=None, name="tzdata")
+    # The digest of a record of code that many cases share, and what this one's test adds to it.
+    code: str = ""
+    test_code: Modules = {}
     dataset_ref: str = ""
     candles_digest: str = ""
     candles: CandleOutline | None = None

@@ -43,6 +43,20 @@ def bless(
     )
 
 
+def relock(
+    finding: Finding, comparison: Comparison, inputs: Inputs, engine: Engine | None
+) -> Finding:
+    """A green finding, with the proposal to record today's provenance and nothing else."""
+    provenance = _provenance(comparison, inputs, engine)
+    proposal = Proposal(None, comparison.expectation.hash, provenance)
+    return replace(finding, lock_gap=None, proposal=proposal)
+
+
+def _provenance(comparison: Comparison, inputs: Inputs, engine: Engine | None) -> Provenance:
+    version = engine.name_and_version() if engine else None
+    return Provenance.of(inputs, version, comparison.rules.exact, comparison.rules.ignore)
+
+
 def _refusals(comparison: Comparison, inputs: Inputs | None, engine: Engine | None) -> list[str]:
     reasons = list(comparison.broken_rules)
     if comparison.matches:
@@ -90,9 +104,7 @@ def _proposal(
     )
     if comparison.matches and has_same_inputs:
         return None
-    version = engine.name_and_version() if engine else None
-    rules = comparison.rules
-    provenance = Provenance.of(inputs, version, rules.exact, rules.ignore) if inputs else None
+    provenance = _provenance(comparison, inputs, engine) if inputs else None
     if comparison.matches:
         return Proposal(None, frozen.hash, provenance)
     return Proposal(comparison.frozen_form.decode(), comparison.hash, provenance)

@@ -1,16 +1,17 @@
 """Stores the proposals for one suite, and then their pins. Each file is replaced atomically."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from pathlib import Path
 
 import msgspec
 
+from pytest_wickra.code import Code
 from pytest_wickra.expectation import Expectation, Proposal
 from pytest_wickra.report.canonical import hash_bytes
 from pytest_wickra.store import Store
 from pytest_wickra.store.written import Written, exclusive_writing
 from pytest_wickra.suite.data_root import PINS_FILE
-from pytest_wickra.suite.load import load_suite, load_suite_or_empty
+from pytest_wickra.suite.load import load_suite
 from pytest_wickra.suite.model import Case, Suite
 from pytest_wickra.suite.pins import Pins
 
@@ -20,6 +21,8 @@ _MOST_PINS_NAMED = 5
 
 def case_digest(suite: Suite, case: Case) -> str:
     """Covers all that the suite says about a case, but its description."""
+    if suite.is_test_module:
+        return ""
     bare = msgspec.structs.replace(case, description="")
     options = suite.datasets if case.data else suite.read_options(case.dataset_ref)
     return hash_bytes(msgspec.json.encode((bare, suite.engine, options)))
@@ -30,13 +33,17 @@ def expectation_digest(expectation: Expectation) -> str:
 
 
 def write_proposals(
-    path: Path, data_root: Path, variant: str | None, proposals: Mapping[str, Proposal]
+    path: Path,
+    data_root: Path,
+    variant: str | None,
+    proposals: Mapping[str, Proposal],
+    code: Mapping[str, Code],
 ) -> Written:
     written = Written()
     with written.attempt(proposals), exclusive_writing():
         # Read anew: the user, or another bless, may have changed the files during the run.
-        suite = load_suite(path)
-        store, cases = Store(suite, variant), {case.id: case for case in suite.cases}
+        suite = Suite.of_tests(path, proposals) if path.suffix == ".py" else load_suite(path)
+        store, cases = Store(suite, variant, code), {case.id: case for case in suite.cases}
         for case_id, proposal in proposals.items():
             with written.attempt([case_id]):
                 if conflict := _conflict(suite, store, cases.get(case_id), proposal):
@@ -51,11 +58,11 @@ def write_proposals(
     return written
 
 
-def prune_orphans(path: Path) -> Written:
+def prune_orphans(read_suite: Callable[[], Suite]) -> Written:
     """Its notes are the ids that were deleted."""
     written = Written()
     with written.attempt([]), exclusive_writing():
-        store = Store(load_suite_or_empty(path))
+        store = Store(read_suite())
         ids = sorted({case_id for found in store.orphans().values() for case_id in found})
         store.prune(written)
         written.notes += ids
@@ -77,8 +84,7 @@ def _conflict(suite: Suite, store: Store, case: Case | None, proposal: Proposal)
 
 
 def _write_pins(data_root: Path, new_pins: Mapping[str, str], written: Written) -> None:
-    pins = Pins(data_root)
-    if not pins.save(new_pins):
+    if not new_pins or not (pins := Pins(data_root)).save(new_pins):
         return
     written.files.append(data_root / PINS_FILE)
     changed = [ref for ref, pin in new_pins.items() if pins.get(ref) not in (None, pin)]

@@ -18,7 +18,7 @@ class Origin(NamedTuple):
     is_data: bool = False
 
 
-def find_origins(entry: object) -> set[Origin]:
+def find_origins(entry: object) -> frozenset[Origin]:
     found: set[Origin] = set()
     seen: dict[int, object] = {}  # Keeps them alive, so that no id is used twice.
     pending = [entry]
@@ -33,7 +33,7 @@ def find_origins(entry: object) -> set[Origin]:
             pending += _held_by(item.__self__)
         elif callable(item):
             pending += _held_by(item)
-    return found
+    return frozenset(found)
 
 
 def _own_origins(item: Any) -> Iterator[Origin]:

@@ -9,6 +9,7 @@ from fnmatch import fnmatchcase
 from functools import cache, cached_property
 from itertools import pairwise
 from pathlib import Path
+from types import FunctionType
 from typing import TYPE_CHECKING, NamedTuple
 
 from pytest_wickra.code.finder import Finder
@@ -48,6 +49,8 @@ class CodeReader:
         self._source = cache(self._read_source)
         self._shared = cache(self._make_shared)
         self._code = cache(self._make_code)
+        self._remembered_origins = cache(find_origins)
+        self._graph_for_path = cache(self._find_graph)
         self._graphs: dict[tuple[str, ...], Graph] = {}
 
     def of_function(
@@ -90,12 +93,18 @@ class CodeReader:
         is_test: bool,
     ) -> Code | None:
         try:
-            origins = frozenset(find_origins(function))
-            of_fixtures = frozenset(origin for each in fixtures for origin in find_origins(each))
+            origins = self._origins(function)
+            of_fixtures = frozenset[Origin]().union(*map(self._origins, fixtures))
             entry = _Entry(origins, of_fixtures, frozenset(imports), frozenset(strings), is_test)
             return self._code(entry, self._graph())
         except Exception:  # Odd objects and import hooks must not fail a case.
             return None
+
+    def _origins(self, function: object) -> frozenset[Origin]:
+        """Only a function that holds no variables is remembered, and so kept alive."""
+        if type(function) is FunctionType and function.__closure__ is None:
+            return self._remembered_origins(function)
+        return find_origins(function)
 
     def _make_code(self, entry: _Entry, graph: Graph) -> Code | None:
         if not all(map(self._is_tracked, entry.origins)):
@@ -145,11 +154,14 @@ class CodeReader:
         return self._label(origin.path) if origin.path and origin.path.endswith(".py") else None
 
     def _graph(self) -> Graph:
+        return self._graph_for_path(os.getcwd(), tuple(sys.path))
+
+    def _find_graph(self, cwd: str, import_path: tuple[str, ...]) -> Graph:
         """What a name means is remembered only while the same project folders are on the path."""
         folders = []
-        for entry in sys.path:
+        for entry in import_path:
             with suppress(OSError, TypeError, ValueError):
-                folders.append(self._label(os.path.abspath(entry)))
+                folders.append(self._label(os.path.normpath(os.path.join(cwd, entry))))
         key = tuple(filter(None, folders))
         if key not in self._graphs:
             self._graphs[key] = Graph(Finder(self._project), self._source)
@@ -172,6 +184,6 @@ class CodeReader:
 
 def _by_file(units: Iterable[Unit]) -> Modules:
     modules: Modules = {}
-    for unit in units:
+    for unit in sorted(units, key=lambda unit: (unit.file, unit.name)):
         modules.setdefault(unit.file, {})[unit.name] = unit.digest
     return modules

@@ -7,6 +7,7 @@ from typing import Any
 
 from msgspec import Struct
 
+from pytest_wickra.code import Code, CodeReader
 from pytest_wickra.engines.terms import Terms
 from pytest_wickra.engines.wickra.indicators import indicator_types, platform_math_types
 from pytest_wickra.engines.wickra.terms import read_terms
@@ -33,6 +34,8 @@ class Engine(ABC):
     ignores_series_length = False
     # Whether it runs the user's code in this process, and so can crash it.
     runs_user_code = False
+    # Whether its results depend on code in the project, whose changes a failure should name.
+    has_project_code = False
     # Modules that are slow to import, and safe to fork once imported.
     libraries: tuple[str, ...] = ()
 
@@ -49,6 +52,14 @@ class Engine(ABC):
 
     def name_and_version(self) -> EngineVersion:
         return EngineVersion(self.spec.name, self.version())
+
+    def can_run(self, inputs: Inputs) -> bool:
+        """Whether these inputs, which may be from an old record, mean anything to it."""
+        return True
+
+    def code(self, reader: CodeReader, inputs: Inputs) -> Code | None:
+        """The project's code and the packages that a run uses; None if that is not known."""
+        return None
 
     def close(self) -> list[Audit]:
         """Release what the engine holds, and return an audit of each process that it ran."""

@@ -14,6 +14,7 @@ from typing import Any
 import msgspec
 
 from pytest_wickra.candles import COLUMNS
+from pytest_wickra.code import Code, CodeReader
 from pytest_wickra.datasets.table import Table
 from pytest_wickra.engines.base import Audit, Engine
 from pytest_wickra.engines.process import LineProcess
@@ -56,11 +57,14 @@ class _Conversation:
 
 
 class CommandEngine(Engine):
+    has_project_code = True
+
     def __init__(self, spec: EngineSpec) -> None:
         super().__init__(spec)
         self._conversation: _Conversation | None = None
         self._version: str | None = None
         self._audits: list[Audit] = []
+        self._code: Code | None = None
 
     def run(self, inputs: Inputs) -> Report:
         reply = self._ask(_request(inputs))
@@ -72,6 +76,11 @@ class CommandEngine(Engine):
     def version(self) -> str | None:
         """A command states it in its replies, so it is not known before the first."""
         return self._version
+
+    def code(self, reader: CodeReader, inputs: Inputs) -> Code | None:
+        if self._code is None:
+            self._code = reader.of_command(self.spec.command_line(), self.spec.folder)
+        return self._code
 
     def close(self) -> list[Audit]:
         if self._conversation:

@@ -5,13 +5,14 @@ A case with `data` adds the keyword `data`, which holds its tables by name.
 
 import re
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from copy import deepcopy
 from dataclasses import replace
 from functools import cached_property, partial, reduce
 from importlib import import_module, util
 from typing import Any, TypeAlias
 
+from pytest_wickra.code import Code, CodeReader
 from pytest_wickra.engines.base import Engine
 from pytest_wickra.engines.user_code import user_code
 from pytest_wickra.errors import CannotCheck, ReportError
@@ -24,7 +25,7 @@ EngineFunction: TypeAlias = Callable[..., Any]
 
 
 class FunctionEngine(Engine):
-    runs_user_code = True
+    runs_user_code = has_project_code = True
     libraries = ("pandas",)
 
     def __init__(self, spec: EngineSpec, find_function: Callable[[], EngineFunction]) -> None:
@@ -59,15 +60,33 @@ class FunctionEngine(Engine):
         version = getattr(self._function, "version", None)
         return None if version is None else str(version)
 
+    def code(self, reader: CodeReader, inputs: Inputs) -> Code | None:
+        # The module that the SPEC names may have made the function, as with `partial`.
+        imports = self.spec.text.partition(":")[0], "numpy"
+        return reader.of_function(
+            self._function, imports=imports, strings=strings_in(inputs.strategy)
+        )
+
     def batch_and_stream(self) -> tuple[Engine, Engine]:
-        name, twin = self.spec.name, getattr(self._function, "stream", None)
+        twin = getattr(self._function, "stream", None)
         if not callable(twin):
-            raise CannotCheck(
-                f"the engine {name} has no `stream` attribute that runs it bar by bar"
-            )
-        return self, FunctionEngine(replace(self.spec, declared_as=f"{name}.stream"), lambda: twin)
+            raise CannotCheck(f"{self._subject} has no `stream` attribute that runs it bar by bar")
+        spec = replace(self.spec, declared_as=f"{self.spec.name}.stream")
+        return self, self._like_this(spec, lambda: twin)()
 
     def factory(self) -> Callable[[], Engine]:
+        return self._like_this(self.spec, self._importer())
+
+    def _like_this(
+        self, spec: EngineSpec, find_function: Callable[[], EngineFunction]
+    ) -> Callable[[], Engine]:
+        return partial(FunctionEngine, spec, find_function)
+
+    @property
+    def _subject(self) -> str:
+        return f"the engine {self.spec.name}"
+
+    def _importer(self) -> Callable[[], EngineFunction]:
         """The function is found as its SPEC says, or else where it was defined."""
         function = self._function
         named_module, _, name_in_spec = self.spec.text.partition(":")
@@ -78,11 +97,19 @@ class FunctionEngine(Engine):
             file = getattr(module, "__file__", None)
             # Importing a script would run it.
             if found == function and file and module_name != "__main__":  # type: ignore[comparison-overlap]
-                return partial(FunctionEngine, self.spec, partial(_load, module_name, name, file))
+                return partial(_load, module_name, name, file)
         raise CannotCheck(
-            f"a fresh process cannot import the engine {self.spec.name}: "
-            "define it at the top level of a module"
+            f"a fresh process cannot import {self._subject}: define it at the top level of a module"
         )
+
+
+def strings_in(value: Any) -> Iterator[str]:
+    """Any of them may be the name of a module to import."""
+    if type(value) is str:
+        yield value
+    elif type(value) in (dict, list):
+        for member in value.values() if type(value) is dict else value:
+            yield from strings_in(member)
 
 
 def _load(module_name: str, name: str, file: str) -> Any:

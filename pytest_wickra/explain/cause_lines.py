@@ -2,6 +2,8 @@
 
 from collections.abc import Iterator
 
+from pytest_wickra.datasets.frames import LONE_TABLE
+from pytest_wickra.explain.code_lines import code_lines
 from pytest_wickra.explain.words import change_phrase, count, listed
 from pytest_wickra.finding import Causes, Effect, TableState
 
@@ -16,11 +18,13 @@ _NOT_EXTENDED = "rows were only appended, but the old rows no longer give the fr
 
 def cause_lines(causes: Causes, most: int) -> list[tuple[str, str]]:
     """Pairs of an input's name, or "" to go on with the last, and what became of it."""
+    is_test = causes.param_count is not None
     inputs = [
-        ("strategy", _strategy(causes, most) or ["unchanged"]),
+        *(code_lines(causes.code, most) if causes.code else ()),
+        ("params" if is_test else "strategy", _strategy(causes, most) or _same_strategy(causes)),
         *((key, [f"changed: {sentence}"]) for key, sentence in causes.keys.items()),
         ("data", list(_changed_data(causes, most)) or [_unchanged_data(causes)]),
-        ("engine", [_engine(causes)]),
+        ("engine", [] if is_test else [_engine(causes)]),
     ]
     return [("" if n else name, line) for name, lines in inputs for n, line in enumerate(lines)]
 
@@ -35,6 +39,12 @@ def _strategy(causes: Causes, most: int) -> list[str]:
     if causes.old_strategy_gives:
         lines.append(_RERUNS[causes.old_strategy_gives])
     return lines
+
+
+def _same_strategy(causes: Causes) -> list[str]:
+    if causes.untracked_params:
+        return [f"not tracked: {listed(causes.untracked_params)}; any others are unchanged"]
+    return [] if causes.param_count == 0 else ["unchanged"]
 
 
 def _effect(effect: Effect) -> str:
@@ -60,7 +70,9 @@ def _unchanged_data(causes: Causes) -> str:
     if causes.bars:
         parts.append(f"{_renamed(causes.old_dataset, causes.dataset)}, {causes.bars:,} bars")
     if causes.table_count:
-        what = causes.tables[0].name if causes.table_count == 1 else f"{causes.table_count} tables"
+        what = (
+            _name(causes.tables[0]) if causes.table_count == 1 else f"{causes.table_count} tables"
+        )
         parts.append(f"{what}, {count(causes.table_rows, 'row')}")
     if not parts:
         return "not tracked"
@@ -72,7 +84,11 @@ def _unchanged_data(causes: Causes) -> str:
 
 def _named(table: TableState) -> str:
     file = _renamed(table.old_ref, table.ref)
-    return f"{table.name} ({file})" if file else table.name
+    return f"{table.name} ({file})" if file and table.name != LONE_TABLE else file or table.name
+
+
+def _name(table: TableState) -> str:
+    return (table.ref or table.name) if table.name == LONE_TABLE else table.name
 
 
 def _renamed(old: str, new: str) -> str:

@@ -9,6 +9,7 @@ from msgspec.structs import replace
 
 from pytest_wickra.compare import Comparison, compare
 from pytest_wickra.engines import Engine
+from pytest_wickra.engines.params import NOT_TRACKED
 from pytest_wickra.errors import WickraError
 from pytest_wickra.explain.data_changes import candle_changes, table_states, without_appended_rows
 from pytest_wickra.explain.diff import Difference, differences
@@ -31,7 +32,7 @@ def find_causes(
     changed = list(differences(_settings(old), _settings(inputs)))
     found = list(map(_as_change, changed)) or list(_respellings(old.strategy, inputs.strategy, ""))
     causes, again = replace(causes, strategy=found[:MOST_LISTED]), None
-    if engine is None or recorded.exact != comparison.rules.exact:
+    if engine is None or not engine.can_run(old) or recorded.exact != comparison.rules.exact:
         return causes, None
     if found and not comparison.passed and "ignore" not in causes.keys:
         again = _rerun(comparison, old, engine)
@@ -79,6 +80,10 @@ def _recorded_causes(
         table_count=len(inputs.tables),
         table_rows=sum(map(len, inputs.tables.values())),
         keys=dict(_changed_keys(recorded, inputs, comparison.rules.ignore)),
+        param_count=len(inputs.strategy) if recorded.test else None,
+        untracked_params=[
+            name for name, value in inputs.strategy.items() if NOT_TRACKED in repr(value)
+        ],
         # Empty unless it is known for both reports.
         old_engine=str(recorded.engine) if engine and recorded.engine else "",
         engine=str(engine.name_and_version()) if engine and recorded.engine else "",

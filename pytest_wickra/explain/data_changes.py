@@ -9,6 +9,7 @@ from msgspec.structs import replace
 from numpy.typing import NDArray
 
 from pytest_wickra.candles import Candles
+from pytest_wickra.datasets.frames import LONE_TABLE
 from pytest_wickra.datasets.table import Table
 from pytest_wickra.dates import show_nanoseconds, show_time
 from pytest_wickra.explain.words import listed
@@ -37,7 +38,8 @@ def changed_data(recorded: Provenance | None, inputs: Inputs) -> Iterator[str]:
         yield f"the candles of {ref} differ from those the case was frozen on"
     old, new = recorded.table_digests, inputs.table_digests
     if names := [name for name in new | old if old.get(name) != new.get(name)]:
-        yield f"the data of {listed(names)} differs from what the case was frozen on"
+        which = "" if names == [LONE_TABLE] else f" of {listed(names)}"
+        yield f"the data{which} differs from what the case was frozen on"
 
 
 def without_appended_rows(recorded: Provenance, inputs: Inputs) -> Inputs | None:

@@ -10,7 +10,7 @@ from operator import attrgetter
 
 from pytest_wickra.explain import words
 from pytest_wickra.explain.cause_lines import cause_lines
-from pytest_wickra.finding import MOST_LISTED, Change, Finding, TradeChange
+from pytest_wickra.finding import MOST_LISTED, Causes, Change, Finding, TradeChange
 
 _MOST_LINES, _WIDEST_LINE = 25, 400
 _GAPS = {
@@ -89,19 +89,24 @@ def _causes(finding: Finding, counts: _Counts) -> Iterator[str]:
     if (causes := finding.causes) is None:
         yield f"Since the bless: unknown, as {_GAPS[finding.lock_gap or 'missing']}"
         return
-    has_same_engine = causes.engine != "" and causes.engine == causes.old_engine
-    has_same_inputs = has_same_engine and not (
-        causes.strategy or causes.has_other_data or causes.keys
-    )
     # Under a tolerance, `hash_match` only says that nobody has edited the case.
     was_edited = not finding.hash_match if finding.has_tolerance else finding.hash_match
-    is_unexplained = has_same_inputs and not finding.passed and finding.kind != "other_exact"
-    if is_unexplained and not was_edited:
-        yield "Since the bless no input changed: suspect the engine's code, or the platform"
-    else:
-        yield "Since the bless"
+    has_a_cause = was_edited or finding.passed or finding.kind == "other_exact"
+    yield "Since the bless" if has_a_cause else _heading(causes)
     for name, line in cause_lines(causes, counts.strategy):
         yield f"  {name:<9} {line}"
+
+
+def _heading(causes: Causes) -> str:
+    is_test = causes.param_count is not None
+    has_same_engine = is_test or (causes.engine != "" and causes.engine == causes.old_engine)
+    has_other_inputs = causes.strategy or causes.has_other_data or causes.keys
+    if has_other_inputs or not has_same_engine or (causes.code and causes.code.changes):
+        return "Since the bless"
+    if causes.code and causes.code.file_count:
+        suspects = "a file that it reads, chance, or the platform"
+        return f"Since the bless nothing that is tracked changed: suspect {suspects}"
+    return "Since the bless no input changed: suspect the engine's code, or the platform"
 
 
 def _differences(finding: Finding, counts: _Counts) -> Iterator[str]:

@@ -5,6 +5,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 
 from pytest_wickra.explain import words
+from pytest_wickra.explain.code_lines import code_phrases
 from pytest_wickra.finding import Finding, Verdict
 
 _MOST_GROUPS = 15
@@ -139,6 +140,8 @@ def _cause(finding: Finding) -> str:
     if finding.causes:
         is_tracked = finding.causes.has_engine_version
         known = "no input changed" if is_tracked else "the same strategy and data"
+        if finding.causes.code and finding.causes.code.file_count:
+            known = "no new change to what is tracked"
     return f"{words.headline(finding)}, with {known}"
 
 
@@ -151,6 +154,10 @@ def _changed_inputs(finding: Finding, with_values: bool) -> str:
         if old.startswith(prefix := f"{finding.engine} ") and new.startswith(prefix):
             old, new = old.removeprefix(prefix), new.removeprefix(prefix)
         changed.append(f"engine {old} → {new}")
+    # If the old inputs still give the frozen report, the code is not to blame.
+    is_code_cleared = causes.old_strategy_gives == "frozen" or causes.old_rows_reproduce
+    if causes.code and not is_code_cleared and not finding.report_matches:
+        changed += code_phrases(causes.code)
     changed += [f"{key} changed" for key in causes.keys]
     names = [table.ref or table.old_ref or table.name for table in causes.changed_tables]
     if causes.data and causes.dataset != causes.old_dataset:
@@ -163,7 +170,8 @@ def _changed_inputs(finding: Finding, with_values: bool) -> str:
     if causes.strategy and causes.old_strategy_gives != "new":
         first, others = causes.strategy[0], len(causes.strategy) - 1
         what = words.change_phrase(first, with_percent=False) if with_values else first.path
-        changed.append(f"strategy changed at {what}" + (f" and {others} more" if others else ""))
+        noun = "strategy" if causes.param_count is None else "params"
+        changed.append(f"{noun} changed at {what}" + (f" and {others} more" if others else ""))
     return ", ".join(changed)
 
 

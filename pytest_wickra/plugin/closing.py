@@ -1,6 +1,7 @@
 """The end of a pytest run: the session's verdict, as reports, files, a summary and an exit code."""
 
 import re
+from collections import defaultdict
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -9,9 +10,11 @@ import pytest
 
 from pytest_wickra.errors import WickraError
 from pytest_wickra.explain import json_report, page, summary
+from pytest_wickra.explain.words import printable
 from pytest_wickra.files import atomic_write, joined_path, shown_path
 from pytest_wickra.finding import Finding, Verdict
 from pytest_wickra.plugin.late_failures import report_late_failures
+from pytest_wickra.plugin.modules import KNOWN_TESTS
 from pytest_wickra.plugin.options import CHECK_NAMES, output_path
 from pytest_wickra.plugin.recorder import Record, Recorder
 from pytest_wickra.plugin.runner import Runner
@@ -19,6 +22,7 @@ from pytest_wickra.plugin.survey import is_collected_by_default
 from pytest_wickra.plugin.teardowns import finish_teardowns
 from pytest_wickra.plugin.terminal import for_terminal
 from pytest_wickra.session import Handover
+from pytest_wickra.suite.model import Suite
 
 _DECODER = msgspec.json.Decoder(Finding)
 _NAME = re.compile(rf"(.*?)(?:\[({'|'.join(CHECK_NAMES)}|fuzz)])?", re.DOTALL)
@@ -47,7 +51,8 @@ def close_run(run: pytest.Session, recorder: Recorder, unopened: list[Path]) -> 
 
 def _verdict(run: pytest.Session, recorder: Recorder, unopened: list[Path]) -> Verdict:
     config = run.config
-    if config.option.wickra_bless and recorder.records and (cause := finish_teardowns(run)):
+    is_writing = config.option.wickra_bless or config.option.wickra_relock
+    if is_writing and recorder.records and (cause := finish_teardowns(run)):
         recorder.spoiled |= dict.fromkeys(recorder.records, cause)
     reported = [(_finding(key, recorder), record) for key, record in recorder.records.items()]
     # Under xdist they have arrived in any order.
@@ -56,7 +61,9 @@ def _verdict(run: pytest.Session, recorder: Recorder, unopened: list[Path]) -> V
     )
     handovers = [msgspec.json.decode(text, type=Handover) for text in recorder.handovers]
     session = Runner.of(config).session
-    verdict = session.close([finding for finding, _ in reported], handovers, unopened)
+    findings = [finding for finding, _ in reported]
+    modules = [] if recorder.was_cut_short(run) else list(_test_modules(config, recorder, findings))
+    verdict = session.close(findings, handovers, unopened, modules)
     records = [record for _, record in reported]
     for added in verdict.findings[len(records) :]:
         run.testscollected += 1  # Or the progress would pass 100%.
@@ -66,7 +73,7 @@ def _verdict(run: pytest.Session, recorder: Recorder, unopened: list[Path]) -> V
         (record, finding)
         for record, finding in zip(records, verdict.findings, strict=True)
         if finding.is_red and record.nodeid not in recorder.failed_nodeids
-        if record.finding is None or _DECODER.decode(record.finding).is_green
+        if record.nodeid not in recorder.xfailed_nodeids or _was_green(record)
     ]
     report_late_failures(config, late)
     return verdict
@@ -83,7 +90,28 @@ def _finding(key: str, recorder: Recorder) -> Finding:
     cause = recorder.spoiled.get(key) or recorder.spoiled.get(finding.suite)
     if cause and (finding.is_green or finding.proposal):
         return finding.as_error([f"a teardown failed: {cause}"])
+    if record.nodeid in recorder.failed_nodeids and finding.proposal and finding.is_green:
+        return finding.withdrawn("its test failed after the call")
     return finding
+
+
+def _was_green(record: Record) -> bool:
+    return record.finding is None or _DECODER.decode(record.finding).is_green
+
+
+def _test_modules(
+    config: pytest.Config, recorder: Recorder, findings: list[Finding]
+) -> Iterator[Suite]:
+    """Only a test that has run to its end shows which cases it has."""
+    passed = recorder.passed_nodeids - recorder.failed_nodeids
+    case_ids = defaultdict(list)
+    for finding in findings:
+        case_ids[finding.suite].append(finding.id)
+    for label, tests in sorted(config.stash[KNOWN_TESTS].items()):
+        if tests is not None:
+            unfinished = [printable(name) for name, nodeid in tests.items() if nodeid not in passed]
+            path = joined_path(config.rootpath, label)
+            yield Suite.of_tests(path, [*case_ids[label], *unfinished], unfinished)
 
 
 def _uncollected_by_default(config: pytest.Config, verdict: Verdict) -> Iterator[str]:

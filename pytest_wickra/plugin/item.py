@@ -1,25 +1,20 @@
 """A job as a pytest item."""
 
 import os
-import warnings
 from typing import Any, Self
 
 import msgspec
 import pytest
 
-from pytest_wickra.errors import WickraWarning
 from pytest_wickra.explain.message import failure_message
 from pytest_wickra.finding import Finding
+from pytest_wickra.plugin.calls import CaseFailure, bare_message
 from pytest_wickra.plugin.runner import Runner
 from pytest_wickra.plugin.teardowns import shared_fixtures
 from pytest_wickra.plugin.terminal import for_terminal
 from pytest_wickra.session.job import Job
 
 _FIXTURES = pytest.StashKey[Any]()
-
-
-class CaseFailure(Exception):
-    """Carries a finished message. It is shown without a traceback."""
 
 
 def _body() -> None:
@@ -53,7 +48,9 @@ class WickraItem(pytest.Function):
         session = self._runner.session
         if self.job.source.label not in self._runner.shared_fixtures:
             self._runner.shared_fixtures[self.job.source.label] = shared_fixtures(self)
-        finding = self._finding = self._earlier_failure or self._warn(session.run(self.job))
+        finding = self._finding = self._earlier_failure or self._runner.warn(
+            session.run(self.job), self.path, self.job.line
+        )
         if finding.status in ("failed", "refused"):
             self._earlier_failure = finding
         if finding.check is None:
@@ -68,8 +65,8 @@ class WickraItem(pytest.Function):
             # With the user's frames innermost, `--pdb` stops where their engine raised.
             raise CaseFailure(message).with_traceback(session.user_traceback)
 
-    def take_wickra_finding(self, report: pytest.TestReport) -> tuple[str, str]:
-        """A key and the finding as JSON. pytest keeps items, so green ones keep nothing."""
+    def take_wickra_finding(self, report: pytest.TestReport) -> Finding:
+        """pytest keeps items, so green ones keep nothing."""
         finding, self._finding = self._finding, None
         if finding is None or (report.failed and not finding.is_red):
             # The result came from a fixture, a mark or another plugin.
@@ -78,7 +75,7 @@ class WickraItem(pytest.Function):
             finding = msgspec.structs.replace(self.job.finding(), status=status, problems=[cause])
         if report.skipped and isinstance(report.longrepr, tuple):  # `-rs` shows this place.
             report.longrepr = str(self.path), self.job.line, report.longrepr[2]
-        return self.wickra_key, msgspec.json.encode(finding).decode()
+        return finding
 
     def reportinfo(self) -> tuple[os.PathLike[str] | str, int, str]:
         # Without the prefix, pytest would take the dots of an id for a class path.
@@ -87,23 +84,4 @@ class WickraItem(pytest.Function):
     def repr_failure(self, excinfo: pytest.ExceptionInfo[BaseException]) -> Any:  # type: ignore[override]
         if not isinstance(excinfo.value, CaseFailure):
             return super().repr_failure(excinfo)
-        representation = excinfo.getrepr(style="value", chain=False)
-        if crash := representation.reprcrash:  # The one line of the short summary and of JUnit.
-            crash.path, crash.lineno = str(self.path), self.job.line
-            crash.message = "; ".join(str(excinfo.value).splitlines()[:2])
-        return representation
-
-    def _warn(self, finding: Finding) -> Finding:
-        """Each text once per process, however many cases share a dataset."""
-        for text in finding.warnings:
-            if (finding.suite, text) not in self._runner.warned:
-                warning = WickraWarning(for_terminal(text))
-                try:
-                    warnings.warn_explicit(warning, None, str(self.path), self.job.line)
-                except WickraWarning:
-                    cause = text.removeprefix(f"{finding.id}: ")
-                    return finding.as_error(
-                        [f"{cause} (a warning that your filters make an error)"]
-                    )
-                self._runner.warned.add((finding.suite, text))
-        return finding
+        return bare_message(excinfo, self.path, self.job.line)

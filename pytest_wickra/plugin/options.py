@@ -29,6 +29,8 @@ def add_options(parser: pytest.Parser) -> None:
 
     group.addoption("--wickra-bless", action="store_true", help="refreeze the selected cases")
     add("bless-only", "KINDS", "bless, but only changes of these kinds, such as extended,fields")
+    relock = "record today's code, packages and engine for the selected cases that are green"
+    group.addoption("--wickra-relock", action="store_true", help=relock)
     add_with_ini("variant", "NAME", "use this variant's expectations, where it has its own")
     strict = "fail on an orphan, a missing or stale lock, an uncollected suite or a skipped check"
     group.addoption("--wickra-strict", action="store_true", help=strict)
@@ -71,6 +73,8 @@ def check_usage(config: pytest.Config) -> None:
     is_strict(config)
     if is_only_configured(config, "--wickra-prune"):
         raise pytest.UsageError("--wickra-prune in addopts would hide every lost case; remove it")
+    if is_only_configured(config, "--wickra-relock"):
+        raise pytest.UsageError("--wickra-relock in addopts would write on every run; remove it")
     kinds_to_bless(config)
     _chosen_checks(config)
     _fuzz_examples(config)
@@ -129,12 +133,19 @@ def check_options(config: pytest.Config) -> "CheckOptions":
 
 
 def _chosen_checks(config: pytest.Config) -> list[str]:
-    names = _flag_or_ini(config, "wickra_check").replace(",", " ").split()
+    try:
+        return parse_checks(_flag_or_ini(config, "wickra_check"))
+    except WickraError as error:
+        raise pytest.UsageError(f"--wickra-check: {error}") from None
+
+
+def parse_checks(text: str) -> list[str]:
+    names = text.replace(",", " ").split()
     for name in names:
         if name != "all" and name not in CHECK_NAMES:
             hint = did_you_mean(name, CHECK_NAMES)
             known = f"the checks are {', '.join(CHECK_NAMES)} and all"
-            raise pytest.UsageError(f"--wickra-check: unknown check {name!r}{hint}; {known}")
+            raise WickraError(f"unknown check {name!r}{hint}; {known}")
     return [name for name in CHECK_NAMES if name in names or "all" in names]
 
 

@@ -6,11 +6,12 @@ from typing import Any, NamedTuple
 
 import pytest
 
+from pytest_wickra.plugin.modules import KNOWN_TESTS
 from pytest_wickra.plugin.options import is_strict, output_path
 from pytest_wickra.plugin.survey import unopened_suites
 
 # Attributes of reports, and keys of xdist's `workeroutput`: what crosses from a worker.
-FINDING = "wickra_finding"
+FINDINGS = "wickra_findings"
 SPOILED = "wickra_spoiled"
 BROKEN_SUITE = "wickra_broken_suite"
 HANDOVER = "wickra_handover"
@@ -37,6 +38,8 @@ class Recorder:
         # What a failed teardown said, by the key of a record or by a whole suite.
         self.spoiled: dict[str, str] = {}
         self.failed_nodeids: set[str] = set()
+        self.xfailed_nodeids: set[str] = set()
+        self.passed_nodeids: set[str] = set()
         self.handovers: list[bytes] = []
         self.broken_suites: dict[str, str] = {}
         self._finished = 0
@@ -59,14 +62,17 @@ class Recorder:
     def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
         # Taken off the report, which pytest keeps until the end.
         self.spoiled |= vars(report).pop(SPOILED, {})
-        if keyed_finding := vars(report).pop(FINDING, None):
-            key, finding = keyed_finding
+        for key, finding in vars(report).pop(FINDINGS, {}).items():
             self.records[key] = Record(report.nodeid, report.location, finding)
-        elif report.when not in ("setup", "call", "teardown") and _NODE_ID.match(report.nodeid):
+        if report.when not in ("setup", "call", "teardown") and _NODE_ID.match(report.nodeid):
             # xdist's stand-in for a worker that died.
             self.records[report.nodeid] = Record(report.nodeid, report.location, None)
         if report.failed:
             self.failed_nodeids.add(report.nodeid)
+        elif hasattr(report, "wasxfail"):
+            self.xfailed_nodeids.add(report.nodeid)
+        elif report.passed and type(report) is pytest.TestReport and report.when == "call":
+            self.passed_nodeids.add(report.nodeid)
 
     def pytest_runtest_logfinish(self) -> None:
         self._finished += 1
@@ -80,19 +86,21 @@ class Recorder:
         output = getattr(node, "workeroutput", {})
         self.handovers += [output[HANDOVER]] if HANDOVER in output else []
         if COLLECTED_BY_WORKER in output:
-            self._config.stash[COLLECTED].update(output[COLLECTED_BY_WORKER])
+            suites, known_tests = output[COLLECTED_BY_WORKER]
+            self._config.stash[COLLECTED].update(suites)
+            self._config.stash[KNOWN_TESTS].update(known_tests)
             self._has_collected = True
 
     def pytest_sessionfinish(self, session: pytest.Session) -> None:
         config = self._config
         if config.option.collectonly:
             return
-        unopened: list[Path] = []
+        labels, unopened = {*config.stash[COLLECTED], *config.stash[KNOWN_TESTS]}, list[Path]()
         if self._has_collected and not self.was_cut_short(session):
-            collected = {config.rootpath / label for label in config.stash[COLLECTED]}
+            collected = {config.rootpath / label for label in labels}
             unopened = unopened_suites(config, collected, is_strict(config))
         wants_files = any(output_path(config, name) for name in ("wickra_html", "wickra_json"))
-        if config.stash[COLLECTED] or self.records or unopened or wants_files:
+        if labels or self.records or unopened or wants_files:
             from pytest_wickra.plugin.closing import close_run
 
             self._summary = close_run(session, self, unopened)

@@ -6,6 +6,7 @@ import shlex
 import pytest
 
 from pytest_wickra.files import relative_path
+from pytest_wickra.plugin.modules import name_in_module
 
 
 def named_paths(config: pytest.Config) -> list[str]:
@@ -35,7 +36,8 @@ def environment_options() -> list[str]:
 
 def bless_only_what_is_named(config: pytest.Config) -> None:
     """pytest adds the paths of `addopts` to those of the command line, and would bless them too."""
-    if config.option.wickra_bless and (named := named_paths(config)):
+    is_writing = config.option.wickra_bless or config.option.wickra_relock
+    if is_writing and (named := named_paths(config)):
         config.args = named
 
 
@@ -46,7 +48,7 @@ def keep_chosen_cases(config: pytest.Config, items: list[pytest.Item]) -> None:
     here = config.invocation_params.dir
 
     def is_chosen(item: pytest.Item) -> bool:
-        node_id = f"{relative_path(item.path, here)}::{item.name}"
+        node_id = f"{relative_path(item.path, here)}::{name_in_module(item)}"
         return any(node_id == each or node_id.startswith(f"{each}[") for each in chosen)
 
     chosen = [each.removeprefix("./") for each in config.option.wickra_case]

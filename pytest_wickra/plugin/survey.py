@@ -16,9 +16,9 @@ from pytest_wickra.suite.recognise import (
     FROZEN_ENDING,
     LOCK_ENDING,
     is_frozen_suite,
-    is_our_folder,
     is_our_lock,
     is_ours,
+    owner_of_folder,
 )
 
 # Every pytest run pays for the search, so only a strict one goes on to the end.
@@ -35,8 +35,8 @@ def unopened_suites(config: pytest.Config, collected: set[Path], strict: bool) -
     found, opened = set(), 0
     for file in _json_files(folders, is_ignored, None if strict else _MOST_ENTRIES):
         if file.suffix == FROZEN_ENDING:
-            if is_our_folder(file) and not os.path.exists(file.with_suffix(".toml")):
-                found.add(file.with_suffix(".json"))
+            if (owner := owner_of_folder(file)) and not os.path.exists(file.with_suffix(".toml")):
+                found.add(owner)
         elif file.name.endswith(LOCK_ENDING):
             stem = str(file).removesuffix(LOCK_ENDING)
             if is_our_lock(file) and not os.path.exists(f"{stem}.toml"):

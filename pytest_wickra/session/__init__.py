@@ -1,5 +1,6 @@
 """The one way from a case to a verdict. The plugin, the command line and the API all take it."""
 
+import dataclasses
 from collections.abc import Sequence
 from itertools import product
 from pathlib import Path
@@ -9,8 +10,9 @@ from typing import TYPE_CHECKING
 from msgspec import Struct
 from msgspec.structs import replace
 
+from pytest_wickra.code import Code, CodeReader
 from pytest_wickra.datasets import DatasetCache
-from pytest_wickra.engines import Audit, EnginePool
+from pytest_wickra.engines import Audit, Engine, EnginePool
 from pytest_wickra.errors import (
     EngineError,
     MissingDatasetError,
@@ -23,6 +25,7 @@ from pytest_wickra.files import relative_path, shown_path
 from pytest_wickra.finding import Finding, Verdict
 from pytest_wickra.inputs import Inputs
 from pytest_wickra.session.case_data import DataRoot
+from pytest_wickra.session.code_history import CodeHistory
 from pytest_wickra.session.commands import command_for
 from pytest_wickra.session.job import Job, OpenSuite
 from pytest_wickra.session.losses import Losses
@@ -32,7 +35,7 @@ from pytest_wickra.session.verdict import distrust, refuse_after_failed_checks, 
 from pytest_wickra.settings import Settings
 from pytest_wickra.store import Orphans, Store
 from pytest_wickra.suite.data_root import find_data_root
-from pytest_wickra.suite.model import Suite
+from pytest_wickra.suite.model import Case, Suite
 
 if TYPE_CHECKING:
     from pytest_wickra.checks.fresh_process import FreshProcess
@@ -46,6 +49,8 @@ class Handover(Struct, frozen=True):
     audits: list[Audit]
     # By the label of each suite that it opened.
     orphans: dict[str, Orphans]
+    # By digest, the records of code that its findings refer to.
+    code: dict[str, Code]
 
 
 class Session:
@@ -60,21 +65,34 @@ class Session:
         self._engines = EnginePool(options.isolates_imports)
         self._fresh_process: FreshProcess | None = None
         self._orphans: dict[str, Orphans] = {}
+        self._test_modules: dict[Path, OpenSuite] = {}
+        reader = CodeReader(settings.project, options.test_files)
+        self._code = CodeHistory(reader, options.memory_file, settings.variant)
 
     def jobs(self, suite: Suite) -> list[Job]:
         """A job per case, engine and check, in the suite's order. Raises WickraError."""
         specs = self.settings.engines_for(suite.engine)
-        if self.options.bless and len(specs) > 1:
-            raise EngineError("bless takes one engine; choose it with --wickra-engine")
+        if (self.options.bless or self.options.relock) and len(specs) > 1:
+            verb = "bless" if self.options.bless else "relock"
+            raise EngineError(f"{verb} takes one engine; choose it with --wickra-engine")
         engines = list(map(self._engines.get, specs))
-        label, store = relative_path(suite.path, self._root), Store(suite, self.settings.variant)
-        self._orphans[label] = store.orphans() if suite.can_be_blessed else {}
-        folder = find_data_root(suite.path, self.settings.data_root)
-        source = OpenSuite(suite, label, store, DataRoot(folder, suite, self._datasets), engines)
-        chosen = self.options.checks
-        fuzz = ["fuzz"] if chosen.fuzz_examples or chosen.variation else []
-        combinations = product(suite.cases, engines, [None, *chosen.names, *fuzz])
+        source = self._open(suite, find_data_root(suite.path, self.settings.data_root), engines)
+        self._orphans[source.label] = source.store.orphans() if suite.can_be_blessed else {}
+        combinations = product(suite.cases, engines, [None, *self._check_names()])
         return [Job(source, case, engine, check) for case, engine, check in combinations]
+
+    def job_of_test(self, path: Path, line: int, case: Case, engine: Engine) -> Job:
+        """For a call of the fixture. It is ready to run once it has been given its `call`."""
+        if path not in self._test_modules:
+            self._test_modules[path] = self._open(Suite.of_tests(path), path.parent, [])
+        module = self._test_modules[path]
+        suite = dataclasses.replace(module.suite, lines={case.id: line})
+        return Job(dataclasses.replace(module, suite=suite, engines=[engine]), case, engine)
+
+    def with_checks(self, job: Job, names: Sequence[str]) -> list[Job]:
+        """The job, and one for each of these checks and of the session's own."""
+        every = dict.fromkeys([*names, *self._check_names()])
+        return [job, *(replace(job, check=name) for name in every)]
 
     def jobs_by_id(self, suite: Suite) -> list[Job]:
         """For a run of this suite alone, where "0/0 passed" must not be green."""
@@ -89,10 +107,12 @@ class Session:
         if case.xfail and job.check:
             return job.skipped(f"the case is expected to fail: {case.xfail}")
         try:
-            data = job.source.data_root.load(case)
+            data = job.call.data if job.call else job.source.data_root.load(case)
+            if job.check and not job.engine.can_run(data.inputs):
+                return self._skipped_check(job, "`verify` is only handed a result; use `run`")
             if job.check:
                 return self._check(job, data.inputs)
-            finding = reproduce(job, data, self.options, self.settings.strict)
+            finding = reproduce(job, data, self.settings, self.options)
         except WickraError as error:
             if case.optional_data and isinstance(error, MissingDatasetError):
                 return job.skipped(str(error))
@@ -111,31 +131,52 @@ class Session:
         """A session in a worker ends with this."""
         if self._fresh_process:
             self._fresh_process.close()
-        return Handover(self._engines.close(), self._orphans)
+        return Handover(self._engines.close(), self._orphans, self._code.records)
 
     def close(
         self,
         findings: Sequence[Finding],
         handovers: Sequence[Handover] = (),
         unopened: Sequence[Path] = (),
+        test_modules: Sequence[Suite] = (),
     ) -> Verdict:
         """Audit the engines, store what was blessed, and name lost protection.
 
-        `unopened` are suites that should have run. The findings keep their places, but can turn
-        red, and a strict session adds one for each loss.
+        `unopened` are suites that should have run, and `test_modules` those of the fixture whose
+        tests are all known. The findings keep their places, but can turn red, and a strict session
+        adds one for each loss.
         """
         verdict, handovers = Verdict(list(findings)), [*handovers, self.stop()]
         distrust(verdict, [audit for handover in handovers for audit in handover.audits])
         refuse_after_failed_checks(verdict)
-        store_proposals(verdict, self._root, self.settings)
+        code = {key: each for handover in handovers for key, each in handover.code.items()}
+        store_proposals(verdict, self._root, self.settings, code)
+        self._code.remember(verdict.findings, code)
         losses = Losses(verdict, self._root, self.settings.strict, self.options.prune)
         losses.name_lock_gaps()
         orphans = {label: ids for each in handovers for label, ids in each.orphans.items()}
         for label in sorted(orphans):
             losses.name_orphans(label, orphans[label])
+        for module in test_modules:
+            losses.name_orphans_of_tests(module)
         for path in unopened:
             losses.name_unopened(path)
         return verdict
+
+    def _open(self, suite: Suite, data_root: Path, engines: list[Engine]) -> OpenSuite:
+        label, store = relative_path(suite.path, self._root), Store(suite, self.settings.variant)
+        datasets = DataRoot(data_root, suite, self._datasets)
+        return OpenSuite(suite, label, store, datasets, self._code, engines)
+
+    def _check_names(self) -> list[str]:
+        chosen = self.options.checks
+        return [*chosen.names, *(["fuzz"] if chosen.fuzz_examples or chosen.variation else [])]
+
+    def _skipped_check(self, job: Job, reason: str) -> Finding:
+        if not self.settings.strict:
+            return job.skipped(reason)
+        problem = f"skipped, which a strict run does not allow: {reason}"
+        return replace(job.finding(), status="failed", problems=[problem])
 
     def _check(self, job: Job, inputs: Inputs) -> Finding:
         # Imported here, since most runs have no checks.
@@ -153,9 +194,8 @@ class Session:
             flags.append(f"--wickra-variation={variation}")
         else:
             result, flags = run_check(str(job.check), backtest), [f"--wickra-check={job.check}"]
-        if result.status == "skipped" and self.settings.strict:
-            problem = f"skipped, which a strict run does not allow: {result.message}"
-            return replace(job.finding(), status="failed", problems=[problem])
+        if result.status == "skipped":
+            return self._skipped_check(job, result.message)
         finding = replace(job.finding(), status=result.status, problems=result.message.splitlines())
         return self._with_command(finding, job, flags) if finding.is_red else finding
 

@@ -41,14 +41,14 @@ class DataRoot:
     def __init__(self, folder: Path, suite: Suite, datasets: DatasetCache) -> None:
         self.pins = Pins(folder)
         self._suite, self._datasets = suite, datasets
-        self._path = cache(lambda ref: dataset_path(folder, ref))
+        self.path = cache(lambda ref: dataset_path(folder, ref))
         self._matching = cache(lambda pattern: refs_by_stem(folder, pattern))
 
     def load(self, case: Case) -> CaseData:
         """Raises DatasetError."""
         refs, files = self._table_refs(case), {}
         # Every file is looked for before any is read, so that a missing one is told as such.
-        paths = {name: self._path(ref) for name, ref in refs.items()}
+        paths = {name: self.path(ref) for name, ref in refs.items()}
         candle_file = self.read_candles(case.dataset_ref) if case.dataset_ref else None
         for name, path in paths.items():
             files[name] = self._datasets.load_table(path, self._suite.read_options(refs[name]))
@@ -82,7 +82,7 @@ class DataRoot:
         """The options override the suite's."""
         chosen = self._suite.read_options(ref)
         return self._datasets.load(
-            self._path(ref), replace(chosen, **options) if options else chosen
+            self.path(ref), replace(chosen, **options) if options else chosen
         )
 
     def broken_pins(self, data: CaseData) -> list[str]:
@@ -90,7 +90,7 @@ class DataRoot:
         broken = (
             ref
             for ref, file, pin in pinned
-            if pin and not matches_pin(self._path(ref), file.file_digest, pin)
+            if pin and not matches_pin(self.path(ref), file.file_digest, pin)
         )
         return list(dict.fromkeys(broken))
 

@@ -16,6 +16,7 @@ def command_for(job: Job, flags: list[str], settings: Settings, options: Options
         return None
     path = relative_path(job.source.suite.path, settings.cwd)
     name = f"{job.case.id}[{job.check}]" if job.check else job.case.id
+    name = job.call.test if job.call else name
     # pytest refuses a path with `[` or `::`, so it gets the nearest folder that has neither.
     usable = "/".join(takewhile(lambda part: "[" not in part and "::" not in part, path.split("/")))
     selection = [f"{path}::{name}"]
@@ -23,7 +24,7 @@ def command_for(job: Job, flags: list[str], settings: Settings, options: Options
         selection = [usable or ".", f"--wickra-case={path}::{name}"]
     if selection[0].startswith(("-", "@")):  # Or it would pass for a flag, or a file of flags.
         selection[0] = f"./{selection[0]}"
-    if settings.from_flags or job.has_other_engines:
+    if not job.call and (settings.from_flags or job.has_other_engines):
         flags = [*flags, f"--wickra-engine={job.engine.spec.as_flag}"]
     return shell_command(["pytest", *selection, *flags, *options.pytest_flags])
 

@@ -1,13 +1,16 @@
 """A case on an engine, with the files around its suite."""
 
 from dataclasses import dataclass
+from pathlib import Path
 
 from msgspec import Struct
 from msgspec.structs import replace
 
 from pytest_wickra.engines import Engine
 from pytest_wickra.finding import Finding
-from pytest_wickra.session.case_data import DataRoot
+from pytest_wickra.report import Report
+from pytest_wickra.session.case_data import CaseData, DataRoot
+from pytest_wickra.session.code_history import CodeHistory
 from pytest_wickra.store import Store
 from pytest_wickra.suite.model import Case, Suite
 
@@ -19,8 +22,21 @@ class OpenSuite:
     label: str
     store: Store
     data_root: DataRoot
+    code: CodeHistory
     # All the engines that its cases run on.
     engines: list[Engine]
+
+
+class Call(Struct, frozen=True):
+    """A test's call of the fixture, which brings its own data and its first report."""
+
+    test: str
+    data: CaseData
+    report: Report
+    # The project's files that were read to make the report.
+    opened: list[Path]
+    # Whether the test has pytest's mark of that name.
+    is_xfail: bool
 
 
 class Job(Struct, frozen=True):
@@ -29,6 +45,12 @@ class Job(Struct, frozen=True):
     engine: Engine
     # The name of a check, or "fuzz"; None to reproduce the case.
     check: str | None = None
+    call: Call | None = None
+
+    @property
+    def may_write(self) -> bool:
+        """A case that is expected to fail is never blessed."""
+        return not (self.case.xfail or (self.call and self.call.is_xfail))
 
     @property
     def line(self) -> int:

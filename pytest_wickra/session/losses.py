@@ -12,6 +12,7 @@ from pytest_wickra.finding import Finding, Verdict
 from pytest_wickra.session.verdict import add_files
 from pytest_wickra.store import Orphans, Store
 from pytest_wickra.suite.load import load_suite_or_empty
+from pytest_wickra.suite.model import Suite
 from pytest_wickra.suite.recognise import is_collected_unasked, lock_path
 
 _RESTORE_OR_PRUNE = "restore what was lost, or delete the entry with --wickra-prune"
@@ -50,9 +51,17 @@ class Losses:
                 )
             self.verdict.losses.append(f"{what} until --wickra-bless mends that")
 
-    def name_orphans(self, label: str, orphans: Orphans) -> None:
+    def name_orphans_of_tests(self, module: Suite) -> None:
+        label = relative_path(module.path, self.root)
+        try:
+            self.name_orphans(label, Store(module).orphans(), module)
+        except SuiteError as error:
+            self.verdict.errors.append(str(error))
+
+    def name_orphans(self, label: str, orphans: Orphans, module: Suite | None = None) -> None:
         if orphans and self.prune:
-            written = prune_orphans(joined_path(self.root, label))
+            path = joined_path(self.root, label)
+            written = prune_orphans(lambda: module or load_suite_or_empty(path))
             self.verdict.notes += [f"pruned {label}::{case_id}" for case_id in written.notes]
             add_files(self.verdict, written)
             return
@@ -67,7 +76,7 @@ class Losses:
         label = relative_path(path, self.root)
         if path.exists():
             advice = "add its folder to testpaths"
-            if not is_collected_unasked(path):
+            if path.suffix == ".json" and not is_collected_unasked(path):
                 advice = "restore its lock, without which pytest does not know it"
             loss = f"was not collected, so it protects nothing: {advice}, or --ignore it"
             self.verdict.losses.append(f"{label} {loss}")

@@ -13,6 +13,7 @@ class Options:
     bless_only: frozenset[str] | None = None
     # Whether it is the configuration that asks for the bless, and not whoever started the run.
     bless_is_configured: bool = False
+    relock: bool = False
     prune: bool = False
     checks: CheckOptions = field(default_factory=CheckOptions)
     with_charts: bool = False
@@ -20,5 +21,8 @@ class Options:
     isolates_imports: bool = True
     # Findings name their suite by its path from here; by default, from the current folder.
     root: Path | None = None
+    # Where to remember with which code each case last passed; and the patterns of test modules.
+    memory_file: Path | None = None
+    test_files: tuple[str, ...] = ("test_*.py", "*_test.py")
     # What a pytest command needs to run a case as this session does. None offers no command.
     pytest_flags: tuple[str, ...] | None = ()

@@ -1,22 +1,28 @@
 """The job that reproduces a case, or under bless proposes to refreeze it."""
 
 import json
+from pathlib import Path
 
 import msgspec
 from msgspec.structs import replace
 
 from pytest_wickra.bless.only import is_chosen
-from pytest_wickra.bless.propose import bless
+from pytest_wickra.bless.propose import bless, relock
 from pytest_wickra.bless.write import case_digest, expectation_digest
+from pytest_wickra.code import watch_opens
 from pytest_wickra.compare import Comparison, compare
 from pytest_wickra.errors import WickraError
 from pytest_wickra.expectation import Expectation, Proposal
 from pytest_wickra.explain.analyse import explain
+from pytest_wickra.explain.words import listed
+from pytest_wickra.files import relative_path
 from pytest_wickra.finding import Finding
+from pytest_wickra.inputs import Inputs
 from pytest_wickra.report import Report
 from pytest_wickra.session.case_data import CaseData, cut_candles
 from pytest_wickra.session.job import Job
 from pytest_wickra.session.options import Options
+from pytest_wickra.settings import Settings
 
 _GAPS = {
     "missing": "the suite has no lock, which a strict run requires",
@@ -30,37 +36,75 @@ _UNASKED = (
 _MOST_READINGS_NAMED = 10
 
 
-def reproduce(job: Job, data: CaseData, options: Options, strict: bool) -> Finding:
-    case, engine, inputs = job.case, job.engine, data.inputs
-    frozen, is_blessing = job.source.store.load(case), options.bless and not case.xfail
-    report = engine.run(inputs)
+def reproduce(job: Job, data: CaseData, settings: Settings, options: Options) -> Finding:
+    case, source, inputs = job.case, job.source, data.inputs
+    frozen, is_blessing = source.store.load(case), options.bless and job.may_write
+    report, opened = _first_run(job, inputs, settings.project if is_blessing else None)
+    engine = job.engine if job.engine.can_run(inputs) else None
     comparison = compare(frozen, report, case)
     # A long report is not kept while it is explained, unless bless has to look at it.
     to_bless = report if is_blessing else None
     del report
     warnings = [warning for _, file, _ in data.files() for warning in file.warnings]
+    warnings += _warnings(job, comparison, is_blessing) + _unnamed_files(
+        job, data, opened, settings
+    )
     subject = replace(
         job.finding(),
-        warnings=[*warnings, *_warnings(job, comparison, is_blessing)],
+        warnings=warnings,
         report=msgspec.Raw(comparison.canonical if options.keeps_reports else b"null"),
     )
-    mends_gaps = is_blessing and options.bless_only is None
-    problems = (
-        [_GAPS[frozen.gap]] if frozen.gap and strict and not (mends_gaps or case.xfail) else []
-    )
+    mends_gaps = options.relock or (is_blessing and options.bless_only is None)
+    is_gap_red = settings.strict and not (mends_gaps or case.xfail)
+    problems = [_GAPS[frozen.gap]] if frozen.gap and is_gap_red else []
     broken_pins = _broken_pins(job, data, frozen)
     finding = explain(
         subject, comparison, inputs, engine, problems, broken_pins, options.with_charts
     )
+    finding = source.code.noted(finding, frozen, source.store, job.engine, inputs)
+    if options.relock and finding.is_green and job.may_write:
+        finding = _with_code(relock(finding, comparison, inputs, engine), job, inputs)
+        return _for_store(finding, job, frozen, data, [])
     if to_bless is None or (options.bless_only and not is_chosen(finding, options.bless_only)):
         return _with_hint_to_keep_times(finding, job, data, frozen)
-    blessed = bless(finding, to_bless, comparison, inputs, engine)
+    blessed = _with_code(bless(finding, to_bless, comparison, inputs, engine), job, inputs)
     if blessed.is_red:
         return blessed
     if options.bless_is_configured and finding.status == "failed":
         blessed = replace(blessed, is_refrozen_unasked=True, problems=[*blessed.problems, _UNASKED])
     blessed = _back_to_plain(blessed, job, to_bless, frozen)
     return _for_store(blessed, job, frozen, data, broken_pins)
+
+
+def _first_run(job: Job, inputs: Inputs, watched: Path | None) -> tuple[Report, list[Path]]:
+    """The report, and the files that were read for it within the watched folder."""
+    if job.call:
+        return job.call.report, job.call.opened
+    if watched is None or not job.engine.runs_user_code:
+        return job.engine.run(inputs), []
+    with watch_opens(watched) as opened:
+        report = job.engine.run(inputs)
+    return report, opened
+
+
+def _unnamed_files(job: Job, data: CaseData, opened: list[Path], settings: Settings) -> list[str]:
+    """Without the case's id, so that a file which many cases read is named once."""
+    named = {job.source.data_root.path(ref).resolve() for ref, _, _ in data.files() if opened}
+    files = [
+        relative_path(path, settings.project) for path in opened if path.resolve() not in named
+    ]
+    if not files:
+        return []
+    cause = "which its case does not name, so that is neither locked nor checked"
+    return [f"the backtest read {listed(files)}, {cause}; give it as `data`"]
+
+
+def _with_code(finding: Finding, job: Job, inputs: Inputs) -> Finding:
+    if not (proposal := finding.proposal) or not proposal.provenance:
+        return finding
+    provenance = replace(proposal.provenance, test=job.call.test if job.call else "")
+    provenance = job.source.code.with_code(provenance, job.engine, inputs)
+    return replace(finding, proposal=replace(proposal, provenance=provenance))
 
 
 def _broken_pins(job: Job, data: CaseData, frozen: Expectation) -> list[str]:

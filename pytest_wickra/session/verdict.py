@@ -1,13 +1,14 @@
 """Known only when all jobs have run: whether the engines can be trusted, and what was stored."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from msgspec import Raw
 from msgspec.structs import replace
 
 from pytest_wickra.bless.write import write_proposals
+from pytest_wickra.code import Code
 from pytest_wickra.engines import Audit
 from pytest_wickra.files import joined_path, shown_path
 from pytest_wickra.finding import Verdict
@@ -46,7 +47,9 @@ def refuse_after_failed_checks(verdict: Verdict) -> None:
             verdict.findings[number] = finding.as_refused([f"its check `{check}` failed"])
 
 
-def store_proposals(verdict: Verdict, root: Path, settings: Settings) -> None:
+def store_proposals(
+    verdict: Verdict, root: Path, settings: Settings, code: Mapping[str, Code]
+) -> None:
     findings, numbers_by_suite = verdict.findings, defaultdict(list)
     for number, finding in enumerate(findings):
         if finding.proposal:
@@ -55,7 +58,7 @@ def store_proposals(verdict: Verdict, root: Path, settings: Settings) -> None:
         path = joined_path(root, suite)
         proposals = {findings[n].id: each for n in numbers if (each := findings[n].proposal)}
         data_root = find_data_root(path, settings.data_root)
-        written = write_proposals(path, data_root, settings.variant, proposals)
+        written = write_proposals(path, data_root, settings.variant, proposals, code)
         add_files(verdict, written)
         verdict.notes += written.notes
         for number in numbers:

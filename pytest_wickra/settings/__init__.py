@@ -25,6 +25,8 @@ _DECLARATION = re.compile(r"(\w[\w.-]*)\s*=\s*(.+)")
 @dataclass(frozen=True)
 class Settings:
     cwd: Path
+    # The folder of the configuration. The code below it is the project's own.
+    project: Path
     data_root: Path | None
     # The built-in engines and those of `wickra_engines`: all that a suite can pick from.
     named: Mapping[str, EngineSpec]
@@ -100,6 +102,7 @@ def make_settings(
     default = specs(_lines(ini.get("wickra_engine")) or ["wickra"], ini_folder)
     return Settings(
         cwd,
+        ini_folder,
         data_root,
         named,
         specs(engines, cwd),

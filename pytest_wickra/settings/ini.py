@@ -50,7 +50,7 @@ def _find_ini(start: Path) -> tuple[dict[str, Any], Path]:
                     return dict(section), folder
             except (OSError, ValueError, TypeError, AttributeError, iniconfig.ParseError) as error:
                 raise WickraError(f"{shown_path(path)}: cannot be read: {error}") from None
-    return {}, start
+    return {}, Path.cwd()
 
 
 def _pytest_section(path: Path) -> dict[str, Any] | None:

@@ -1,8 +1,10 @@
 """Where expectations are kept. Nothing above this package knows the files of a store."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from functools import cache
 from typing import TypeAlias
 
+from pytest_wickra.code import Code
 from pytest_wickra.errors import SuiteError
 from pytest_wickra.expectation import Expectation, Proposal
 from pytest_wickra.files import shown_path
@@ -18,9 +20,17 @@ Orphans: TypeAlias = dict[str, list[str]]
 class Store:
     """A suite's expectations: in the suite with its lock, or in the folder beside it."""
 
-    def __init__(self, suite: Suite, variant: str | None = None) -> None:
+    def __init__(
+        self, suite: Suite, variant: str | None = None, new_code: Mapping[str, Code] | None = None
+    ) -> None:
+        """`new_code` has, by digest, the records that proposals refer to."""
         self._suite, self._variant = suite, variant
-        self._inline, self._folder = InlineStore(suite), FolderStore(suite)
+        self.load_code = cache(self._load_code)
+
+        def find_code(digest: str) -> Code | None:
+            return (new_code or {}).get(digest) or self.load_code(digest)
+
+        self._inline, self._folder = InlineStore(suite, find_code), FolderStore(suite, find_code)
 
     def load(self, case: Case) -> Expectation:
         """The variant's, if it has one. Raises SuiteError."""
@@ -54,6 +64,7 @@ class Store:
     def prune(self, written: Written) -> None:
         self._inline.forget(self._inline.orphans(), written)
         self._folder.prune(written)
+        self._folder.tidy(written)
 
     def save(self, proposals: Sequence[tuple[Case, Proposal]], written: Written) -> None:
         """A case that cannot be written is refused, and the others are still stored."""
@@ -69,6 +80,11 @@ class Store:
                     expectation = proposal.applied_to(self.load(case))
                     self._folder.save(case.id, None, expectation, written)
         self._inline.save(inline, written)
+        with written.attempt([]):
+            self._folder.tidy(written)
+
+    def _load_code(self, digest: str) -> Code | None:
+        return self._inline.load_code(digest) or self._folder.code.load(digest)
 
     def _save_variant(self, case: Case, expectation: Expectation, written: Written) -> None:
         plain, provenance = self.load_plain(case), expectation.provenance

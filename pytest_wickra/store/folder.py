@@ -12,6 +12,7 @@ from pytest_wickra.errors import SuiteError
 from pytest_wickra.expectation import Expectation
 from pytest_wickra.files import discard_leftovers, shown_path
 from pytest_wickra.provenance import Provenance
+from pytest_wickra.store.code_files import CodeFiles, FindCode
 from pytest_wickra.store.frozen_file import (
     ENDING,
     VARIANT_MARK,
@@ -29,9 +30,10 @@ from pytest_wickra.suite.recognise import frozen_folder
 
 
 class FolderStore:
-    def __init__(self, suite: Suite) -> None:
+    def __init__(self, suite: Suite, find_code: FindCode) -> None:
         self.path = frozen_folder(suite.path)
-        self._suite = suite
+        self.code = CodeFiles(self.path / "code")
+        self._suite, self._find_code = suite, find_code
         self._is_ready_to_write = False
 
     def load(self, case_id: str, variant: str | None = None) -> Expectation | None:
@@ -69,6 +71,8 @@ class FolderStore:
             self.path.mkdir(exist_ok=True)
             discard_leftovers(self.path)
             self._is_ready_to_write = True
+        if expectation.provenance and (code := self._find_code(expectation.provenance.code)):
+            self.code.save(code, written)
         stem, suffix = file_stem(case_id), file_suffix(variant)
         path = self.path / (stem + suffix)
         document = Document.read(path) if path.exists() else Document(path, b"")
@@ -91,6 +95,13 @@ class FolderStore:
         for suffix in files:
             self._delete(former, suffix, written)
 
+    def tidy(self, written: Written) -> None:
+        """After a change to its files, and after the last."""
+        if any(path.parent == self.path for path in (*written.files, *written.deleted)):
+            self.code.delete_unused(written)
+            with suppress(OSError):  # It goes only if it is empty.
+                self.path.rmdir()
+
     def _read(self, name: str) -> FrozenFile:
         return parse_frozen(Document.read(self.path / name))
 
@@ -98,9 +109,11 @@ class FolderStore:
         if suffix in self._suffixes[stem]:
             written.delete(self.path / (stem + suffix))
             self._suffixes[stem].remove(suffix)
-            with suppress(OSError):  # It goes only if it is empty.
-                self.path.rmdir()
-                self._is_ready_to_write = False
+
+    def _may_be_orphan(self, file: FrozenFile) -> bool:
+        """`test_x.py` and `test_x.json` would share this folder."""
+        test = file.provenance.test if file.provenance else ""
+        return bool(test) == self._suite.is_test_module and test not in self._suite.unfinished_tests
 
     def _orphaned(self) -> dict[str, dict[str, FrozenFile]]:
         adopted = set(self._former_stems.values())
@@ -123,12 +136,15 @@ class FolderStore:
         for stem in sorted(self._suffixes.keys() - claimed):
             for suffix in sorted(self._suffixes[stem]):
                 with suppress(SuiteError):
-                    unclaimed[stem][suffix] = self._read(stem + suffix)
+                    if self._may_be_orphan(file := self._read(stem + suffix)):
+                        unclaimed[stem][suffix] = file
         return {stem: files for stem, files in unclaimed.items() if files}
 
     @cached_property
     def _former_stems(self) -> dict[str, str]:
         """A case with no file was renamed if an unclaimed one was frozen from what it names."""
+        if self._suite.is_test_module:
+            return {}  # Nothing that a test states tells it from another.
         candidates = defaultdict(list)
         for stem, files in self._unclaimed.items():
             if recorded := (files.get(ENDING) or next(iter(files.values()))).provenance:

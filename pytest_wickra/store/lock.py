@@ -4,9 +4,11 @@ from collections.abc import Container, Mapping
 
 import msgspec
 
+from pytest_wickra.code.record import Modules
 from pytest_wickra.expectation import Expectation
 from pytest_wickra.outline import CandleOutline, TableOutline
 from pytest_wickra.provenance import EngineVersion, LockedTable, Provenance
+from pytest_wickra.store.code_files import FindCode
 from pytest_wickra.store.versioned import decode_versioned
 from pytest_wickra.suite.document import Document
 from pytest_wickra.window import Window
@@ -28,12 +30,17 @@ class Entry(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
     data: dict[str, tuple[str, str]] = {}
     window: Window | None = None
     ignore: tuple[str, ...] = ()
+    # A key of the lock's `code`.
+    code: str = ""
+    test_code: Modules = {}
 
 
 class Lock(msgspec.Struct, frozen=True):
     cases: dict[str, Entry]
     candles: dict[str, CandleOutline]
     tables: dict[str, TableOutline] = {}
+    # Parsed only for a red case.
+    code: dict[str, msgspec.Raw] = {}
 
     def provenance(self, entry: Entry) -> Provenance:
         return Provenance(
@@ -44,6 +51,8 @@ class Lock(msgspec.Struct, frozen=True):
             exact=entry.exact,
             ignore=entry.ignore,
             zone_rules=entry.tzdata,
+            code=entry.code,
+            test_code=entry.test_code,
             dataset_ref=entry.dataset_ref,
             candles_digest=entry.candles,
             candles=self.candles.get(entry.candles),
@@ -53,16 +62,20 @@ class Lock(msgspec.Struct, frozen=True):
             },
         )
 
-    def updated(self, expectations: Mapping[str, Expectation], dropped: Container[str]) -> "Lock":
+    def updated(
+        self, expectations: Mapping[str, Expectation], dropped: Container[str], find_code: FindCode
+    ) -> "Lock":
         cases = {case_id: entry for case_id, entry in self.cases.items() if case_id not in dropped}
-        candles, tables = dict(self.candles), dict(self.tables)
+        candles, tables, code = dict(self.candles), dict(self.tables), dict(self.code)
         for case_id, expectation in expectations.items():
             if (source := expectation.provenance) and source.engine:
                 cases[case_id] = _entry(expectation.hash, source.engine, source)
                 candles |= {source.candles_digest: source.candles} if source.candles else {}
                 for table in source.tables.values():
                     tables.setdefault(table.digest, table.outline)
-        return Lock(cases, candles, tables)
+                if source.code not in code and (record := find_code(source.code)):
+                    code[source.code] = msgspec.Raw(msgspec.json.encode(record, order="sorted"))
+        return Lock(cases, candles, tables, code)
 
 
 def _entry(expected_hash: str, engine: EngineVersion, source: Provenance) -> Entry:
@@ -79,6 +92,8 @@ def _entry(expected_hash: str, engine: EngineVersion, source: Provenance) -> Ent
         data={name: (table.ref, table.digest) for name, table in source.tables.items()},
         window=source.window,
         ignore=source.ignore,
+        code=source.code,
+        test_code=source.test_code,
     )
 
 
@@ -104,6 +119,16 @@ def render_lock(lock: Lock) -> bytes:
     entries = lock.cases.values()
     candles = {each.candles: lock.candles[each.candles] for each in entries if each.candles}
     tables = {digest: lock.tables[digest] for each in entries for _, digest in each.data.values()}
-    layout = b'{\n  "version": %d,\n  "cases": %b,\n  "candles": %b%b\n}\n'
-    more = b',\n  "tables": %b' % section(tables) if tables else b""
-    return layout % (LOCK_VERSION, section(lock.cases), section(candles), more)
+    code = {each.code: lock.code[each.code] for each in entries if each.code in lock.code}
+    sections: dict[bytes, Mapping[str, object]] = {
+        b"cases": lock.cases,
+        b"candles": candles,
+        b"tables": tables,
+        b"code": code,
+    }
+    lines = [
+        b',\n  "%b": %b' % (name, section(members))
+        for name, members in sections.items()
+        if members or name in (b"cases", b"candles")
+    ]
+    return b'{\n  "version": %d%b\n}\n' % (LOCK_VERSION, b"".join(lines))

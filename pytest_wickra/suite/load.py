@@ -17,7 +17,7 @@ from pytest_wickra.files import shown_path
 from pytest_wickra.suite.data_root import fits_pattern, normal_ref
 from pytest_wickra.suite.document import Document, Member
 from pytest_wickra.suite.matrix import expand
-from pytest_wickra.suite.model import Bounds, Case, Storage, Suite, Tolerance
+from pytest_wickra.suite.model import Case, Storage, Suite, Tolerance
 from pytest_wickra.validation import unknown_key, validate
 
 _SUITE_KEYS = ("name", "cases", "engine", "datasets")
@@ -132,16 +132,9 @@ def _expanded(document: Document, case: Case, members: dict[str, Member]) -> lis
 
 
 def _tolerance(document: Document, members: dict[str, Member]) -> Tolerance:
-    given = _value(document, members, "tolerance", dict[str, Any])
-    by_path = {key: bounds for key, bounds in given.items() if isinstance(bounds, dict)}
-    overall = {key: bound for key, bound in given.items() if key not in by_path}
+    given = document.value(members["tolerance"])
     try:
-        if not given or not all(by_path.values()):
-            raise ValueError('"tolerance" needs "rel", "abs" or both')
-        bounds = validate(overall, Bounds, '"tolerance"')
-        return Tolerance(
-            bounds.rel, bounds.abs, validate(by_path, dict[str, Bounds], '"tolerance"')
-        )
+        return Tolerance.parse(given)
     except ValueError as error:
         raise document.error(members["tolerance"].key_start, str(error)) from None
 

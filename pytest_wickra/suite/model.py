@@ -1,6 +1,6 @@
 """Suites and cases as frozen data. The types are also what a suite file is checked against."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Annotated, Any, Literal
@@ -12,6 +12,7 @@ from pytest_wickra.expectation import Expectation
 from pytest_wickra.inputs import DEFAULT_CAPITAL
 from pytest_wickra.suite.data_root import fits_pattern, normal_ref
 from pytest_wickra.suite.document import Document
+from pytest_wickra.validation import validate
 from pytest_wickra.window import Window
 
 # pytest could not select an id with `::` in it.
@@ -42,6 +43,17 @@ class Bounds(Struct, frozen=True, forbid_unknown_fields=True):
 class Tolerance(Bounds, frozen=True):
     # In a suite, these paths stand beside "rel" and "abs".
     by_path: dict[str, Bounds] = {}
+
+    @classmethod
+    def parse(cls, given: object) -> "Tolerance":
+        """From the form that people write. Raises ValueError."""
+        members = validate(given, dict[str, Any], '"tolerance"')
+        by_path = {key: bounds for key, bounds in members.items() if isinstance(bounds, dict)}
+        overall = {key: bound for key, bound in members.items() if key not in by_path}
+        if not members or not all(by_path.values()):
+            raise ValueError('"tolerance" needs "rel", "abs" or both')
+        bounds = validate(overall, Bounds, '"tolerance"')
+        return cls(bounds.rel, bounds.abs, validate(by_path, dict[str, Bounds], '"tolerance"'))
 
 
 class Limit(Struct, frozen=True, forbid_unknown_fields=True):
@@ -108,6 +120,21 @@ class Suite:
     engine: str | None = None
     storage: Storage = "inline"
     datasets: Mapping[str, ReadOptions] = field(default_factory=dict)
+    # Of a test module: the tests that have not run to their end, and so may have further cases.
+    unfinished_tests: frozenset[str] = frozenset()
+
+    @classmethod
+    def of_tests(
+        cls, path: Path, case_ids: Iterable[str] = (), unfinished_tests: Iterable[str] = ()
+    ) -> "Suite":
+        """A module whose tests use the fixture. Its cases are known only by running them."""
+        cases = tuple(Case(id=case_id, strategy={}) for case_id in case_ids)
+        unfinished = frozenset(unfinished_tests)
+        return cls(Document(path, b""), cases, {}, {}, storage="files", unfinished_tests=unfinished)
+
+    @property
+    def is_test_module(self) -> bool:
+        return self.path.suffix == ".py"
 
     @property
     def path(self) -> Path:
@@ -116,7 +143,7 @@ class Suite:
     @property
     def can_be_blessed(self) -> bool:
         """pytest reads neither TOML nor a file with a single case."""
-        return self.path.suffix == ".json" and not self.is_one_case
+        return self.path.suffix in (".json", ".py") and not self.is_one_case
 
     def is_inline(self, case_id: str) -> bool:
         """Whether the case's plain expectation belongs in the suite, rather than in a file."""

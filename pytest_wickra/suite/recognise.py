@@ -33,12 +33,17 @@ def _beside(suite_path: Path, ending: str) -> Path:
 
 
 def is_our_folder(path: Path) -> bool:
-    return any(map(is_expectation, path.glob("*.json")))
+    return owner_of_folder(path) is not None
 
 
-def is_expectation(path: Path) -> bool:
-    """Of a file in a folder such as `suite.frozen/`."""
-    return _starts_with_keys(path, b"version", b"id", b"metrics")
+def owner_of_folder(path: Path) -> Path | None:
+    """The suite or the test module whose expectations it holds, which may be gone."""
+    if path.suffix == FROZEN_ENDING and os.path.isdir(path):
+        for file in path.glob("*.json"):
+            if _starts_with_keys(file, b"version", b"id", b"metrics"):
+                is_of_test = _starts_with_keys(file, rb'provenance"\s*:\s*\{\s*"test')
+                return path.with_suffix(".py" if is_of_test else ".json")
+    return None
 
 
 def is_our_lock(path: Path) -> bool:
@@ -55,7 +60,7 @@ def is_collected_unasked(path: Path) -> bool:
     """Whether pytest takes this JSON file for a suite without being given its name."""
     if path.name == "suite.json":
         return is_ours(path)
-    if is_our_folder(frozen_folder(path)):
+    if _has_frozen_cases(path):
         return True
     lock = lock_path(path)
     # Either file may be damaged, and must not hide the other.
@@ -64,10 +69,16 @@ def is_collected_unasked(path: Path) -> bool:
 
 def is_ours(path: Path) -> bool:
     try:
-        has_store = lock_path(path).exists() or is_our_folder(frozen_folder(path))
+        has_store = lock_path(path).exists() or _has_frozen_cases(path)
         return has_store or any(_has_our_marks(path, size) for size in _BYTES_SEARCHED)
     except OSError:
         return True  # Loading it says why it cannot be read; skipping it might hide cases.
+
+
+def _has_frozen_cases(suite_path: Path) -> bool:
+    """`test_x.json` may be mere data beside `test_x.py` and its folder."""
+    owner = owner_of_folder(frozen_folder(suite_path))
+    return owner is not None and owner.suffix == ".json"
 
 
 def _starts_with_keys(path: Path, *keys: bytes) -> bool:

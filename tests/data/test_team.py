@@ -41,8 +41,11 @@ def test_two_branches_bless_different_cases_and_merge(panel, git):
     for case_id in "ab":
         git("checkout", "-b", case_id, "main")
         panel.edit(lambda case: case["strategy"].update(fee=2), case_id)
+        # Both record the same new code, which their cases share.
+        panel.write("portfolio.py", git("show", "main:portfolio.py") + "UNUSED = 1\n")
         assert panel.bless().ret == 0
-        git("commit", "-am", "Raise a fee")
+        git("add", ".")
+        git("commit", "-m", "Raise a fee")
     git("merge", "--no-edit", "a")
     panel.bless("--wickra-strict").stdout.fnmatch_lines(["0 blessed, 3 unchanged"])
     assert changed(git) == []
@@ -67,7 +70,11 @@ def test_two_library_versions_are_both_green(panel, git):
     for version, source in versions.items():
         panel.write("portfolio.py", source)
         assert panel.bless(f"--wickra-variant=lib-{version}").ret == 0
-    assert changed(git) == ["portfolio.py", "a@lib-2.json", "b[all]@lib-2.json"]
+    assert changed(git)[:-1] == [
+        "portfolio.py",
+        "a@lib-2.json",
+        "b[all]@lib-2.json",
+    ]  # And its code.
     for version, source in versions.items():
         panel.write("portfolio.py", source)
         assert run_suite(panel.suite, variant=f"lib-{version}").passed == 3

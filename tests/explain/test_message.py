@@ -84,7 +84,7 @@ def test_fields_added_and_removed(project):
     lines.fnmatch_lines(
         [
             "one: fields added or removed, no value changed",
-            "Since the bless no input changed*",
+            "Since the bless nothing that is tracked changed*",
             "Fields: equity[[][*]].note added, metrics.calmar removed, "
             "trades[[][*]].note added, currency added",
         ]

@@ -82,7 +82,7 @@ COMMANDS = {
 }
 WITH_INI_TWIN = ["data-root", "engine", "engine-timeout", "check", "fuzz", "html", "json", "strict"]
 WITH_INI_TWIN += ["variant"]
-WITHOUT_TWIN = ["bless", "fuzz-seed", "variation", "prune", "case", "bless-only"]
+WITHOUT_TWIN = ["bless", "fuzz-seed", "variation", "prune", "case", "bless-only", "relock"]
 FLAGS = {f"--wickra-{name}" for name in [*WITH_INI_TWIN, *WITHOUT_TWIN]}
 INI_KEYS = {f"wickra_{name.replace('-', '_')}" for name in [*WITH_INI_TWIN, "engines"]}
 

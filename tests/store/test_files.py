@@ -47,7 +47,7 @@ def test_names_are_safe_and_apart_on_every_file_system(project):
     project.use_engine("return {'n': capital}")
     cases = [project.case(name, capital=n) for n, name in enumerate(ids, 1)]
     project.freeze(*cases, storage="files")
-    names = os.listdir("cases/suite.frozen")
+    names = set(os.listdir("cases/suite.frozen")) - {"code"}
     assert len({name.lower() for name in names}) == len(ids)
     for name in names:
         assert re.fullmatch(r"(?!(nul|com1)\.)\w[\w.~-]{0,99}", name, re.ASCII | re.IGNORECASE)

@@ -1,0 +1,38 @@
+"""Which tests the modules with a `.frozen` folder have, so that orphans can be told.
+
+Imports nothing heavy.
+"""
+
+import os
+from typing import TypeAlias
+
+import pytest
+
+from pytest_wickra.files import relative_path
+from pytest_wickra.suite.recognise import frozen_folder
+
+# By a module's path from the root folder: the node id of each test, or None if some are unknown.
+KnownTests: TypeAlias = dict[str, dict[str, str] | None]
+KNOWN_TESTS = pytest.StashKey[KnownTests]()
+
+
+def name_in_module(item: pytest.Item) -> str:
+    """`TestMomentum::test_returns[12]`."""
+    classes = [node.name for node in item.listchain() if isinstance(node, pytest.Class)]
+    return "::".join([*classes, item.name])
+
+
+def note_tests(collector: pytest.Collector, report: pytest.CollectReport) -> None:
+    config, path = collector.config, collector.path
+    if not isinstance(collector, pytest.Module | pytest.Class):
+        return
+    if not os.path.isdir(frozen_folder(path)):
+        return
+    label, known = relative_path(path, config.rootpath), config.stash[KNOWN_TESTS]
+    # With `--lf` or a node id, pytest does not look at all of a module.
+    is_partial = config.getoption("lf", False) or any("::" in str(arg) for arg in config.args)
+    if is_partial or not report.passed:
+        known[label] = None
+    elif (tests := known.setdefault(label, {})) is not None:
+        items = (node for node in report.result if isinstance(node, pytest.Item))
+        tests |= {name_in_module(item): item.nodeid for item in items}
