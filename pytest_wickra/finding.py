@@ -7,6 +7,7 @@ from typing import Any, Literal
 from msgspec import Raw, Struct
 from msgspec.structs import replace
 
+from pytest_wickra import code
 from pytest_wickra.code.record import Modules
 from pytest_wickra.expectation import Gap, Proposal
 
@@ -73,14 +74,7 @@ class TableState(Struct, frozen=True):
     changes: list[str]
 
 
-class CodeChange(Struct, frozen=True):
-    kind: Literal["python", "package", "code"]
-    # "Python", a package, or a file; and the function, class or constant within a file.
-    name: str
-    unit: str | None
-    # Versions or digests; None for what is absent.
-    old: str | None
-    new: str | None
+class CodeChange(code.Change, frozen=True):
     # Whether it came since the case last passed on this machine, if that is known.
     is_recent: bool | None
 
@@ -94,6 +88,8 @@ class CodeCauses(Struct, frozen=True):
     file_count: int = 0
     # None for a command, whose packages are not known.
     package_count: int | None = None
+    # The case refers to a record that is not there.
+    is_record_lost: bool = False
 
     @property
     def candidates(self) -> list[CodeChange]:
@@ -130,6 +126,10 @@ class Causes(Struct, frozen=True):
     # Of a test: how many parameters it states, and those of which only the type is recorded.
     param_count: int | None = None
     untracked_params: list[str] = []
+
+    @property
+    def is_of_test(self) -> bool:
+        return self.param_count is not None
 
     @property
     def changed_tables(self) -> list[TableState]:

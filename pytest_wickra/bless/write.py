@@ -43,12 +43,14 @@ def write_proposals(
     with written.attempt(proposals), exclusive_writing():
         # Read anew: the user, or another bless, may have changed the files during the run.
         suite = Suite.of_tests(path, proposals) if path.suffix == ".py" else load_suite(path)
-        store, cases = Store(suite, variant, code), {case.id: case for case in suite.cases}
+        store, cases = Store(suite, variant), {case.id: case for case in suite.cases}
         for case_id, proposal in proposals.items():
             with written.attempt([case_id]):
                 if conflict := _conflict(suite, store, cases.get(case_id), proposal):
                     written.refused[case_id] = conflict
-        store.save([(cases[key], each) for key, each in _accepted(proposals, written)], written)
+        store.save(
+            [(cases[key], each) for key, each in _accepted(proposals, written)], code, written
+        )
         accepted = dict(_accepted(proposals, written))
         with written.attempt(
             key for key, each in accepted.items() if each.pins and not each.report

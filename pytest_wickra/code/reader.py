@@ -3,6 +3,7 @@
 import os
 import posixpath
 import sys
+import time
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from fnmatch import fnmatchcase
@@ -26,6 +27,10 @@ if TYPE_CHECKING:
 _PYTHON = f"{sys.version_info.major}.{sys.version_info.minor}"
 
 
+class _SavedMeanwhile(Exception):
+    pass
+
+
 class _Entry(NamedTuple):
     origins: frozenset[Origin]
     fixtures: frozenset[Origin]
@@ -40,9 +45,16 @@ class CodeReader:
     `imports` are modules to count as imported: the one that an engine was taken from, or the
     library of the data that a function is given. `strings` count if they name a project module,
     for code that imports by a name in its parameters. `test_files` is pytest's `python_files`.
+    Code with a file that was saved after `started` is not tracked: it may not be what ran.
     """
 
-    def __init__(self, root: Path, test_files: Sequence[str] = ("test_*.py", "*_test.py")) -> None:
+    def __init__(
+        self,
+        root: Path,
+        test_files: Sequence[str] = ("test_*.py", "*_test.py"),
+        started: int | None = None,
+    ) -> None:
+        self._started = time.time_ns() if started is None else started
         self._project = Project(root)
         self._test_files = [*test_files, "conftest.py"]
         self._label = cache(self._project.label)
@@ -56,18 +68,20 @@ class CodeReader:
     def of_function(
         self, function: object, *, imports: Iterable[str] = (), strings: Iterable[str] = ()
     ) -> Code | None:
-        return self._read(function, (), imports, strings, is_test=False)
+        return self._read([function], (), imports, strings, is_test=False)
 
     def of_test(
         self,
         test_function: object,
         fixture_functions: Iterable[object],
         *,
+        backtest: object = None,
         imports: Iterable[str] = (),
         strings: Iterable[str] = (),
     ) -> Code | None:
         """Give a method bound, since its class may inherit it."""
-        return self._read(test_function, fixture_functions, imports, strings, is_test=True)
+        functions = [test_function] if backtest is None else [test_function, backtest]
+        return self._read(functions, fixture_functions, imports, strings, is_test=True)
 
     def of_command(self, arguments: Sequence[str], folder: Path) -> Code | None:
         """The project files that it names, and what those in Python import from the project."""
@@ -79,21 +93,22 @@ class CodeReader:
         for flag, name in pairwise(arguments):
             if flag == "-m":
                 files |= graph.finder.imported(f"{name}.__main__", self._label(folder) or "")
-        reach, _, units = graph.follow([Uses(files)])
-        if not reach.modules:
+        try:
+            reach, _, units = graph.follow([Uses(files)])
+        except _SavedMeanwhile:
             return None
-        return Code(None, {}, reach.modules, _by_file(units))
+        return Code(None, {}, reach.modules, _by_file(units)) if reach.modules else None
 
     def _read(
         self,
-        function: object,
+        functions: Iterable[object],
         fixtures: Iterable[object],
         imports: Iterable[str],
         strings: Iterable[str],
         is_test: bool,
     ) -> Code | None:
         try:
-            origins = self._origins(function)
+            origins = frozenset[Origin]().union(*map(self._origins, functions))
             of_fixtures = frozenset[Origin]().union(*map(self._origins, fixtures))
             entry = _Entry(origins, of_fixtures, frozenset(imports), frozenset(strings), is_test)
             return self._code(entry, self._graph())
@@ -172,7 +187,10 @@ class CodeReader:
         is_test_file = any(fnmatchcase(name, posixpath.basename(p)) for p in self._test_files)
         with suppress(OSError, UnicodeEncodeError):
             file.encode()  # A name that is not Unicode cannot be stored.
-            return read_source(self._project.root / file, file, is_test_file)
+            source = read_source(path := self._project.root / file, file, is_test_file)
+            if self._started < path.stat().st_mtime_ns <= time.time_ns():
+                raise _SavedMeanwhile
+            return source
         return None
 
     @cached_property

@@ -15,6 +15,7 @@ from pytest_wickra.dates import ticks_per_second
 from pytest_wickra.errors import WickraError
 
 _ISO_TIME = re.compile(r"\d{4}-\d\d-\d\d([T ]\d\d:\d\d(:\d\d(\.\d+)?)?)?")
+_MISSING_TEXT = "\0"
 _LARGEST_EXACT_FLOAT = 2**53
 
 
@@ -36,6 +37,7 @@ class _Column(NamedTuple):
 
 
 def library_of(value: object) -> str:
+    """That of a frame or a series. Candles and tables are made of NumPy's arrays."""
     for name in ("pandas", "polars"):
         if (module := sys.modules.get(name)) and isinstance(
             value, module.DataFrame | module.Series
@@ -111,7 +113,7 @@ def _pandas_column(name: object, column: Any, position: int | None) -> _Column:
     if kind in "fiub" and (kind == "f" or array.isna().any()):
         return _Column(label, array.to_numpy(float, na_value=np.nan), position)
     if kind in "iub":
-        return _Column(label, array.to_numpy(column.dtype.numpy_dtype), position)
+        return _Column(label, array.to_numpy({"i": "i8", "u": "u8", "b": "?"}[kind]), position)
     return _Column(label, np.where(array.isna(), None, np.asarray(array, dtype=object)), position)  # type: ignore[call-overload]
 
 
@@ -166,4 +168,4 @@ def _for_table(values: NDArray[Any], is_label: bool) -> NDArray[Any]:
     if kind in "iu":
         is_exact = np.abs(values.astype(float)).max(initial=0) < _LARGEST_EXACT_FLOAT
         return values.astype(float) if is_exact and not is_label else values
-    return np.array(["" if cell is None else str(cell) for cell in values], dtype=object)
+    return np.array([_MISSING_TEXT if cell is None else str(cell) for cell in values], dtype=object)

@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 from pytest_wickra.candles import Candles
 from pytest_wickra.datasets.frame_columns import Columns, columns_of, library_of, with_rows
 from pytest_wickra.datasets.table import Table
+from pytest_wickra.errors import WickraError
 
 # The name of the table of a frame that comes alone.
 LONE_TABLE = "data"
@@ -33,7 +34,8 @@ class _Frame:
             return table.rows(0, len(table))
         rows, changed = self.rows[: len(table)], {}
         in_frame_order = np.argsort(rows)
-        for name, position in () if table is self.table else self.positions.items():
+        to_compare = {} if table is self.table else self.positions
+        for name, position in to_compare.items():
             old, new = self.table[name][: len(table)], table[name]
             if new.dtype.kind in "fb" and not np.array_equal(old, new, equal_nan=True):
                 changed[position] = new[in_frame_order]
@@ -55,6 +57,8 @@ class GivenData:
             members = {LONE_TABLE: value}
         self._frames = {key: _frame(member) for key, member in members.items()}
         self.tables = {str(key): frame.table for key, frame in self._frames.items()}
+        if len(self.tables) < len(members):
+            raise WickraError("two keys of data are the same as text; give them other names")
         self.libraries = sorted(set(map(library_of, members.values())))
 
     def rebuilt(self, candles: Candles | None, tables: Mapping[str, Table]) -> Any:

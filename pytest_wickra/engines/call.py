@@ -67,10 +67,10 @@ class CallEngine(FunctionEngine):
         return self._has_function and restored_params(inputs.strategy, params) is not None
 
     def code(self, reader: CodeReader, inputs: Inputs) -> Code | None:
-        test, *others = self._test
-        others += [self._function] if self._has_function else []
+        test, *fixtures = self._test
+        backtest = self._function if self._has_function else None
         imports, strings = self._arguments.data.libraries, strings_in(inputs.strategy)
-        return reader.of_test(test, others, imports=imports, strings=strings)
+        return reader.of_test(test, fixtures, backtest=backtest, imports=imports, strings=strings)
 
     def _like_this(
         self, spec: EngineSpec, find_function: Callable[[], EngineFunction]

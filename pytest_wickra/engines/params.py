@@ -3,7 +3,10 @@
 import math
 from collections.abc import Mapping
 from enum import Enum
+from types import ModuleType
 from typing import Any
+
+import numpy as np
 
 from pytest_wickra.errors import ReportError, WickraError
 from pytest_wickra.json_text import MAX_DEPTH
@@ -47,13 +50,16 @@ def _recorded(value: Any, depth: int) -> Any:
     if isinstance(value, set | frozenset) and depth:
         return sorted((_recorded(item, depth - 1) for item in value), key=repr)
     if hasattr(value, "__qualname__"):  # A function or a class, whose code is tracked as code.
-        return f"<{value.__qualname__}>"
+        owner = getattr(value, "__self__", None)
+        has_state = getattr(value, "__closure__", None) or not isinstance(owner, ModuleType | None)
+        return f"<{value.__qualname__}{NOT_TRACKED if has_state else '>'}"
     try:
         plain = to_plain(value)
     except ReportError:
         return f"<{type(value).__name__}{NOT_TRACKED}"
     if type(plain) not in (dict, list):
-        return plain if plain == plain else "<nan>"
+        is_as_given = isinstance(value, bool | int | float | str | np.number | np.bool_ | None)
+        return plain if is_as_given and plain == plain else f"<{plain}>"
     if len(text := encode_exact(plain)) > _LONGEST_KEPT_BYTES:
         return f"<{type(value).__name__} {hash_bytes(text)[:12]}>"
     return _recorded(plain, depth)

@@ -8,17 +8,17 @@ from pytest_wickra.explain.words import change_phrase, count, listed
 from pytest_wickra.finding import Causes, Effect, TableState
 
 _RERUNS = {
-    "frozen": "this alone explains the difference: the old strategy still gives the frozen report",
-    "new": "this does not explain the difference: the old strategy gives the new report too",
-    "other": "this alone does not explain it: the old strategy no longer gives the frozen report",
-    "error": "the old strategy no longer runs, so its share in the difference is unknown",
+    "frozen": "this alone explains the difference: {} still gives the frozen report",
+    "new": "this does not explain the difference: {} gives the new report too",
+    "other": "this alone does not explain it: {} no longer gives the frozen report",
+    "error": "{} no longer runs, so its share in the difference is unknown",
 }
 _NOT_EXTENDED = "rows were only appended, but the old rows no longer give the frozen report"
 
 
 def cause_lines(causes: Causes, most: int) -> list[tuple[str, str]]:
     """Pairs of an input's name, or "" to go on with the last, and what became of it."""
-    is_test = causes.param_count is not None
+    is_test = causes.is_of_test
     inputs = [
         *(code_lines(causes.code, most) if causes.code else ()),
         ("params" if is_test else "strategy", _strategy(causes, most) or _same_strategy(causes)),
@@ -37,7 +37,8 @@ def _strategy(causes: Causes, most: int) -> list[str]:
     if len(causes.strategy) > len(shown):
         lines[-1] += f", and {len(causes.strategy) - len(shown)} more"
     if causes.old_strategy_gives:
-        lines.append(_RERUNS[causes.old_strategy_gives])
+        old = "the old call" if causes.is_of_test else "the old strategy"
+        lines.append(_RERUNS[causes.old_strategy_gives].format(old))
     return lines
 
 

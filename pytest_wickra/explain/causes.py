@@ -100,7 +100,7 @@ def _changed_keys(
         old, new = (json.dumps(each, ensure_ascii=False) for each in (recorded.ignore, ignore))
         yield "ignore", f"{old} → {new}"
     if recorded.tables.keys() == inputs.tables.keys() and [*recorded.tables] != [*inputs.tables]:
-        yield "data", "the tables are given in another order"
+        yield "order", "the tables are given in another order"
 
 
 def _respellings(old: Any, new: Any, path: str) -> Iterator[Change]:

@@ -11,7 +11,8 @@ _NAMES_PER_LINE = 3
 
 def code_lines(causes: CodeCauses, most: int) -> Iterator[tuple[str, list[str]]]:
     if not causes.file_count and causes.package_count is None:
-        yield "code", ["not tracked"]
+        why = ": its record in .frozen/code is missing or damaged" if causes.is_record_lost else ""
+        yield "code", [f"not tracked{why}"]
         return
     code = [change for change in causes.changes if change.kind == "code"]
     packages = [change for change in causes.changes if change.kind != "code"]
@@ -59,4 +60,4 @@ def _one_name(changes: list[CodeChange], most: int) -> str:
 
 
 def _verb(change: CodeChange) -> str:
-    return " added" if change.old is None else " removed" if change.new is None else ""
+    return "" if change.verb == "changed" else f" {change.verb}"

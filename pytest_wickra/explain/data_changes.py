@@ -27,6 +27,7 @@ class _Rows:
     times: NDArray[np.int64]
     digest: Callable[[int, int], str]
     show: Callable[[int], str]
+    has_times: bool = True
 
 
 def changed_data(recorded: Provenance | None, inputs: Inputs) -> Iterator[str]:
@@ -85,7 +86,11 @@ def _candle_changes(old: CandleOutline, candles: Candles) -> list[str]:
 
 def _table_changes(old: TableOutline, table: Table) -> list[str]:
     digest = partial(rows_digest, table, names=tuple(old.columns))
-    rows = _Rows("row", table.time.view(np.int64), digest, show_nanoseconds)
+    times = table.time.view(np.int64)
+    is_numbered = len(times) > 0 and np.array_equal(
+        times, np.arange(len(times))
+    )  # As a frame without times is.
+    rows = _Rows("row", times, digest, show_nanoseconds, has_times=not is_numbered)
     added = [name for name in table.columns if name not in old.columns]
     gone = [name for name in old.columns if name not in table.columns]
     sentences = _resizing(old.rows, rows)
@@ -128,7 +133,7 @@ def _changed_stretches(blocks: Sequence[Block], rows: _Rows) -> list[str]:
         elif rows.digest(start, stop) != block.digest:
             changed[start:stop] = True
     sentences = _where("within", changed, rows) + _where("added", added, rows)
-    if gone:
+    if gone and rows.has_times:
         span = _span(rows, gone[0].first_time, gone[-1].last_time)
         sentences.append(f"{rows.noun}s gone from {span}")
     return sentences
@@ -145,8 +150,10 @@ def _where(verb: str, marked: NDArray[np.bool_], rows: _Rows) -> list[str]:
     first, last = int(found[0]), int(found[-1])
     places = 1 + int((np.diff(found) > 1).sum())
     which = f"{rows.noun} {first}" if first == last else f"{rows.noun}s {first}-{last}"
-    span = _span(rows, int(rows.times[first]), int(rows.times[last]))
-    return [f"{verb} {which} ({span})" + (f", in {places} places" if places > 1 else "")]
+    span = (
+        f" ({_span(rows, int(rows.times[first]), int(rows.times[last]))})" if rows.has_times else ""
+    )
+    return [f"{verb} {which}{span}" + (f", in {places} places" if places > 1 else "")]
 
 
 def _span(rows: _Rows, first: int, last: int) -> str:

@@ -98,8 +98,9 @@ def _causes(finding: Finding, counts: _Counts) -> Iterator[str]:
 
 
 def _heading(causes: Causes) -> str:
-    is_test = causes.param_count is not None
-    has_same_engine = is_test or (causes.engine != "" and causes.engine == causes.old_engine)
+    has_same_engine = causes.engine != "" and causes.engine == causes.old_engine
+    if causes.is_of_test:
+        has_same_engine = bool(causes.code and causes.code.file_count)
     has_other_inputs = causes.strategy or causes.has_other_data or causes.keys
     if has_other_inputs or not has_same_engine or (causes.code and causes.code.changes):
         return "Since the bless"

@@ -4,6 +4,7 @@ import posixpath
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 
+from pytest_wickra.datasets.frames import LONE_TABLE
 from pytest_wickra.explain import words
 from pytest_wickra.explain.code_lines import code_phrases
 from pytest_wickra.finding import Finding, Verdict
@@ -142,6 +143,8 @@ def _cause(finding: Finding) -> str:
         known = "no input changed" if is_tracked else "the same strategy and data"
         if finding.causes.code and finding.causes.code.file_count:
             known = "no new change to what is tracked"
+        elif finding.causes.is_of_test:
+            known = "code that is not tracked"
     return f"{words.headline(finding)}, with {known}"
 
 
@@ -166,11 +169,12 @@ def _changed_inputs(finding: Finding, with_values: bool) -> str:
         names.insert(0, causes.dataset)
     if names:
         verb = "extended" if finding.kind == "extended" else "changed"
-        changed.append(f"data {verb} in {words.listed(names, 3)}")
+        where = "" if names == [LONE_TABLE] else f" in {words.listed(names, 3)}"
+        changed.append(f"data {verb}{where}")
     if causes.strategy and causes.old_strategy_gives != "new":
         first, others = causes.strategy[0], len(causes.strategy) - 1
         what = words.change_phrase(first, with_percent=False) if with_values else first.path
-        noun = "strategy" if causes.param_count is None else "params"
+        noun = "params" if causes.is_of_test else "strategy"
         changed.append(f"{noun} changed at {what}" + (f" and {others} more" if others else ""))
     return ", ".join(changed)
 

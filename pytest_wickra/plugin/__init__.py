@@ -1,5 +1,6 @@
 """The pytest front. Every pytest run loads this, so the heavy imports wait for a case."""
 
+import time
 from collections.abc import Generator
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -7,8 +8,8 @@ from typing import TYPE_CHECKING
 import pytest
 
 from pytest_wickra.files import relative_path
-from pytest_wickra.plugin.modules import KNOWN_TESTS, note_tests
-from pytest_wickra.plugin.options import add_options, check_usage
+from pytest_wickra.plugin.modules import KNOWN_TESTS, name_in_module, note_tests
+from pytest_wickra.plugin.options import STARTED, add_options, check_usage
 from pytest_wickra.plugin.recorder import BROKEN_SUITE, COLLECTED, COLLECTED_BY_WORKER, Recorder
 from pytest_wickra.plugin.selection import bless_only_what_is_named, keep_chosen_cases
 from pytest_wickra.suite.recognise import (
@@ -39,6 +40,7 @@ def pytest_addoption(parser: pytest.Parser) -> None:
 def pytest_configure(config: pytest.Config) -> None:
     config.addinivalue_line("markers", "wickra: a case of a suite, or a test with that fixture")
     config.option.wickra_bless |= config.option.wickra_bless_only is not None
+    config.stash[STARTED] = time.time_ns()
     check_usage(config)
     bless_only_what_is_named(config)
     config.stash[COLLECTED], config.stash[KNOWN_TESTS] = set(), {}
@@ -65,6 +67,7 @@ def pytest_collect_file(file_path: Path, parent: pytest.Collector) -> pytest.Col
 def pytest_itemcollected(item: pytest.Item) -> None:
     if "wickra" in getattr(item, "fixturenames", ()):
         item.add_marker("wickra")
+        name_in_module(item)  # Fixes the name.
 
 
 def pytest_collection_modifyitems(config: pytest.Config, items: list[pytest.Item]) -> None:

@@ -30,6 +30,8 @@ class CallLog:
         self._item = item
         self._findings: dict[str, Finding] = {}
         self._unreported: list[str] = []
+        self._last_call: list[str] = []
+        self._shown: list[str] = []
         # A plugin may retry a failed test, but a mismatch that a run has shown stays true.
         self._earlier_failures = earlier_failures
 
@@ -52,6 +54,7 @@ class CallLog:
         findings = [self._earlier_failures.get(each.name, each) for each in findings]
         for finding in findings:
             self._keep(finding)
+        self._last_call = [finding.name for finding in findings]
         prefix = findings[0].id.removeprefix(test).removeprefix(".")
         for name in ("passed", "hash_match", "hash"):
             label = f"{prefix}.{name}" if prefix else name
@@ -59,7 +62,7 @@ class CallLog:
         if message := self._message(findings):
             raise CaseFailure(message)
 
-    def add_error(self, case_id: str, error: Exception) -> None:
+    def add_error(self, case_id: str, error: BaseException) -> None:
         if isinstance(error, CaseFailure):
             return
         suite = relative_path(self._item.path, self._item.config.rootpath)
@@ -67,10 +70,15 @@ class CallLog:
         summary = str(error).partition("\n")[0]
         self._keep(subject.as_error([f"{type(error).__name__}: {summary}"]))
 
+    def note_shown(self) -> None:
+        """pytest has reported the last call's failure, as that of the test or of a subtest."""
+        self._shown += self._last_call
+
     def raise_if_red(self) -> None:
         """For a test that has not failed by itself."""
         __tracebackhide__ = True
-        if message := self._message(list(self._findings.values())):
+        unseen = [each for name, each in self._findings.items() if name not in self._shown]
+        if message := self._message(unseen):
             raise CaseFailure(f"{message}\nThe test caught this failure, but it still counts.")
 
     def take(self, report: pytest.TestReport) -> list[Finding]:
@@ -99,7 +107,7 @@ CALLS = pytest.StashKey[CallLog]()
 
 
 def _after(report: pytest.TestReport, finding: Finding) -> Finding:
-    if report.passed:
+    if report.passed and not hasattr(report, "wasxfail"):
         return finding
     if report.failed:
         return finding.withdrawn("its test failed after the call")
@@ -107,5 +115,5 @@ def _after(report: pytest.TestReport, finding: Finding) -> Finding:
         return replace(finding, status="xfailed", problems=[report.wasxfail or "an xfail mark"])
     if finding.status != "blessed":
         return replace(finding, proposal=None)
-    problem = "its test was skipped after the call, so it is not frozen"
+    problem = "its test was skipped or marked xfail after the call, so it is not frozen"
     return replace(finding, status="skipped", problems=[problem], proposal=None)

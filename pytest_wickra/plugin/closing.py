@@ -103,7 +103,7 @@ def _test_modules(
     config: pytest.Config, recorder: Recorder, findings: list[Finding]
 ) -> Iterator[Suite]:
     """Only a test that has run to its end shows which cases it has."""
-    passed = recorder.passed_nodeids - recorder.failed_nodeids
+    passed = recorder.passed_nodeids - recorder.unfinished_nodeids
     case_ids = defaultdict(list)
     for finding in findings:
         case_ids[finding.suite].append(finding.id)

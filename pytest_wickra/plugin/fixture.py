@@ -80,6 +80,8 @@ class Wickra:
         __tracebackhide__ = True
         rules = {"limits": limits or {}, "ignore": ignore, "exact": exact, "freeze": freeze}
         with self._no_silent_error(name):
+            if not callable(function):
+                raise WickraError("`run` takes the function itself; give a result to `verify`")
             case, arguments = self._case(name, tolerance, rules), self._arguments(data, params)
             names = parse_checks(checks if isinstance(checks, str) else " ".join(checks))
             self._watch_files()
@@ -126,7 +128,7 @@ class Wickra:
         return self._test if name is None else f"{self._test}.{printable(str(name))}"
 
     def _arguments(self, data: object, params: Mapping[str, Any] | None) -> Arguments:
-        """Data is called after the fixture that gave it."""
+        """Messages use the name of the fixture that gave the data."""
         values = getattr(self._item, "funcargs", None) or {}
         label = next((name for name, value in values.items() if value is data), "")
         return Arguments(GivenData(data, label), {} if params is None else params)
@@ -142,6 +144,6 @@ class Wickra:
         __tracebackhide__ = True
         try:
             yield
-        except Exception as error:
+        except (Exception, SystemExit) as error:
             self._log.add_error(self._case_id(name), error)
             raise

@@ -9,24 +9,25 @@ from typing import TypeAlias
 import pytest
 
 from pytest_wickra.files import relative_path
-from pytest_wickra.suite.recognise import frozen_folder
+from pytest_wickra.suite.recognise import any_parameters, frozen_folder
 
 # By a module's path from the root folder: the node id of each test, or None if some are unknown.
 KnownTests: TypeAlias = dict[str, dict[str, str] | None]
 KNOWN_TESTS = pytest.StashKey[KnownTests]()
+_NAME = pytest.StashKey[str]()
 
 
 def name_in_module(item: pytest.Item) -> str:
-    """`TestMomentum::test_returns[12]`."""
+    """`TestMomentum::test_returns[12]`, as it was when first asked: a hook may rename items."""
     classes = [node.name for node in item.listchain() if isinstance(node, pytest.Class)]
-    return "::".join([*classes, item.name])
+    return item.stash.setdefault(_NAME, "::".join([*classes, item.name]))
 
 
 def note_tests(collector: pytest.Collector, report: pytest.CollectReport) -> None:
     config, path = collector.config, collector.path
     if not isinstance(collector, pytest.Module | pytest.Class):
         return
-    if not os.path.isdir(frozen_folder(path)):
+    if type(collector).__name__ == "DoctestModule" or not os.path.isdir(frozen_folder(path)):
         return
     label, known = relative_path(path, config.rootpath), config.stash[KNOWN_TESTS]
     # With `--lf` or a node id, pytest does not look at all of a module.
@@ -35,4 +36,11 @@ def note_tests(collector: pytest.Collector, report: pytest.CollectReport) -> Non
         known[label] = None
     elif (tests := known.setdefault(label, {})) is not None:
         items = (node for node in report.result if isinstance(node, pytest.Item))
-        tests |= {name_in_module(item): item.nodeid for item in items}
+        tests |= {_stands_for(item): item.nodeid for item in items}
+
+
+def _stands_for(item: pytest.Item) -> str:
+    """With an empty list of parameters, pytest makes one item in place of all the usual ones."""
+    reasons = (str(mark.kwargs.get("reason")) for mark in item.own_markers)
+    is_stand_in = any(reason.startswith("got empty parameter set") for reason in reasons)
+    return any_parameters(name_in_module(item)) if is_stand_in else name_in_module(item)

@@ -13,6 +13,8 @@ if TYPE_CHECKING:
     from pytest_wickra.settings import CheckOptions, Settings
 
 CHECK_NAMES = ("repeat", "stream", "lookahead", "ledger", "fills")
+# When pytest began, in nanoseconds since 1970.
+STARTED = pytest.StashKey[int]()
 
 
 def add_options(parser: pytest.Parser) -> None:

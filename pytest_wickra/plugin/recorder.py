@@ -40,6 +40,7 @@ class Recorder:
         self.failed_nodeids: set[str] = set()
         self.xfailed_nodeids: set[str] = set()
         self.passed_nodeids: set[str] = set()
+        self.unfinished_nodeids: set[str] = set()
         self.handovers: list[bytes] = []
         self.broken_suites: dict[str, str] = {}
         self._finished = 0
@@ -71,7 +72,9 @@ class Recorder:
             self.failed_nodeids.add(report.nodeid)
         elif hasattr(report, "wasxfail"):
             self.xfailed_nodeids.add(report.nodeid)
-        elif report.passed and type(report) is pytest.TestReport and report.when == "call":
+        if not report.passed:  # It may be that of a subtest.
+            self.unfinished_nodeids.add(report.nodeid)
+        elif type(report) is pytest.TestReport and report.when == "call":
             self.passed_nodeids.add(report.nodeid)
 
     def pytest_runtest_logfinish(self) -> None:

@@ -34,6 +34,7 @@ class Runner:
             isolates_imports=False,
             root=config.rootpath,
             memory_file=_memory_file(config),
+            started=config.stash[options.STARTED],
             test_files=tuple(config.getini("python_files")),
             pytest_flags=options.flags_to_repeat(config),
         )
@@ -41,6 +42,8 @@ class Runner:
         self._warned: set[tuple[str, str]] = set()
         # By suite, or by a test's case: the fixtures that it shares with other items.
         self.shared_fixtures: dict[str, set[object]] = {}
+        # Any report that is made meanwhile is that of a subtest, and not yet the test's outcome.
+        self._is_within_test = False
         config.add_cleanup(self._stop)
 
     @classmethod
@@ -69,11 +72,14 @@ class Runner:
     def pytest_runtest_call(self, item: pytest.Item) -> Generator[None, None, None]:
         """Neither `except` nor a skip after a call of the fixture hides its failure."""
         __tracebackhide__ = True
+        self._is_within_test = True
         try:
             yield
         except pytest.skip.Exception:
             _raise_if_red(item)
             raise
+        finally:
+            self._is_within_test = False
         _raise_if_red(item)
 
     @pytest.hookimpl(wrapper=True, tryfirst=True)
@@ -88,7 +94,7 @@ class Runner:
             findings.append(take_finding(report))
         if log := item.stash.get(CALLS, None):
             keys += log.keys
-            findings += log.take(report)
+            findings += [] if self._is_within_test else log.take(report)
             if report.when == "teardown" and keys and isinstance(item, pytest.Function):
                 self.shared_fixtures |= dict.fromkeys(keys, shared_fixtures(item))
             _show_failure_of_call(item, call, report)
@@ -123,6 +129,7 @@ def _show_failure_of_call(
     if report.failed and call.excinfo and isinstance(call.excinfo.value, CaseFailure):
         lines = [entry.lineno for entry in call.excinfo.traceback if entry.path == item.path]
         line = lines[-1] if lines else item.location[1] or 0
+        item.stash[CALLS].note_shown()
         report.longrepr = bare_message(call.excinfo, item.path, line + 1)
 
 

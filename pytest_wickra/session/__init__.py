@@ -66,7 +66,7 @@ class Session:
         self._fresh_process: FreshProcess | None = None
         self._orphans: dict[str, Orphans] = {}
         self._test_modules: dict[Path, OpenSuite] = {}
-        reader = CodeReader(settings.project, options.test_files)
+        reader = CodeReader(settings.project, options.test_files, options.started)
         self._code = CodeHistory(reader, options.memory_file, settings.variant)
 
     def jobs(self, suite: Suite) -> list[Job]:

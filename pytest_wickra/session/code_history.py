@@ -86,7 +86,7 @@ class CodeHistory:
         assert recorded, "only a case with a provenance has causes"
         is_other_engine = recorded.engine and recorded.engine.name != engine.spec.name
         if shared is None or is_other_engine or (now := self._now(engine, inputs)) is None:
-            return CodeCauses()
+            return CodeCauses(is_record_lost=shared is None and recorded.code != "")
         old = shared.with_tests(recorded.test_code)
         passed = self._last_passed(finding, frozen)
         harmless = set(changes(old, passed)) if passed else set()

@@ -70,7 +70,7 @@ class Losses:
             what = f"{count(len(ids), 'orphan')} in {place}, whose case {gone} {label}"
             self.verdict.losses.append(f"{what}: {', '.join(ids)}; {_RESTORE_OR_PRUNE}")
             for case_id in ids:
-                self._fail(label, case_id, f"an orphan: it {gone} the suite; {_RESTORE_OR_PRUNE}")
+                self._fail(label, case_id, f"an orphan: it {gone} {label}; {_RESTORE_OR_PRUNE}")
 
     def name_unopened(self, path: Path) -> None:
         label = relative_path(path, self.root)

@@ -1,5 +1,6 @@
 """What a front asks of a session, beside the project's settings."""
 
+import time
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -24,5 +25,7 @@ class Options:
     # Where to remember with which code each case last passed; and the patterns of test modules.
     memory_file: Path | None = None
     test_files: tuple[str, ...] = ("test_*.py", "*_test.py")
+    # A source file that was saved after this time may not be the one that was imported.
+    started: int = field(default_factory=time.time_ns)
     # What a pytest command needs to run a case as this session does. None offers no command.
     pytest_flags: tuple[str, ...] | None = ()

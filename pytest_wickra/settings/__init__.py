@@ -1,5 +1,6 @@
 """What flags and the pytest configuration say about engines and data. Imports nothing heavy."""
 
+import os
 import re
 import shlex
 from collections.abc import Mapping, Sequence
@@ -19,13 +20,18 @@ INI_KEYS = (
     "wickra_strict",
     "wickra_variant",
 )
+# In pytest's order.
+CONFIG_FILES = (
+    *("pytest.toml", ".pytest.toml", "pytest.ini", ".pytest.ini"),
+    *("pyproject.toml", "tox.ini", "setup.cfg"),
+)
 _DECLARATION = re.compile(r"(\w[\w.-]*)\s*=\s*(.+)")
 
 
 @dataclass(frozen=True)
 class Settings:
     cwd: Path
-    # The folder of the configuration. The code below it is the project's own.
+    # The code below this folder is the project's own.
     project: Path
     data_root: Path | None
     # The built-in engines and those of `wickra_engines`: all that a suite can pick from.
@@ -102,7 +108,7 @@ def make_settings(
     default = specs(_lines(ini.get("wickra_engine")) or ["wickra"], ini_folder)
     return Settings(
         cwd,
-        ini_folder,
+        _project(ini_folder),
         data_root,
         named,
         specs(engines, cwd),
@@ -110,6 +116,14 @@ def make_settings(
         strict or _is_on(ini.get("wickra_strict")),
         variant.strip() or None,
     )
+
+
+def _project(start: Path) -> Path:
+    """Where there is no configuration, the same from whichever subfolder pytest is started."""
+    for folder in (start, *start.parents):
+        if any(os.path.exists(folder / name) for name in (*CONFIG_FILES, "setup.py", ".git")):
+            return folder
+    return start
 
 
 def _lines(value: object) -> list[str]:

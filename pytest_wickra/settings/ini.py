@@ -10,13 +10,7 @@ import iniconfig
 
 from pytest_wickra.errors import WickraError
 from pytest_wickra.files import shown_path
-from pytest_wickra.settings import Settings, make_settings
-
-# In pytest's order.
-_FILES = (
-    *("pytest.toml", ".pytest.toml", "pytest.ini", ".pytest.ini"),
-    *("pyproject.toml", "tox.ini", "setup.cfg"),
-)
+from pytest_wickra.settings import CONFIG_FILES, Settings, make_settings
 
 
 def settings_near(
@@ -44,7 +38,7 @@ def settings_near(
 def _find_ini(start: Path) -> tuple[dict[str, Any], Path]:
     """Like pytest, this climbs the path as it is spelt and follows no link."""
     for folder in (start, *start.parents):
-        for path in (folder / name for name in _FILES):
+        for path in (folder / name for name in CONFIG_FILES):
             try:
                 if path.is_file() and (section := _pytest_section(path)) is not None:
                     return dict(section), folder

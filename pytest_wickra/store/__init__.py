@@ -8,6 +8,7 @@ from pytest_wickra.code import Code
 from pytest_wickra.errors import SuiteError
 from pytest_wickra.expectation import Expectation, Proposal
 from pytest_wickra.files import shown_path
+from pytest_wickra.store.code_files import CodeFiles
 from pytest_wickra.store.folder import FolderStore
 from pytest_wickra.store.inline import InlineStore
 from pytest_wickra.store.written import Written
@@ -20,17 +21,11 @@ Orphans: TypeAlias = dict[str, list[str]]
 class Store:
     """A suite's expectations: in the suite with its lock, or in the folder beside it."""
 
-    def __init__(
-        self, suite: Suite, variant: str | None = None, new_code: Mapping[str, Code] | None = None
-    ) -> None:
-        """`new_code` has, by digest, the records that proposals refer to."""
+    def __init__(self, suite: Suite, variant: str | None = None) -> None:
         self._suite, self._variant = suite, variant
-        self.load_code = cache(self._load_code)
-
-        def find_code(digest: str) -> Code | None:
-            return (new_code or {}).get(digest) or self.load_code(digest)
-
-        self._inline, self._folder = InlineStore(suite, find_code), FolderStore(suite, find_code)
+        self._inline, self._folder = InlineStore(suite), FolderStore(suite)
+        self._code = CodeFiles(suite.path)
+        self.load_code = cache(self._code.load)
 
     def load(self, case: Case) -> Expectation:
         """The variant's, if it has one. Raises SuiteError."""
@@ -64,13 +59,20 @@ class Store:
     def prune(self, written: Written) -> None:
         self._inline.forget(self._inline.orphans(), written)
         self._folder.prune(written)
-        self._folder.tidy(written)
+        self._code.tidy(written)
 
-    def save(self, proposals: Sequence[tuple[Case, Proposal]], written: Written) -> None:
-        """A case that cannot be written is refused, and the others are still stored."""
-        inline = {}
+    def save(
+        self, proposals: Sequence[tuple[Case, Proposal]], code: Mapping[str, Code], written: Written
+    ) -> None:
+        """A case that cannot be written is refused, and the others are still stored.
+
+        `code` has, by digest, the records that the proposals refer to.
+        """
+        inline, unsaved = {}, dict(code)
         for case, proposal in proposals:
             with written.attempt([case.id]):
+                if proposal.provenance and proposal.provenance.code in unsaved:
+                    self._code.save(unsaved.pop(proposal.provenance.code), written)
                 self._folder.follow_rename(case.id, written)
                 if self._variant:
                     self._save_variant(case, proposal.applied_to(self.load(case)), written)
@@ -81,10 +83,7 @@ class Store:
                     self._folder.save(case.id, None, expectation, written)
         self._inline.save(inline, written)
         with written.attempt([]):
-            self._folder.tidy(written)
-
-    def _load_code(self, digest: str) -> Code | None:
-        return self._inline.load_code(digest) or self._folder.code.load(digest)
+            self._code.tidy(written)
 
     def _save_variant(self, case: Case, expectation: Expectation, written: Written) -> None:
         plain, provenance = self.load_plain(case), expectation.provenance

@@ -1,13 +1,11 @@
-"""Records of code in `suite.frozen/code/`, which the cases beside it share.
+"""Records of code in `suite.frozen/code/`, which a suite's cases share, however they are stored.
 
 Each is named by its digest and never changes, so two branches cannot disagree about one.
 """
 
 import re
-from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
-from typing import TypeAlias
 
 import msgspec
 
@@ -15,9 +13,7 @@ from pytest_wickra.code import Code
 from pytest_wickra.files import discard_leftovers
 from pytest_wickra.store.written import Written
 from pytest_wickra.suite.document import Document
-
-# By its digest, a record that is to be stored along with a case.
-FindCode: TypeAlias = Callable[[str], Code | None]
+from pytest_wickra.suite.recognise import frozen_folder, lock_path
 
 _DIGEST = "[0-9a-f]{20}"
 _REFERENCE = re.compile(rf'"code"\s*:\s*"({_DIGEST})"'.encode())
@@ -33,9 +29,8 @@ def parse_code(text: bytes | msgspec.Raw, digest: str) -> Code | None:
 
 
 class CodeFiles:
-    def __init__(self, path: Path) -> None:
-        self._path = path
-        self._saved: set[str] = set()
+    def __init__(self, suite_path: Path) -> None:
+        self._lock, self._path = lock_path(suite_path), frozen_folder(suite_path) / "code"
 
     def load(self, digest: str) -> Code | None:
         with suppress(OSError):
@@ -44,27 +39,30 @@ class CodeFiles:
         return None
 
     def save(self, code: Code, written: Written) -> None:
-        if code.digest not in self._saved and self.load(code.digest) is None:
-            self._path.mkdir(exist_ok=True)
+        if self.load(code.digest) is None:
+            self._path.mkdir(parents=True, exist_ok=True)
             discard_leftovers(self._path)
             self._file(code.digest).unlink(missing_ok=True)
             written.save(Document(self._file(code.digest), b""), code.to_bytes())
-        self._saved.add(code.digest)
 
-    def delete_unused(self, written: Written) -> None:
-        """Those that no file in the folder above refers to."""
-        unused = {
-            file.stem for file in self._path.glob("*.json") if re.fullmatch(_DIGEST, file.stem)
-        }
-        for file in self._path.parent.glob("*.json") if unused else ():
-            unused -= {
-                found.decode()
-                for found in _REFERENCE.findall(file.read_bytes().replace(b"\0", b""))
-            }
-        for digest in sorted(unused):
-            written.delete(self._file(digest))
-        with suppress(OSError):  # It goes only if it is empty.
-            self._path.rmdir()
+    def tidy(self, written: Written) -> None:
+        """After a write: delete the records that no case refers to, and folders that are empty."""
+        if not written.files and not written.deleted:
+            return
+        stems = (file.stem for file in self._path.glob("*.json"))
+        unused = {stem for stem in stems if re.fullmatch(_DIGEST, stem)}
+        for file in (self._lock, *self._path.parent.glob("*.json")):
+            if unused and file.is_file():
+                text = file.read_bytes().replace(b"\0", b"")  # It may be UTF-16.
+                unused -= {digest.decode() for digest in _REFERENCE.findall(text)}
+        for file in map(self._file, sorted(unused)):
+            if file in written.files:  # Saved for a case that did not need it after all.
+                written.files.remove(file)
+                file.unlink()
+            written.delete(file)
+        for folder in (self._path, self._path.parent):
+            with suppress(OSError):
+                folder.rmdir()
 
     def _file(self, digest: str) -> Path:
         return self._path / f"{digest}.json"

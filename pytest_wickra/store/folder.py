@@ -12,7 +12,6 @@ from pytest_wickra.errors import SuiteError
 from pytest_wickra.expectation import Expectation
 from pytest_wickra.files import discard_leftovers, shown_path
 from pytest_wickra.provenance import Provenance
-from pytest_wickra.store.code_files import CodeFiles, FindCode
 from pytest_wickra.store.frozen_file import (
     ENDING,
     VARIANT_MARK,
@@ -26,14 +25,13 @@ from pytest_wickra.store.written import Written
 from pytest_wickra.suite.data_root import fits_pattern, normal_ref
 from pytest_wickra.suite.document import Document
 from pytest_wickra.suite.model import Case, Suite
-from pytest_wickra.suite.recognise import frozen_folder
+from pytest_wickra.suite.recognise import any_parameters, frozen_folder
 
 
 class FolderStore:
-    def __init__(self, suite: Suite, find_code: FindCode) -> None:
+    def __init__(self, suite: Suite) -> None:
         self.path = frozen_folder(suite.path)
-        self.code = CodeFiles(self.path / "code")
-        self._suite, self._find_code = suite, find_code
+        self._suite = suite
         self._is_ready_to_write = False
 
     def load(self, case_id: str, variant: str | None = None) -> Expectation | None:
@@ -71,8 +69,6 @@ class FolderStore:
             self.path.mkdir(exist_ok=True)
             discard_leftovers(self.path)
             self._is_ready_to_write = True
-        if expectation.provenance and (code := self._find_code(expectation.provenance.code)):
-            self.code.save(code, written)
         stem, suffix = file_stem(case_id), file_suffix(variant)
         path = self.path / (stem + suffix)
         document = Document.read(path) if path.exists() else Document(path, b"")
@@ -95,13 +91,6 @@ class FolderStore:
         for suffix in files:
             self._delete(former, suffix, written)
 
-    def tidy(self, written: Written) -> None:
-        """After a change to its files, and after the last."""
-        if any(path.parent == self.path for path in (*written.files, *written.deleted)):
-            self.code.delete_unused(written)
-            with suppress(OSError):  # It goes only if it is empty.
-                self.path.rmdir()
-
     def _read(self, name: str) -> FrozenFile:
         return parse_frozen(Document.read(self.path / name))
 
@@ -113,7 +102,8 @@ class FolderStore:
     def _may_be_orphan(self, file: FrozenFile) -> bool:
         """`test_x.py` and `test_x.json` would share this folder."""
         test = file.provenance.test if file.provenance else ""
-        return bool(test) == self._suite.is_test_module and test not in self._suite.unfinished_tests
+        is_finished = self._suite.unfinished_tests.isdisjoint([test, any_parameters(test)])
+        return bool(test) == self._suite.is_test_module and is_finished
 
     def _orphaned(self) -> dict[str, dict[str, FrozenFile]]:
         adopted = set(self._former_stems.values())

@@ -4,11 +4,9 @@ from collections import defaultdict
 from collections.abc import Collection, Mapping
 from functools import cached_property
 
-from pytest_wickra.code import Code
 from pytest_wickra.errors import TooLargeError
 from pytest_wickra.expectation import Expectation, Gap, Proposal
 from pytest_wickra.files import discard_leftovers
-from pytest_wickra.store.code_files import FindCode, parse_code
 from pytest_wickra.store.lock import Entry, Lock, parse_lock, render_lock
 from pytest_wickra.store.suite_text import with_expectations
 from pytest_wickra.store.written import TOO_LARGE_ADVICE, Written
@@ -18,8 +16,8 @@ from pytest_wickra.suite.recognise import lock_path
 
 
 class InlineStore:
-    def __init__(self, suite: Suite, find_code: FindCode) -> None:
-        self._suite, self._find_code = suite, find_code
+    def __init__(self, suite: Suite) -> None:
+        self._suite = suite
         path = lock_path(suite.path)
         self._has_lock = path.exists()
         self._lock_file = Document.read(path) if self._has_lock else Document(path, b"")
@@ -33,9 +31,6 @@ class InlineStore:
         listed = self._lock.cases.get(case.id)
         blessed_hash = listed.expected_hash if listed else None
         return Expectation(inline.stored, inline.hash, None, blessed_hash, self._gap(inline))
-
-    def load_code(self, digest: str) -> Code | None:
-        return parse_code(self._lock.code[digest], digest) if digest in self._lock.code else None
 
     def is_recorded(self, case: Case) -> bool:
         return case.id in self._lock.cases and self._entry(case) is not None
@@ -66,11 +61,11 @@ class InlineStore:
     def record(self, expectations: Mapping[str, Expectation], written: Written) -> None:
         """Put their provenance into the lock."""
         if any(each.provenance for each in expectations.values()):
-            written.save(self._lock_file, self._lock_data(self._updated(expectations, ())))
+            written.save(self._lock_file, self._lock_data(self._lock.updated(expectations, ())))
 
     def forget(self, ids: Collection[str], written: Written) -> None:
         """Take these entries out of the lock, and delete it if they were the last."""
-        lock = self._updated({}, dropped=ids)
+        lock = self._lock.updated({}, dropped=ids)
         if ids and lock.cases:
             written.save(self._lock_file, self._lock_data(lock))
         elif ids:
@@ -96,13 +91,10 @@ class InlineStore:
         refrozen = {key: new[key] for key, each in proposals.items() if each.report is not None}
         renamed = {self._former_ids.get(each, "") for each in proposals} - {*suite.lines}
         suite_data = with_expectations(suite.document, refrozen)
-        lock_data = self._lock_data(self._updated(new, dropped=renamed))
+        lock_data = self._lock_data(self._lock.updated(new, dropped=renamed))
         suite.document.check_writable(suite_data)
         self._lock_file.check_writable(lock_data)
         return suite_data, lock_data
-
-    def _updated(self, expectations: Mapping[str, Expectation], dropped: Collection[str]) -> Lock:
-        return self._lock.updated(expectations, dropped, self._find_code)
 
     def _lock_data(self, lock: Lock) -> bytes:
         return self._lock_file.with_text(render_lock(lock))

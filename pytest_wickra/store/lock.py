@@ -8,7 +8,6 @@ from pytest_wickra.code.record import Modules
 from pytest_wickra.expectation import Expectation
 from pytest_wickra.outline import CandleOutline, TableOutline
 from pytest_wickra.provenance import EngineVersion, LockedTable, Provenance
-from pytest_wickra.store.code_files import FindCode
 from pytest_wickra.store.versioned import decode_versioned
 from pytest_wickra.suite.document import Document
 from pytest_wickra.window import Window
@@ -30,7 +29,7 @@ class Entry(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
     data: dict[str, tuple[str, str]] = {}
     window: Window | None = None
     ignore: tuple[str, ...] = ()
-    # A key of the lock's `code`.
+    # Its record is a file, since branches would add theirs at one place in the lock.
     code: str = ""
     test_code: Modules = {}
 
@@ -39,8 +38,6 @@ class Lock(msgspec.Struct, frozen=True):
     cases: dict[str, Entry]
     candles: dict[str, CandleOutline]
     tables: dict[str, TableOutline] = {}
-    # Parsed only for a red case.
-    code: dict[str, msgspec.Raw] = {}
 
     def provenance(self, entry: Entry) -> Provenance:
         return Provenance(
@@ -62,20 +59,16 @@ class Lock(msgspec.Struct, frozen=True):
             },
         )
 
-    def updated(
-        self, expectations: Mapping[str, Expectation], dropped: Container[str], find_code: FindCode
-    ) -> "Lock":
+    def updated(self, expectations: Mapping[str, Expectation], dropped: Container[str]) -> "Lock":
         cases = {case_id: entry for case_id, entry in self.cases.items() if case_id not in dropped}
-        candles, tables, code = dict(self.candles), dict(self.tables), dict(self.code)
+        candles, tables = dict(self.candles), dict(self.tables)
         for case_id, expectation in expectations.items():
             if (source := expectation.provenance) and source.engine:
                 cases[case_id] = _entry(expectation.hash, source.engine, source)
                 candles |= {source.candles_digest: source.candles} if source.candles else {}
                 for table in source.tables.values():
                     tables.setdefault(table.digest, table.outline)
-                if source.code not in code and (record := find_code(source.code)):
-                    code[source.code] = msgspec.Raw(msgspec.json.encode(record, order="sorted"))
-        return Lock(cases, candles, tables, code)
+        return Lock(cases, candles, tables)
 
 
 def _entry(expected_hash: str, engine: EngineVersion, source: Provenance) -> Entry:
@@ -119,16 +112,6 @@ def render_lock(lock: Lock) -> bytes:
     entries = lock.cases.values()
     candles = {each.candles: lock.candles[each.candles] for each in entries if each.candles}
     tables = {digest: lock.tables[digest] for each in entries for _, digest in each.data.values()}
-    code = {each.code: lock.code[each.code] for each in entries if each.code in lock.code}
-    sections: dict[bytes, Mapping[str, object]] = {
-        b"cases": lock.cases,
-        b"candles": candles,
-        b"tables": tables,
-        b"code": code,
-    }
-    lines = [
-        b',\n  "%b": %b' % (name, section(members))
-        for name, members in sections.items()
-        if members or name in (b"cases", b"candles")
-    ]
-    return b'{\n  "version": %d%b\n}\n' % (LOCK_VERSION, b"".join(lines))
+    layout = b'{\n  "version": %d,\n  "cases": %b,\n  "candles": %b%b\n}\n'
+    more = b',\n  "tables": %b' % section(tables) if tables else b""
+    return layout % (LOCK_VERSION, section(lock.cases), section(candles), more)

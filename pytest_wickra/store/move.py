@@ -9,7 +9,7 @@ from pathlib import Path
 from pytest_wickra.errors import SuiteError
 from pytest_wickra.expectation import Expectation
 from pytest_wickra.files import discard_leftovers, shown_path
-from pytest_wickra.store import Store
+from pytest_wickra.store.code_files import CodeFiles
 from pytest_wickra.store.folder import FolderStore
 from pytest_wickra.store.inline import InlineStore
 from pytest_wickra.store.suite_text import with_file_storage, with_inline_storage
@@ -25,8 +25,7 @@ def move_expectations(path: Path, to: Storage) -> tuple[int, Written]:
         suite = load_suite(path)
         if not suite.can_be_blessed:
             raise SuiteError(f"{shown_path(path)}: only a JSON suite can be rewritten")
-        document, find_code = suite.document, Store(suite).load_code
-        inline, folder = InlineStore(suite, find_code), FolderStore(suite, find_code)
+        inline, folder, document = InlineStore(suite), FolderStore(suite), suite.document
         cases = [case for case in suite.cases if case.id in suite.inline]
         found = {case.id: _only_expectation(case, inline, folder) for case in cases}
         frozen = {case_id: each for case_id, each in found.items() if not each.is_draft}
@@ -49,7 +48,7 @@ def move_expectations(path: Path, to: Storage) -> tuple[int, Written]:
             written.save(document, data)
             for case_id in frozen:
                 folder.delete(case_id, None, written)
-        folder.tidy(written)
+        CodeFiles(path).tidy(written)
     return len(frozen), written
 
 

@@ -100,3 +100,8 @@ def _has_our_marks(path: Path, size: int) -> bool:
     if _OUR_KEY.search(text) or (_STRATEGY.search(text) and _CASES_WITH_IDS.search(text)):
         return True
     return text.startswith(b"version https://git-lfs")
+
+
+def any_parameters(test: str) -> str:
+    """The name that stands for a test with whatever parameters."""
+    return f"{test.partition('[')[0]}[*]"

@@ -70,11 +70,28 @@ def test_two_library_versions_are_both_green(panel, git):
     for version, source in versions.items():
         panel.write("portfolio.py", source)
         assert panel.bless(f"--wickra-variant=lib-{version}").ret == 0
+    # The last is the record of the new code.
     assert changed(git)[:-1] == [
         "portfolio.py",
         "a@lib-2.json",
         "b[all]@lib-2.json",
-    ]  # And its code.
+    ]
     for version, source in versions.items():
         panel.write("portfolio.py", source)
         assert run_suite(panel.suite, variant=f"lib-{version}").passed == 3
+
+
+def test_records_of_code_bring_no_conflict_to_an_inline_suite(panel, git):
+    panel.freeze(*(panel.panel_case(name, strategy={"fee": 3}) for name in "vwxyz"))
+    git("add", ".")
+    git("commit", "-m", "Freeze inline")
+    for case_id in "vz":
+        git("checkout", "-b", case_id, "main")
+        engine = git("show", "main:portfolio.py")
+        panel.write("portfolio.py", f"V = 1\n{engine}" if case_id == "v" else f"{engine}Z = 1\n")
+        panel.edit(lambda case: case["strategy"].update(fee=4), case_id)
+        assert panel.bless().ret == 0
+        git("add", ".")
+        git("commit", "-m", "Raise a fee")
+    git("merge", "--no-edit", "v")
+    panel.run().assert_outcomes(passed=5)
