@@ -2,6 +2,9 @@
 
 import datetime as dt
 
+import numpy as np
+from numpy.typing import NDArray
+
 _EPOCH = dt.datetime(1970, 1, 1, tzinfo=dt.UTC)
 # 1e11 is the year 5138 in seconds and 1973 in milliseconds.
 _LARGEST_IN_SECONDS = 10**11
@@ -15,6 +18,10 @@ def ticks_per_second(time: float) -> int:
     while abs(time) >= _LARGEST_IN_SECONDS * ticks and ticks < 10**9:
         ticks *= 1000
     return ticks
+
+
+def in_nanoseconds(times: NDArray[np.int64]) -> NDArray[np.int64]:
+    return times * (10**9 // ticks_per_second(float(np.abs(times).max(initial=0))))
 
 
 def show_time(time: float) -> str:

@@ -119,8 +119,9 @@ class Causes(Struct, frozen=True):
     table_rows: int = 0
     # Sentences on other keys of the case, such as `window`, by key.
     keys: dict[str, str] = {}
-    # Where rows were only appended: whether the old rows still give the frozen report.
-    old_rows_reproduce: bool | None = None
+    # Where rows were only appended: whether that is all, or the old rows now give another report,
+    # or new rows that are dated within the frozen period do.
+    appended: Literal["extended", "other_report", "backfilled"] | None = None
     # None for an engine that has no code in the project.
     code: CodeCauses | None = None
     # Of a test: how many parameters it states, and those of which only the type is recorded.

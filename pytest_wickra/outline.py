@@ -61,7 +61,9 @@ def candle_outline(candles: Candles) -> CandleOutline:
     return CandleOutline(len(candles), tuple(blocks))
 
 
-@cached(LRUCache(1024), key=lambda table, tables_in_case: (table.digest, tables_in_case))
+@cached(
+    LRUCache(1024), key=lambda table, tables_in_case: (table.digest, table.columns, tables_in_case)
+)
 def table_outline(table: Table, tables_in_case: int) -> TableOutline:
     most = min(max(_BLOCKS_PER_CASE // tables_in_case, _FEWEST_BLOCKS), MAX_BLOCKS)
     rows = len(table)

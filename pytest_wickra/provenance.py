@@ -6,7 +6,7 @@ import msgspec
 from msgspec import Struct, field
 
 from pytest_wickra.code.record import Modules
-from pytest_wickra.inputs import Inputs, fingerprint
+from pytest_wickra.inputs import Inputs
 from pytest_wickra.json_text import load_object
 from pytest_wickra.outline import CandleOutline, TableOutline, candle_outline, table_outline
 from pytest_wickra.window import Window
@@ -81,11 +81,13 @@ class Provenance(Struct, frozen=True, kw_only=True, omit_defaults=True):
     def table_digests(self) -> dict[str, str]:
         return {name: table.digest for name, table in self.tables.items()}
 
-    @property
-    def fingerprint(self) -> str:
-        data = [(self.dataset_ref, self.candles_digest), *self.table_digests.items()]
-        refs = [table.ref for table in self.tables.values()]
-        return fingerprint(self.strategy, self.capital, self.window, data, refs)
+    def is_of(self, inputs: Inputs) -> bool:
+        """Whether these are the very inputs, down to the order of keys and the names of files."""
+        then = self.strategy, self.capital, self.window, self.dataset_ref
+        now = inputs.strategy, inputs.capital, inputs.window, inputs.dataset_ref
+        tables = [(name, table.ref) for name, table in self.tables.items()]
+        is_same_case = msgspec.json.encode(then) == msgspec.json.encode(now)
+        return is_same_case and tables == [*inputs.table_refs.items()] and self.has_data_of(inputs)
 
     def has_data_of(self, other: "Inputs | Provenance") -> bool:
         has_same_candles = self.candles_digest == other.candles_digest

@@ -20,7 +20,8 @@ def parse_kinds(text: str) -> frozenset[str]:
     return frozenset(kinds)
 
 
-def is_chosen(finding: Finding, kinds: Collection[str]) -> bool:
-    if finding.kind in _OF_FORM and finding.causes and finding.causes.has_other_data:
+def is_chosen(finding: Finding, kinds: Collection[str], breaks_pin: bool) -> bool:
+    has_other_data = finding.causes.has_other_data if finding.causes else breaks_pin
+    if finding.kind in _OF_FORM and has_other_data:
         return False
     return (finding.kind or finding.status) in kinds

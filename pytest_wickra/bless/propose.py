@@ -29,17 +29,17 @@ def bless(
     """The finding, refused or with its proposal. Only inputs and an engine allow a second run."""
     if reasons := _refusals(comparison, inputs, engine):
         return finding.as_refused(reasons)
-    doubts: list[str] = []
+    proposal, ignore = _proposal(comparison, inputs, engine), comparison.rules.ignore
+    doubts = list(idle_paths(report.values, ignore)) if proposal and ignore else []
     if not comparison.matches:
-        doubts += idle_paths(report.values, comparison.rules.ignore)
-        doubts += report_doubts(report.without(comparison.rules.ignore), comparison)
+        doubts += report_doubts(report.without(ignore), comparison)
         doubts += _engine_doubts(comparison, inputs, engine) if inputs and engine else ()
     return replace(
         finding,
         status="blessed" if finding.is_red else finding.status,
         lock_gap=None,
         warnings=[*finding.warnings, *(f"{finding.id}: {doubt}" for doubt in doubts)],
-        proposal=_proposal(comparison, inputs, engine),
+        proposal=proposal,
     )
 
 
@@ -99,8 +99,11 @@ def _proposal(
 ) -> Proposal | None:
     """None if the expectation stands. A newer engine with the same report rewrites nothing."""
     frozen = comparison.expectation
+    recorded = frozen.provenance
     has_same_inputs = not inputs or (
-        frozen.provenance is not None and frozen.provenance.fingerprint == inputs.fingerprint
+        recorded is not None
+        and recorded.is_of(inputs)
+        and recorded.ignore == comparison.rules.ignore
     )
     if comparison.matches and has_same_inputs:
         return None

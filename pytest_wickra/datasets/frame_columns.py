@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pytest_wickra.candles import COLUMNS, Candles
-from pytest_wickra.dates import ticks_per_second
+from pytest_wickra.dates import in_nanoseconds
 from pytest_wickra.errors import WickraError
 
 _ISO_TIME = re.compile(r"\d{4}-\d\d-\d\d([T ]\d\d:\d\d(:\d\d(\.\d+)?)?)?")
@@ -133,8 +133,7 @@ def _of_candles(value: object) -> Iterator[_Column]:
             "data is a pandas or polars frame or series, Candles, a Table, or a mapping of those; "
             f"not {type(value).__name__}"
         )
-    ticks = ticks_per_second(float(np.abs(value.time).max(initial=0)))
-    yield _Column("time", (value.time * (10**9 // ticks)).astype("M8[ns]"), None)
+    yield _Column("time", in_nanoseconds(value.time).astype("M8[ns]"), None)
     for position, name in enumerate(COLUMNS[1:], 1):
         yield _Column(name, getattr(value, name), position)
 

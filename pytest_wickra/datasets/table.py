@@ -97,7 +97,9 @@ class Table:
         if bounds == (0, len(self)):
             return self
         if bounds not in self._windows:
-            self._windows[bounds] = self.rows(*bounds)
+            part = self.rows(*bounds)
+            part._columns.update({name: _as_if_alone(part[name]) for name in part})
+            self._windows[bounds] = part
         return self._windows[bounds]
 
     @cached_property
@@ -158,8 +160,9 @@ def digest_rows(table: Table, start: int, stop: int, names: tuple[str, ...]) -> 
     hasher = blake3(b"%d:" % len(time) + time.tobytes())
     for name in names:
         kind, values = _digested(table[name][start:stop])
-        hasher.update(msgspec.json.encode([name, kind]))
-        hasher.update(values)
+        if kind != "empty":  # A ticker that is listed later leaves the earlier rows as they were.
+            hasher.update(msgspec.json.encode([name, kind]))
+            hasher.update(values)
     return hasher.hexdigest()
 
 
@@ -182,6 +185,14 @@ def _digested(column: NDArray[Any]) -> tuple[str, bytes]:
     numbers[missing] = np.nan
     numbers += 0
     return "numbers", numbers.tobytes()
+
+
+def _as_if_alone(column: NDArray[Any]) -> NDArray[Any]:
+    """With the type that these rows would have without the others of their file."""
+    kind = "as it is" if column.dtype.kind in "fb" else _digested(column)[0]
+    if kind == "empty":
+        return _read_only(np.full(len(column), np.nan))
+    return _read_only(column.astype(float)) if kind == "numbers" else column
 
 
 def _shown(time: np.datetime64) -> str:

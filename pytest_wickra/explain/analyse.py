@@ -98,7 +98,7 @@ def _analyse(
     causes, rerun = find_causes(comparison, inputs, engine)
     finding = replace(finding, causes=causes)
     kind = kind_without_comparing(comparison)
-    if causes and causes.old_rows_reproduce:
+    if causes and causes.appended == "extended":
         kind = "extended"
     if kind not in (None, "expected_edited", "extended"):
         return replace(finding, kind=kind, hints=_hints(comparison, kind, inputs, engine))

@@ -13,7 +13,10 @@ _RERUNS = {
     "other": "this alone does not explain it: {} no longer gives the frozen report",
     "error": "{} no longer runs, so its share in the difference is unknown",
 }
-_NOT_EXTENDED = "rows were only appended, but the old rows no longer give the frozen report"
+_NOT_EXTENDED = {
+    "other_report": "rows were only appended, but the old rows no longer give the frozen report",
+    "backfilled": "some new rows are dated within the frozen period, and change its report",
+}
 
 
 def cause_lines(causes: Causes, most: int) -> list[tuple[str, str]]:
@@ -38,7 +41,8 @@ def _strategy(causes: Causes, most: int) -> list[str]:
         lines[-1] += f", and {len(causes.strategy) - len(shown)} more"
     if causes.old_strategy_gives:
         old = "the old call" if causes.is_of_test else "the old strategy"
-        lines.append(_RERUNS[causes.old_strategy_gives].format(old))
+        verdict = _RERUNS[causes.old_strategy_gives].format(old)
+        lines.append(f"taken together, {verdict}" if causes.effects else verdict)
     return lines
 
 
@@ -62,8 +66,8 @@ def _changed_data(causes: Causes, most: int) -> Iterator[str]:
         yield f"changed: {_named(table)}, {'; '.join(table.changes)}"
     if others := [table.name for table in tables[most:]]:
         yield f"changed too: {listed(others)}"
-    if causes.old_rows_reproduce is False:
-        yield _NOT_EXTENDED
+    if causes.appended in _NOT_EXTENDED:
+        yield _NOT_EXTENDED[causes.appended]
 
 
 def _unchanged_data(causes: Causes) -> str:

@@ -11,7 +11,8 @@ from pytest_wickra.compare import Comparison, compare
 from pytest_wickra.engines import Engine
 from pytest_wickra.engines.params import NOT_TRACKED
 from pytest_wickra.errors import WickraError
-from pytest_wickra.explain.data_changes import candle_changes, table_states, without_appended_rows
+from pytest_wickra.explain.appended import with_backfilled_rows, without_appended_rows
+from pytest_wickra.explain.data_changes import candle_changes, table_states
 from pytest_wickra.explain.diff import Difference, differences
 from pytest_wickra.explain.effects import effects_alone
 from pytest_wickra.finding import MOST_LISTED, Causes, Change
@@ -42,7 +43,7 @@ def find_causes(
             causes = replace(causes, effects=effects)
     elif not found and (old_rows := without_appended_rows(recorded, inputs)):
         again = _rerun(comparison, old_rows, engine)
-        causes = replace(causes, old_rows_reproduce=bool(again and again.matches))
+        causes = replace(causes, appended=_appending(again, old_rows, inputs, engine))
     has_frozen_report = again and again.hash == comparison.expectation.hash
     return causes, again.canonical if again and has_frozen_report else None
 
@@ -64,11 +65,11 @@ def _recorded_causes(
     tables = sorted(table_states(recorded, inputs), key=lambda table: not table.changes)
     if inputs.zone_rules not in (None, recorded.zone_rules):
         then = recorded.zone_rules or "(not recorded)"
-        sentences = data or (tables[0].changes if tables else [])
-        if sentences:
-            sentences.append(
-                f"tzdata {then} → {inputs.zone_rules}, whose zone rules can move times"
-            )
+        remark = f"tzdata {then} → {inputs.zone_rules}, whose zone rules can move times"
+        if data:
+            data.append(remark)
+        elif tables and tables[0].changes:
+            tables[0].changes.append(remark)
     return Causes(
         strategy=[],
         old_strategy_gives=None,
@@ -123,6 +124,18 @@ def _rerun(comparison: Comparison, inputs: Inputs, engine: Engine) -> Comparison
         return compare(comparison.expectation, engine.run(inputs), comparison.rules)
     except WickraError:
         return None
+
+
+def _appending(
+    on_old_rows: Comparison | None, old: Inputs, inputs: Inputs, engine: Engine
+) -> Literal["extended", "other_report", "backfilled"]:
+    """A sparse table, such as a signal, can gain rows after its last that rewrite the past."""
+    if on_old_rows is None or not on_old_rows.matches:
+        return "other_report"
+    if backfilled := with_backfilled_rows(old, inputs):
+        again = _rerun(on_old_rows, backfilled, engine)
+        return "extended" if again and again.matches else "backfilled"
+    return "extended"
 
 
 def _what_it_gives(

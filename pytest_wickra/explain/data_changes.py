@@ -5,7 +5,6 @@ from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
-from msgspec.structs import replace
 from numpy.typing import NDArray
 
 from pytest_wickra.candles import Candles
@@ -43,22 +42,6 @@ def changed_data(recorded: Provenance | None, inputs: Inputs) -> Iterator[str]:
         yield f"the data{which} differs from what the case was frozen on"
 
 
-def without_appended_rows(recorded: Provenance, inputs: Inputs) -> Inputs | None:
-    """The inputs with the data that was frozen, if rows were only added after the last."""
-    if recorded.has_data_of(inputs) or list(recorded.tables) != list(inputs.tables):
-        return None
-    candles, tables = inputs.candles, {}
-    if candles is not None and recorded.candles:
-        candles = candles[: recorded.candles.bars]
-    for name, table in inputs.tables.items():
-        rows = recorded.tables[name].outline.rows
-        if 0 < rows < len(table) and table.time[rows] == table.time[rows - 1]:
-            return None  # A further row at the last time revises that time.
-        tables[name] = table.rows(0, rows)
-    old = replace(inputs, candles=candles, tables=tables)
-    return old if recorded.has_data_of(old) else None
-
-
 def candle_changes(recorded: Provenance, candles: Candles | None) -> list[str]:
     if recorded.candles is None or candles is None:
         return ["new"] if candles is not None else ["gone"] if recorded.candles else []
@@ -71,7 +54,9 @@ def table_states(recorded: Provenance, inputs: Inputs) -> Iterator[TableState]:
     for name, table in inputs.tables.items():
         locked, changes = recorded.tables.get(name), ["new"]
         if locked:
-            changes = [] if locked.digest == table.digest else _table_changes(locked.outline, table)
+            # A column that is empty leaves the digest alone, though an engine can see it.
+            is_same = locked.digest == table.digest and (*locked.outline.columns,) == table.columns
+            changes = [] if is_same else _table_changes(locked.outline, table)
         ref = inputs.table_refs.get(name, "")
         yield TableState(name, locked.ref if locked else "", ref, len(table), changes)
     for name, locked in recorded.tables.items():

@@ -158,7 +158,7 @@ def _changed_inputs(finding: Finding, with_values: bool) -> str:
             old, new = old.removeprefix(prefix), new.removeprefix(prefix)
         changed.append(f"engine {old} → {new}")
     # If the old inputs still give the frozen report, the code is not to blame.
-    is_code_cleared = causes.old_strategy_gives == "frozen" or causes.old_rows_reproduce
+    is_code_cleared = causes.old_strategy_gives == "frozen" or causes.appended == "extended"
     if causes.code and not is_code_cleared and not finding.report_matches:
         changed += code_phrases(causes.code)
     changed += [f"{key} changed" for key in causes.keys]

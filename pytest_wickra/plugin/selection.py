@@ -21,7 +21,7 @@ def configured_paths(config: pytest.Config) -> list[str]:
 
 
 def is_only_configured(config: pytest.Config, flag: str) -> bool:
-    """`--wickra-bless` stands for `--wickra-bless-only` too."""
+    """Whether `addopts` alone has the flag, or a longer one such as `--wickra-bless-only`."""
     given = [*config.invocation_params.args, *environment_options()]
     addopts = config.getini("addopts")
     # pytest reads further arguments from a file after `@`.

@@ -7,6 +7,8 @@ from pytest_wickra.errors import did_you_mean
 from pytest_wickra.paths import EVERY, child_path, next_steps, places
 from pytest_wickra.report.names import is_row_label
 
+_LONGEST_TUPLE = 16
+
 
 def without(value: Any, paths: Sequence[str]) -> Any:
     """A copy that lacks whatever these paths lead to. One that leads nowhere removes nothing."""
@@ -43,8 +45,14 @@ def idle_paths(report: dict[str, Any], paths: Sequence[str]) -> Iterator[str]:
 def unstable_paths(one: Any, other: Any, path: str = "") -> Iterator[str]:
     """What would have to be ignored for two reports to be the same. A path may come twice."""
     if type(one) is list and type(other) is list and len(one) == len(other):
-        for pair in zip(one, other, strict=True):
-            yield from unstable_paths(*pair, child_path(path, EVERY))
+        pairs = list(zip(one, other, strict=True))
+        # A short list, such as `[time, price]`, may hold results beside what is unstable.
+        is_tuple = len(one) <= _LONGEST_TUPLE and not all(
+            type(item) in (dict, list) for item in one
+        )
+        by_position = is_tuple and any(a == b for a, b in pairs)
+        for position, pair in enumerate(pairs):
+            yield from unstable_paths(*pair, child_path(path, position if by_position else EVERY))
     elif type(one) is dict and type(other) is dict:
         odd_keys = one.keys() ^ other.keys()
         if path and odd_keys and not odd_keys <= one.keys() and not odd_keys <= other.keys():

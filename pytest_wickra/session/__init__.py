@@ -122,6 +122,9 @@ class Session:
                 return finding  # `xfail` speaks of the backtest, and not of a damaged file.
         if case.xfail:
             return _expected_to_fail(finding, case.xfail)
+        if self.settings.variant and not finding.variant and _is_outdated(finding):
+            hint = "the plain expectation is out of date too: bless it first, without a variant"
+            finding = replace(finding, hints=[hint, *finding.hints])
         # Where engines are compared, accepting one's report would turn the others red.
         if finding.can_be_blessed and (finding.status == "draft" or not job.has_other_engines):
             return self._with_command(finding, job, ["--wickra-bless"])
@@ -204,7 +207,14 @@ class Session:
 
 
 def _expected_to_fail(finding: Finding, reason: str) -> Finding:
+    if finding.report_matches and not finding.breaks_limit:
+        return finding  # It is red for its data alone, which is not what was expected.
     if finding.is_red:
         return replace(finding, status="xfailed", problems=[reason], lock_gap=None)
     problem = f'it reproduces, though its "xfail" says that it does not: {reason}'
     return replace(finding, status="failed", was_to_fail=True, problems=[problem], lock_gap=None)
+
+
+def _is_outdated(finding: Finding) -> bool:
+    causes = finding.causes
+    return bool(finding.is_red and causes and (causes.strategy or causes.has_other_data))

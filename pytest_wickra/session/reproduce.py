@@ -65,7 +65,8 @@ def reproduce(job: Job, data: CaseData, settings: Settings, options: Options) ->
     if options.relock and finding.is_green and job.may_write:
         finding = _with_code(relock(finding, comparison, inputs, engine), job, inputs)
         return _for_store(finding, job, frozen, data, [])
-    if to_bless is None or (options.bless_only and not is_chosen(finding, options.bless_only)):
+    kinds = options.bless_only
+    if to_bless is None or (kinds and not is_chosen(finding, kinds, bool(broken_pins))):
         return _with_hint_to_keep_times(finding, job, data, frozen)
     blessed = _with_code(bless(finding, to_bless, comparison, inputs, engine), job, inputs)
     if blessed.is_red:

@@ -4,6 +4,8 @@ from collections.abc import Mapping, Sequence
 from functools import cache
 from typing import TypeAlias
 
+from msgspec.structs import replace
+
 from pytest_wickra.code import Code
 from pytest_wickra.errors import SuiteError
 from pytest_wickra.expectation import Expectation, Proposal
@@ -76,7 +78,11 @@ class Store:
                 self._folder.follow_rename(case.id, written)
                 if self._variant:
                     self._save_variant(case, proposal.applied_to(self.load(case)), written)
-                elif self._suite.is_inline(case.id):
+                    # All that a variant does for the plain expectation is to fill a gap.
+                    if not self.load(case).gap or self.load(case).variant:
+                        continue
+                    proposal = replace(proposal, report=None)
+                if self._suite.is_inline(case.id):
                     inline[case.id] = proposal
                 else:
                     expectation = proposal.applied_to(self.load(case))

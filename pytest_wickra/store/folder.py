@@ -11,7 +11,6 @@ import msgspec
 from pytest_wickra.errors import SuiteError
 from pytest_wickra.expectation import Expectation
 from pytest_wickra.files import discard_leftovers, shown_path
-from pytest_wickra.provenance import Provenance
 from pytest_wickra.store.frozen_file import (
     ENDING,
     VARIANT_MARK,
@@ -21,11 +20,11 @@ from pytest_wickra.store.frozen_file import (
     parse_frozen,
     render_frozen,
 )
+from pytest_wickra.store.renames import likeness, names_same_tables
 from pytest_wickra.store.written import Written
-from pytest_wickra.suite.data_root import fits_pattern, normal_ref
 from pytest_wickra.suite.document import Document
-from pytest_wickra.suite.model import Case, Suite
-from pytest_wickra.suite.recognise import any_parameters, frozen_folder
+from pytest_wickra.suite.model import Suite
+from pytest_wickra.suite.recognise import any_parameters, frozen_folder, is_expectation
 
 
 class FolderStore:
@@ -33,6 +32,8 @@ class FolderStore:
         self.path = frozen_folder(suite.path)
         self._suite = suite
         self._is_ready_to_write = False
+        # Unclaimed files that cannot be read. `_unclaimed` finds them.
+        self._damaged: list[tuple[str, str]] = []
 
     def load(self, case_id: str, variant: str | None = None) -> Expectation | None:
         """From the case's own file, or else from the one that it had before it was renamed."""
@@ -55,12 +56,14 @@ class FolderStore:
             for stem, files in self._orphaned().items()
             for file in files.values()
         )
-        return sorted(set(names))
+        return sorted({*names, *(stem + suffix for stem, suffix in self._damaged)})
 
     def prune(self, written: Written) -> None:
         for stem, files in self._orphaned().items():
             for suffix in files:
                 self._delete(stem, suffix, written)
+        for stem, suffix in self._damaged:
+            self._delete(stem, suffix, written)
 
     def save(
         self, case_id: str, variant: str | None, expectation: Expectation, written: Written
@@ -125,9 +128,14 @@ class FolderStore:
         claimed = {file_stem(case.id) for case in self._suite.cases} if self._suffixes else set()
         for stem in sorted(self._suffixes.keys() - claimed):
             for suffix in sorted(self._suffixes[stem]):
-                with suppress(SuiteError):
+                try:
                     if self._may_be_orphan(file := self._read(stem + suffix)):
                         unclaimed[stem][suffix] = file
+                except SuiteError:
+                    if not self._suite.is_test_module and is_expectation(
+                        self.path / (stem + suffix)
+                    ):
+                        self._damaged.append((stem, suffix))
         return {stem: files for stem, files in unclaimed.items() if files}
 
     @cached_property
@@ -139,14 +147,14 @@ class FolderStore:
         for stem, files in self._unclaimed.items():
             if recorded := (files.get(ENDING) or next(iter(files.values()))).provenance:
                 with suppress(SuiteError):
-                    candidates[_likeness(recorded)].append((stem, recorded))
+                    candidates[likeness(recorded)].append((stem, recorded))
         former = {}
         for case in self._suite.cases if candidates else ():
-            fitting = [] if self.has_file(case.id) else candidates[_likeness(case)]
+            fitting = [] if self.has_file(case.id) else candidates[likeness(case)]
             for stem, recorded in fitting:
                 # The plain expectation of an inline case travels with it in the suite.
                 has_two = self._suite.is_inline(case.id) and ENDING in self._unclaimed[stem]
-                if _names_same_tables(case, recorded) and not has_two:
+                if names_same_tables(case, recorded) and not has_two:
                     former[case.id] = stem
                     fitting.remove((stem, recorded))
                     break
@@ -169,18 +177,3 @@ def _is_same_but_for_layout(old: bytes, new: bytes) -> bool:
         return msgspec.json.format(old, indent=-1) == msgspec.json.format(new, indent=-1)
     except msgspec.DecodeError:
         return False
-
-
-def _likeness(source: Case | Provenance) -> bytes:
-    """The digests of the data are no part of it: a rename must not hide that they changed."""
-    parts = source.strategy, source.capital, source.window, source.exact, source.ignore
-    return msgspec.json.encode((*parts, normal_ref(source.dataset_ref)), order="sorted")
-
-
-def _names_same_tables(case: Case, recorded: Provenance) -> bool:
-    refs = {name: normal_ref(table.ref) for name, table in recorded.tables.items()}
-    if isinstance(case.data, dict):
-        return refs == {name: normal_ref(ref) for name, ref in case.data.items()}
-    if not case.data or not refs:
-        return not case.data and not refs
-    return all(fits_pattern(ref, normal_ref(case.data)) for ref in refs.values())

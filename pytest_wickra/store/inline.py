@@ -8,11 +8,15 @@ from pytest_wickra.errors import TooLargeError
 from pytest_wickra.expectation import Expectation, Gap, Proposal
 from pytest_wickra.files import discard_leftovers
 from pytest_wickra.store.lock import Entry, Lock, parse_lock, render_lock
+from pytest_wickra.store.renames import likeness, names_same_tables
 from pytest_wickra.store.suite_text import with_expectations
 from pytest_wickra.store.written import TOO_LARGE_ADVICE, Written
 from pytest_wickra.suite.document import Document
 from pytest_wickra.suite.model import Case, Suite
 from pytest_wickra.suite.recognise import lock_path
+
+# Of the entries that have the hash of a renamed case, or renaming a whole grid would be quadratic.
+_MOST_COMPARED = 100
 
 
 class InlineStore:
@@ -125,6 +129,14 @@ class InlineStore:
                 continue
             if fitting := ids[inline[case.id].hash, case.dataset_ref]:
                 # A renamed case has an entry to itself; a copy shares that of its original.
-                former[case.id] = next((each for each in fitting if each not in taken), fitting[0])
+                alike = [
+                    each for each in fitting[:_MOST_COMPARED] if self._is_alike(case, each)
+                ] or fitting
+                former[case.id] = next((each for each in alike if each not in taken), alike[0])
                 taken.add(former[case.id])
         return former
+
+    def _is_alike(self, case: Case, former_id: str) -> bool:
+        """Cases that make no trades, say, can share a hash and differ in all else."""
+        recorded = self._lock.provenance(self._lock.cases[former_id])
+        return likeness(case) == likeness(recorded) and names_same_tables(case, recorded)

@@ -125,7 +125,10 @@ def _expanded(document: Document, case: Case, members: dict[str, Member]) -> lis
     matrix = _value(document, members, "matrix", dict[str, Any])
     try:
         if not _expectation(document, members).is_draft:
-            raise ValueError('keeps its expectations in files; remove "expected" and its hash')
+            raise ValueError(
+                "keeps its expectations in files; before adding it, move them there with "
+                "`pytest-wickra store --to files`"
+            )
         return list(expand(case, matrix))
     except ValueError as error:
         raise document.error(members["matrix"].key_start, f'"matrix" {error}') from None

@@ -26,6 +26,11 @@ def expand(case: Case, matrix: Mapping[str, Any]) -> Iterator[Case]:
     _check_size(matrix)
     paths = {key: _steps(case.strategy, key) for key in sorted(matrix) if key not in CASE_KEYS}
     _check_apart(paths)
+    for key in matrix.keys() & case.strategy.keys() & {"window", "data"}:
+        if any(type(value) in (int, float) for value in matrix[key]):
+            raise ValueError(
+                f"takes {key!r} for that of the case; the strategy's is 'strategy.{key}'"
+            )
     keys = [*paths, *(key for key in CASE_KEYS if key in matrix)]
     names = _short_names(paths)
     axes = [_axis(key, names.get(key), matrix[key]) for key in keys]
@@ -52,6 +57,8 @@ def _check_size(matrix: Mapping[str, Any]) -> None:
 
 def _steps(strategy: dict[str, Any], path: str) -> Steps:
     """A path must be there already, or a misspelt one would freeze the same run many times."""
+    if "strategy" not in strategy:
+        path = path.removeprefix("strategy.")  # For a parameter that is called `window`, say.
     try:
         found = [steps for steps, _ in places(strategy, path, counts_from_start=True)]
     except KeyError as error:

@@ -36,11 +36,15 @@ def is_our_folder(path: Path) -> bool:
     return owner_of_folder(path) is not None
 
 
+def is_expectation(path: Path) -> bool:
+    return _starts_with_keys(path, b"version", b"id", b"metrics")
+
+
 def owner_of_folder(path: Path) -> Path | None:
     """The suite or the test module whose expectations it holds, which may be gone."""
     if path.suffix == FROZEN_ENDING and os.path.isdir(path):
         for file in path.glob("*.json"):
-            if _starts_with_keys(file, b"version", b"id", b"metrics"):
+            if is_expectation(file):
                 is_of_test = _starts_with_keys(file, rb'provenance"\s*:\s*\{\s*"test')
                 return path.with_suffix(".py" if is_of_test else ".json")
     return None

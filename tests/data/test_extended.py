@@ -96,3 +96,28 @@ def test_it_cannot_hide_in_addopts(project):
     project.write("pytest.ini", f"[pytest]\naddopts = {ONLY_EXTENDED}\n")
     project.write_candles("waves.csv", project.waves(240))
     assert project.run().ret == 1
+
+
+@pytest.mark.parametrize(
+    ("row", "is_accepted"),
+    [("2006-02-01,5", False), ("2006-02-01,0", True), ("2006-03-05,5", True)],
+)
+def test_a_sparse_table_may_not_rewrite_the_past(panel, row, is_accepted):
+    panel.write("portfolio.py", "def engine(*_, data): return {'sum': data['signal']['x'].sum()}")
+    panel.write("datasets/signal.csv", "date,x\n2006-01-01,1\n")
+    panel.freeze(panel.panel_case(data={"prices": "prices.csv", "signal": "signal.csv"}))
+    panel.write("datasets/signal.csv", f"date,x\n2006-01-01,1\n{row}\n")
+    panel.write_panel(days=90)
+    result = panel.run(ONLY_EXTENDED)
+    assert (result.ret == 0) == is_accepted
+    assert ("dated within the frozen period" in result.stdout.str()) != is_accepted
+
+
+def test_without_a_lock_a_pin_still_keeps_revised_data_out(project):
+    project.write("datasets/MANIFEST.json", "{}")
+    project.use_engine("return {'a': 1}")
+    project.freeze()
+    project.lock.unlink()
+    project.use_engine("return {'a': 1, 'b': 2}")
+    project.write_candles("waves.csv", [1, *project.waves(199)])
+    assert project.run("--wickra-bless-only=fields").ret == 1

@@ -80,3 +80,24 @@ def test_a_moved_window_is_named(panel):
     panel.freeze(panel.panel_case(window=FEBRUARY))
     panel.edit(lambda case: case["window"].update({"from": "2006-02-09"}))
     panel.failure().fnmatch_lines(["  window    changed: 2006-02-01..* → 2006-02-09..2006-02-28"])
+
+
+def test_a_later_ticker_or_remark_changes_nothing_that_an_engine_does_not_count(panel):
+    engine = "def engine(strategy, *_, data): t = data['prices'].to_pandas(); return {'x': %s}"
+    panel.write("portfolio.py", engine % "len(t.columns) if strategy else t['halt'].isna().sum()")
+    panel.write("datasets/prices.csv", "date,A,halt\n2006-02-01,1,\n")
+    panel.freeze(
+        panel.panel_case(window=FEBRUARY), panel.panel_case("b", window=FEBRUARY, strategy={})
+    )
+    panel.write("datasets/prices.csv", "date,A,NEW,halt\n2006-02-01,1,,\n2007-01-01,2,3,news\n")
+    b, counting = run_suite(panel.suite).results
+    assert b.reproduced
+    assert "changed: prices (prices.csv), column NEW added" in counting.message
+
+
+def test_renamed_cases_with_one_hash_keep_their_own_records(panel):
+    panel.write("portfolio.py", "def engine(*_, data): return {'trades': 0}")
+    panel.freeze(panel.panel_case("b", window=FEBRUARY), panel.panel_case("a"))
+    for case_id in "ab":
+        panel.edit(lambda case: case.update(id=case["id"] * 2), case_id)
+    assert run_suite(panel.suite).passed == 2

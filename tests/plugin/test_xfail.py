@@ -35,7 +35,12 @@ def test_it_fails_when_it_is_green(known_bug):
     ]
 
 
-def test_it_covers_an_engine_that_fails_but_not_missing_data(known_bug):
+def test_it_covers_an_engine_that_fails_but_not_the_data(known_bug):
+    waves = known_bug.path / "datasets/waves.csv"
+    rows = waves.read_bytes()
+    waves.write_bytes(rows.replace(b",1000\n", b",999\n", 1))
+    assert run_suite(known_bug.suite).failed == 2
+    waves.write_bytes(rows)
     known_bug.edit(lambda case: case.update(strategy={}))
     assert run_suite(known_bug.suite)
     known_bug.edit(lambda case: case.update(dataset_ref="typo.csv"))

@@ -164,3 +164,12 @@ def test_a_kill_leaves_whole_files_and_xdist_the_same_bytes(frozen):
 
 def test_a_report_is_not_written_over_a_file(frozen):
     assert frozen.run("--wickra-json=cases/suite.frozen/one.json").ret == 4
+
+
+def test_a_damaged_orphan_is_one_too(frozen):
+    path = frozen.folder / "two.json"
+    path.write_bytes(path.read_bytes()[:-20])
+    frozen.write_suite(frozen.cases()["one"], storage="files")
+    frozen.run("--wickra-strict").stdout.fnmatch_lines(["1 orphan in suite.frozen, *: two.json;*"])
+    frozen.run("--wickra-prune")
+    assert not path.exists()

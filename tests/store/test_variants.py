@@ -93,3 +93,13 @@ def test_the_ini_key_and_the_command_line(project):
         project.cli("run-suite", "--suite", project.suite, "--variant=Py 3.12/Linux").returncode
         == 0
     )
+
+
+def test_it_mends_a_missing_lock_and_points_to_an_outdated_plain_case(project):
+    project.freeze()
+    lock = project.lock.read_bytes()
+    project.lock.unlink()
+    assert project.bless(OLD, "--wickra-strict").ret == 0
+    assert (project.lock.read_bytes(), stored(project)) == (lock, [])
+    project.set_fee()
+    project.failure(OLD).fnmatch_lines(["Note: the plain expectation is out of date too*"])

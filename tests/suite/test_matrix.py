@@ -4,7 +4,13 @@ from pytest_wickra import WickraError, run_suite
 from pytest_wickra.suite.load import load_suite
 
 FAST = "indicators.fast.params[0]"
-STRATEGY = {"params": {"fast": 1, "slow": 2}, "exit": {"slow": 3}, "mode": "a", "legs": [1, 2]}
+STRATEGY = {
+    "params": {"fast": 1, "slow": 2},
+    "exit": {"slow": 3},
+    "mode": "a",
+    "legs": [1, 2],
+    "data": 1,
+}
 
 
 def ids(project, matrix, **keys):
@@ -27,6 +33,7 @@ def test_ids_depend_on_no_order(project):
         ({"params": [{"b": [1, 2], "a": "x"}]}, "params={a:x,b:[1,2]}"),
         ({"window": [{"to": "2006-12-31"}], "capital": [500]}, "capital=500,..2006-12-31"),
         ({"window": [None], "data": [{"y": "b.csv", "x": "a.csv"}]}, "x=a.csv+y=b.csv,all"),
+        ({"strategy.data": [20]}, "data=20"),
         ({"data": ["us/*.csv"]}, "us/*.csv"),
         ({"mode": ["a::b\n"]}, "mode=ab~27ba8a01"),
     ],
@@ -43,12 +50,13 @@ def test_labels(project, matrix, label):
         ({"mode": "ab"}, "takes a list of values for 'mode'"),
         ({"params.fsat": [1]}, "not in the strategy .did you mean 'params.fast'"),
         ({"windows": [1]}, "did you mean 'window'"),
+        ({"data": [20]}, "the strategy's is 'strategy.data'"),
         ({"legs[*]": [1]}, "not one value"),
         ({"params": [{}], "params.fast": [1]}, "sets 'params.fast' twice"),
         ({"mode": [5, "5"]}, "two values for 'mode'"),
         ({"capital": [0]}, "on 'capital': must be a number above 0"),
         ({"window": [{"to": "x"}]}, "on 'window': takes 2006-12-31"),
-        ({key: list(range(999)) for key in STRATEGY}, "cases, over the limit of 10,000"),
+        ({key: list(range(999)) for key in ("mode", "legs")}, "cases, over the limit of 10,000"),
     ],
 )
 def test_bad_matrices(project, matrix, error):
