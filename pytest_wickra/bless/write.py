@@ -60,15 +60,15 @@ def write_proposals(
     return written
 
 
-def prune_orphans(read_suite: Callable[[], Suite]) -> Written:
-    """Its notes are the ids that were deleted."""
-    written = Written()
+def prune_orphans(read_suite: Callable[[], Suite]) -> tuple[list[str], Written]:
+    """With the ids that were deleted."""
+    written, ids = Written(), []
     with written.attempt([]), exclusive_writing():
         store = Store(read_suite())
-        ids = sorted({case_id for found in store.orphans().values() for case_id in found})
+        orphans = store.orphans()
         store.prune(written)
-        written.notes += ids
-    return written
+        ids = sorted({case_id for found in orphans.values() for case_id in found})
+    return ids, written
 
 
 def _accepted(proposals: Mapping[str, Proposal], written: Written) -> list[tuple[str, Proposal]]:

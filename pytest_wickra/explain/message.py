@@ -13,11 +13,6 @@ from pytest_wickra.explain.cause_lines import cause_lines
 from pytest_wickra.finding import MOST_LISTED, Causes, Change, Finding, TradeChange
 
 _MOST_LINES, _WIDEST_LINE = 25, 400
-_GAPS = {
-    "missing": "there is no lock",
-    "stale": "the lock does not describe this case",
-    "unrecorded": "its file does not say what it was frozen from",
-}
 
 
 @dataclass(frozen=True)
@@ -87,7 +82,7 @@ def _lines(finding: Finding, counts: _Counts) -> Iterator[str]:
 
 def _causes(finding: Finding, counts: _Counts) -> Iterator[str]:
     if (causes := finding.causes) is None:
-        yield f"Since the bless: unknown, as {_GAPS[finding.lock_gap or 'missing']}"
+        yield f"Since the bless: unknown, as {words.GAPS[finding.lock_gap or 'missing']}"
         return
     # Under a tolerance, `hash_match` only says that nobody has edited the case.
     was_edited = not finding.hash_match if finding.has_tolerance else finding.hash_match

@@ -8,6 +8,11 @@ from typing import Any
 from pytest_wickra.compare import Comparison
 from pytest_wickra.finding import Change, Divergence, Finding, Kind, TradeDiff
 
+GAPS = {
+    "missing": "the suite has no lock",
+    "stale": "the lock does not describe this case",
+    "unrecorded": "its file does not say what it was frozen from",
+}
 _KINDS: dict[Kind, str] = {
     "extended": "extended: rows were appended, and the old rows still give the frozen report",
     "same_report": "the report is the same",

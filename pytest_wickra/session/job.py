@@ -8,6 +8,7 @@ from msgspec.structs import replace
 
 from pytest_wickra.engines import Engine
 from pytest_wickra.finding import Finding
+from pytest_wickra.inputs import Inputs
 from pytest_wickra.report import Report
 from pytest_wickra.session.case_data import CaseData, DataRoot
 from pytest_wickra.session.code_history import CodeHistory
@@ -66,6 +67,10 @@ class Job(Struct, frozen=True):
         labels = [self.engine.spec.name] if self.has_other_engines else []
         labels += [self.check] if self.check else []
         return self.case.id + (f"[{'-'.join(labels)}]" if labels else "")
+
+    def rerunner(self, inputs: Inputs) -> Engine | None:
+        """None where the report was only handed in."""
+        return self.engine if self.engine.can_run(inputs) else None
 
     def finding(self) -> Finding:
         """One that names the job, and is red until something is known."""

@@ -61,8 +61,8 @@ class Losses:
     def name_orphans(self, label: str, orphans: Orphans, module: Suite | None = None) -> None:
         if orphans and self.prune:
             path = joined_path(self.root, label)
-            written = prune_orphans(lambda: module or load_suite_or_empty(path))
-            self.verdict.notes += [f"pruned {label}::{case_id}" for case_id in written.notes]
+            ids, written = prune_orphans(lambda: module or load_suite_or_empty(path))
+            self.verdict.notes += [f"pruned {label}::{case_id}" for case_id in ids]
             add_files(self.verdict, written)
             return
         for place, ids in orphans.items():
