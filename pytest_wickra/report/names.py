@@ -7,11 +7,15 @@ from typing import Any
 
 # Bare names. In each list an earlier name wins over a later one.
 TRADES = ("trades",)
+FILLS = ("fills", "transactions")
+POSITIONS = ("positions", "position", "weights")
 METRICS = ("metrics", "stats")
 EQUITY = ("equity", "equitycurve")
 EQUITY_VALUE = ("equity", "value")
 ROW_TIME = ("time", "timestamp", "datetime", "date", "entrytime", "exittime", "index")
 SIZE = ("qty", "size", "quantity", "shares", "units", "contracts", "lots")
+FILL_TIME = ("time", "timestamp", "datetime", "date", "dt", "index")
+FILL_PRICE = ("price", "fillprice")
 ENTRY = ("entrytime", "entrybar", "entrydate", "opentime")
 EXIT = ("exittime", "exitbar", "exitdate", "closetime")
 KNOWN_AT_ENTRY = ("entryprice", *SIZE)

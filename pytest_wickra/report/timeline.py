@@ -40,8 +40,8 @@ class Timeline:
 
     def bars_at(self, times: list[Any]) -> Bars:
         """The bar within which each time falls; for None, one past the last bar."""
-        if not times:
-            return np.zeros(0, dtype=np.int64)
+        if not times or not len(self):
+            return np.full(len(times), NO_BAR)
         try:
             moments = np.array(times)
         except ValueError:

@@ -25,8 +25,8 @@ class Trades:
         self.fee = as_floats(self._column(names.FEE))
         self.return_pct = as_floats(self._column(["returnpct"]))
         self.reason = [str(reason or "") for reason in self._column(["reason"])]
-        self._size = as_floats(self._column(names.SIZE))
-        self.has_qty = not np.isnan(self._size).any()
+        self.size = as_floats(self._column(names.SIZE))
+        self.has_qty = not np.isnan(self.size).any()
 
     def __len__(self) -> int:
         return len(self.rows)
@@ -45,6 +45,10 @@ class Trades:
         """One past the last bar for a trade that is listed as still open."""
         return self._bars(names.EXIT)
 
+    @cached_property
+    def is_closed(self) -> NDArray[np.bool_]:
+        return np.array([stated is not None for stated in self._column(names.EXIT)], bool)
+
     def times(self, event: Sequence[str]) -> list[int | None]:
         """`event` is `names.ENTRY` or `names.EXIT`."""
         if not self._counts_bars(event) or not len(self._timeline):
@@ -55,7 +59,7 @@ class Trades:
     @cached_property
     def side(self) -> list[str]:
         """Long or short, by a word or else by the sign of the size; any other word as it is."""
-        by_sign = np.where(self._size < 0, "short", np.where(self._size > 0, "long", "")).tolist()
+        by_sign = np.where(self.size < 0, "short", np.where(self.size > 0, "long", "")).tolist()
         return [
             names.SIDE_OF_WORD.get(word, word) or sign
             for word, sign in zip(self._side_words(), by_sign, strict=True)
@@ -64,7 +68,7 @@ class Trades:
     @cached_property
     def qty(self) -> Floats:
         """Negative when short; 1 or -1 if no size is given."""
-        size = np.nan_to_num(self._size, nan=1.0)
+        size = np.nan_to_num(self.size, nan=1.0)
         return np.where([side == "short" for side in self.side], -np.abs(size), size)
 
     @property

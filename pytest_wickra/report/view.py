@@ -1,4 +1,4 @@
-"""The trades, the equity and the metrics of any report, for explanations and checks alike."""
+"""The trades, fills, positions, equity and metrics of any report, for explanations and checks."""
 
 from collections.abc import Iterator, Sequence
 from functools import cached_property
@@ -8,6 +8,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from pytest_wickra.report import names
+from pytest_wickra.report.fills import Fills, fills_of_trades, listed_fills
+from pytest_wickra.report.positions import Positions, read_positions
 from pytest_wickra.report.timeline import NO_BAR, Bars, Timeline
 from pytest_wickra.report.trades import Floats, Trades, as_floats
 
@@ -32,6 +34,20 @@ class ReportView:
             return None
         trades = Trades(key, rows, self.timeline)
         return trades if trades.has_entries else None
+
+    @cached_property
+    def fills(self) -> Fills | None:
+        """Those that the report lists; failing that, the entries and exits of its trades."""
+        key = names.find_key(self.report, names.FILLS)
+        if key and (listed := listed_fills(key, self.report[key], self.timeline)) is not None:
+            return listed
+        return None if self.trades is None else fills_of_trades(self.trades)
+
+    @cached_property
+    def positions(self) -> Positions | None:
+        """None unless the report states positions or weights that can be placed on the bars."""
+        key = names.find_key(self.report, names.POSITIONS)
+        return read_positions(key, self.report[key], self.timeline) if key else None
 
     @property
     def equity(self) -> Equity | None:
