@@ -1,9 +1,13 @@
 """Sets up a virtual environment for this checkout and runs one task in it.
 
     python scripts/dev.py cases|test|lint|bench [ARGUMENTS...]
+    python scripts/dev.py adapters [LIBRARY...]
 
-The environment is `.venv`, or the folder that WICKRA_VENV names.
+The environment is `.venv`, or the folder that WICKRA_VENV names. Each library of `adapters` has
+one of its own beside it, such as `.venv-bt`.
 """
+
+from __future__ import annotations
 
 import os
 import subprocess
@@ -13,7 +17,7 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
 VENV = Path(os.environ.get("WICKRA_VENV", ROOT / ".venv"))
-BIN = VENV / ("Scripts" if os.name == "nt" else "bin")
+BIN = "Scripts" if os.name == "nt" else "bin"
 
 TASKS = {
     "cases": [["pytest", "cases"]],
@@ -21,35 +25,68 @@ TASKS = {
     "lint": [["ruff", "check"], ["ruff", "format", "--check"], ["mypy"], ["lint-imports"]],
     "bench": [["python", "-m", "benchmarks"]],
 }
+# What tests/libraries/test_NAME.py runs on.
+LIBRARIES = {
+    "backtesting": "backtesting==0.6.6",
+    "backtrader": "backtrader==1.9.78.123",
+    "bt": "bt==1.4.1",
+    "nautilus": "nautilus_trader==1.231.0",
+    "polars": "polars",
+    "vectorbt": "vectorbt==1.2.2",
+    "zipline": "zipline-reloaded==3.2.1",
+}
+# The tests of an upgrade find these in the folder `older` of the environment.
+OLDER_RELEASES = {"backtesting": "backtesting==0.6.5", "bt": "bt==1.2.0"}
+PIP_INSTALL = "python", "-m", "pip", "install", "--quiet", "--no-compile"
 
 
-def run(program: str, *arguments: str) -> None:
+def run(folder: Path, program: str, *arguments: str) -> None:
     # Without cached bytecode, each of the tests' many processes would compile the package anew.
     environment = os.environ | {"PYTHONDONTWRITEBYTECODE": ""}
-    if code := subprocess.call([BIN / program, *arguments], cwd=ROOT, env=environment):
+    if code := subprocess.call([folder / BIN / program, *arguments], cwd=ROOT, env=environment):
         sys.exit(code)
 
 
-def set_up(extras: str) -> None:
+def set_up(folder: Path, name: str, *installs: list[str]) -> None:
     """Install once, and again whenever the dependencies may have changed."""
-    project = (ROOT / "pyproject.toml").read_bytes()
-    stamp = VENV / f"installed-{extras}"
-    if stamp.exists() and stamp.read_bytes() == project:
+    wanted = (ROOT / "pyproject.toml").read_bytes() + repr(installs).encode()
+    stamp = folder / f"installed-{name}"
+    if stamp.exists() and stamp.read_bytes() == wanted:
         return
-    if not BIN.exists():
-        venv.create(VENV, with_pip=True)
-    run("python", "-m", "pip", "install", "--quiet", "--no-compile", "--editable", f".[{extras}]")
-    stamp.write_bytes(project)
+    if not (folder / BIN).exists():
+        venv.create(folder, with_pip=True)
+    for arguments in installs:
+        run(folder, *PIP_INSTALL, *arguments)
+    stamp.write_bytes(wanted)
+
+
+def test_libraries(names: list[str]) -> None:
+    if unknown := [name for name in names if name not in LIBRARIES]:
+        sys.exit(f"{unknown[0]} is none of {', '.join(LIBRARIES)}")
+    if "nautilus" in names and sys.version_info < (3, 12):
+        others = " ".join(name for name in names if name != "nautilus")
+        sys.exit(f"nautilus needs Python 3.12 or newer; this one can run: adapters {others}")
+    for name in names:
+        folder = VENV.with_name(f"{VENV.name}-{name}")
+        installs = [["--editable", ".", "pandas", LIBRARIES[name]]]
+        if older := OLDER_RELEASES.get(name):
+            installs.append(["--no-deps", "--upgrade", "--target", str(folder / "older"), older])
+        set_up(folder, name, *installs)
+        run(folder, "pytest", f"tests/libraries/test_{name}.py")
 
 
 def main(task: str = "", *arguments: str) -> None:
     if sys.version_info < (3, 11):  # noqa: UP036 - this script is what meets an older Python.
         sys.exit("pytest-wickra needs Python 3.11 or newer")
+    if task == "adapters":
+        test_libraries(list(arguments or LIBRARIES))
+        return
     if task not in TASKS:
         sys.exit(__doc__)
-    set_up(f"dev,{task}" if task in ("bench", "lint") else "dev")
+    extras = f"dev,{task}" if task in ("bench", "lint") else "dev"
+    set_up(VENV, extras, ["--editable", f".[{extras}]"])
     for command in TASKS[task]:
-        run(*command, *arguments)
+        run(VENV, *command, *arguments)
 
 
 if __name__ == "__main__":

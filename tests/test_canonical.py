@@ -1,5 +1,6 @@
 import dataclasses
 import datetime as dt
+import enum
 import json
 import math
 from decimal import Decimal
@@ -97,6 +98,7 @@ class Fill:
     price: Decimal
 
 
+PAIR = pd.MultiIndex.from_tuples([("A", 1)], names=["ticker", None])
 DAYS = pd.to_datetime(["2024-01-02", "2024-01-03"])
 
 
@@ -125,6 +127,19 @@ DAYS = pd.to_datetime(["2024-01-02", "2024-01-03"])
         (pd.DataFrame({"n": [2**60 + 1], "x": [0.5]}), [{"n": 2**60 + 1, "x": 0.5}]),
         (pd.DataFrame({"x": [1]}, DAYS[:1]), [{"index": "2024-01-02T00:00:00", "x": 1}]),
         (pd.DataFrame({"x": [1]}, pd.Index([7], name="bar")), [{"bar": 7, "x": 1}]),
+        (
+            pd.Series([1, 2], pd.period_range("2024-01", periods=2, freq="M")),
+            {"2024-01": 1, "2024-02": 2},
+        ),
+        (pd.Period("2024Q1"), "2024Q1"),
+        (pd.Series([1.0, 3.0]).quantile([0.5, 1]), {"0.5": 2, "1.0": 3}),
+        (pd.Series([5], PAIR), [{"ticker": "A", "level_1": 1, "value": 5}]),
+        (pd.Series([5], PAIR, name="qty"), [{"ticker": "A", "level_1": 1, "qty": 5}]),
+        (pd.Series([5], PAIR)[:0], {}),
+        (pd.DataFrame([[5]], columns=PAIR), [{"A.1": 5}]),
+        (enum.Enum("Side", "LONG").LONG, "LONG"),
+        ([enum.IntEnum("Side", "LONG").LONG, enum.StrEnum("Side", "LONG").LONG], [1, "long"]),
+        (np.rec.fromrecords([(1, 0.5)], names="n,x"), [{"n": 1, "x": 0.5}]),
     ],
 )
 def test_python_values_have_one_form(value, plain):
@@ -148,7 +163,9 @@ def _loop():
         ({"a": {1: 0, "1": 0}}, "a has the key '1' twice"),
         ({"a": pd.Series([1, 2], ["x", "x"])}, "a has the key 'x' twice"),
         ({"a": pd.DataFrame([[1, 2]], columns=["x", "x"])}, "has the key 'x' twice"),
-        ({"a": {1.5: 0}}, "a has the key 1.5"),
+        ({"a": {None: 0}}, "a has the key None"),
+        ({"a": {float("nan"): 0}}, "a has the key nan"),
+        ({"a": {("x", "y"): 0, "x.y": 0}}, "a has the key 'x.y' twice"),
         ({"a": "\ud800"}, "a is a string that is not valid Unicode"),
         ({"a": 10**5000}, "a is an integer of more than"),
         ({"a": _loop()}, "contains itself"),

@@ -3,6 +3,7 @@
 A `python` block is executed. In a `console` block each `$` line is run by a shell, and the lines
 under it must appear in its output, where `...` stands for any text. A block that follows
 `<!-- file: NAME -->` is saved under that name, and one that follows `<!-- not run -->` is skipped.
+One that follows `<!-- needs: LIBRARY -->` is left to that library's tests, in tests/libraries.
 """
 
 import os
@@ -47,7 +48,7 @@ def test_commands_and_code(page, project, monkeypatch, tmp_path):
         if directive.startswith("file: "):
             project.write(tmp_path / directive.removeprefix("file: "), block)
         elif directive:
-            assert directive == "not run"
+            assert directive == "not run" or directive.startswith("needs: ")
         elif language == "python":
             exec(compile(block, page.name, "exec"), names)
         elif language == "console":

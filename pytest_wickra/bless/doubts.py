@@ -31,7 +31,7 @@ def report_doubts(report: Report, comparison: Comparison) -> Iterator[str]:
     is_meant_to_idle = any(
         limit.max == 0 and "trades" in path.lower() for path, limit in rules.limits.items()
     )
-    trades = parts.get(names.find_key(parts, names.TRADES) or "")
+    trades = parts.get(names.find_key(parts, (*names.TRADES, *names.FILLS)) or "")
     if trades == msgspec.Raw(b"[]") and not is_meant_to_idle:
         yield "the case makes no trades, so it pins very little"
     if len(comparison.frozen_form) > _LARGE_REPORT_BYTES and rules.freeze == "full":

@@ -1,5 +1,6 @@
 """The equity curve that a list of trades comes to, marked at each close."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -67,9 +68,25 @@ def loose_curve(trades: Trades, fees: Fees, candles: Candles, capital: float) ->
     for bars, prices in fills:
         at = bars.clip(max=last)
         from_close = np.abs(prices - candles.close[at])
-        may_be_late = (from_close <= np.abs(prices - candles.open[at])) | (bars == last)
+        is_nearer_open = np.abs(prices - candles.open[at]) < from_close
+        may_be_late = (~is_nearer_open & (bars <= last)) | (bars == last)
         np.add.at(slack, at, np.where(may_be_late, np.abs(trades.qty) * from_close, 0))
     return ReplayedEquity(curve.equity, slack)
+
+
+def portfolio_curve(
+    trades: Trades, fees: Fees, marks: Mapping[str, Candles], capital: float
+) -> ReplayedEquity:
+    """The loose curves of several instruments, added up."""
+    instruments, curves = np.array(trades.instrument), []
+    for name, candles in marks.items():
+        rows = np.flatnonzero(instruments == name)
+        own_fees = Fees(fees.entry[rows], fees.exit[rows])
+        curves.append(loose_curve(trades.only(rows), own_fees, candles, capital=0.0))
+    return ReplayedEquity(
+        capital + np.sum([curve.equity for curve in curves], axis=0),
+        NOISE * abs(capital) + np.sum([curve.slack for curve in curves], axis=0),
+    )
 
 
 def stands_still(value: Floats, close: Floats, noise: float = 0.0) -> bool:

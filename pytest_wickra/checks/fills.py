@@ -1,29 +1,46 @@
 """`fills`: every fill was at a price that its bar traded at, allowing for the stated slippage."""
 
 from collections.abc import Iterator
+from dataclasses import dataclass
 
 import numpy as np
 
+from pytest_wickra.candles import Candles
 from pytest_wickra.checks.backtest import Backtest, show_bar, show_number
+from pytest_wickra.checks.instrument_bars import find_bars
 from pytest_wickra.engines.terms import Slippage
 from pytest_wickra.errors import CannotCheck
 from pytest_wickra.explain.words import count
-from pytest_wickra.report.timeline import NO_BAR, Bars
-from pytest_wickra.report.trades import Floats, Trades
+from pytest_wickra.report.conventions import instrument_terms
+from pytest_wickra.report.fills import Fills, fills_of_trades
+from pytest_wickra.report.timeline import NO_BAR, Bars, Timeline
+from pytest_wickra.report.trades import Floats
 
 _NOISE = 1e-9
 _MOST_LISTED = 5
+# An engine with a grid of prices rounds the bar to it, and may fill the rest of an order one worse.
+_PRICE_STEPS = 1.5
+
+
+@dataclass(frozen=True, order=True)
+class _Objection:
+    row: int
+    text: str
+    # Or else the fill cannot be judged.
+    is_impossible: bool = True
 
 
 def find_problems(backtest: Backtest) -> list[str]:
-    backtest.require_rising_times()
-    trades = backtest.view.trades
-    if trades is None or (len(trades) and np.isnan(trades.entry_price).all()):
-        raise CannotCheck("the report lists no trades with an entry time and an entry price")
-    found = [*_impossible(backtest, trades, "entry"), *_impossible(backtest, trades, "exit")]
-    for row in np.flatnonzero((trades.exit_bar < trades.entry_bar) & (trades.exit_bar != NO_BAR)):
-        found.append((int(row), f"{trades.key}[{row}] exits before it enters"))
-    lines = [line for _, line in sorted(found)]
+    lists = _lists_of_fills(backtest)
+    found = list(_backward_trades(backtest))
+    for fills in lists:
+        for name, candles in find_bars(backtest.inputs, fills.instrument).items():
+            found += _objections(backtest, fills, name, candles)
+    lines = [each.text for each in sorted(found) if each.is_impossible]
+    if not lines:
+        gaps = [fills.first_gap(needs_size=False) for fills in lists]
+        if reason := next(filter(None, [*gaps, *(each.text for each in sorted(found))]), None):
+            raise CannotCheck(reason)
     if len(lines) > _MOST_LISTED:
         lines[_MOST_LISTED:] = [f"and {count(len(lines) - _MOST_LISTED, 'more impossible fill')}"]
     if lines and backtest.terms.slippage is None:
@@ -34,49 +51,90 @@ def find_problems(backtest: Backtest) -> list[str]:
     return lines
 
 
-def _impossible(backtest: Backtest, trades: Trades, event: str) -> Iterator[tuple[int, str]]:
-    candles, is_entry = backtest.candles, event == "entry"
-    bars = trades.entry_bar if is_entry else trades.exit_bar
-    prices = trades.entry_price if is_entry else trades.exit_price
-    at = bars.clip(0, len(candles) - 1)
-    low, high = candles.low[at], candles.high[at]
+def _lists_of_fills(backtest: Backtest) -> list[Fills]:
+    """Those of the trades, and those that the report lists, as far as they have prices."""
+    trades, listed = backtest.view.trades, backtest.view.listed_fills
+    lists = []
+    if trades is not None and not (len(trades) and np.isnan(trades.entry_price).all()):
+        lists.append(fills_of_trades(trades))
+    if listed is not None and not np.isnan(listed.price).all():
+        lists.append(listed)
+    if not lists:
+        raise CannotCheck("the report lists no trades or fills with a time and a price")
+    return lists
+
+
+def _backward_trades(backtest: Backtest) -> Iterator[_Objection]:
+    if (trades := backtest.view.trades) is not None:
+        is_backward = (trades.exit_bar < trades.entry_bar) & (trades.exit_bar != NO_BAR)
+        for row in np.flatnonzero(is_backward).tolist():
+            yield _Objection(row, f"{trades.key}[{row}] exits before it enters")
+
+
+def _objections(
+    backtest: Backtest, fills: Fills, name: str, candles: Candles
+) -> Iterator[_Objection]:
+    own = np.flatnonzero([instrument == name for instrument in fills.instrument])
+    bars = _own_bars(backtest, fills, own, candles)
+    traded, prices = candles[bars.clip(0, len(candles) - 1)], fills.price[own]
+    has_range = ~np.isnan(traded.low + traded.high)
+    low, high = (np.where(has_range, edge, traded.close) for edge in (traded.low, traded.high))
+    slip = _slippage(backtest, fills, own, traded)
     # Slippage raises the price of a purchase and lowers that of a sale.
-    is_purchase = (trades.qty > 0) == is_entry
-    slip = _slippage(backtest, trades, at, prices, is_entry) * np.where(is_purchase, 1, -1)
+    up, down = (np.where(fills.sign[own] == other_side, 0, slip) for other_side in (-1, 1))
     with np.errstate(invalid="ignore"):
-        lowest, highest = np.fmin(low, low * (1 + slip)), np.fmax(high, high * (1 + slip))
+        lowest = np.fmin(low, np.fmin(low * (1 - down), low * (1 + up)))
+        highest = np.fmax(high, np.fmax(high * (1 + up), high * (1 - down)))
     noise = _NOISE * np.maximum(np.abs(low), np.abs(high))
+    noise += _PRICE_STEPS * instrument_terms(backtest.view.report, name).price_step
     is_within = (prices >= lowest - noise) & (prices <= highest + noise)
-    for row in np.flatnonzero((bars == NO_BAR) | (~is_within & (bars < len(candles)))).tolist():
-        reason = f" ({trades.reason[row]})" if trades.reason[row] and not is_entry else ""
-        fill = f"the {event} of {trades.key}[{row}]{reason}"
-        if bars[row] == NO_BAR:
-            yield row, f"{fill} is at a time outside the candles"
+    is_suspect = ~is_within & ~np.isnan(prices) & (bars < len(candles))
+    for at in np.flatnonzero((bars == NO_BAR) | is_suspect).tolist():
+        row, fill = fills.row[own[at]], _describe(backtest, fills, own[at])
+        if bars[at] == NO_BAR:
+            yield _Objection(row, f"{fill} is at a time outside the candles")
             continue
-        traded = f"only at {show_number(low[row])}"
-        if low[row] != high[row]:
-            traded = f"from {show_number(low[row])} to {show_number(high[row])}"
-        allowed = f", and the stated slippage is {abs(slip[row]):.4%}" if slip[row] else ""
-        bar = show_bar(candles, bars[row])
-        yield row, f"{fill} is at {show_number(prices[row])}, but {bar} traded {traded}{allowed}"
+        fill, bar = f"{fill} is at {show_number(prices[at])}", show_bar(candles, bars[at])
+        if not has_range[at]:
+            lack = "no price" if np.isnan(low[at]) else "another close, and no high and low"
+            yield _Objection(row, f"{fill}, and for {bar} the data has {lack}", is_impossible=False)
+            continue
+        span = f"only at {show_number(low[at])}"
+        if low[at] != high[at]:
+            span = f"from {show_number(low[at])} to {show_number(high[at])}"
+        allowed = f", and the stated slippage is {abs(slip[at]):.4%}" if slip[at] else ""
+        yield _Objection(row, f"{fill}, but {bar} traded {span}{allowed}")
 
 
-def _slippage(
-    backtest: Backtest, trades: Trades, bars: Bars, prices: Floats, is_entry: bool
-) -> Floats:
+def _own_bars(backtest: Backtest, fills: Fills, own: Bars, candles: Candles) -> Bars:
+    """An instrument may have other bars than the case as a whole."""
+    if np.array_equal(candles.time, backtest.view.timeline.times):
+        return fills.bar[own]
+    times = [fills.time[fill] for fill in own]
+    return np.where([time is None for time in times], NO_BAR, Timeline(candles.time).bars_at(times))
+
+
+def _describe(backtest: Backtest, fills: Fills, fill: int) -> str:
+    trades, notes = backtest.view.trades, [fills.instrument[fill]]
+    if trades is not None and fills.event[fill] == "exit":
+        notes.append(trades.reason[fills.row[fill]])
+    note = ", ".join(filter(None, notes))
+    return f"{fills.label(fill)} ({note})" if note else fills.label(fill)
+
+
+def _slippage(backtest: Backtest, fills: Fills, own: Bars, traded: Candles) -> Floats:
     """The most that each fill may have slipped, as a fraction of its price."""
     stated = backtest.terms.slippage or Slippage()
     if not stated.volume_impact:
-        return np.full(len(trades), stated.bps / 10_000)
-    volume, size = backtest.candles.volume[bars], np.abs(trades.qty)
+        return np.full(len(own), stated.bps / 10_000)
+    size = np.nan_to_num(np.abs(fills.qty[own]), nan=1.0)
     with np.errstate(all="ignore"):
-        ordered = size
-        if is_entry:
-            # The impact is that of the order, which was sized before the price slipped.
-            ordered = size * np.fmax(1, prices / backtest.candles.low[bars])
-            execution = backtest.terms.execution
-            if execution and execution.max_participation is not None:
-                # No report tells how large an order was that the bar's volume cut short.
-                most = execution.max_participation * volume
-                ordered = np.where(size >= most * (1 - _NOISE), np.inf, ordered)
-        return np.where(volume > 0, stated.volume_impact * ordered / volume, 0.0)
+        # The impact is that of the order, which was sized before the price slipped.
+        to_enter = size * np.fmax(1, fills.price[own] / traded.low)
+        execution = backtest.terms.execution
+        if execution and execution.max_participation is not None:
+            # No report tells how large an order was that the bar's volume cut short.
+            most = execution.max_participation * traded.volume
+            to_enter = np.where(size >= most * (1 - _NOISE), np.inf, to_enter)
+        ordered = np.where([fills.event[fill] == "exit" for fill in own], size, to_enter)
+        return np.where(traded.volume > 0, stated.volume_impact * ordered / traded.volume, 0.0)

@@ -1,25 +1,34 @@
 """`ledger`: the report's sums follow from its trades and the candles."""
 
-import math
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from pytest_wickra.candles import Candles
 from pytest_wickra.checks import equity_replay as replay
+from pytest_wickra.checks import ledger_of_fills
 from pytest_wickra.checks.backtest import Backtest, show_bar, show_number
 from pytest_wickra.checks.equity_replay import NOISE, Fees, ReplayedEquity, stands_still
+from pytest_wickra.checks.instrument_bars import find_marks
+from pytest_wickra.checks.ledger_common import (
+    CENT,
+    equity_problem,
+    metric_problems,
+    opening_cash,
+    others,
+    reported_equity,
+    rounding,
+)
 from pytest_wickra.engines.terms import Execution
 from pytest_wickra.errors import CannotCheck
-from pytest_wickra.report.canonical import RESOLUTION, encode
+from pytest_wickra.report.canonical import RESOLUTION
+from pytest_wickra.report.fills import fills_of_trades
 from pytest_wickra.report.metrics import common_metrics
 from pytest_wickra.report.names import bare
 from pytest_wickra.report.timeline import NO_BAR
 from pytest_wickra.report.trades import Floats, Trades
-
-_CENT = 0.01
 
 
 @dataclass(frozen=True)
@@ -27,9 +36,17 @@ class _Books:
     backtest: Backtest
     trades: Trades
     equity: Floats
+    # The bars of each instrument, at the times of the equity.
+    marks: dict[str, Candles]
+    capital: float
     execution: Execution | None
     # Whether the engine's bookkeeping is known in full.
     are_exact: bool
+
+    @property
+    def candles(self) -> Candles:
+        """Of the first instrument."""
+        return next(iter(self.marks.values()))
 
     @property
     def gross(self) -> Floats:
@@ -37,13 +54,12 @@ class _Books:
         return self.trades.qty * (self.trades.exit_price - self.trades.entry_price)
 
     def rounding(self, values: Floats) -> float:
-        """An engine may state its sums in cents."""
-        cents = values[np.isfinite(values)] / _CENT
-        is_in_cents = not self.are_exact and np.all(np.abs(cents - np.rint(cents)) < 1e-6)
-        return _CENT / 2 + RESOLUTION if is_in_cents else RESOLUTION
+        return RESOLUTION if self.are_exact else rounding(values)
 
 
 def find_problems(backtest: Backtest) -> list[str]:
+    if backtest.view.trades is None and (fills := backtest.view.listed_fills) is not None:
+        return ledger_of_fills.find_problems(backtest, fills)
     books = _open_books(backtest)
     trades = books.trades
     if len(misplaced := np.flatnonzero((trades.entry_bar == NO_BAR) | (trades.exit_bar == NO_BAR))):
@@ -61,14 +77,17 @@ def find_problems(backtest: Backtest) -> list[str]:
 
 
 def _open_books(backtest: Backtest) -> _Books:
-    backtest.require_rising_times()
-    trades, equity = backtest.view.trades, backtest.view.equity_by_bar
+    trades, terms = backtest.view.trades, backtest.terms
     if trades is None or not trades.has_qty or np.isnan(trades.entry_price).any():
-        raise CannotCheck("the report lists no trades with times, prices and sizes")
-    if equity is None:
-        raise CannotCheck("the report has no equity curve with a point for each bar")
-    terms = backtest.terms
-    return _Books(backtest, trades, equity, terms.execution, terms.exact_metrics is not None)
+        raise CannotCheck("the report lists no trades or fills with times, prices and sizes")
+    equity, are_exact = reported_equity(backtest), terms.exact_metrics is not None
+    if not are_exact and (gap := fills_of_trades(trades).first_gap()):
+        raise CannotCheck(gap)
+    marks = find_marks(backtest.inputs, trades.instrument or [""])
+    capital = backtest.inputs.capital
+    if not are_exact:
+        capital = opening_cash(backtest, equity, trades.entry_bar.clip(min=0))
+    return _Books(backtest, trades, equity, marks, capital, terms.execution, are_exact)
 
 
 def _fees(books: _Books) -> Fees:
@@ -105,19 +124,21 @@ def _trade_problems(books: _Books, fees: Fees) -> Iterator[str]:
             row = rows[0]
             yield (
                 f"{trades.key}[{row}].{name} is {show_number(reported[row])}, but its prices, size "
-                f"and fees give {show_number(recomputed[row])}{_others(len(rows), 'trades')}"
+                f"and fees give {show_number(recomputed[row])}{others(len(rows), 'trades')}"
             )
 
 
 def _equity_problems(books: _Books, fees: Fees) -> Iterator[str]:
-    trades, candles, capital = books.trades, books.backtest.candles, books.backtest.inputs.capital
+    trades, candles, capital = books.trades, books.candles, books.capital
     if books.are_exact and books.execution:
         curve = replay.exact_curve(trades, fees, books.execution.fills_at_close, candles, capital)
+    elif len(books.marks) > 1:
+        curve = replay.portfolio_curve(trades, fees, books.marks, capital)
     else:
         curve = replay.loose_curve(trades, fees, candles, capital)
     slack = curve.slack + books.rounding(books.equity)
     if books.rounding(trades.pnl) > RESOLUTION and not books.execution:
-        slack += _CENT / 2 * np.searchsorted(np.sort(trades.entry_bar), range(len(slack)), "right")
+        slack += CENT / 2 * np.searchsorted(np.sort(trades.entry_bar), range(len(slack)), "right")
     is_wrong = np.abs(books.equity - curve.equity) > slack
     if books.are_exact:
         is_wrong |= np.isnan(books.equity)
@@ -125,26 +146,23 @@ def _equity_problems(books: _Books, fees: Fees) -> Iterator[str]:
     if len(bars) and not _is_unlisted_position(
         books, is_wrong, ReplayedEquity(curve.equity, slack)
     ):
-        bar = bars[0]
-        reported = "missing" if np.isnan(books.equity[bar]) else show_number(books.equity[bar])
-        yield (
-            f"the equity at {show_bar(candles, bar)} is {reported}, but the trades and the close "
-            f"give {show_number(curve.equity[bar])}{_others(len(bars), 'bars')}"
-        )
+        yield equity_problem(books.backtest, bars, curve.equity, "trades")
 
 
 def _is_unlisted_position(
     books: _Books, is_wrong: NDArray[np.bool_], curve: ReplayedEquity
 ) -> bool:
     """Many engines leave the trades that are still open at the end out of their list."""
-    candles, start = books.backtest.candles, int(is_wrong.argmax())
+    candles, start = books.candles, int(is_wrong.argmax())
     bars = start + np.flatnonzero(~np.isnan(books.equity[start:]))
     if books.are_exact or not is_wrong[bars[-3:]].any():
         return False
     close, excess = candles.close[bars], (books.equity - curve.equity)[bars]
-    if stands_still(excess, close, noise=NOISE * abs(books.backtest.inputs.capital) / 100):
+    noise = NOISE * abs(books.capital) / 100
+    if all(stands_still(excess, each.close[bars], noise) for each in books.marks.values()):
         return False
-    if start >= books.trades.exit_bar.max(initial=0) and len(np.unique(close)) > 2:
+    is_after_last_exit = start >= books.trades.exit_bar.max(initial=0)
+    if len(books.marks) == 1 and is_after_last_exit and len(np.unique(close)) > 2:
         low, high = close.argmin(), close.argmax()
         qty = (excess[high] - excess[low]) / (close[high] - close[low])
         price = close[low] - excess[low] / qty
@@ -161,33 +179,37 @@ def _is_unlisted_position(
 
 def _summary_problems(books: _Books, fees: Fees) -> Iterator[str]:
     """From the reported curve and pnls, so that one error there is not repeated for each figure."""
-    view, capital = books.backtest.view, books.backtest.inputs.capital
+    view, capital = books.backtest.view, books.capital
     equity, fees_paid = books.equity[~np.isnan(books.equity)], float(fees.total.sum())
     pnls = np.where(np.isnan(books.trades.pnl), books.gross - fees.total, books.trades.pnl)
     if exact_metrics := books.backtest.terms.exact_metrics:
         known = exact_metrics(equity, pnls, fees_paid, capital)
-    elif np.isnan(pnls).any() or len(equity) < len(books.equity):
-        return  # Engines differ in how they count open trades and bars that they leave out.
+    elif len(equity) < len(books.equity):
+        return  # Engines differ in how they count the bars that they leave out.
     else:
-        known = common_metrics(equity, pnls, fees_paid, capital)
-    for path, name, reported in view.metrics():
-        recomputed = known.get(name if books.are_exact else bare(name))
-        if recomputed is not None and not _agrees(books, reported, recomputed):
-            shown = show_number(recomputed) if math.isfinite(recomputed) else "null"
-            yield f"{path} is {encode(reported)[:40].decode(errors='ignore')}, but comes to {shown}"
-
-
-def _agrees(books: _Books, reported: Any, recomputed: float) -> bool:
-    if type(reported) not in (int, float) or not abs(reported) < 1e308:
-        return not (books.are_exact and math.isfinite(recomputed))
+        known = _common_metrics(books, pnls, fees)
+    stated = (
+        (path, reported, known.get(name if books.are_exact else bare(name)))
+        for path, name, reported in view.metrics()
+    )
     # Percentages of a curve that was rounded are themselves a little off.
-    rounding = max(books.rounding(np.array([reported], float)), books.rounding(books.equity))
-    return bool(abs(reported - recomputed) <= NOISE * abs(reported) + rounding)
+    yield from metric_problems(stated, books.rounding(books.equity), books.are_exact)
+
+
+def _common_metrics(books: _Books, pnls: Floats, fees: Fees) -> dict[str, float]:
+    """backtesting.py and vectorbt leave open trades out of their figures."""
+    trades, is_closed = books.trades, books.trades.is_closed
+    fees_paid = float(fees.total[is_closed].sum())
+    known = common_metrics(books.equity, pnls[is_closed], fees_paid, books.capital)
+    if not is_closed.all():
+        del known["numtrades"]  # Other engines may count them.
+    # Without its status, vectorbt's open trade looks like one that left at the last close.
+    last_closes = [marks.close[-1] for marks in books.marks.values()]
+    is_last = trades.exit_bar == len(books.equity) - 1
+    if np.any(is_last & np.isin(trades.exit_price, last_closes)):
+        del known["winrate[%]"]
+    return known
 
 
 def _slack(values: Floats) -> Floats:
     return NOISE * np.abs(values) + RESOLUTION
-
-
-def _others(wrong: int, what: str) -> str:
-    return f" ({wrong:,} {what} disagree)" if wrong > 1 else ""

@@ -12,6 +12,7 @@ from functools import cached_property, partial, reduce
 from importlib import import_module, util
 from typing import Any, TypeAlias
 
+from pytest_wickra.adapters import adapted
 from pytest_wickra.code import Code, CodeReader
 from pytest_wickra.engines.base import Engine
 from pytest_wickra.engines.user_code import user_code
@@ -50,7 +51,7 @@ class FunctionEngine(Engine):
         data = {"data": tables} if tables else {}
         with user_code(f"the engine {self.spec.name}"):
             report = function(deepcopy(inputs.strategy), candles, inputs.capital, **data)
-            plain = to_plain(report)
+            plain = to_plain(adapted(report))
         if type(plain) is not dict:
             kind = "None" if report is None else f"a {type(report).__name__}"
             raise ReportError(f"the engine {self.spec.name} returned {kind}, not a mapping")

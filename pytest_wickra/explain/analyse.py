@@ -114,7 +114,7 @@ def _analyse(
     del rerun, texts
     found = list(differences(old.report, new.report))
     values = [difference for difference in found if not difference.is_field]
-    aligned = align_trades(old.trades, new.trades)
+    aligned = align_trades(old, new)
     trades, trade_time = (aligned.trades, aligned.first_time) if aligned else (None, None)
     if kind is None:
         shares_a_key = old.report.keys() & new.report.keys()

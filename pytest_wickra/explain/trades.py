@@ -1,4 +1,7 @@
-"""Trades of two reports, aligned by time so that one extra trade does not shift all the rest."""
+"""Trades of two reports, aligned by time so that one extra trade does not shift all the rest.
+
+In a report that lists only fills, each fill is taken for a trade that has no exit.
+"""
 
 from collections import defaultdict, deque
 from collections.abc import Iterator
@@ -9,8 +12,12 @@ from typing import Any, NamedTuple
 from pytest_wickra.dates import show_time
 from pytest_wickra.explain.diff import differences, is_noise
 from pytest_wickra.finding import MOST_LISTED, TradeChange, TradeDiff
+from pytest_wickra.report.fills import Fills
 from pytest_wickra.report.names import ENTRY, EXIT, KNOWN_AT_ENTRY, SIZE, bare, is_money
 from pytest_wickra.report.trades import Trades
+from pytest_wickra.report.view import ReportView
+
+_SIDE_OF_SIGN = {1.0: "buy", -1.0: "sell"}
 
 
 class _Trade(NamedTuple):
@@ -20,6 +27,14 @@ class _Trade(NamedTuple):
     side: str
     instrument: str
     row: dict[str, Any]
+
+
+class _Listing(NamedTuple):
+    trades: list[_Trade]
+    are_fills: bool
+    has_exits: bool
+    # Whether sides are stated, and not just taken from sizes that may have no sign.
+    has_side_column: bool
 
 
 @dataclass(frozen=True)
@@ -37,11 +52,12 @@ class Alignment:
         return any(bare(change.path) in SIZE for trade in first for change in trade.changes)
 
 
-def align_trades(old: Trades | None, new: Trades | None) -> Alignment | None:
-    """None unless both reports list trades with entry times."""
-    olds, news = _by_entry(old), _by_entry(new)
-    if old is None or new is None or olds is None or news is None:
+def align_trades(old_report: ReportView, new_report: ReportView) -> Alignment | None:
+    """None unless both reports list trades with entry times, or both list fills with times."""
+    old, new = _listing(old_report), _listing(new_report)
+    if old is None or new is None or old.are_fills != new.are_fills:
         return None
+    olds, news = _by_entry(old.trades), _by_entry(new.trades)
     pairs = [pair for key in sorted(olds | news) for pair in _paired(olds[key], news[key])]
     differing = [(a, b) for a, b in pairs if not (a and b and _agree(a.row, b.row))]
     listed = differing[:MOST_LISTED]
@@ -49,11 +65,12 @@ def align_trades(old: Trades | None, new: Trades | None) -> Alignment | None:
         key for a, b in listed if a and b and a.side == b.side for key in _changed_keys(a, b)
     }
     has_unknown_changes = not all(map(_is_understood, changed))
-    has_sides = all(old.side) and all(new.side) and (new.has_side_column or not has_unknown_changes)
-    described = [_describe(a, b, has_sides) for a, b in listed]
+    all_have_sides = all(trade.side for trade in chain(old.trades, new.trades))
+    has_sides = all_have_sides and (new.has_side_column or not has_unknown_changes)
+    described = [_describe(a, b, has_sides, new.are_fills) for a, b in listed]
     trades = TradeDiff(
-        old=len(old),
-        new=len(new),
+        old=len(old.trades),
+        new=len(new.trades),
         same_timing=sum(bool(a and b and (a.exit, a.side) == (b.exit, b.side)) for a, b in pairs),
         differing=len(differing),
         first=[change for change, _ in described],
@@ -86,7 +103,7 @@ def _changed_keys(old: _Trade, new: _Trade) -> Iterator[str]:
 
 
 def _is_understood(key: str) -> bool:
-    return is_money(key) or bare(key) in (*SIZE, *ENTRY, *EXIT, "reason", "duration")
+    return is_money(key) or bare(key) in (*SIZE, *ENTRY, *EXIT, "amount", "reason", "duration")
 
 
 def _agree(old: dict[str, Any], new: dict[str, Any]) -> bool:
@@ -100,25 +117,48 @@ def _agree(old: dict[str, Any], new: dict[str, Any]) -> bool:
     return True
 
 
-def _by_entry(trades: Trades | None) -> dict[tuple[int, str], list[_Trade]] | None:
-    if trades is None:
-        return None
-    found = defaultdict(list)
+def _listing(report: ReportView) -> _Listing | None:
+    if report.trades is not None:
+        return _of_trades(report.trades)
+    return None if report.listed_fills is None else _of_fills(report.listed_fills)
+
+
+def _of_trades(trades: Trades) -> _Listing | None:
+    found = []
     columns = trades.times(ENTRY), trades.times(EXIT), trades.side, trades.instrument, trades.rows
     for number, (entry, left, side, instrument, row) in enumerate(zip(*columns, strict=True), 1):
         if entry is None:
             return None
-        found[entry, instrument].append(_Trade(number, entry, left, side, instrument, row))
+        found.append(_Trade(number, entry, left, side, instrument, row))
+    return _Listing(found, False, trades.has_exits, trades.has_side_column)
+
+
+def _of_fills(fills: Fills) -> _Listing | None:
+    found = []
+    for at, time in enumerate(fills.time):
+        if time is None:
+            return None
+        side = _SIDE_OF_SIGN.get(fills.sign[at], fills.side[at])
+        found.append(_Trade(at + 1, time, None, side, fills.instrument[at], fills.rows[at]))
+    return _Listing(found, are_fills=True, has_exits=False, has_side_column=all(fills.side))
+
+
+def _by_entry(trades: list[_Trade]) -> dict[tuple[int, str], list[_Trade]]:
+    found = defaultdict(list)
+    for trade in trades:
+        found[trade.entry, trade.instrument].append(trade)
     return found
 
 
-def _describe(old: _Trade | None, new: _Trade | None, has_sides: bool) -> tuple[TradeChange, int]:
+def _describe(
+    old: _Trade | None, new: _Trade | None, has_sides: bool, is_fill: bool
+) -> tuple[TradeChange, int]:
     trade = new or old
     assert trade, "a pair has a trade on one side at least"
     has_flipped = old and new and old.side != new.side
     side = f"{old.side or '?'} → {trade.side or '?'}" if old and has_flipped else trade.side
     what = f"{side if has_sides else ''} {trade.instrument}".strip()
-    span = f"from {show_time(trade.entry)}"
+    span = show_time(trade.entry) if is_fill else f"from {show_time(trade.entry)}"
     if trade.exit is not None:
         span = f"{show_time(trade.entry).removesuffix(' UTC')} to {show_time(trade.exit)}"
     label = f"{what}, {span}" if what else span

@@ -30,6 +30,10 @@ class Fills:
     instrument: list[str]
     # Negative for a sale. NaN too where the side is a word that is not understood.
     qty: Floats
+    # 1 for a purchase and -1 for a sale, which a side tells even without a size.
+    sign: Floats
+    # As the report words it.
+    side: list[str]
     price: Floats
     # NaN for the ends of a trade, which states one fee for both.
     fee: Floats
@@ -42,9 +46,21 @@ class Fills:
         path, event = f"{self.key}[{self.row[fill]}]", self.event[fill]
         return path if event == "fill" else f"the {event} of {path}"
 
+    def first_gap(self, needs_size: bool = True) -> str | None:
+        """Why some fill cannot be judged, if one cannot."""
+        has_side = np.array([bool(side) for side in self.side], bool)
+        for fill in np.flatnonzero(has_side & np.isnan(self.sign))[:1]:
+            side = f"{self.key}[{self.row[fill]}] has the side {self.side[fill]!r}"
+            return f"{side}, which is none of long, short, buy and sell"
+        for fill in np.flatnonzero(np.isnan(self.price))[:1]:
+            return f"{self.label(fill)} has no price"
+        for fill in np.flatnonzero(np.isnan(self.qty) & needs_size)[:1]:
+            return f"{self.label(fill)} has no size"
+        return None
+
 
 def listed_fills(key: str, rows: Any, timeline: Timeline) -> Fills | None:
-    """None unless `rows` is a list of objects that each state a time."""
+    """None unless `rows` is a list of objects that each state a time or a bar."""
     if type(rows) is not list or not set(map(type, rows)) <= {dict}:
         return None
     keys: set[str] = set().union(*rows)
@@ -55,8 +71,12 @@ def listed_fills(key: str, rows: Any, timeline: Timeline) -> Fills | None:
 
     times = column(names.FILL_TIME)
     if None in times:
+        times = [_time_of_bar(bar, timeline) for bar in column(["bar"])]
+    if None in times:
         return None
     sizes = as_floats(column((*names.SIZE, "amount")))
+    sides = ["" if side is None else str(side).lower() for side in column(names.FILL_SIDE)]
+    sign = _signs(sizes, sides)
     return Fills(
         key=key,
         rows=rows,
@@ -65,7 +85,9 @@ def listed_fills(key: str, rows: Any, timeline: Timeline) -> Fills | None:
         time=list(map(timeline.parse, times)),
         bar=timeline.bars_at(times),
         instrument=[str(name or "") for name in column(names.INSTRUMENT)],
-        qty=_signed(sizes, column(names.SIDE)),
+        qty=np.abs(sizes) * sign,
+        sign=sign,
+        side=sides,
         price=as_floats(column(names.FILL_PRICE)),
         fee=as_floats(column(names.FEE)),
     )
@@ -73,12 +95,12 @@ def listed_fills(key: str, rows: Any, timeline: Timeline) -> Fills | None:
 
 def fills_of_trades(trades: Trades) -> Fills:
     """Each trade's entry, and then its exit unless it is still open."""
-    qty = _signed(trades.size, trades.side)
     entries, exits = trades.times(names.ENTRY), trades.times(names.EXIT)
     is_made = np.column_stack([np.ones(len(trades), bool), trades.is_closed])
     rows, is_exit = np.nonzero(is_made)
     ends = list(zip(rows.tolist(), is_exit.tolist(), strict=True))
     instruments = trades.instrument
+    sign = _signs(trades.size, trades.side)[rows] * np.where(is_exit, -1, 1)
     return Fills(
         key=trades.key,
         rows=trades.rows,
@@ -87,14 +109,19 @@ def fills_of_trades(trades: Trades) -> Fills:
         time=[exits[row] if leaves else entries[row] for row, leaves in ends],
         bar=np.where(is_exit, trades.exit_bar[rows], trades.entry_bar[rows]),
         instrument=[instruments[row] for row, _ in ends],
-        qty=np.where(is_exit, -qty[rows], qty[rows]),
+        qty=np.abs(trades.size[rows]) * sign,
+        sign=sign,
+        side=[trades.side[row] for row, _ in ends],
         price=np.where(is_exit, trades.exit_price[rows], trades.entry_price[rows]),
         fee=np.full(len(rows), np.nan),
     )
 
 
-def _signed(sizes: Floats, sides: Sequence[Any]) -> Floats:
+def _time_of_bar(bar: Any, timeline: Timeline) -> int | None:
+    return int(timeline.times[bar]) if type(bar) is int and 0 <= bar < len(timeline) else None
+
+
+def _signs(sizes: Floats, sides: Sequence[str]) -> Floats:
     """By the side where one is stated, and else by the size's own sign."""
-    words = ["" if side is None else str(side).lower() for side in sides]
-    signs = [_SIGN_OF_SIDE.get(names.SIDE_OF_WORD.get(word, ""), np.nan) for word in words]
-    return np.where([bool(word) for word in words], np.abs(sizes) * signs, sizes)
+    worded = [_SIGN_OF_SIDE.get(names.SIDE_OF_WORD.get(side, ""), np.nan) for side in sides]
+    return np.where([bool(side) for side in sides], worded, np.sign(sizes))

@@ -9,8 +9,24 @@ from pytest_wickra.report.trades import Floats
 NEGLIGIBLE = sys.float_info.epsilon
 
 
+def account_metrics(final: float, capital: float, fees: float | None) -> dict[str, float]:
+    """By bare name: those that need no round trips."""
+    known = {
+        "finalequity": final,
+        "initialcapital": capital,
+        # vectorbt's names.
+        "startvalue": capital,
+        "endvalue": final,
+        "totalreturn[%]": ratio(final - capital, capital) * 100,
+        # zipline's.
+        "portfoliovalue": final,
+        "algorithmperiodreturn": ratio(final - capital, capital),
+    }
+    return known if fees is None else known | {"totalfeespaid": fees}
+
+
 def common_metrics(equity: Floats, pnls: Floats, fees: float, capital: float) -> dict[str, float]:
-    """By bare name."""
+    """By bare name. `pnls` and `fees` are those of the closed trades."""
     return {
         "numtrades": len(pnls),
         "finalequity": float(equity[-1]),

@@ -20,9 +20,12 @@ ENTRY = ("entrytime", "entrybar", "entrydate", "opentime")
 EXIT = ("exittime", "exitbar", "exitdate", "closetime")
 KNOWN_AT_ENTRY = ("entryprice", *SIZE)
 SIDE = ("side", "direction", "dir", "sign")
+FILL_SIDE = (*SIDE, "orderside", "action")
 IS_LONG, IS_SHORT = ("islong", "long", "isbuy"), ("isshort", "short")
 FEE = ("commission", "fees", "fee")
-INSTRUMENT = ("instrument", "symbol", "ticker", "asset")
+ENTRY_FEE, EXIT_FEE = ("entryfees", "entryfee"), ("exitfees", "exitfee")
+STATUS = ("status",)
+INSTRUMENT = ("instrument", "symbol", "ticker", "asset", "security")
 
 # Under any other key, a column is the side if it holds nothing but these words.
 SIDE_WORDS = {"long", "short", "buy", "sell"}

@@ -2,9 +2,11 @@
 
 import dataclasses
 import datetime as dt
+import math
 import sys
 from collections.abc import Iterable, Mapping
 from decimal import Decimal
+from enum import Enum
 from typing import Any
 
 import numpy as np
@@ -72,9 +74,11 @@ def _object(members: Iterable[tuple[object, object]], depth: int) -> dict[str, A
 
 
 def _key(key: object) -> str:
+    if isinstance(key, tuple) and key:  # The label of a MultiIndex.
+        return ".".join(map(_key, key))
     name = _plain(key, 0)
-    if type(name) not in (str, int):
-        raise _UnfitError(f"has the key {key!r}; a key is a string, an integer or a date")
+    if type(name) not in (str, int) and not (type(name) is float and math.isfinite(name)):
+        raise _UnfitError(f"has the key {key!r}; a key is a string, a number or a date")
     return str(name)
 
 
@@ -102,11 +106,23 @@ def _simplify(value: Any) -> Any:
         if value is pandas.NaT or value is pandas.NA:
             return None
         if isinstance(value, pandas.Series):
+            if value.index.nlevels > 1 and len(value):
+                return _rows(value.to_frame("value" if value.name is None else value.name))
             return list(value) if _is_row_count(value.index) else _Pairs(value.items())
         if isinstance(value, pandas.DataFrame):
             return _rows(value)
         if isinstance(value, pandas.Index | pandas.api.extensions.ExtensionArray):
             return list(value)
+        if isinstance(value, pandas.Period):
+            return str(value)
+    if (polars := sys.modules.get("polars")) is not None:
+        if isinstance(value, polars.Series):
+            return _polars_cells(value, polars)
+        if isinstance(value, polars.DataFrame):
+            rows = zip(*(_polars_cells(column, polars) for column in value), strict=True)
+            return [dict(zip(value.columns, row, strict=True)) for row in rows]
+    if isinstance(value, np.void) and value.dtype.names:
+        return {name: value[name] for name in value.dtype.names}
     if isinstance(value, np.ndarray):
         if value.ndim == 0:
             return None if np.ma.is_masked(value) else value[()]
@@ -127,6 +143,8 @@ def _simplify(value: Any) -> Any:
         return _seconds(value // dt.timedelta(microseconds=1) * 1000 + _extra_nanoseconds(value))
     if dataclasses.is_dataclass(value) and not isinstance(value, type):
         return {field.name: getattr(value, field.name) for field in dataclasses.fields(value)}
+    if isinstance(value, Enum) and value.name:
+        return value.name
     raise _UnfitError(f"is of type {type(value).__name__}, which has no canonical form")
 
 
@@ -146,6 +164,20 @@ def _rows(frame: Any) -> list[_Pairs]:
             names.append(unnamed if name is None else name)
             columns.append(frame.index.get_level_values(level))
     return [_Pairs(zip(names, row, strict=True)) for row in zip(*columns, strict=True)]
+
+
+def _polars_cells(column: Any, polars: Any) -> list[Any]:
+    """polars gives times as Python's own, which would drop their nanoseconds."""
+    if isinstance(column.dtype, polars.Struct):
+        fields = _simplify(column.struct.unnest())
+        return [None if gone else row for row, gone in zip(fields, column.is_null(), strict=True)]
+    if isinstance(column.dtype, polars.List | polars.Array):
+        return list(column)
+    if getattr(column.dtype, "time_unit", None) != "ns":
+        return list(column.to_list())
+    times = [_numpy_time(time) for time in column.to_numpy()]
+    has_zone = getattr(column.dtype, "time_zone", None) is not None
+    return [f"{time}Z" if has_zone and time else time for time in times]
 
 
 def _numpy_time(value: Any) -> Any:

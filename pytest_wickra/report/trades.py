@@ -19,10 +19,15 @@ class Trades:
     def __init__(self, key: str, rows: list[dict[str, Any]], timeline: Timeline) -> None:
         self.key, self.rows, self._timeline = key, rows, timeline
         self._keys: set[str] = set().union(*rows)
+        # vectorbt gives an open trade the last bar for an exit.
+        self._is_called_open = [str(word).lower() == "open" for word in self._column(names.STATUS)]
         self.entry_price = as_floats(self._column(["entryprice"]))
-        self.exit_price = as_floats(self._column(["exitprice"]))
+        self.exit_price = as_floats(self._of_closed(["exitprice"]))
         self.pnl = as_floats(self._column(["pnl"]))
         self.fee = as_floats(self._column(names.FEE))
+        if names.find_key(self._keys, names.FEE) is None:
+            halves = self._column(names.ENTRY_FEE), self._column(names.EXIT_FEE)
+            self.fee = as_floats(halves[0]) + as_floats(halves[1])
         self.return_pct = as_floats(self._column(["returnpct"]))
         self.reason = [str(reason or "") for reason in self._column(["reason"])]
         self.size = as_floats(self._column(names.SIZE))
@@ -47,12 +52,12 @@ class Trades:
 
     @cached_property
     def is_closed(self) -> NDArray[np.bool_]:
-        return np.array([stated is not None for stated in self._column(names.EXIT)], bool)
+        return np.array([stated is not None for stated in self._moments(names.EXIT)], bool)
 
     def times(self, event: Sequence[str]) -> list[int | None]:
         """`event` is `names.ENTRY` or `names.EXIT`."""
         if not self._counts_bars(event) or not len(self._timeline):
-            return list(map(self._timeline.parse, self._column(event)))
+            return list(map(self._timeline.parse, self._moments(event)))
         times = self._timeline.times
         return [int(times[bar]) if 0 <= bar < len(times) else None for bar in self._bars(event)]
 
@@ -83,9 +88,19 @@ class Trades:
     def instrument(self) -> list[str]:
         return [str(name or "") for name in self._column(names.INSTRUMENT)]
 
+    def only(self, rows: Bars) -> "Trades":
+        return Trades(self.key, [self.rows[row] for row in rows], self._timeline)
+
     def _column(self, wanted: Sequence[str]) -> list[Any]:
         key = names.find_key(self._keys, wanted)
         return [row.get(key) for row in self.rows] if key else [None] * len(self)
+
+    def _of_closed(self, wanted: Sequence[str]) -> list[Any]:
+        cells = zip(self._column(wanted), self._is_called_open, strict=True)
+        return [None if is_open else cell for cell, is_open in cells]
+
+    def _moments(self, event: Sequence[str]) -> list[Any]:
+        return self._of_closed(event) if event == names.EXIT else self._column(event)
 
     def _side_words(self) -> list[str]:
         for wanted, if_true, if_false in (
@@ -108,7 +123,7 @@ class Trades:
         return key is not None and names.bare(key).endswith("bar")
 
     def _bars(self, event: Sequence[str]) -> Bars:
-        column, bars = self._column(event), len(self._timeline)
+        column, bars = self._moments(event), len(self._timeline)
         if not self._counts_bars(event):
             return self._timeline.bars_at(column)
         numbers = np.nan_to_num(as_floats(column), nan=bars)

@@ -24,24 +24,30 @@ class ReportView:
     def __init__(self, report: dict[str, Any], bar_times: Bars | None = None) -> None:
         self.report = report
         self.timeline = Timeline(bar_times)
-        self.trades_key = names.find_key(report, names.TRADES)
+        # Of its trades, or else of its fills.
+        self.trades_key = names.find_key(report, (*names.TRADES, *names.FILLS))
 
     @cached_property
     def trades(self) -> Trades | None:
         """None unless the report lists trades, each with the time or the bar of its entry."""
-        rows = self.report[key] if (key := self.trades_key) else None
+        rows = self.report[key] if (key := names.find_key(self.report, names.TRADES)) else None
         if not key or type(rows) is not list or not set(map(type, rows)) <= {dict}:
             return None
         trades = Trades(key, rows, self.timeline)
         return trades if trades.has_entries else None
 
     @cached_property
+    def listed_fills(self) -> Fills | None:
+        """None unless the report lists fills, each with its time."""
+        key = names.find_key(self.report, names.FILLS)
+        return listed_fills(key, self.report[key], self.timeline) if key else None
+
+    @cached_property
     def fills(self) -> Fills | None:
         """Those that the report lists; failing that, the entries and exits of its trades."""
-        key = names.find_key(self.report, names.FILLS)
-        if key and (listed := listed_fills(key, self.report[key], self.timeline)) is not None:
-            return listed
-        return None if self.trades is None else fills_of_trades(self.trades)
+        if self.listed_fills is not None or self.trades is None:
+            return self.listed_fills
+        return fills_of_trades(self.trades)
 
     @cached_property
     def positions(self) -> Positions | None:

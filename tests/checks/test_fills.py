@@ -50,7 +50,6 @@ def test_slippage_does_not_excuse_a_better_price(walk, crossover, tampered):
     [
         ({"exit_time": 1_700_000_000}, "trades[0] exits before it enters"),
         ({"exit_time": 1_900_000_000}, "is at a time outside the candles"),
-        ({"exit_price": None}, "the exit of trades[0] (signal) is at nan"),
     ],
 )
 def test_an_impossible_trade_is_named(walk, crossover, tampered, change, expected):

@@ -35,6 +35,7 @@ NAMES = {
         "run_case": "(case_path, data_root=None, *, engine=None)",
         "run_suite": "(suite_path, data_root=None, *, engine=None, variant=None)",
     },
+    "pytest_wickra.adapters": {"adapted": "(result)"},
     "pytest_wickra.checks": {
         "CheckResult": "status message",
         "fills": "(strategy, candles, *, engine='wickra', capital=10000.0)",
@@ -70,7 +71,7 @@ COMMANDS = {
         "--text-columns --table"
     ),
     "corpus": "topics --engine --engine-timeout --jobs -j --copy-to",
-    "init": "folder",
+    "init": "folder --for",
     "list-cases": "--suite --format",
     "run-case": "--case --data-root --format --engine --engine-timeout",
     "run-suite": (

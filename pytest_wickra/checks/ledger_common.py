@@ -1,0 +1,80 @@
+"""What the ledger of round trips and the ledger of fills share."""
+
+import math
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+
+from pytest_wickra.checks.backtest import Backtest, show_number
+from pytest_wickra.checks.equity_replay import NOISE
+from pytest_wickra.dates import show_time
+from pytest_wickra.errors import CannotCheck
+from pytest_wickra.inputs import DEFAULT_CAPITAL
+from pytest_wickra.report.canonical import RESOLUTION, encode
+from pytest_wickra.report.conventions import starting_cash
+from pytest_wickra.report.timeline import Bars
+from pytest_wickra.report.trades import Floats
+
+CENT = 0.01
+
+
+def reported_equity(backtest: Backtest) -> Floats:
+    if np.any(np.diff(backtest.view.timeline.times) <= 0):
+        raise CannotCheck("the candles' times do not rise, so a time does not name one bar")
+    if (equity := backtest.view.equity_by_bar) is None or np.isnan(equity).all():
+        raise CannotCheck("the report has no equity curve with a point for each bar")
+    return equity
+
+
+def opening_cash(backtest: Backtest, equity: Floats, traded_bars: Bars) -> float:
+    """As the report states it; failing that, the case's capital."""
+    if (stated := starting_cash(backtest.view.report)) is not None:
+        return stated
+    inputs = backtest.inputs
+    if inputs.candles is None and inputs.capital == DEFAULT_CAPITAL:
+        # Nobody has named a capital, and a function that is given only frames never hears of one.
+        idle = equity[: traded_bars.min(initial=len(equity))]
+        if len(known := idle[~np.isnan(idle)]):
+            return float(known[0])
+    return inputs.capital
+
+
+def rounding(values: Floats) -> float:
+    """An engine may state its sums in cents."""
+    cents = values[np.isfinite(values)] / CENT
+    is_in_cents = np.all(np.abs(cents - np.rint(cents)) < 1e-6)
+    return CENT / 2 + RESOLUTION if is_in_cents else RESOLUTION
+
+
+def equity_problem(backtest: Backtest, bars: Bars, replayed: Floats, source: str) -> str:
+    """`bars` are those at which the reported equity is not the replayed one."""
+    bar = bars[0]
+    value, time = reported_equity(backtest)[bar], int(backtest.view.timeline.times[bar])
+    reported = "missing" if np.isnan(value) else show_number(value)
+    return (
+        f"the equity at bar {bar} ({show_time(time)}) is {reported}, but the {source} and the "
+        f"close give {show_number(replayed[bar])}{others(len(bars), 'bars')}"
+    )
+
+
+def metric_problems(
+    stated: Iterator[tuple[str, Any, float | None]], slack: float, are_exact: bool
+) -> Iterator[str]:
+    """Of each figure's path, its reported value, and what it comes to if that is known."""
+    for path, reported, recomputed in stated:
+        if recomputed is not None and not _agrees(reported, recomputed, slack, are_exact):
+            shown = show_number(recomputed) if math.isfinite(recomputed) else "null"
+            yield f"{path} is {encode(reported)[:40].decode(errors='ignore')}, but comes to {shown}"
+
+
+def _agrees(reported: Any, recomputed: float, slack: float, are_exact: bool) -> bool:
+    if type(reported) not in (int, float) or not abs(reported) < 1e308:
+        return not (are_exact and math.isfinite(recomputed))
+    if not are_exact:
+        slack = max(slack, rounding(np.array([reported], float)))
+    return bool(abs(reported - recomputed) <= NOISE * abs(reported) + slack)
+
+
+def others(wrong: int, what: str) -> str:
+    return f" ({wrong:,} {what} disagree)" if wrong > 1 else ""

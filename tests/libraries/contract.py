@@ -1,0 +1,60 @@
+"""What holds for every backtester. Each library's file has a subclass."""
+
+import os
+import sys
+from pathlib import Path
+
+import pytest
+
+from pytest_wickra import report_hash
+from pytest_wickra.adapters import adapted
+from tests.test_docs import BLOCK, ROOT, run_console
+
+
+class Contract:
+    # An edit of the starter that lets it see a later close.
+    peek: tuple[str, str]
+    # The line on the first trade, once the fee has doubled.
+    first_trade: str
+    # Of the starter's report without its metrics, which are the library's. Users have such reports
+    # frozen, so this may change only with the starter or the library.
+    stored_form: str
+
+    def test_it_pins_and_repeats_in_a_fresh_process(self, starter):
+        starter.project.bless().stdout.fnmatch_lines(["1 blessed, 0 unchanged"])
+        starter.project.run_apart("--wickra-check=repeat").assert_outcomes(passed=2)
+
+    def test_its_report_keeps_its_form(self, starter):
+        report = adapted(starter.result())
+        assert len(report.pop("metrics")) >= 1
+        assert (digest := report_hash(report)[:16]) == self.stored_form, digest
+
+    def test_its_books_are_right(self, starter):
+        starter.assert_books_are_right()
+
+    def test_prices_that_the_case_does_not_have_are_caught(self, starter):
+        starter.edit(".to_pandas()", ".to_pandas().mul(1.1)")
+        starter.check("ledger,fills").assert_outcomes(failed=2)
+
+    def test_it_passes_lookahead(self, starter):
+        starter.check("lookahead").assert_outcomes(passed=1)
+
+    def test_a_peek_is_caught(self, starter):
+        starter.edit(*self.peek)
+        starter.check("lookahead").stdout.fnmatch_lines(["*the past depends on the future*"])
+
+    def test_a_changed_fee_is_explained(self, starter):
+        starter.project.bless()
+        starter.edit('"fee": 0.001', '"fee": 0.002', "cases/suite.json")
+        starter.project.failure().fnmatch_lines(
+            ["  strategy  changed: fee 0.001 → 0.002", "First divergence: bar *", self.first_trade]
+        )
+
+    @pytest.mark.skipif(os.name == "nt", reason="the manual's commands are for a POSIX shell")
+    def test_its_example_in_the_manual(self, starter, tmp_path, monkeypatch):
+        monkeypatch.chdir(tmp_path)
+        monkeypatch.setenv("PATH", str(Path(sys.executable).parent), prepend=os.pathsep)
+        page = (ROOT / "docs/backtesters.md").read_text(encoding="utf-8")
+        wanted = f"needs: {starter.library}"
+        [block] = [block for directive, _, block in BLOCK.findall(page) if directive == wanted]
+        run_console(block)
