@@ -13,12 +13,15 @@ from pytest_wickra.errors import ReportError
 __all__ = ["adapted"]
 
 _GROUP = "pytest_wickra.adapters"
+_MOST_NESTED_LISTS = 2
 # An entry point is named after the type that it takes: the top package, and the class.
 _OWN_MODULES = {
     "backtesting._Stats": "backtesting_py",
-    "backtrader.OptReturn": "backtrader",
     "backtrader.Strategy": "backtrader",
     "bt.Result": "bt",
+    "list.backtrader.Strategy": "backtrader",
+    "list.list.backtrader.OptReturn": "backtrader",
+    "list.list.backtrader.Strategy": "backtrader",
     "nautilus_trader.BacktestEngine": "nautilus",
     "pandas.DataFrame": "zipline",
     "vectorbt.Portfolio": "vectorbt",
@@ -37,17 +40,18 @@ def adapted(result: Any) -> Any:
 
 
 def _type_names(result: Any) -> Iterator[str]:
-    """Of its class and the bases of that. A list goes by its first item."""
-    item = result[0] if type(result) is list and result else result
-    if type(item) is list and item:
-        item = item[0]
-    for kind in type(item).__mro__:
-        yield f"{kind.__module__.partition('.')[0]}.{kind.__name__}"
+    """Of its class and the bases of that. A list goes by its first item, after `list.`."""
+    prefix = ""
+    for _ in range(_MOST_NESTED_LISTS):
+        if type(result) is list and result:
+            prefix, result = f"{prefix}list.", result[0]
+    for kind in type(result).__mro__:
+        yield f"{prefix}{kind.__module__.partition('.')[0]}.{kind.__name__}"
 
 
 @cache
 def _adapters() -> dict[str, list[EntryPoint]]:
-    """Ours come first, so that installing a package cannot change a report of theirs."""
+    """Ours come first, so that installing a package cannot change what they give."""
     found = {
         name: [EntryPoint(name, f"{__name__}.{module}:adapt", _GROUP)]
         for name, module in _OWN_MODULES.items()

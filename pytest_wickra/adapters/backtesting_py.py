@@ -6,7 +6,7 @@ from pytest_wickra.adapters.rows import Row, equity_rows
 
 
 def adapt(stats: Any) -> Row | None:
-    if type(stats) is list or stats.get("_strategy") is None:
+    if stats.get("_strategy") is None:
         return None  # A selection of the stats has a canonical form of its own.
     broker, curve = stats["_strategy"]._broker, stats["_equity_curve"]["Equity"]
     has_times = curve.index.dtype.kind == "M"

@@ -11,7 +11,7 @@ _MILLISECONDS_A_DAY = 86_400_000
 
 def adapt(result: Any) -> Row:
     strategies = result if type(result) is list else [result]
-    if type(strategies[0]) is list or not hasattr(strategies[0], "broker"):
+    if type(strategies[0]) is list:
         raise ReportError(
             "cerebro.optstrategy() gives many runs, and a case pins one: "
             "use cerebro.addstrategy(), with a `matrix` for the parameters"

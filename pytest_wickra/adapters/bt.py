@@ -7,9 +7,7 @@ from pytest_wickra.adapters.rows import Row, equity_rows, fill_row, in_time_orde
 from pytest_wickra.errors import ReportError
 
 
-def adapt(result: Any) -> Row | None:
-    if type(result) is list:
-        return None
+def adapt(result: Any) -> Row:
     runs = {backtest.name: backtest.strategy for backtest in result.backtest_list}
     if len(runs) < len(result.backtest_list):
         raise ReportError("two backtests of this bt result have one name: give each its own")

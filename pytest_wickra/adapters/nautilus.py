@@ -10,9 +10,7 @@ from pytest_wickra.adapters.rows import Row, equity_rows, fill_row, in_time_orde
 from pytest_wickra.errors import ReportError
 
 
-def adapt(engine: Any) -> Row | None:
-    if type(engine) is list:
-        return None
+def adapt(engine: Any) -> Row:
     cache = engine.cache
     if engine.run_finished is None or not cache.accounts():
         raise ReportError(

@@ -12,9 +12,7 @@ from pytest_wickra.adapters.rows import Row, equity_rows, fill_row, in_time_orde
 _BUY = 0
 
 
-def adapt(portfolio: Any) -> Row | None:
-    if type(portfolio) is list:
-        return None
+def adapt(portfolio: Any) -> Row:
     wrapper = portfolio.wrapper
     has_times, columns = wrapper.index.dtype.kind == "M", list(wrapper.columns)
     times = wrapper.index if has_times else range(len(wrapper.index))

@@ -19,7 +19,7 @@ _PRICE_STEP = 0.001
 
 
 def adapt(frame: Any) -> Row | None:
-    if type(frame) is list or not {"period_open", "period_close"} <= set(frame.columns):
+    if not {"period_open", "period_close"} <= set(frame.columns):
         return None
     if lacking := [name for name in _NEEDED if name not in frame.columns]:
         raise ReportError(

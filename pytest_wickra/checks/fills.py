@@ -55,7 +55,9 @@ def _lists_of_fills(backtest: Backtest) -> list[Fills]:
     """Those of the trades, and those that the report lists, as far as they have prices."""
     trades, listed = backtest.view.trades, backtest.view.listed_fills
     lists = []
-    if trades is not None and not (len(trades) and np.isnan(trades.entry_price).all()):
+    # Property tests on candles meet strategies that never trade, and count on a pass.
+    is_idle = trades is not None and not len(trades) and not backtest.inputs.tables
+    if trades is not None and (is_idle or not np.isnan(trades.entry_price).all()):
         lists.append(fills_of_trades(trades))
     if listed is not None and not np.isnan(listed.price).all():
         lists.append(listed)

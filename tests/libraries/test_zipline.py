@@ -1,12 +1,13 @@
 import pytest
 
+from pytest_wickra import read_table
 from tests.libraries.contract import Contract
 
 
 class TestContract(Contract):
     peek = 'today.current(asset, "close")', 'data[asset.symbol]["close"][:len(closes) + 3][-1]'
-    first_trade = "  trade 1 (buy BOLT, 2024-01-31): fee * → *"
-    stored_form = "X"
+    first_trade = "  trade 1 (buy *, 2024-02-* 21:00 UTC): fee * → *"
+    stored_form = "c689c3ba4c5e1e0d"
 
 
 @pytest.mark.parametrize(
@@ -22,18 +23,16 @@ def test_other_ways_to_run_it(starter, edit):
     starter.assert_books_are_right()
 
 
-def test_an_exchange_calendar_and_prices_finer_than_a_bundle_keeps(starter):
-    from zipline.utils.calendar_utils import get_calendar
-
-    from pytest_wickra import read_table
-
-    sessions = get_calendar("XNYS").sessions
+def test_prices_finer_than_a_bundle_keeps(starter):
     for file in list(starter.project.path.glob("datasets/prices/*")):
-        bars = read_table(file).to_pandas().tz_localize(None)
-        (bars[bars.index.isin(sessions)] / 0.7).to_csv(str(file).replace(".sim.json", ".csv"))
+        (read_table(file).to_pandas() / 0.7).to_csv(str(file).replace(".sim.json", ".csv"))
     starter.edit("*.sim.json", "*.csv", "cases/suite.json")
-    starter.edit('"24/7"', '"XNYS"')
     starter.assert_books_are_right()
+
+
+def test_a_session_that_closes_at_midnight_stays_on_its_day(starter):
+    starter.edit('"XNYS"', '"24/7"')
+    starter.check("ledger").assert_outcomes(passed=1)
 
 
 def test_the_message_says_what_to_switch_on(starter):
