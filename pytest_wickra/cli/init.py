@@ -8,7 +8,7 @@ import click
 
 from pytest_wickra.errors import WickraError
 from pytest_wickra.explain.message import shell_command
-from pytest_wickra.settings.ini import CONFIG_FILES
+from pytest_wickra.settings import CONFIG_FILES
 
 _LIBRARIES = ("backtesting", "backtrader", "bt", "nautilus", "pandas", "vectorbt", "zipline")
 # The other starters trade two.

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
+from pytest_wickra.adapters import adapted
 from pytest_wickra.code import Code, CodeReader
 from pytest_wickra.datasets.frames import GivenData
 from pytest_wickra.engines.base import Engine
@@ -89,7 +90,7 @@ def as_report(result: object) -> Report:
     """A test may pin a frame, a list or one number as well as a mapping."""
     if result is None:
         raise ReportError("the result is None, so freezing it would pin nothing")
-    plain = to_plain(result)
+    plain = to_plain(adapted(result))
     is_series = type(plain) is dict and bool(plain) and all(map(is_row_label, plain))
     if type(plain) is dict and not is_series:
         return Report(plain)
