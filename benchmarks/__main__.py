@@ -5,7 +5,7 @@ import platform
 import sys
 from importlib import import_module
 
-NAMES = ("runner", "pytest_overhead", "scale", "candles", "tables", "market", "checks")
+NAMES = ("runner", "pytest_overhead", "scale", "candles", "tables", "market", "checks", "peeks")
 
 if unknown := set(sys.argv[1:]) - set(NAMES):
     sys.exit(f"no benchmark {', '.join(sorted(unknown))}; there are {', '.join(NAMES)}")

@@ -202,6 +202,26 @@ class Pass(Struct, frozen=True, array_like=True):
     test_code: Modules
 
 
+class Coverage(Struct, frozen=True):
+    """What a `lookahead` that passed has tried."""
+
+    cuts: int
+    # Of the bars at which the run changed its position: those that were cut at, and all of them.
+    decisions_cut: int
+    decisions: int
+    # Columns whose future stayed as it was, such as text.
+    unchanged_columns: tuple[str, ...] = ()
+
+    def __str__(self) -> str:
+        cuts = f"{self.cuts:,} cut{'s' * (self.cuts != 1)}"
+        decisions = f"{self.decisions:,} decision{'s' * (self.decisions != 1)}"
+        text, unchanged = f"{cuts}, {self.decisions_cut:,} of {decisions}", self.unchanged_columns
+        if not unchanged:
+            return text
+        more = f" and {len(unchanged) - 5:,} more" if len(unchanged) > 5 else ""
+        return f"{text}; not changed: {', '.join(unchanged[:5])}{more}"
+
+
 def reproduces(passed: bool, hash_match: bool, problems: Sequence[str]) -> bool:
     """Whether a case is green."""
     return passed and hash_match and not problems
@@ -240,6 +260,7 @@ class Finding(Struct, frozen=True, kw_only=True, omit_defaults=True):
     # For the summary, once the case has been stored.
     notes: list[str] = []
     chart: Chart | None = None
+    coverage: Coverage | None = None
     # The job's name, and its case's line and engine's number, by which findings are put in order.
     name: str = ""
     position: tuple[int, int] = (0, 0)

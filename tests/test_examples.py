@@ -47,7 +47,9 @@ def backtesting_py(project):
 
 
 def test_a_backtesting_py_strategy_is_pinned_on_real_data(project, backtesting_py):
-    project.run_apart("example", "--wickra-check=lookahead").assert_outcomes(passed=2)
+    project.run_apart("example", "--wickra-check=lookahead", "--wickra-cuts=4").assert_outcomes(
+        passed=2
+    )
     strategies = backtesting_py / "strategies.py"
     strategies.write_bytes(strategies.read_bytes().replace(b"size=0.95", b"size=0.5"))
     result = project.run_apart("example")

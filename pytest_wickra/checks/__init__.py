@@ -1,12 +1,14 @@
 """Checks that a backtest is right, and not merely unchanged.
 
 Each takes a strategy and its candles. `engine` is a SPEC, as for `--wickra-engine`, or a function.
+`data` holds named tables, as the key of a case does; with it the candles may be None.
 An engine that cannot run the strategy at all raises WickraError.
 """
 
 import atexit
+from collections.abc import Mapping
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import Any, Literal, TypeAlias
 
 from pytest_wickra.candles import Candles
 from pytest_wickra.checks.backtest import Backtest, CheckResult
@@ -14,11 +16,14 @@ from pytest_wickra.checks.fresh_process import FreshProcess
 
 # This imports the modules that are named after the checks. The functions below then take the names.
 from pytest_wickra.checks.run import run_check
+from pytest_wickra.datasets.table import Table
 from pytest_wickra.engines import Engine, EnginePool
 from pytest_wickra.engines.function import EngineFunction, FunctionEngine
-from pytest_wickra.errors import EngineError
+from pytest_wickra.errors import EngineError, WickraError
 from pytest_wickra.inputs import DEFAULT_CAPITAL, Inputs
+from pytest_wickra.settings import DEFAULT_CUTS, Cuts
 from pytest_wickra.settings.ini import settings_near
+from pytest_wickra.suite.model import Rules
 
 __all__ = ["CheckResult", "fills", "ledger", "lookahead", "repeat", "stream"]
 
@@ -31,35 +36,48 @@ atexit.register(_fresh_process.close)
 
 def repeat(
     strategy: dict[str, Any],
-    candles: Candles,
+    candles: Candles | None,
     *,
     engine: EngineChoice = "wickra",
     capital: float = DEFAULT_CAPITAL,
+    data: Mapping[str, Table] | None = None,
 ) -> CheckResult:
     """The report is the same on a second run, and in a fresh process with another hash seed."""
-    return _check("repeat", Inputs(strategy, candles, capital), engine)
+    return _check("repeat", _inputs(strategy, candles, capital, data), engine)
 
 
 def stream(
     strategy: dict[str, Any],
-    candles: Candles,
+    candles: Candles | None,
     *,
     engine: EngineChoice = "wickra",
     capital: float = DEFAULT_CAPITAL,
+    data: Mapping[str, Table] | None = None,
 ) -> CheckResult:
     """The report is the same for the whole series at once and bar by bar."""
-    return _check("stream", Inputs(strategy, candles, capital), engine)
+    return _check("stream", _inputs(strategy, candles, capital, data), engine)
 
 
 def lookahead(
     strategy: dict[str, Any],
-    candles: Candles,
+    candles: Candles | None,
     *,
     engine: EngineChoice = "wickra",
     capital: float = DEFAULT_CAPITAL,
+    data: Mapping[str, Table] | None = None,
+    orders: Literal["market"] | None = None,
+    cuts: Cuts = DEFAULT_CUTS,
 ) -> CheckResult:
-    """Changing the future does not change the past."""
-    return _check("lookahead", Inputs(strategy, candles, capital), engine)
+    """Changing the future does not change the past.
+
+    `orders="market"` states that every order is filled in full at once, which catches more.
+    `cuts` is at how many places the data is cut, or "all".
+    """
+    if orders not in (None, "market"):
+        raise WickraError(f'orders must be "market" or None, not {orders!r}')
+    if cuts != "all" and (type(cuts) is not int or cuts < 1):
+        raise WickraError(f'cuts must be a number from 1 up, or "all", not {cuts!r}')
+    return _check("lookahead", _inputs(strategy, candles, capital, data), engine, orders, cuts)
 
 
 def ledger(
@@ -84,14 +102,37 @@ def fills(
     return _check("fills", Inputs(strategy, candles, capital), engine)
 
 
-def _check(name: str, inputs: Inputs, choice: EngineChoice) -> CheckResult:
+def _inputs(
+    strategy: dict[str, Any],
+    candles: Candles | None,
+    capital: float,
+    data: Mapping[str, Table] | None,
+) -> Inputs:
+    tables = dict(data or {})
+    for name, table in tables.items():
+        if not isinstance(table, Table):
+            raise WickraError(f"data[{name!r}] must be a Table, not a {type(table).__name__}")
+    if candles is None and not tables:
+        raise WickraError("a check needs candles, data or both")
+    return Inputs(strategy, candles, capital, tables)
+
+
+def _check(
+    name: str,
+    inputs: Inputs,
+    choice: EngineChoice,
+    orders: Literal["market"] | None = None,
+    cuts: Cuts = DEFAULT_CUTS,
+) -> CheckResult:
     pool = EnginePool()
     if isinstance(choice, str):
         engine: Engine = pool.get(settings_near(Path.cwd(), engines=[choice]).from_flags[0])
     else:
         engine = FunctionEngine.of(choice)
     try:
-        result = run_check(name, Backtest(inputs, engine, _fresh_process))
+        result = run_check(
+            name, Backtest(inputs, engine, _fresh_process, Rules(orders=orders), cuts)
+        )
     finally:
         audits = pool.close()
     for audit in audits:

@@ -16,8 +16,10 @@ from pytest_wickra.engines.terms import Terms
 from pytest_wickra.errors import CannotCheck
 from pytest_wickra.explain.diff import differences
 from pytest_wickra.explain.words import change_phrase
+from pytest_wickra.finding import Coverage
 from pytest_wickra.inputs import Inputs
 from pytest_wickra.report.view import ReportView
+from pytest_wickra.settings import DEFAULT_CUTS, Cuts
 from pytest_wickra.suite.model import Rules
 
 _MOST_DIFFERENCES = 4
@@ -30,6 +32,8 @@ class CheckResult:
     status: Literal["passed", "failed", "skipped"]
     #: What is wrong, or why the check was skipped. Empty if it passed.
     message: str = ""
+    #: What a `lookahead` that passed has tried. As text: "32 cuts, 20 of 61 decisions".
+    coverage: Coverage | None = field(default=None, compare=False)
 
     def __bool__(self) -> bool:
         return self.status == "passed"
@@ -41,6 +45,7 @@ class Backtest:
     engine: Engine
     fresh_process: FreshProcess
     rules: Rules = field(default_factory=Rules)
+    cuts: Cuts = DEFAULT_CUTS
 
     @property
     def candles(self) -> Candles:
@@ -62,8 +67,12 @@ class Backtest:
         return replace(self, inputs=msgspec.structs.replace(self.inputs, candles=candles))
 
     def require_rising_times(self) -> None:
-        if np.any(np.diff(self.candles.time) <= 0):
-            raise CannotCheck("the candles' times do not rise, so a time does not name one bar")
+        require_rising_times(self.candles)
+
+
+def require_rising_times(candles: Candles) -> None:
+    if np.any(np.diff(candles.time) <= 0):
+        raise CannotCheck("the candles' times do not rise, so a time does not name one bar")
 
 
 def show_bar(candles: Candles, bar: int) -> str:

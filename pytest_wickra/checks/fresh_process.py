@@ -18,47 +18,50 @@ from pytest_wickra.suite.model import Rules
 _IS_FRESH = "PYTEST_WICKRA_FRESH_PROCESS"
 
 
-def other_hash_seed() -> str:
-    return "2" if os.environ.get("PYTHONHASHSEED") == "1" else "1"
-
-
 class FreshProcess:
-    """Runs `fresh_server` when first asked, and keeps it where it forks for each request."""
+    """Runs a `fresh_server` per hash seed when first asked, and keeps those that fork."""
 
     def __init__(self) -> None:
-        self._server: LineProcess | None = None
+        self._servers: dict[int | None, LineProcess] = {}
         self._lock = threading.Lock()
 
-    def run(self, engine: Engine, inputs: Inputs, rules: Rules, timeout: float) -> bytes:
+    def run(
+        self, engine: Engine, inputs: Inputs, rules: Rules, timeout: float, hash_seed: int
+    ) -> bytes:
         if _IS_FRESH in os.environ:
             raise CannotCheck("importing the engine's module runs this check again")
-        environment = {**os.environ, "PYTHONHASHSEED": other_hash_seed(), _IS_FRESH: "1"}
+        environment = {**os.environ, "PYTHONHASHSEED": str(hash_seed), _IS_FRESH: "1"}
         factory = engine.factory()
         request = fresh_server.Request(
             factory, inputs, rules, list(sys.path), Path.cwd(), environment
         )
+        # A command takes its seed from the environment, so one server starts it under any.
+        key = hash_seed if engine.runs_user_code else None
         with self._lock:
-            if self._server is None or not self._server.is_idle():
-                self.close()
-                self._server = _start(engine, environment)
-            server, may_be_kept = self._server, False
+            if key not in self._servers or not self._servers[key].is_idle():
+                self._stop(key)
+                self._servers[key] = _start(engine, environment)
+            server, may_be_kept = self._servers[key], False
             try:
                 reply = server.ask(base64.b64encode(pickle.dumps(request)), timeout).rstrip()
                 may_be_kept = fresh_server.FORKS
             except EngineError as error:
-                self.close()
+                self._stop(key)
                 raise EngineError(f"a fresh process {error}{server.stderr_tail()}") from None
             finally:
                 if not may_be_kept:
-                    self.close()
+                    self._stop(key)
         if not reply.startswith(b"{"):
             raise EngineError(f"in a fresh process, {json.loads(reply)}")
         return reply
 
     def close(self) -> None:
-        if self._server is not None:
-            self._server.close()
-            self._server = None
+        for key in list(self._servers):
+            self._stop(key)
+
+    def _stop(self, key: int | None) -> None:
+        if server := self._servers.pop(key, None):
+            server.close()
 
 
 def _start(engine: Engine, environment: dict[str, str]) -> LineProcess:

@@ -25,6 +25,8 @@ from pytest_wickra.suite.model import Rules
 
 FORKS = sys.platform == "linux"
 _EXIT_AFTER_REPLY = 75
+# An engine may not need the libraries at all, so they are imported only once that can pay off.
+_REQUESTS_BEFORE_IMPORTS = 1
 
 
 @dataclass(frozen=True)
@@ -46,11 +48,12 @@ def serve(libraries: list[str]) -> None:
     if not FORKS:
         _answer(sys.stdin.buffer.readline(), replies)
         return
-    for name in libraries:
-        with suppress(ImportError):
-            import_module(name)
-    gc.freeze()  # A collection in a fork would copy every page that it visits.
-    for request in sys.stdin.buffer:
+    for number, request in enumerate(sys.stdin.buffer):
+        if number == _REQUESTS_BEFORE_IMPORTS:
+            for name in libraries:
+                with suppress(ImportError):
+                    import_module(name)
+        gc.freeze()  # A collection in a fork would copy every page that it visits.
         _answer_in_a_fork(request, replies)
 
 

@@ -3,11 +3,13 @@
 import time
 
 from pytest_wickra.checks.backtest import Backtest, difference_lines
-from pytest_wickra.checks.fresh_process import other_hash_seed
 from pytest_wickra.compare import canonical_form
 
 # A fresh process gets the engine's timeout, and this many times what a run takes here.
 _SLOWDOWN_ALLOWED = 20
+# A set of two has either order under a seed, so it takes several to see both. They are fixed, so
+# that the verdict does not depend on the seed of this process.
+HASH_SEEDS = (1, 2, 3, 4, 5, 6, 7, 8)
 
 
 def find_problems(backtest: Backtest) -> list[str]:
@@ -22,10 +24,13 @@ def find_problems(backtest: Backtest) -> list[str]:
             *difference_lines(first, second),
             "Suspect unseeded random numbers, the clock, or state kept between runs.",
         ]
-    if (fresh := backtest.fresh_process.run(engine, inputs, backtest.rules, timeout)) != first:
-        return [
-            f"a fresh process with PYTHONHASHSEED={other_hash_seed()} gives another report",
-            *difference_lines(first, fresh),
-            "Suspect the order of a set, hash(), or state left by an earlier case or by a fixture.",
-        ]
+    for seed in HASH_SEEDS if engine.may_use_hash_seed else HASH_SEEDS[:1]:
+        fresh = backtest.fresh_process.run(engine, inputs, backtest.rules, timeout, seed)
+        if fresh != first:
+            return [
+                f"a fresh process with PYTHONHASHSEED={seed} gives another report",
+                *difference_lines(first, fresh),
+                "Suspect the order of a set, hash(), or state left by an earlier case or by a "
+                "fixture.",
+            ]
     return []

@@ -3,7 +3,7 @@
 from pytest_wickra.checks.backtest import Backtest, CheckResult
 from pytest_wickra.checks.fills import find_problems as fills
 from pytest_wickra.checks.ledger import find_problems as ledger
-from pytest_wickra.checks.lookahead import find_problems as lookahead
+from pytest_wickra.checks.lookahead import check as lookahead
 from pytest_wickra.checks.repeat import find_problems as repeat
 from pytest_wickra.checks.stream import find_problems as stream
 from pytest_wickra.errors import CannotCheck
@@ -11,7 +11,6 @@ from pytest_wickra.errors import CannotCheck
 _CHECKS = {
     "repeat": repeat,
     "stream": stream,
-    "lookahead": lookahead,
     "ledger": ledger,
     "fills": fills,
 }
@@ -19,6 +18,8 @@ _CHECKS = {
 
 def run_check(name: str, backtest: Backtest) -> CheckResult:
     try:
+        if name == "lookahead":
+            return lookahead(backtest)
         problems = _CHECKS[name](backtest)
     except CannotCheck as reason:
         return CheckResult("skipped", str(reason))

@@ -9,6 +9,7 @@ from pytest_wickra.candles import Candles
 from pytest_wickra.errors import WickraError
 
 _BASIS_POINT = 1e-4
+_SEED = re.compile(r"seed=\+(\d{1,9})")
 _JITTER = re.compile(r"jitter=(\d{1,4})bp@(\d{1,9})")
 _DROP = re.compile(r"drop=(\d{1,9})(?:-(\d{1,9}))?")
 _GAP = re.compile(r"gap=([+-]?\d{1,4})bp@(\d{1,9})")
@@ -25,18 +26,23 @@ class Variation:
     drops: tuple[tuple[int, int], ...] = ()
     # A bar, and the basis points by which all prices jump at its open.
     gaps: tuple[tuple[int, int], ...] = ()
+    # Added to the seed of every manifest that the case reads, before any other change.
+    seed_step: int = 0
 
     def __str__(self) -> str:
-        parts = [f"jitter={self.jitter}bp@{self.jitter_seed}"] if self.jitter else []
+        parts = [f"seed=+{self.seed_step}"] if self.seed_step else []
+        parts += [f"jitter={self.jitter}bp@{self.jitter_seed}"] if self.jitter else []
         parts += [f"drop={a}" if a == b else f"drop={a}-{b}" for a, b in self.drops]
         parts += [f"gap={size:+}bp@{bar}" for bar, size in self.gaps]
         return ",".join(parts) or "none"
 
     @classmethod
     def parse(cls, text: str) -> "Variation":
-        jitter, seed, drops, gaps = 0, 0, [], []
+        jitter, seed, drops, gaps, seed_step = 0, 0, [], [], 0
         for part in [] if text == "none" else text.split(","):
-            if match := _JITTER.fullmatch(part):
+            if match := _SEED.fullmatch(part):
+                seed_step = int(match[1])
+            elif match := _JITTER.fullmatch(part):
                 jitter, seed = int(match[1]), int(match[2])
             elif match := _DROP.fullmatch(part):
                 drops.append((int(match[1]), int(match[2] or match[1])))
@@ -46,7 +52,11 @@ class Variation:
                 raise WickraError(
                     f"{part!r} is no variation; one reads like jitter=25bp@7,drop=3-5,gap=-500bp@12"
                 )
-        return cls(jitter, seed, tuple(drops), tuple(gaps))
+        return cls(jitter, seed, tuple(drops), tuple(gaps), seed_step)
+
+    @property
+    def changes_candles(self) -> bool:
+        return bool(self.jitter or self.drops or self.gaps)
 
     def apply(self, candles: Candles) -> Candles:
         """Made with + and * from raw random bits, so it is the same on every platform."""

@@ -20,9 +20,16 @@ _MOST_TRIED_IN_SHRINKING = 150
 
 
 def smallest_failing(
-    fails: Callable[[Variation], bool], bars: int, examples: int, seed: str
+    fails: Callable[[Variation], bool],
+    bars: int,
+    examples: int,
+    seed: str,
+    varies_seed: bool = False,
 ) -> Variation | None:
-    """Tries the unchanged series and `examples` variations, the same ones for the same seed."""
+    """Tries the unchanged series and `examples` variations, the same ones for the same seed.
+
+    With no `bars` to change, only the seed of the manifests varies.
+    """
     verdicts: dict[Variation, bool] = {}
     budget = examples + 1
 
@@ -51,16 +58,19 @@ def smallest_failing(
     )
     with _temporary_home(), suppress(NoSuchExample):
         return hypothesis.find(
-            _variations(bars), is_failing, settings=settings, random=Random(seed)
+            _variations(bars, varies_seed), is_failing, settings=settings, random=Random(seed)
         )
     return None
 
 
 @st.composite
-def _variations(draw: st.DrawFn, bars: int) -> Variation:
+def _variations(draw: st.DrawFn, bars: int, varies_seed: bool) -> Variation:
     # Hypothesis mixes the constants of whichever modules are loaded into its draws, from 100 up.
     # Drawing below that keeps the variations the same whatever else the run has imported.
     digits = st.integers(0, 99)
+    seed_step = draw(digits) + 100 * draw(digits) + 10_000 * draw(digits) if varies_seed else 0
+    if not bars:
+        return Variation(seed_step=seed_step)
     places = st.tuples(digits, digits, digits).map(
         lambda d: (d[0] * 10_000 + d[1] * 100 + d[2]) * bars // 1_000_000
     )
@@ -72,6 +82,7 @@ def _variations(draw: st.DrawFn, bars: int) -> Variation:
         jitter_seed=draw(digits) if jitter else 0,
         drops=tuple(sorted((first, min(first + more, bars - 1)) for first, more in drops)),
         gaps=tuple(sorted(gaps)),
+        seed_step=seed_step,
     )
 
 

@@ -4,7 +4,7 @@ import os
 import stat
 import time
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TypeVar, cast
 
@@ -46,7 +46,9 @@ class _Entry:
 class DatasetCache:
     """Forgets what was used longest ago, but never the newest entry, however large."""
 
-    def __init__(self) -> None:
+    def __init__(self, seed_step: int = 0) -> None:
+        # For fuzzing: added to the seed of every manifest.
+        self._seed_step = seed_step
         self._entries = LRUCache[tuple[str, ReadOptions, _Reader], _Entry](
             MAX_CACHE_BYTES, _Entry.size
         )
@@ -70,6 +72,8 @@ class DatasetCache:
             raise DatasetError(f"{key[0]!r}: not a possible file name")
         try:
             status = os.stat(path)
+            if self._seed_step and path.name.endswith(".sim.json"):
+                return reader(path, _reseeded(path.read_bytes(), self._seed_step), "", options)
             entry = self._entries.get(key)
             if entry is None or entry.signature != _signature(status):
                 entry = self._entries[key] = _read(path, options, reader, status, entry)
@@ -100,6 +104,13 @@ def _read(
         return _Entry(reader(path, data, digest, options), digest, signature)
     except DatasetError as error:
         return _Entry(str(error), digest, signature)
+
+
+def _reseeded(manifest: bytes, step: int) -> bytes:
+    from pytest_wickra.market import SimulationManifest
+
+    read = SimulationManifest.from_json(manifest)
+    return replace(read, seed=(read.seed + step) % 2**64).to_json().encode()
 
 
 def _signature(status: os.stat_result) -> tuple[int, ...]:

@@ -36,6 +36,8 @@ class Engine(ABC):
     runs_user_code = False
     # Whether its results depend on code in the project, whose changes a failure should name.
     has_project_code = False
+    # Whether Python's hash seed, and so the order of a set, can reach the report.
+    may_use_hash_seed = True
     # Modules that are slow to import, and safe to fork once imported.
     libraries: tuple[str, ...] = ()
 

@@ -9,7 +9,7 @@ from pytest_wickra.explain.summary import failure_groups
 from pytest_wickra.finding import Finding, Verdict
 
 FORMAT_VERSION = 1
-_CHECK_KEYS = ("suite", "id", "engine", "check", "status", "problems", "command")
+_CHECK_KEYS = ("suite", "id", "engine", "check", "status", "problems", "command", "coverage")
 _CASE_KEYS = (
     *("suite", "id", "engine", "status", "passed", "hash_match", "hash", "has_tolerance"),
     *("stale_lock", "breaks_limit", "indicators", "kind", "problems", "hints", "causes"),

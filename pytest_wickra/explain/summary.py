@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from pytest_wickra.datasets.frames import LONE_TABLE
 from pytest_wickra.explain import words
 from pytest_wickra.explain.code_lines import code_phrases
-from pytest_wickra.finding import Finding, Verdict
+from pytest_wickra.finding import Coverage, Finding, Verdict
 
 _MOST_GROUPS = 15
 _MOST_FILES_NAMED = 5
@@ -242,3 +242,14 @@ def _check_counts(findings: Sequence[Finding]) -> Iterator[str]:
             counts[finding.check]["failed" if finding.is_red else finding.status] += 1
     for check, statuses in counts.items():
         yield f"{check}: " + ", ".join(f"{n} {status}" for status, n in sorted(statuses.items()))
+        if covered := [f.coverage for f in findings if f.check == check and f.coverage]:
+            yield f"{check} covered {_total(covered)}"
+
+
+def _total(covered: Sequence[Coverage]) -> Coverage:
+    return Coverage(
+        cuts=sum(each.cuts for each in covered),
+        decisions_cut=sum(each.decisions_cut for each in covered),
+        decisions=sum(each.decisions for each in covered),
+        unchanged_columns=tuple(sorted({c for each in covered for c in each.unchanged_columns})),
+    )

@@ -10,7 +10,7 @@ from pytest_wickra.errors import WickraError, did_you_mean
 from pytest_wickra.plugin.selection import environment_options, is_only_configured
 
 if TYPE_CHECKING:
-    from pytest_wickra.settings import CheckOptions, Settings
+    from pytest_wickra.settings import CheckOptions, Cuts, Settings
 
 CHECK_NAMES = ("repeat", "stream", "lookahead", "ledger", "fills")
 # When pytest began, in nanoseconds since 1970.
@@ -61,6 +61,7 @@ def add_options(parser: pytest.Parser) -> None:
     add_with_ini(
         "check", "NAMES", f"add an item per case and check: {','.join(CHECK_NAMES)} or all", "args"
     )
+    add_with_ini("cuts", "N", "how many cuts lookahead makes: a number (default: 32) or all")
     add_with_ini(
         "fuzz", "N", "repeat the checks and limits on N variations of each case's data", "int"
     )
@@ -80,6 +81,7 @@ def check_usage(config: pytest.Config) -> None:
     kinds_to_bless(config)
     _chosen_checks(config)
     _fuzz_examples(config)
+    _cuts(config)
     for kind, suffixes in (("html", (".html", ".htm")), ("json", (".json",))):
         if path := output_path(config, f"wickra_{kind}"):
             from pytest_wickra.plugin.report_paths import would_destroy_input
@@ -128,10 +130,11 @@ def kinds_to_bless(config: pytest.Config) -> frozenset[str] | None:
 
 
 def check_options(config: pytest.Config) -> "CheckOptions":
-    from pytest_wickra.settings import CheckOptions
+    from pytest_wickra.settings import DEFAULT_CUTS, CheckOptions
 
     seed, variation = config.option.wickra_fuzz_seed or 0, config.option.wickra_variation
-    return CheckOptions(tuple(_chosen_checks(config)), _fuzz_examples(config), seed, variation)
+    names, cuts = tuple(_chosen_checks(config)), _cuts(config) or DEFAULT_CUTS
+    return CheckOptions(names, _fuzz_examples(config), seed, variation, cuts)
 
 
 def _chosen_checks(config: pytest.Config) -> list[str]:
@@ -158,6 +161,15 @@ def _fuzz_examples(config: pytest.Config) -> int:
     return int(text)
 
 
+def _cuts(config: pytest.Config) -> "Cuts | None":
+    text = _flag_or_ini(config, "wickra_cuts")
+    if text == "all":
+        return "all"
+    if text and not (text.isdecimal() and len(text) < 10 and int(text)):
+        raise pytest.UsageError(f"--wickra-cuts takes a number from 1 up, or all, not {text!r}")
+    return int(text) if text else None
+
+
 def output_path(config: pytest.Config, name: str) -> Path | None:
     """Where `wickra_html` or `wickra_json` is to be written, if anywhere."""
     if flag := config.getoption(name):
@@ -181,7 +193,7 @@ def flags_to_repeat(config: pytest.Config) -> tuple[str, ...]:
             for each in [*config.getini("addopts"), *environment_options()]
         ):
             flags += [selector, ""]
-    for name in ("data_root", "engine_timeout", "variant"):
+    for name in ("data_root", "engine_timeout", "variant", "cuts"):
         if (value := getattr(option, f"wickra_{name}")) is not None:
             flags.append(f"--wickra-{name.replace('_', '-')}={value}")
     return tuple(flags)

@@ -189,17 +189,23 @@ class Session:
         from pytest_wickra.checks.run import run_check
 
         self._fresh_process = self._fresh_process or FreshProcess()
-        backtest = Backtest(inputs, job.engine, self._fresh_process, job.case)
         chosen = self.options.checks
+        backtest = Backtest(inputs, job.engine, self._fresh_process, job.case, chosen.cuts)
         if job.check == "fuzz":
-            result, variation = fuzz(backtest, job.case, chosen)
+            result, variation = fuzz(
+                backtest,
+                job.case,
+                chosen,
+                lambda step: job.source.data_root.reseeded(job.case, step),
+            )
             flags = [f"--wickra-check={','.join(chosen.names)}"] if chosen.names else []
             flags.append(f"--wickra-variation={variation}")
         else:
             result, flags = run_check(str(job.check), backtest), [f"--wickra-check={job.check}"]
         if result.status == "skipped":
             return self._skipped_check(job, result.message)
-        finding = replace(job.finding(), status=result.status, problems=result.message.splitlines())
+        problems, coverage = result.message.splitlines(), result.coverage
+        finding = replace(job.finding(), status=result.status, problems=problems, coverage=coverage)
         return self._with_command(finding, job, flags) if finding.is_red else finding
 
     def _with_command(self, finding: Finding, job: Job, flags: list[str]) -> Finding:

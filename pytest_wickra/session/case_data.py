@@ -40,7 +40,7 @@ class DataRoot:
 
     def __init__(self, folder: Path, suite: Suite, datasets: DatasetCache) -> None:
         self.pins = Pins(folder)
-        self._suite, self._datasets = suite, datasets
+        self._folder, self._suite, self._datasets = folder, suite, datasets
         self.path = cache(lambda ref: dataset_path(folder, ref))
         self._matching = cache(lambda pattern: refs_by_stem(folder, pattern))
 
@@ -77,6 +77,10 @@ class DataRoot:
             zone_rules=next(filter(None, zones), None),
         )
         return CaseData(inputs, candle_file, files)
+
+    def reseeded(self, case: Case, seed_step: int) -> Inputs:
+        """The case's inputs, with `seed_step` added to the seed of every manifest among them."""
+        return DataRoot(self._folder, self._suite, DatasetCache(seed_step)).load(case).inputs
 
     def read_candles(self, ref: str, **options: str) -> Dataset:
         """The options override the suite's."""

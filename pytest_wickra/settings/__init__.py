@@ -6,7 +6,7 @@ import shlex
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal, TypeAlias
 
 from pytest_wickra.errors import EngineError, did_you_mean
 from pytest_wickra.settings.engine_spec import BUILT_IN, DEFAULT_TIMEOUT, EngineSpec
@@ -56,6 +56,11 @@ class Settings:
         return (self.named[suite_engine],)
 
 
+# How many cuts `lookahead` makes. The default keeps it within 150 runs.
+Cuts: TypeAlias = int | Literal["all"]
+DEFAULT_CUTS = 32
+
+
 @dataclass(frozen=True)
 class CheckOptions:
     names: tuple[str, ...] = ()
@@ -63,6 +68,7 @@ class CheckOptions:
     fuzz_seed: int = 0
     # The one variation to rerun, in place of a search.
     variation: str | None = None
+    cuts: Cuts = DEFAULT_CUTS
 
 
 def make_settings(

@@ -75,6 +75,8 @@ class Rules(Struct, frozen=True, kw_only=True):
     exact: bool = False
     limits: dict[str, Limit] = {}
     ignore: _Paths = ()
+    # "market": every order is filled in full at once, which lets `lookahead` demand more.
+    orders: Annotated[Literal["market"] | None, Meta(description='must be "market"')] = None
 
     def __post_init__(self) -> None:
         if self.freeze == "compact" and self.tolerance:

@@ -1,10 +1,12 @@
 import re
 
-import numpy as np
 import pandas as pd
 import pytest
 
 from pytest_wickra import WickraError, checks
+
+# Enough for a cut at a decision, one beside it and one elsewhere. The zoo has the default.
+FEW_CUTS = 5
 
 
 def trend(bars):
@@ -70,8 +72,14 @@ def engine_of(wants_in, at_close=False, slip=0.0, parts=("trades", "equity")):
 @pytest.mark.parametrize("signal", HONEST)
 def test_an_honest_engine_passes(walk, signal, form):
     for candles in (walk(1), walk(2, gap=0), walk(3, bars=2), walk(4, bars=40, level=1e-7)):
-        result = checks.lookahead({}, candles, engine=engine_of(HONEST[signal], **FORMS[form]))
-        assert result, result.message
+        engine = engine_of(HONEST[signal], **FORMS[form])
+        result = checks.lookahead({}, candles, engine=engine, cuts=FEW_CUTS)
+        # A report that no future changes could not have failed.
+        is_empty = signal == "never" or (signal, form) == ("always", "trades alone")
+        if is_empty or (len(candles) == 2 and not result):
+            assert result.message.startswith("no other future changes the report")
+        else:
+            assert result, result.message
 
 
 @pytest.mark.parametrize("form", FORMS)
@@ -95,11 +103,13 @@ def test_a_peek_at_the_next_range_is_caught(walk, signal):
 
 
 def test_the_first_decision_affected_is_named(walk):
-    candles = walk()
-    first_entry = int(np.flatnonzero(np.diff(candles.close) > 0)[0]) + 1
-    result = checks.lookahead({}, candles, engine=engine_of(PEEKING["one bar"]))
-    assert f"the long entry at bar {first_entry} (2023-11-1" in result.message
-    assert f"after the open of bar {first_entry} " in result.message
+    result = checks.lookahead({}, walk(), engine=engine_of(PEEKING["one bar"]))
+    assert result.message.splitlines() == [
+        "the past depends on the future: the long entry at bar 1 (2023-11-14 23:13:20 UTC), "
+        "filled at the open, is made if that bar closes up, and not if that bar closes down",
+        "when only the data after the open of bar 1 (2023-11-14 23:13:20 UTC) is changed",
+        "it is enough to change candles.close",
+    ]
 
 
 def test_a_decision_long_before_the_change_is_named(walk):
@@ -156,12 +166,16 @@ def pyramid(rules):
     ],
 )
 def test_backtesting_py_passes(walk, backtesting_py, on_bar, options):
-    result = checks.lookahead({}, walk(bars=100), engine=backtesting_py(on_bar, **options))
+    result = checks.lookahead(
+        {}, walk(bars=100), engine=backtesting_py(on_bar, **options), cuts=FEW_CUTS
+    )
     assert result, result.message
 
 
 def test_an_old_trade_that_is_still_open_and_not_listed_is_no_alarm(walk, backtesting_py):
-    assert checks.lookahead({}, walk(15, bars=80, gap=0), engine=backtesting_py(pyramid))
+    assert checks.lookahead(
+        {}, walk(15, bars=80, gap=0), engine=backtesting_py(pyramid), cuts=FEW_CUTS
+    )
 
 
 @pytest.mark.parametrize(

@@ -19,6 +19,10 @@ def unseeded(strategy, candles, capital):
 def set_order(strategy, candles, capital):
     return {"symbols": list(set("abcdefghijklmnopqrstuvwxyz"))}
 
+def first_of_two(strategy, candles, capital):
+    is_fresh = "PYTEST_WICKRA_FRESH_PROCESS" in os.environ
+    return {"first": next(iter(set(strategy["names"]))) if is_fresh else strategy["here"]}
+
 def counting(strategy, candles, capital):
     runs.append(1)
     return {"runs": len(runs)}
@@ -71,6 +75,16 @@ def test_the_fresh_process_has_the_environment_of_the_moment(engines, walk, monk
 )
 def test_an_engine_that_does_not_repeat_is_caught(engines, walk, name, expected):
     assert checks.repeat({}, walk(), engine=f"my_engines:{name}").message.startswith(expected)
+
+
+@pytest.mark.parametrize("names", [("BTC", "ETH"), ("long", "short"), ("a", "b"), ("KO", "PEP")])
+def test_the_order_of_a_set_of_two_is_caught_under_any_seed(engines, walk, names):
+    # This process may have either order, so each is tried.
+    for here in names:
+        result = checks.repeat(
+            {"names": names, "here": here}, walk(), engine="my_engines:first_of_two"
+        )
+        assert result.message.startswith("a fresh process with PYTHONHASHSEED=")
 
 
 def test_state_left_by_an_earlier_case_is_caught(engines, walk):

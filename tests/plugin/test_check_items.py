@@ -1,3 +1,4 @@
+import json
 import os
 import shlex
 
@@ -25,6 +26,13 @@ def logging(strategy, candles, capital):
     with open("seen.txt", "a", encoding="utf-8") as log:
         print(candles.digest, file=log)
     return {"pnl": 1.5}
+
+def buys_before_a_high(strategy, candles, capital):
+    held = candles.high[1:] > 1.1 * candles.open[1:]
+    return {"returns": (1 + held) * (candles.close[1:] / candles.close[:-1] - 1)}
+
+def volume_of(strategy, candles, capital, data=None):
+    return {"volume": (data["m"]["volume"] if data else candles.volume).sum()}
 
 def summary_only(strategy, candles, capital):
     return {"pnl": 1.5}
@@ -134,3 +142,40 @@ def test_an_engine_that_raises_on_a_variation_fails_the_fuzz(project, freeze_on)
 def test_fuzzing_with_nothing_to_hold_the_case_to_is_skipped(project, freeze_on, flags):
     freeze_on("summary_only")
     project.run("--wickra-fuzz=3", "-k", "[fuzz]", *flags).assert_outcomes(skipped=1)
+
+
+def test_the_summary_and_the_json_say_what_lookahead_covered(project):
+    project.freeze()
+    project.write("pytest.ini", "[pytest]\nwickra_cuts = 4\n")
+    flags = "--wickra-check=lookahead", "--wickra-json=out.json"
+    project.run(*flags).stdout.fnmatch_lines(["lookahead covered 4 cuts, 3 of * decisions"])
+    project.run(*flags, "--wickra-cuts=2").assert_outcomes(passed=2)
+    coverage = json.loads((project.path / "out.json").read_bytes())["checks"][0]["coverage"]
+    assert (coverage["cuts"], coverage["decisions_cut"]) == (2, 2)
+    project.run("--wickra-cuts=0").stderr.fnmatch_lines(["*takes a number from 1 up, or all*"])
+
+
+def test_a_case_can_state_that_its_orders_are_market_orders(project, freeze_on):
+    freeze_on("buys_before_a_high", project.case("any"), project.case("market", orders="market"))
+    result = project.run("--wickra-check=lookahead", "--wickra-cuts=8")
+    result.assert_outcomes(passed=3, failed=1)
+    result.stdout.fnmatch_lines(["market: the past depends on the future*"])
+    assert "--wickra-cuts=8" in rerun_arguments(result)
+
+
+@pytest.mark.parametrize("key", ["dataset_ref", "data"])
+def test_fuzzing_varies_the_seed_of_a_manifest(project, freeze_on, key):
+    manifest = {"preset": "chop", "symbol": "X", "seed": 2**64 - 1, "duration_seconds": 1200}
+    project.write("datasets/m.sim.json", json.dumps(manifest | {"bar_seconds": 60}))
+    case = {
+        "id": "one",
+        "strategy": {},
+        key: "m.sim.json" if key != "data" else {"m": "m.sim.json"},
+    }
+    freeze_on("volume_of", case)
+    traded = project.cases()["one"]["expected"]["volume"]
+    # No other variation changes a volume.
+    project.edit(lambda case: case.update(limits={"volume": {"max": traded + 1e-6}}))
+    result = project.run("--wickra-fuzz=40")
+    result.stdout.re_match_lines([r"one: fails on the variation seed=\+\d+$"])
+    project.run(*rerun_arguments(result)).stdout.fnmatch_lines(["limit broken: volume is *"])

@@ -37,12 +37,15 @@ NAMES = {
     },
     "pytest_wickra.adapters": {"adapted": "(result)"},
     "pytest_wickra.checks": {
-        "CheckResult": "status message",
+        "CheckResult": "status message coverage",
         "fills": "(strategy, candles, *, engine='wickra', capital=10000.0)",
         "ledger": "(strategy, candles, *, engine='wickra', capital=10000.0)",
-        "lookahead": "(strategy, candles, *, engine='wickra', capital=10000.0)",
-        "repeat": "(strategy, candles, *, engine='wickra', capital=10000.0)",
-        "stream": "(strategy, candles, *, engine='wickra', capital=10000.0)",
+        "lookahead": (
+            "(strategy, candles, *, engine='wickra', capital=10000.0, data=None, orders=None, "
+            "cuts=32)"
+        ),
+        "repeat": "(strategy, candles, *, engine='wickra', capital=10000.0, data=None)",
+        "stream": "(strategy, candles, *, engine='wickra', capital=10000.0, data=None)",
     },
     "pytest_wickra.market": {
         "PRESETS": "",
@@ -82,7 +85,7 @@ COMMANDS = {
     "store": "--suite --to",
 }
 WITH_INI_TWIN = ["data-root", "engine", "engine-timeout", "check", "fuzz", "html", "json", "strict"]
-WITH_INI_TWIN += ["variant"]
+WITH_INI_TWIN += ["variant", "cuts"]
 WITHOUT_TWIN = ["bless", "fuzz-seed", "variation", "prune", "case", "bless-only", "relock"]
 FLAGS = {f"--wickra-{name}" for name in [*WITH_INI_TWIN, *WITHOUT_TWIN]}
 INI_KEYS = {f"wickra_{name.replace('-', '_')}" for name in [*WITH_INI_TWIN, "engines"]}

@@ -27,6 +27,7 @@ _NUMBER = re.compile(rb"[0-9][0-9.]*(?=[,\]}])")
 
 class _WickraEngine(Engine):
     ignores_series_length = True
+    may_use_hash_seed = False
     libraries = ("wickra_backtest",)
 
     def __init__(self, spec: EngineSpec) -> None:

@@ -1,0 +1,132 @@
+"""`lookahead`: changing the future does not change the past.
+
+The data is cut at a bar, and the backtest is run again on a few other futures. Three rules judge
+the reports, each in a module of its own: `past`, `early_fills` and `exposure`.
+"""
+
+from collections.abc import Iterator
+from contextlib import suppress
+
+from pytest_wickra.checks.backtest import Backtest, CheckResult, require_rising_times
+from pytest_wickra.checks.lookahead.blame import leaking_columns
+from pytest_wickra.checks.lookahead.columns import ColumnId
+from pytest_wickra.checks.lookahead.cuts import choose_cuts, decision_cuts
+from pytest_wickra.checks.lookahead.data import Data, possible_bar_times
+from pytest_wickra.checks.lookahead.early_fills import fills_that_peek
+from pytest_wickra.checks.lookahead.exposure import largest_positions, positions_that_peek
+from pytest_wickra.checks.lookahead.fill_timing import FillTiming
+from pytest_wickra.checks.lookahead.history import History, read_history
+from pytest_wickra.checks.lookahead.past import changes_before
+from pytest_wickra.checks.lookahead.reruns import Baseline, Reruns
+from pytest_wickra.checks.lookahead.scenarios import DOWN, UP, Cut
+from pytest_wickra.errors import CannotCheck, EngineError, ReportError
+from pytest_wickra.explain.words import listed
+from pytest_wickra.finding import Coverage
+from pytest_wickra.report.timeline import NO_BAR
+
+# A cut takes up to four runs. One in this many takes three more, for moves too small to notice.
+_CUTS_PER_SMALL_MOVES = 6
+
+
+def check(backtest: Backtest) -> CheckResult:
+    real = _baseline(backtest)
+    data, kinds = real.data, decision_cuts(real)
+    cuts = choose_cuts(kinds, data, None if backtest.cuts == "all" else backtest.cuts)
+    with_small_moves = _for_small_moves(cuts, real)
+    compared, uses_the_data = set(), False
+    for cut in cuts:
+        reruns = Reruns(real, cut, set(data.changing_columns))
+        if peek := next(_peeks(reruns, cut in with_small_moves), None):
+            return _failure(peek, reruns, cut in with_small_moves)
+        if all(run.has_parts_of(real.history) for run in reruns.done.values()):
+            compared.add(cut)
+            uses_the_data = uses_the_data or _differ(reruns[UP], reruns[DOWN], data)
+    if not uses_the_data:
+        raise CannotCheck(
+            "no other future changes the report's trades, positions or equity: the strategy never "
+            "trades, or the engine does not use the data that it is given"
+        )
+    decisions = {cut for kind in kinds for cut in kind}
+    fixed = tuple(map(str, data.fixed_columns))
+    coverage = Coverage(len(compared), len(decisions & compared), len(decisions), fixed)
+    return CheckResult("passed", coverage=coverage)
+
+
+def _baseline(backtest: Backtest) -> Baseline:
+    inputs, report = backtest.inputs, backtest.view.report
+    if inputs.candles is not None:
+        require_rising_times(inputs.candles)
+    choices = [times for times in possible_bar_times(inputs) if len(times) > 1]
+    if not choices:
+        raise CannotCheck("a single bar has no future")
+    # A series without times fits only the bars that it is as long as.
+    fitting = (times for times in choices if _has_series(read_history(report, times, {})))
+    data = Data(inputs, next(fitting, choices[0]))
+    history = read_history(report, data.times, {})
+    if history.fills is None and not _has_series(history):
+        raise CannotCheck(
+            "the report has neither trades or fills with times, "
+            "nor equity, returns or positions by bar"
+        )
+    if any(each.bar == NO_BAR and each.event != "exit" for each in history.fills or {}):
+        raise CannotCheck("the times of the report's trades are not those of the data")
+    timing = FillTiming(data, history, backtest.terms.execution, backtest.rules.orders == "market")
+    return Baseline(
+        backtest, data, history, timing, largest_positions(history, data, inputs.capital)
+    )
+
+
+def _has_series(history: History) -> bool:
+    return bool(history.curves or history.positions)
+
+
+def _for_small_moves(cuts: list[Cut], real: Baseline) -> set[Cut]:
+    """Some of the cuts at which the real run holds a position."""
+    curves = real.history.curves.values()
+    held = [
+        cut
+        for cut in cuts
+        if cut.keeps_open and any(curve[cut.bar] != curve[cut.bar - 1] for curve in curves)
+    ]
+    count = min(len(held), len(cuts) // _CUTS_PER_SMALL_MOVES)
+    return {held[len(held) * number // count] for number in range(count)}
+
+
+def _peeks(reruns: Reruns, tries_small_moves: bool) -> Iterator[str]:
+    real, bar = reruns.real, reruns.cut.bar
+    for scenario in (DOWN, UP):
+        yield from changes_before(bar, real.history, reruns[scenario], real.data)
+    yield from fills_that_peek(reruns)
+    yield from positions_that_peek(reruns, tries_small_moves)
+    # Rule 1 comes free for the scenarios that the other rules have asked for.
+    for scenario in [each for each in reruns.done if each not in (DOWN, UP)]:
+        yield from changes_before(bar, real.history, reruns[scenario], real.data)
+
+
+def _differ(one: History, other: History, data: Data) -> bool:
+    return any(changes_before(one.bars, one, other, data))
+
+
+def _failure(peek: str, reruns: Reruns, tries_small_moves: bool) -> CheckResult:
+    real, cut, data = reruns.real, reruns.cut, reruns.real.data
+    again = read_history(real.backtest.engine.run(data.inputs).values, data.times, {})
+    if _differ(real.history, again, data):
+        return CheckResult(
+            "failed",
+            "two runs on the same data give different reports, so a peek cannot be told from "
+            "chance; see the check `repeat`",
+        )
+
+    def still_fails(columns: list[ColumnId]) -> bool:
+        with suppress(EngineError, ReportError):
+            return any(_peeks(Reruns(real, cut, set(columns)), tries_small_moves))
+        return False
+
+    leaking = listed([str(each) for each in leaking_columns(data.changing_columns, still_fails)])
+    start = "after the open of" if cut.keeps_open else "from the start of"
+    lines = [
+        f"the past depends on the future: {peek}",
+        f"when only the data {start} {data.show_bar(cut.bar)} is changed",
+        f"it is enough to change {leaking}",
+    ]
+    return CheckResult("failed", "\n".join(lines))

@@ -1,0 +1,149 @@
+"""What each column of the inputs is taken for: a price, a volume or a signal."""
+
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any, Literal, NamedTuple, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+from pytest_wickra.datasets.columns.names import PRICES, named
+
+Columns: TypeAlias = Mapping[str, NDArray[Any]]
+# "price" is one that belongs to no bar, such as a column of a panel. "label" is never changed.
+Role = Literal["open", "high", "low", "close", "price", "volume", "signal", "label"]
+
+_WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+|[0-9]+|[^\W_]+")
+_PRICE_ROLES: dict[str, Role] = {"open": "open", "high": "high", "low": "low", "close": "close"}
+_BAR_ROLES: dict[str, Role] = {**_PRICE_ROLES, "volume": "volume"}
+_LABEL_WORDS = {"id", "level", "time", "timestamp", "date", "split", "splits"}
+_LABEL_WORDS |= {"year", "month", "weekday", "hour", "minute"}
+_QUOTE_WORDS = {"bid", "ask", "price"}
+# Positive numbers that usually move by more than this from row to row are no price.
+_LARGEST_USUAL_MOVE = 0.1
+_LARGEST_CODE = 10
+
+
+class ColumnId(NamedTuple):
+    # None for the candles.
+    table: str | None
+    name: str
+
+    def __str__(self) -> str:
+        return f"{'candles' if self.table is None else self.table}.{self.name}"
+
+
+@dataclass(frozen=True)
+class Meaning:
+    role: Role
+    # The prices of one instrument move together, so that a bid stays below its ask.
+    instrument: str
+    # Shared by the open, high, low and close of one bar, as `adj` is by `Adj Open` and `Adj Close`.
+    qualifier: str = ""
+
+
+def meanings(table: str, columns: Columns, ticker: str | None) -> dict[str, Meaning]:
+    """Of the columns that hold one ticker's rows of a long table, or all rows of any other."""
+    roles = {name: _role_by_values(name, column) for name, column in columns.items()}
+    numbers = [name for name, column in columns.items() if column.dtype == np.float64]
+    bars = _bar_columns([name for name in numbers if roles[name] != "label"])
+    table_role, table_qualifier = _bar_role(table)
+    if table_role and not bars and not table_qualifier.replace("prices", "").replace("price", ""):
+        # One table per field, such as {"open": ..., "close": ...}, with a column per instrument.
+        return {
+            name: Meaning(
+                table_role if name in numbers and roles[name] != "label" else "label",
+                ticker or (name if len(numbers) > 1 else ""),
+            )
+            for name in columns
+        }
+    qualifiers = {qualifier for _, qualifier in bars.values()}
+    is_quoted = any(not _QUOTE_WORDS.isdisjoint(_words(name)) for name in numbers)
+    is_one_instrument = (
+        is_quoted or "" in qualifiers or any(_words(n) == ["close"] for n in numbers)
+    )
+    found = {}
+    for name in columns:
+        role, qualifier = bars.get(name, (roles[name], name))
+        instrument = ticker or (table if is_one_instrument else qualifier)
+        found[name] = Meaning(role, instrument, qualifier)
+    return found
+
+
+def ticker_column(time: NDArray[Any], columns: Columns) -> str | None:
+    """The column that tells apart the rows which share a time, in a long table."""
+    if len(np.unique(time)) == len(time):
+        return None
+    names = list(columns)
+    for at, *_ in named(names, "ticker")[:1]:
+        return names[at]
+    for name, column in columns.items():
+        is_text = column.dtype.kind == "O" and _words(name) != ["side"]
+        if is_text and len(set(zip(time.tolist(), column.tolist(), strict=True))) == len(time):
+            return name
+    return None
+
+
+def holds_bars(columns: Columns) -> bool:
+    return bool(_bar_columns(list(columns)))
+
+
+def is_coded(values: NDArray[Any]) -> bool:
+    """Whether these are flags or small whole numbers, such as a signal of -1, 0 and 1."""
+    known = values[np.isfinite(values)].astype(float)
+    return bool(np.all((known == np.round(known)) & (np.abs(known) <= _LARGEST_CODE)))
+
+
+def _role_by_values(name: str, column: NDArray[Any]) -> Role:
+    words = _words(name)
+    if column.dtype not in (np.float64, np.bool_) or not _LABEL_WORDS.isdisjoint(words[-1:]):
+        return "label"
+    known = column[np.isfinite(column)]
+    if not len(known):
+        return "label"
+    if column.dtype == np.bool_:
+        return "signal"
+    if "volume" in words:
+        return "volume"
+    if words in (["open"], ["close"]):
+        return _PRICE_ROLES[words[0]]
+    if known.min() <= 0:
+        return "signal"
+    if not _QUOTE_WORDS.isdisjoint(words[-2:]) and not {"size", "qty"} & set(words):
+        return "price"
+    if known.min() == known.max() or is_coded(known):
+        return "signal"
+    moves = np.abs(np.diff(known) / known[1:])
+    return "price" if np.median(moves) < _LARGEST_USUAL_MOVE else "signal"
+
+
+def _bar_columns(names: list[str]) -> dict[str, tuple[Role, str]]:
+    """The role and the qualifier of each column that is part of a close with another price."""
+    families: dict[str, dict[Role, str]] = {}
+    for name in names:
+        role, qualifier = _bar_role(name)
+        if role and role != "volume":
+            families.setdefault(qualifier, {})[role] = name
+    by_alias = {role: named(names, role) for role in _PRICE_ROLES.values()}
+    if all(by_alias.values()) and len(families.get("", ())) < len(PRICES):
+        families[""] = {role: names[places[0][0]] for role, places in by_alias.items()}
+    return {
+        name: (role, qualifier)
+        for qualifier, family in families.items()
+        if "close" in family and len(family) > 1
+        for role, name in family.items()
+    }
+
+
+def _bar_role(name: str) -> tuple[Role | None, str]:
+    """`Adj Close` is a close with the qualifier `adj`."""
+    words = _words(name)
+    for at, word in enumerate(words):
+        if role := _BAR_ROLES.get(word.removesuffix("s")):
+            return role, "".join(words[:at] + words[at + 1 :])
+    return None, ""
+
+
+def _words(name: str) -> list[str]:
+    return [word.lower() for word in _WORD.findall(name)]

@@ -1,0 +1,121 @@
+"""Where to cut: at the run's own decisions, beside them, and where it decided nothing."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain, islice, zip_longest
+from typing import TypeVar
+
+import numpy as np
+
+from pytest_wickra.checks.lookahead.data import Data
+from pytest_wickra.checks.lookahead.reruns import Baseline
+from pytest_wickra.checks.lookahead.scenarios import Cut
+from pytest_wickra.dates import ticks_per_second
+from pytest_wickra.report.names import FINAL_EXIT
+from pytest_wickra.report.trades import Floats
+
+_Item = TypeVar("_Item")
+# A smaller change of the position behind a curve may be its drift, or a fee.
+_SMALLEST_CHANGE = 0.25
+
+
+def decision_cuts(real: Baseline) -> list[list[Cut]]:
+    """For each kind of decision, the cuts that come right after those of that kind."""
+    history, kinds = real.history, dict[object, list[Cut]]()
+    for decision, fill in sorted((history.fills or {}).items()):
+        if fill.reason != FINAL_EXIT:
+            is_early = real.timing.is_usually_early(decision)
+            cut = Cut(decision.bar, True) if is_early else Cut(decision.bar + 1, False)
+            kinds.setdefault((decision.event, decision.is_long, fill.reason), []).append(cut)
+    if not kinds:
+        for positions in history.positions.values():
+            for bar, is_more in _changes_of_position(positions):
+                kinds.setdefault(is_more, []).append(Cut(bar + 1, False))
+    if not kinds:
+        for name, curve in history.curves.items():
+            for bar, is_more in _changes_of_exposure(curve, name in history.equity, real.data):
+                kinds.setdefault(is_more, []).append(Cut(bar, True))
+    possible = (sorted({cut for cut in cuts if _fits(cut, real.data)}) for cuts in kinds.values())
+    return [cuts for cuts in possible if cuts]
+
+
+def choose_cuts(kinds: list[list[Cut]], data: Data, most: int | None) -> list[Cut]:
+    """In the order of time, so that the first decision affected is found first."""
+
+    def at_decisions() -> Iterator[Cut]:
+        return _in_turn(*map(_spread, kinds))
+
+    beside = (near for number, cut in enumerate(at_decisions()) for near in _beside(cut, number))
+    # A peek can also hold a decision back, and there the run has none to cut at.
+    anywhere = (Cut(bar, keeps_open=len(data) > 2) for bar in _spread(range(1, len(data))))
+    if len(data.tradable) > 1:
+        # The curve of a portfolio does not show when it is rebalanced.
+        anywhere = (cut for cut in _in_turn(_spread(_month_ends(data)), anywhere))
+    # Three cuts in five are at decisions, for as long as there are any.
+    first = at_decisions()
+    wanted = _in_turn(first, first, beside, first, anywhere)
+    return sorted(islice(_unique(cut for cut in wanted if _fits(cut, data)), most))
+
+
+def _fits(cut: Cut, data: Data) -> bool:
+    """In the last bar engines close what is open, at whatever price they choose."""
+    return 1 <= cut.bar < len(data) - 1 or (len(data) == 2 and cut == Cut(1, keeps_open=False))
+
+
+def _beside(cut: Cut, number: int) -> list[Cut]:
+    """The cuts half a bar and a bar from this one. Decisions take turns in which comes first."""
+    if not cut.keeps_open:
+        return [Cut(cut.bar - 1, keeps_open=True)]
+    near = [Cut(cut.bar, keeps_open=False), Cut(cut.bar - 1, keeps_open=True)]
+    return near[::-1] if number % 2 else near
+
+
+def _changes_of_position(positions: Floats) -> Iterator[tuple[int, bool]]:
+    """Each bar, and whether more is held from then on."""
+    bars = np.flatnonzero(np.isfinite(positions))
+    steps = np.diff(positions[bars], prepend=0)
+    return zip(bars[steps != 0].tolist(), (steps[steps != 0] > 0).tolist(), strict=True)
+
+
+def _changes_of_exposure(curve: Floats, is_equity: bool, data: Data) -> Iterator[tuple[int, bool]]:
+    """The same, as far as a curve shows it. Of a portfolio it shows only whether any is held."""
+    bars = np.flatnonzero(np.isfinite(curve))
+    gains = np.diff(curve[bars]) if is_equity else curve[bars[1:]]
+    if len(bars) < len(data) / 2:
+        return ((bar, True) for bar in bars[1:][gains != 0].tolist())
+    exposure, bars = (gains != 0).astype(float), bars[1:]
+    if len(data.tradable) == 1:
+        closes = data.tradable[0].main.by_bar(len(data), {})
+        with np.errstate(all="ignore"):
+            exposure = gains / (closes[bars] / closes[bars - 1] - 1)
+        bars, exposure = bars[np.isfinite(exposure)], exposure[np.isfinite(exposure)]
+    before = np.append(0.0, exposure)[:-1]
+    is_change = np.abs(exposure - before) > _SMALLEST_CHANGE * np.fmax(abs(exposure), abs(before))
+    return zip(bars[is_change].tolist(), (exposure > before)[is_change].tolist(), strict=True)
+
+
+def _month_ends(data: Data) -> list[Cut]:
+    """The last bar of each month and the first of the next."""
+    seconds = data.times // ticks_per_second(int(np.abs(data.times).max()))
+    months = seconds.astype("M8[s]").astype("M8[M]")
+    lasts = np.flatnonzero(months[1:] != months[:-1]).tolist()
+    return [Cut(last + step, keeps_open=True) for step in (0, 1) for last in lasts]
+
+
+def _spread(items: Sequence[_Item]) -> Iterator[_Item]:
+    """All of them, in an order of which any start is spread evenly: first, middle, quarters..."""
+    digits = max(len(items) - 1, 1).bit_length()
+    fractions = (int(f"{count:0{digits}b}"[::-1], 2) for count in range(2**digits))
+    places = _unique(fraction * len(items) >> digits for fraction in fractions)
+    return (items[place] for place in places if items)
+
+
+def _in_turn(*sources: Iterable[Cut]) -> Iterator[Cut]:
+    return (cut for cut in chain.from_iterable(zip_longest(*sources)) if cut is not None)
+
+
+def _unique(items: Iterable[_Item]) -> Iterator[_Item]:
+    seen: set[_Item] = set()
+    for item in items:
+        if item not in seen:
+            seen.add(item)
+            yield item

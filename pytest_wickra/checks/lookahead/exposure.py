@@ -1,0 +1,195 @@
+"""Rule 3: the position held during the cut bar does not depend on that bar's close.
+
+A position that was fixed beforehand gains in proportion to the move. So the equity after the bar,
+drawn against the close, is a straight line, or the gentle curve of log returns.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from pytest_wickra.checks.backtest import show_number
+from pytest_wickra.checks.lookahead.data import Data
+from pytest_wickra.checks.lookahead.history import History
+from pytest_wickra.checks.lookahead.past import NOISE
+from pytest_wickra.checks.lookahead.reruns import Reruns
+from pytest_wickra.checks.lookahead.scenarios import (
+    DOWN,
+    QUIET,
+    SLIGHTLY_DOWN,
+    SLIGHTLY_UP,
+    SWING,
+    UP,
+    Scenario,
+)
+from pytest_wickra.report.timeline import Bars
+from pytest_wickra.report.trades import Floats
+
+# Trading at the close may bend the line by this share of the largest position.
+COSTS = 0.015
+# Gains may go with the close to any power between these: -1 for an inverse contract, 2 where an
+# exchange rate moves too. Log returns lie in between.
+_POWERS = (-1, 2)
+# Three closes so near to the open that no rule takes them for a large move.
+_SMALL_STEP = 0.0005
+_SMALL_MOVES = [Scenario(1 + steps * _SMALL_STEP, later=1) for steps in (1, 2, 3)]
+# Taken for the market's move where no column is a price.
+_USUAL_MOVE = 0.01
+
+
+@dataclass(frozen=True)
+class _Line:
+    """One curve's value at the cut bar, by scenario."""
+
+    reruns: Reruns
+    name: str
+
+    def __getitem__(self, scenario: Scenario) -> float:
+        curve = self.reruns[scenario].curves.get(self.name)
+        return np.nan if curve is None else float(curve[self.reruns.cut.bar])
+
+    @property
+    def real(self) -> float:
+        return float(self.reruns.real.history.curves[self.name][self.reruns.cut.bar])
+
+    @property
+    def position(self) -> float:
+        """What a fixed position would have to be worth to lead from one end to the other."""
+        return (self[UP] - self[DOWN]) / (2 * SWING)
+
+    @property
+    def allowance(self) -> float:
+        real = self.reruns.real
+        largest = real.largest_positions[self.name]
+        if self.name in real.history.equity and np.nanmin(real.history.equity[self.name]) > 0:
+            largest *= self.real
+        return COSTS * max(largest, abs(self.position)) + NOISE * abs(self.real)
+
+    def bend(self, scenario: Scenario) -> float:
+        """How far the value lies above those that a fixed position can give; negative if below."""
+        low, high = self[DOWN], self[UP]
+        closes = np.array([DOWN.close, scenario.close, UP.close])
+        expected = [low + (high - low) * _share(closes**power) for power in _POWERS]
+        if min(low, high) > 0:  # Log returns with leverage, compounded.
+            expected.append(low * (high / low) ** _share(np.log(closes)))
+        return self[scenario] - float(np.clip(self[scenario], min(expected), max(expected)))
+
+    def describe(self, *scenarios: Scenario) -> str:
+        values = ", ".join(
+            f"{show_number(self[s])} at {100 * (s.close - 1):+.3g}%" for s in scenarios
+        )
+        return f"{self.name} is {values}, which no fixed position gives"
+
+
+def positions_that_peek(reruns: Reruns, tries_small_moves: bool) -> Iterator[str]:
+    real, cut = reruns.real, reruns.cut
+    for name in real.history.curves:
+        line = _Line(reruns, name)
+        if not np.isfinite([line.real, line[UP], line[DOWN]]).all():
+            continue
+        if _is_ruined(line) or _fills_other_orders(reruns):
+            continue
+        held = f"the position held during {real.data.show_bar(cut.bar)}"
+        if not cut.keeps_open:
+            if _gains_from_the_gap(line):
+                yield f"{held} follows that bar's open: {line.describe(DOWN, SLIGHTLY_UP, UP)}"
+        elif scenario := _bent_at(line) or (tries_small_moves and _larger_in_small_moves(line)):
+            what = "close, range or volume" if real.has_market_orders else "close"
+            yield f"{held} follows that bar's {what}: {line.describe(DOWN, scenario, UP)}"
+
+
+def largest_positions(history: History, data: Data, capital: float) -> dict[str, float]:
+    """By curve: its gain over the market's move, at its largest among the market's larger moves.
+
+    For an equity that stays above zero, this is a multiple of the equity.
+    """
+    largest = {}
+    for name, curve in history.curves.items():
+        bars = np.flatnonzero(np.isfinite(curve))
+        gains, whole_account = curve[bars[1:]], 1.0
+        if name in history.equity:
+            gains = np.diff(curve[bars])
+            if np.nanmin(curve) > 0:
+                gains = gains / curve[bars[:-1]]
+            else:
+                whole_account = capital
+        moves = _market_moves(data, bars)
+        is_large = (moves > 0) & (moves >= (np.quantile(moves, 0.75) if len(moves) else 0))
+        found = float(np.max(np.abs(gains[is_large]) / moves[is_large], initial=0))
+        largest[name] = found or whole_account
+    return largest
+
+
+def _market_moves(data: Data, bars: Bars) -> Floats:
+    """How far the instruments moved on average, from each of these bars to the next."""
+    if not data.tradable:
+        return np.full(max(len(bars) - 1, 0), _USUAL_MOVE)
+    closes = np.array([each.main.by_bar(len(data), {})[bars] for each in data.tradable])
+    with np.errstate(all="ignore"):
+        moves = np.abs(np.diff(closes) / closes[:, :-1])
+    is_known = np.isfinite(moves)
+    return np.asarray(np.where(is_known, moves, 0).sum(axis=0) / is_known.sum(axis=0).clip(1))
+
+
+def _bent_at(line: _Line) -> Scenario | None:
+    has_market_orders = line.reruns.real.has_market_orders
+    for scenario in (SLIGHTLY_UP, QUIET) if has_market_orders else (SLIGHTLY_UP,):
+        if abs(line.bend(scenario)) > line.allowance:
+            return scenario if has_market_orders or not _is_out_either_way(line) else None
+    return None
+
+
+def _is_out_either_way(line: _Line) -> bool:
+    """As where an engine guesses from the close whether its stop or its target came first."""
+    pairs = (UP, SLIGHTLY_UP), (DOWN, SLIGHTLY_DOWN)
+    return all(abs(line[far] - line[near]) <= line.allowance for far, near in pairs)
+
+
+def _larger_in_small_moves(line: _Line) -> Scenario | None:
+    """A position that shrinks in large moves of either sign leaves the line straight."""
+    first, second = np.diff([line[scenario] for scenario in _SMALL_MOVES]) / _SMALL_STEP
+    # Where these disagree, a fee or rounding has come in between.
+    is_measured = abs(first - second) <= 0.1 * abs(first)
+    is_larger = (abs(first) - abs(line.position)) * SWING > line.allowance
+    return _SMALL_MOVES[-1] if is_measured and is_larger else None
+
+
+def _gains_from_the_gap(line: _Line) -> bool:
+    """The whole bar lies at its close, so only what was held before it can gain."""
+    reruns = line.reruns
+    if any(reruns[scenario].fills_at(reruns.cut.bar) for scenario in (UP, DOWN)):
+        return False  # Orders may act on the open, and slip by any amount.
+    if not line.bend(SLIGHTLY_UP) < -line.allowance:
+        return False
+    if reruns.real.has_market_orders:
+        return True
+    # A stop that is filled at its own price, gap or not, looks the same. A wide bar would hit it.
+    wide = _Line(reruns.keeping_the_open(), line.name)
+    return abs(wide[UP] - line.real) > abs(line[UP] - line[DOWN]) / 2
+
+
+def _is_ruined(line: _Line) -> bool:
+    """Engines stop at an equity of zero, which bends the line."""
+    equity = line.reruns.real.history.equity.get(line.name)
+    is_solvent = equity is not None and bool(np.nanmin(equity) > 0)
+    return is_solvent and min(line[UP], line[DOWN]) <= 0
+
+
+def _fills_other_orders(reruns: Reruns) -> bool:
+    """Whether the report lists different fills before the close. Rule 2 judges those."""
+    timing, bar = reruns.real.timing, reruns.cut.bar
+    up, down = (
+        {
+            (decision, fill.price)
+            for decision, fill in run.fills_at(bar).items()
+            if timing.is_long_before_close(decision, run)
+        }
+        for run in (reruns[UP], reruns[DOWN])
+    )
+    return up != down
+
+
+def _share(points: Floats) -> float:
+    """How far the middle one of three points lies on the way from the first to the last."""
+    return float((points[1] - points[0]) / (points[2] - points[0]))

@@ -1,0 +1,151 @@
+"""What one run traded, held and was worth, bar by bar."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, Literal, NamedTuple
+
+import numpy as np
+
+from pytest_wickra.checks.lookahead.data import Changes
+from pytest_wickra.dates import ticks_per_second
+from pytest_wickra.report import names
+from pytest_wickra.report.positions import read_positions
+from pytest_wickra.report.timeline import NO_BAR, Bars, Timeline
+from pytest_wickra.report.trades import Floats, Trades
+from pytest_wickra.report.view import ReportView
+
+_RETURNS = ("returns", "strategyreturns", "dailyreturns")
+
+
+class Decision(NamedTuple):
+    bar: int
+    instrument: str
+    event: Literal["entry", "exit", "fill"]
+    # Of a trade: whether it is long. Of a fill: whether it is a purchase.
+    is_long: bool
+
+    def __str__(self) -> str:
+        side, of = "long" if self.is_long else "short", self.instrument
+        if self.event == "fill":
+            return ("the purchase" if self.is_long else "the sale") + (of and f" of {of}")
+        event = f"the {side} entry" if self.event == "entry" else f"the exit of a {side}"
+        return event + (of and f" in {of}")
+
+
+class Fill(NamedTuple):
+    price: float
+    size: float
+    reason: str
+    # Whether it stands for orders at different prices, of which `price` is the lowest.
+    has_several_prices: bool = False
+
+
+@dataclass(frozen=True, eq=False)
+class History:
+    # How the data of this run differed from the real data.
+    changes: Changes
+    bars: int
+    # The parts of a split order count as one. None if the report lists neither fills nor trades.
+    fills: dict[Decision, Fill] | None
+    # Where the fills are the ends of these.
+    trades: Trades | None
+    # By a name for messages, such as "the equity". NaN at bars that a series leaves out.
+    equity: dict[str, Floats]
+    returns: dict[str, Floats]
+    positions: dict[str, Floats]
+
+    @property
+    def curves(self) -> dict[str, Floats]:
+        return self.equity | self.returns
+
+    def fills_at(self, bar: int) -> dict[Decision, Fill]:
+        return {each: fill for each, fill in (self.fills or {}).items() if each.bar == bar}
+
+    def has_parts_of(self, other: "History") -> bool:
+        has_fills = self.fills is not None or other.fills is None
+        return has_fills and self.curves.keys() >= other.curves.keys()
+
+
+def read_history(report: dict[str, Any], times: Bars, changes: Changes) -> History:
+    view, dates = ReportView(report, times), _DateTimeline(times)
+    trades, fills = None, None
+    listed = view.fills if names.find_key(report, names.FILLS) else None
+    if listed is not None and listed.key != view.trades_key:
+        ends = zip(listed.bar.tolist(), listed.instrument, listed.event, strict=True)
+        amounts = zip(listed.price.tolist(), listed.qty.tolist(), strict=True)
+        fills = _merged([(*end, *amount, "") for end, amount in zip(ends, amounts, strict=True)])
+    elif (trades := view.trades) is not None:
+        fills = _merged([end for end in _ends(trades) if end[0] < len(times)])
+    positions = view.positions.by_bar if view.positions else {}
+    view.timeline = dates
+    return History(
+        changes=changes,
+        bars=len(times),
+        fills=fills,
+        trades=trades,
+        equity={} if view.equity_by_bar is None else {"the equity": view.equity_by_bar},
+        returns=_named("the return", _returns(report, dates)),
+        positions=_named("the position", positions),
+    )
+
+
+def _ends(trades: Trades) -> list[tuple[Any, ...]]:
+    count, qty, instruments = len(trades), trades.qty.tolist(), trades.instrument
+    entries = trades.entry_bar.tolist(), instruments, ["entry"] * count, trades.entry_price.tolist()
+    exits = trades.exit_bar.tolist(), instruments, ["exit"] * count, trades.exit_price.tolist()
+    return [
+        *zip(*entries, qty, [""] * count, strict=True),
+        *zip(*exits, qty, trades.reason, strict=True),
+    ]
+
+
+def _merged(rows: list[tuple[Any, ...]]) -> dict[Decision, Fill]:
+    fills: dict[Decision, Fill] = {}
+    for bar, instrument, event, price, qty, reason in rows:
+        decision, fill = (
+            Decision(bar, instrument, event, not qty < 0),
+            Fill(price, abs(qty), reason),
+        )
+        if other := fills.get(decision):
+            is_mixed = other.has_several_prices or abs(price - other.price) > 0
+            fill = Fill(min(price, other.price), fill.size + other.size, other.reason, is_mixed)
+        fills[decision] = fill
+    return fills
+
+
+def _returns(report: dict[str, Any], timeline: Timeline) -> dict[str, Floats]:
+    if (key := names.find_key(report, _RETURNS)) is None:
+        return {}
+    stated = report[key]
+    if type(stated) is list and len(stated) == len(timeline) - 1 and dict not in map(type, stated):
+        stated = [None, *stated]  # The first bar has no return.
+    found = read_positions(key, stated, timeline)
+    return found.by_bar if found else {}
+
+
+def _named(noun: str, series: dict[str, Floats]) -> dict[str, Floats]:
+    return {f"{noun} of {name}" if name else noun: values for name, values in series.items()}
+
+
+class _DateTimeline(Timeline):
+    """Places bare dates, as of a daily curve of hourly bars, at the last bar of each day."""
+
+    def bars_at(self, times: list[Any]) -> Bars:
+        if not self._has_clock or not all(map(self._is_midnight, times)):
+            return super().bars_at(times)
+        starts = np.array([self.parse(time) for time in times])
+        bars = self.times.searchsorted(starts + self._day) - 1
+        # A day without bars has no place.
+        return np.where(self.times[bars] >= starts, bars, NO_BAR)
+
+    @cached_property
+    def _day(self) -> int:
+        return 86_400 * ticks_per_second(int(self.times[0]))
+
+    @cached_property
+    def _has_clock(self) -> bool:
+        return bool(np.any(self.times % self._day))
+
+    def _is_midnight(self, time: Any) -> bool:
+        parsed = self.parse(time)
+        return parsed is not None and parsed != 0 and parsed % self._day == 0

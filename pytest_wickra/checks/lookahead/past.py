@@ -1,0 +1,96 @@
+"""Rule 1: whatever a report dates before the cut stays as it was."""
+
+import math
+from collections.abc import Iterator
+
+import numpy as np
+
+from pytest_wickra.checks.backtest import show_number
+from pytest_wickra.checks.equity_replay import stands_still
+from pytest_wickra.checks.lookahead.data import Data
+from pytest_wickra.checks.lookahead.history import Decision, History
+from pytest_wickra.report.names import FINAL_EXIT
+from pytest_wickra.report.trades import Floats, Trades
+
+# An honest engine that works on whole columns may differ in the last bits.
+NOISE = 1e-9
+
+
+def changes_before(stop: int, old: History, new: History, data: Data) -> Iterator[str]:
+    """The decisions before the bar `stop` that differ, and then the series."""
+    if old.fills is not None and new.fills is not None:
+        unequal = {each for each, _ in old.fills.items() ^ new.fills.items() if each.bar < stop}
+        for decision in sorted(unequal):
+            if how := change_of(decision, old, new, data):
+                yield f"{decision} at {data.show_bar(decision.bar)} {how}"
+    pairs = [
+        (name, was, new.curves[name]) for name, was in old.curves.items() if name in new.curves
+    ]
+    for name in sorted(old.positions.keys() | new.positions.keys()):
+        # A report may leave out what is not held.
+        was, now = (np.nan_to_num(run.positions.get(name, np.zeros(stop))) for run in (old, new))
+        pairs.append((name, was, now))
+    for name, was, now in pairs:
+        if (bar := _first_difference(was[:stop], now[:stop])) is not None:
+            change = f"goes from {show_number(was[bar])} to {show_number(now[bar])}"
+            yield f"{name} at {data.show_bar(bar)} {change}"
+
+
+def change_of(decision: Decision, old: History, new: History, data: Data) -> str | None:
+    """What became of a decision in another run, if anything that its report can show."""
+    was, now = ((run.fills or {}).get(decision) for run in (old, new))
+    old_size, new_size = (fill.size if fill else 0.0 for fill in (was, now))
+    if decision.event == "entry" and differs(old_size, new_size):
+        lesser, greater = (old, new) if old_size < new_size else (new, old)
+        if _may_hide_entry(decision, lesser, greater, data):
+            return None
+    if was is None or now is None:
+        return "is gone" if was else "appears"
+    if differs(was.price, now.price):
+        return f"moves from a price of {show_number(was.price)} to {show_number(now.price)}"
+    if differs(was.size, now.size):
+        return f"goes from a size of {show_number(was.size)} to {show_number(now.size)}"
+    return None
+
+
+def differs(old: float, new: float) -> bool:
+    return not (math.isclose(old, new, rel_tol=NOISE) or (math.isnan(old) and math.isnan(new)))
+
+
+def _first_difference(was: Floats, now: Floats) -> int | None:
+    if np.array_equal(was, now, equal_nan=True):
+        return None
+    # A sum that should be zero keeps a residue of the size of its terms.
+    residue = 1e-3 * NOISE * np.abs(was[np.isfinite(was)]).max(initial=0)
+    bars = np.flatnonzero(~np.isclose(was, now, rtol=NOISE, atol=residue, equal_nan=True))
+    return int(bars[0]) if len(bars) else None
+
+
+def _may_hide_entry(entry: Decision, run: History, other: History, data: Data) -> bool:
+    """Many engines list no trade that is open at the end. Could this one be so in `run`?"""
+    if run.trades is None or other.trades is None:
+        return False
+    for trades in (run.trades, other.trades):
+        if len(trades) and (FINAL_EXIT in trades.reason or not trades.is_closed.all()):
+            return False
+    is_followed = any(
+        each.instrument == entry.instrument
+        and (each.bar > entry.bar or (each.bar == entry.bar and each.event == "entry"))
+        for each in run.fills or {}
+    )
+    if is_followed and not any(_overlap(each.trades, entry.instrument) for each in (run, other)):
+        return False
+    for equity in run.equity.values():
+        close = data.tradable[0].main.by_bar(len(equity), run.changes) if data.prices else equity
+        return not stands_still(equity[entry.bar :], close[entry.bar :])
+    return True
+
+
+def _overlap(trades: Trades | None, instrument: str) -> bool:
+    """Whether several trades in the instrument are ever held at once."""
+    if trades is None or not len(trades):
+        return False
+    is_own = np.array(trades.instrument) == instrument
+    entries, exits = trades.entry_bar[is_own], trades.exit_bar[is_own]
+    order = np.lexsort((exits, entries))
+    return bool(np.any(entries[order][1:] < exits[order][:-1]))
