@@ -108,7 +108,7 @@ def test_the_first_decision_affected_is_named(walk):
         "the past depends on the future: the long entry at bar 1 (2023-11-14 23:13:20 UTC), "
         "filled at the open, is made if that bar closes up, and not if that bar closes down",
         "when only the data after the open of bar 1 (2023-11-14 23:13:20 UTC) is changed",
-        "it is enough to change candles.close",
+        "it leaks through candles.close",
     ]
 
 

@@ -44,12 +44,12 @@ def test_a_peek_at_the_volume_passes_for_a_partial_fill_unless_orders_are_market
         ("a score of the same bar", "model.score"),
         ("volume of the whole series: curve", "candles.volume"),
         ("stop seen in the low", "candles.low"),
-        ("order flow", "candles.close, ticks.size"),
+        ("order flow", "ticks.size"),
         ("monthly on long_file", "stocks.close"),
     ],
 )
 def test_a_failure_names_the_columns_that_leaked(name, columns):
-    assert named(name).check(1, "cycle").message.endswith(f"it is enough to change {columns}")
+    assert named(name).check(1, "cycle").message.endswith(f"it leaks through {columns}")
 
 
 def test_a_pass_says_what_it_covered():

@@ -127,7 +127,8 @@ MARKET_ORDER_RULES = {
 
 
 def curve(c, wanted, capital):
-    costs = FEE * np.abs(np.diff(wanted, prepend=0))
+    """Fees are booked with the bar that follows, so that they do not give a peek away."""
+    costs = earned(np.abs(np.diff(wanted, prepend=0)), np.full(len(c), FEE))
     return {"equity": capital * np.cumprod(1 + earned(wanted, change(c.close)) - costs)}
 
 
@@ -333,7 +334,8 @@ def of_portfolio(rule, inputs, part):
                 {"time": time[b], "ticker": TICKERS[n], "qty": steps[b, n], "price": close[b, n]}
                 for b, n in zip(*np.nonzero(steps), strict=True)
             ]
-        returns = earned(weights, change(close)).sum(axis=1) - FEE * np.abs(steps).sum(axis=1)
+        costs = earned(np.abs(steps), np.full(steps.shape, FEE))
+        returns = (earned(weights, change(close)) - costs).sum(axis=1)
         return returns if part == "returns" else capital * np.cumprod(1 + returns)
 
     def engine(peeks):
@@ -434,4 +436,29 @@ LOOKALIKES = [
     Animal(f"{name}: {' and '.join(parts)}", lambda _, o=options, p=parts: bar_by_bar(**o, parts=p))
     for name, options in RESTING_ORDERS.items()
     for parts in (("equity",), ("trades",), ("trades", "equity"))
+]
+
+
+def pays_at_the_close(_, c, capital):
+    wanted = np.where(trend(c), 1, -1)
+    costs = 0.005 * np.abs(np.diff(wanted, prepend=0))
+    return {"equity": capital * np.cumprod(1 + earned(wanted, change(c.close)) - costs)}
+
+
+def compounds_log_returns(_, c, capital):
+    returns = log_returns(c, np.where(trend(c), 3, -2), capital)["returns"]
+    return {"equity": capital * np.exp(np.cumsum(returns))}
+
+
+def rebalances_at_the_close(_, candles, capital, data):
+    close = closes_of(data)
+    weights = long_and_short(close, 0)
+    costs = 2 * FEE * np.abs(np.diff(weights, axis=0, prepend=0))
+    return {"returns": (earned(weights, np.log(close / lag(close))) - costs).sum(axis=1)}
+
+
+LOOKALIKES += [
+    Animal("high fees at the close", lambda _: pays_at_the_close),
+    Animal("log returns with leverage", lambda _: compounds_log_returns),
+    Animal("a hedged portfolio with fees at the close", lambda _: rebalances_at_the_close, panel),
 ]

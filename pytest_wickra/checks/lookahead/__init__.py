@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 
 from pytest_wickra.checks.backtest import Backtest, CheckResult, require_rising_times
-from pytest_wickra.checks.lookahead.blame import leaking_columns
+from pytest_wickra.checks.lookahead.blame import name_the_leak
 from pytest_wickra.checks.lookahead.columns import ColumnId
 from pytest_wickra.checks.lookahead.cuts import choose_cuts, decision_cuts
 from pytest_wickra.checks.lookahead.data import Data, possible_bar_times
@@ -20,7 +20,7 @@ from pytest_wickra.checks.lookahead.past import changes_before
 from pytest_wickra.checks.lookahead.reruns import Baseline, Reruns
 from pytest_wickra.checks.lookahead.scenarios import DOWN, UP, Cut
 from pytest_wickra.errors import CannotCheck, EngineError, ReportError
-from pytest_wickra.explain.words import listed
+from pytest_wickra.explain.words import listed as listed
 from pytest_wickra.finding import Coverage
 from pytest_wickra.report.timeline import NO_BAR
 
@@ -122,11 +122,10 @@ def _failure(peek: str, reruns: Reruns, tries_small_moves: bool) -> CheckResult:
             return any(_peeks(Reruns(real, cut, set(columns)), tries_small_moves))
         return False
 
-    leaking = listed([str(each) for each in leaking_columns(data.changing_columns, still_fails)])
     start = "after the open of" if cut.keeps_open else "from the start of"
     lines = [
         f"the past depends on the future: {peek}",
         f"when only the data {start} {data.show_bar(cut.bar)} is changed",
-        f"it is enough to change {leaking}",
+        name_the_leak(data.changing_columns, still_fails),
     ]
     return CheckResult("failed", "\n".join(lines))
