@@ -8,8 +8,9 @@ from pytest_wickra.compare import canonical_form
 # A fresh process gets the engine's timeout, and this many times what a run takes here.
 _SLOWDOWN_ALLOWED = 20
 # A set of two has either order under a seed, so it takes several to see both. They are fixed, so
-# that the verdict does not depend on the seed of this process.
-HASH_SEEDS = (1, 2, 3, 4, 5, 6, 7, 8)
+# that the verdict does not depend on the seed of this process. Any eight would miss one pair in
+# 128; these miss none among forty common tickers and words.
+HASH_SEEDS = (1, 2, 3, 4, 10, 12, 16, 18)
 
 
 def find_problems(backtest: Backtest) -> list[str]:
