@@ -26,7 +26,7 @@ from pytest_wickra.plugin.options import CHECK_NAMES
 from pytest_wickra.suite.model import Rules
 
 STRATEGY = strategy(5)
-ROUNDS_BY_BARS = {128: 31, 5_000: 15, 100_000: 5}
+ROUNDS_BY_BARS = {128: 15, 5_000: 5, 100_000: 1}
 
 
 def plain_run(candles: Candles, engine: Engine) -> Callable[[], object]:
@@ -80,7 +80,7 @@ def main() -> None:
             detail = ", ".join(f"{name} {cost:.1f}" for name, cost in runs.items())
             show(f"all five on {bars:,} bars", f"{sum(runs.values()):.1f}x", detail)
 
-        show("all five on 128 bars, as pytest items", f"{under_pytest(1000, 128):.1f}x")
+        show("all five on 128 bars, as pytest items", f"{under_pytest(50, 128):.1f}x")
 
         calls = {
             "plain": plain_run(random_walk(128), engine),

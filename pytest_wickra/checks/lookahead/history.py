@@ -78,12 +78,15 @@ def read_history(report: dict[str, Any], times: Bars, changes: Changes) -> Histo
         fills = _merged([end for end in _ends(trades) if end[0] < len(times)])
     positions = view.positions.by_bar if view.positions else {}
     view.timeline = dates
+    equity = view.equity_by_bar
+    if equity is None and (stated := view.equity) and len(stated.values) == len(times) - 1:
+        equity = np.append(np.nan, stated.values)  # Compounded from returns, which start a bar late.
     return History(
         changes=changes,
         bars=len(times),
         fills=fills,
         trades=trades,
-        equity={} if view.equity_by_bar is None else {"the equity": view.equity_by_bar},
+        equity={} if equity is None else {"the equity": equity},
         returns=_named("the return", _returns(report, dates)),
         positions=_named("the position", positions),
     )
