@@ -32,10 +32,11 @@ def test_resting_orders_and_partial_fills_raise_no_alarm(animal, market):
     assert result, result.message
 
 
-def test_a_peek_at_the_volume_passes_for_a_partial_fill_unless_orders_are_market_orders():
-    animal = named("next volume: curve")
-    assert animal.check(1, "cycle", orders=None)
-    assert "candles.volume" in animal.check(1, "cycle").message
+@pytest.mark.parametrize("market", ["cycle", "gaps"])
+def test_a_peek_at_the_volume_passes_for_a_partial_fill_unless_orders_are_market_orders(market):
+    animal = named("next volume: trades_at_open")
+    assert animal.check(1, market, orders=None)
+    assert animal.check(1, market).message.endswith("it leaks through candles.volume")
 
 
 @pytest.mark.parametrize(
@@ -124,6 +125,14 @@ def test_a_daily_curve_of_hourly_bars_is_dated_by_the_end_of_each_day():
         return {"equity": dict(zip(days.tolist(), candles.close.tolist(), strict=True))}
 
     assert checks.lookahead({}, zoo.market("cycle", 1), engine=engine, cuts=8)
+
+
+def test_an_equity_that_starts_a_bar_late_is_read():
+    def engine(strategy, c, capital):
+        equity = named("next close: curve").engine(1)(strategy, c, capital)["equity"]
+        return {"trades": [], "equity": equity[1:]}
+
+    assert checks.lookahead({}, zoo.market("cycle", 1), engine=engine).status == "failed"
 
 
 def test_an_engine_that_ignores_its_data_is_skipped():

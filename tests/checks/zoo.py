@@ -457,7 +457,13 @@ def rebalances_at_the_close(_, candles, capital, data):
     return {"returns": (earned(weights, np.log(close / lag(close))) - costs).sum(axis=1)}
 
 
+def capped_by_volume(_, c, capital):
+    held = lag(trend(c)) * np.minimum(1, c.volume / c.volume[0] / 2)
+    return {"equity": capital * np.cumprod(1 + held * change(c.close))}
+
+
 LOOKALIKES += [
+    Animal("partial fills in a curve of closes", lambda _: capped_by_volume),
     Animal("high fees at the close", lambda _: pays_at_the_close),
     Animal("log returns with leverage", lambda _: compounds_log_returns),
     Animal("a hedged portfolio with fees at the close", lambda _: rebalances_at_the_close, panel),

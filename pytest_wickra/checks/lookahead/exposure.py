@@ -54,6 +54,13 @@ class _Line:
         return float(self.reruns.real.history.curves[self.name][self.reruns.cut.bar])
 
     @property
+    def without_gain(self) -> float:
+        """The value if the bar brings nothing."""
+        equity = self.reruns.real.history.equity.get(self.name, np.zeros(0))
+        before = equity[: self.reruns.cut.bar]
+        return float(np.append(0.0, before[np.isfinite(before)])[-1])
+
+    @property
     def position(self) -> float:
         """What a fixed position would have to be worth to lead from one end to the other."""
         return (self[UP] - self[DOWN]) / (2 * SWING)
@@ -93,7 +100,8 @@ def positions_that_peek(reruns: Reruns, tries_small_moves: bool) -> Iterator[str
         held = f"the position held during {real.data.show_bar(cut.bar)}"
         if not cut.keeps_open:
             if _gains_from_the_gap(line):
-                yield f"{held} follows that bar's open: {line.describe(DOWN, SLIGHTLY_UP, UP)}"
+                values = line.describe(DOWN, SLIGHTLY_UP, UP)
+                yield f"{held} earns the gap before that bar, yet depends on the bar: {values}"
         elif scenario := _bent_at(line) or (tries_small_moves and _larger_in_small_moves(line)):
             what = "close, range or volume" if real.has_market_orders else "close"
             yield f"{held} follows that bar's {what}: {line.describe(DOWN, scenario, UP)}"
@@ -164,6 +172,9 @@ def _gains_from_the_gap(line: _Line) -> bool:
         return False
     if reruns.real.has_market_orders:
         return True
+    # A partial fill goes by the bar's volume too, but something of it is there to lose.
+    if min(line[UP], line[DOWN]) < line.without_gain - line.allowance / 5:
+        return False
     # A stop that is filled at its own price, gap or not, looks the same. A wide bar would hit it.
     wide = _Line(reruns.keeping_the_open(), line.name)
     return abs(wide[UP] - line.real) > abs(line[UP] - line[DOWN]) / 2

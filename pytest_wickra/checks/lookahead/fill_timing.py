@@ -44,16 +44,11 @@ class FillTiming:
             alike = distances[_kind(decision)]
             if len(alike) < _FILLS_SAMPLED and (distance := self.distance(decision, real)):
                 alike.append(distance)
-        usual = {
-            kind: Distance(*map(median, zip(*alike, strict=True)))
-            for kind, alike in distances.items()
-            if alike
-        }
-        self._early_kinds = {kind for kind, (early, late) in usual.items() if early < late}
+        self._early_kinds = {kind for kind, alike in distances.items() if _are_early(alike)}
         # Only a market order that misses the open is known to have slipped, and not to have rested.
         self._slippage = 0.0
         if has_market_orders or (execution and execution.has_market_orders):
-            slips = (usual[kind].from_open for kind in self._early_kinds)
+            slips = (median(d.from_open for d in distances[kind]) for kind in self._early_kinds)
             self._slippage = 2 * min(slips, default=0.0)
 
     @property
@@ -67,7 +62,7 @@ class FillTiming:
         return _distance(prices, decision.bar, _fill(decision, run), run) if prices else None
 
     def is_usually_early(self, decision: Decision) -> bool:
-        """Whether fills like this one lie nearer to the open than to the close."""
+        """Whether fills like this one are made at the open rather than at the close."""
         if self._execution is not None:
             return not self._execution.fills_at_close
         return _kind(decision) in self._early_kinds
@@ -120,6 +115,20 @@ class FillTiming:
 
         best = min(choices, key=usual_miss, default=None)
         return best if best and usual_miss(best) <= _LARGEST_SLIPPAGE else None
+
+
+def _are_early(distances: list[Distance]) -> bool:
+    """A steady distance is slippage, which may be more than a quiet bar moves."""
+    if not distances:
+        return False
+    from_open, from_close = (list(each) for each in zip(*distances, strict=True))
+    if _is_steady(from_open) != _is_steady(from_close):
+        return _is_steady(from_open)
+    return bool(median(from_open) < median(from_close))
+
+
+def _is_steady(values: list[float]) -> bool:
+    return len(values) > 2 and max(values) - min(values) < 0.05 * max(values) + NOISE
 
 
 def _nearest(ends: tuple[float, float], price: float) -> list[float]:
