@@ -37,6 +37,10 @@ def check(backtest: Backtest) -> CheckResult:
     for cut in cuts:
         reruns = Reruns(real, cut, set(data.changing_columns))
         if peek := next(_peeks(reruns, cut in with_small_moves), None):
+            # If less has to change for it to show, that says more about the peek.
+            narrower = reruns.keeping_the_open()
+            if not cut.keeps_open and (closer := next(_peeks(narrower, False), None)):
+                peek, reruns = closer, narrower
             return _failure(peek, reruns, cut in with_small_moves)
         if all(run.has_parts_of(real.history) for run in reruns.done.values()):
             compared.add(cut)

@@ -80,9 +80,7 @@ def read_history(report: dict[str, Any], times: Bars, changes: Changes) -> Histo
     view.timeline = dates
     equity = view.equity_by_bar
     if equity is None and (stated := view.equity) and len(stated.values) == len(times) - 1:
-        equity = np.append(
-            np.nan, stated.values
-        )  # Compounded from returns, which start a bar late.
+        equity = np.append(np.nan, stated.values)  # As the returns behind it, a bar late.
     return History(
         changes=changes,
         bars=len(times),
