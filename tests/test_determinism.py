@@ -71,7 +71,7 @@ def test_a_shorter_run_is_a_prefix(manifest, share):
     seconds = max(1, int(manifest.duration_seconds * share))
     end = (manifest.start_time + seconds) * 1000
     # A candle is stamped with the end of its bar, so one that ends with the run still belongs.
-    due = [e for e in events_of(manifest) if e["timestamp_ms"] < end + (e["type"] == "candle")]
+    due = [e for e in events_of(manifest) if e["timestamp_ms"] < end + ("close" in e)]
     assert events_of(replace(manifest, duration_seconds=seconds)) == due
 
 
@@ -97,7 +97,8 @@ def test_time_never_goes_back_and_books_come_on_schedule(manifest):
     events = events_of(manifest)
     start = manifest.start_time * 1000
     end = start + manifest.duration_seconds * 1000
-    keys = [(e["timestamp_ms"], ["candle", "book", "trade"].index(e["type"])) for e in events]
+    order = ["member", "candle", "book", "trade", "deriv"]
+    keys = [(e["timestamp_ms"], order.index(e["type"])) for e in events]
     assert keys == sorted(keys)
     assert {type(e["timestamp_ms"]) for e in events} == {int}
     assert events[-1]["timestamp_ms"] <= end

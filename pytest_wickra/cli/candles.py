@@ -77,6 +77,7 @@ def _choice(option: str, description: str) -> Callable[[_Command], _Command]:
     callback=_text_columns,
     help="A table's columns that are text.",
 )
+@_choice("vendor", "Whose file of trades, books or funding a table is.")
 @click.option("--table", is_flag=True, help="Read it as a table, as a case's `data` does.")
 def candles(file: Path, table: bool, **flags: Any) -> None:
     """Print FILE as it is read, as native CSV or as a table.

@@ -96,7 +96,7 @@ def _event_blocks(config: SimulationManifest) -> Iterator[EventBlock]:
     with progress_bar(config.symbol, config.duration_seconds) as advance_to:
         for block in HyperSynthReactor(config).stream().blocks:
             yield block
-            advance_to(int(block.book_times[-1]) / 1000 - config.start_time)
+            advance_to(int(block.by_kind["book"]["timestamp_ms"][-1]) / 1000 - config.start_time)
 
 
 def _candle_blocks(config: SimulationManifest) -> Iterator[Candles]:

@@ -2,6 +2,7 @@
 
     cache -> reader -> formats/ -> table_to_candles -> columns/, times/ -> bar_checks
                                 -> tables/          -> columns/, times/ -> table
+                    -> simulated
 
 Nothing here imports pyarrow until a file needs it.
 """
@@ -74,6 +75,7 @@ def read_table(
     volume_scale: float | None = None,
     encoding: str | None = None,
     sheet: str | None = None,
+    vendor: str | None = None,
 ) -> Table:
     """The rows of a file with all their columns, oldest first, as a case's `data` gives them.
 

@@ -11,6 +11,7 @@ from typing import TypeVar, cast
 from blake3 import blake3
 from cachetools import LRUCache
 
+from pytest_wickra.datasets.fragments import split_fragment
 from pytest_wickra.datasets.limits import check_size
 from pytest_wickra.datasets.options import ReadOptions
 from pytest_wickra.datasets.reader import Dataset, TableDataset, read_dataset, read_table_dataset
@@ -23,7 +24,7 @@ _BYTES_PER_BAR = 48
 _BYTES_PER_ENTRY = 2048
 
 _Read = TypeVar("_Read", Dataset, TableDataset)
-_Reader = Callable[[Path, bytes, str, ReadOptions], Dataset | TableDataset]
+_Reader = Callable[[Path, str, bytes, str, ReadOptions], Dataset | TableDataset]
 
 
 @dataclass(frozen=True)
@@ -65,18 +66,22 @@ class DatasetCache:
         self,
         path: Path,
         options: ReadOptions,
-        reader: Callable[[Path, bytes, str, ReadOptions], _Read],
+        reader: Callable[[Path, str, bytes, str, ReadOptions], _Read],
     ) -> _Read:
         key = (os.fspath(path), options, reader)
         if "\0" in key[0]:
             raise DatasetError(f"{key[0]!r}: not a possible file name")
+        fragment = ""
+        if "#" in path.name:
+            name, fragment = split_fragment(path.parent, path.name)
+            path = path.with_name(name)
         try:
             status = os.stat(path)
             if self._seed_step and path.name.endswith(".sim.json"):
                 return reader(path, _reseeded(path.read_bytes(), self._seed_step), "", options)
             entry = self._entries.get(key)
             if entry is None or entry.signature != _signature(status):
-                entry = self._entries[key] = _read(path, options, reader, status, entry)
+                entry = self._entries[key] = _read(path, fragment, options, reader, status, entry)
         except FileNotFoundError:
             hint = did_you_mean(path.name, sorted(file.name for file in path.parent.glob("*")))
             raise DatasetError(f"{shown_path(path)}: no such file{hint}") from None
@@ -89,7 +94,12 @@ class DatasetCache:
 
 
 def _read(
-    path: Path, options: ReadOptions, reader: _Reader, status: os.stat_result, old: _Entry | None
+    path: Path,
+    fragment: str,
+    options: ReadOptions,
+    reader: _Reader,
+    status: os.stat_result,
+    old: _Entry | None,
 ) -> _Entry:
     if not stat.S_ISREG(status.st_mode):
         is_folder = stat.S_ISDIR(status.st_mode)
@@ -101,7 +111,7 @@ def _read(
     if old and old.digest == digest:
         return _Entry(old.outcome, digest, signature)
     try:
-        return _Entry(reader(path, data, digest, options), digest, signature)
+        return _Entry(reader(path, fragment, data, digest, options), digest, signature)
     except DatasetError as error:
         return _Entry(str(error), digest, signature)
 

@@ -11,6 +11,7 @@ from zoneinfo import ZoneInfo
 import msgspec
 
 from pytest_wickra.candles import COLUMNS
+from pytest_wickra.datasets.columns.feed_roles import FEED_ROLES, is_feed_role
 from pytest_wickra.errors import DatasetError, did_you_mean
 from pytest_wickra.validation import check_keys, validate
 
@@ -19,6 +20,7 @@ _SKIPPED_COLUMN = ("", "-", "_", None)
 _OFFSET = re.compile(r"(?:UTC|GMT)? ?([+-])([01]?[0-9])(?::?([0-5][0-9]))?")
 _UP_TO_A_YEAR = msgspec.Meta(gt=0, le=366 * 86_400, description="is a whole number up to a year's")
 _SCALE = msgspec.Meta(ge=1e-30, le=1e30, description="is a positive number such as 1e-4")
+_Vendor = Literal["tardis_trades", "tardis_book_snapshot", "binance_agg_trades", "binance_funding"]
 
 
 class ReadOptions(msgspec.Struct, frozen=True):
@@ -39,6 +41,8 @@ class ReadOptions(msgspec.Struct, frozen=True):
     sheet: str | None = None
     # For a table: the columns that are text, by name or by position.
     text_columns: tuple[str | Annotated[int, msgspec.Meta(gt=0)], ...] | None = None
+    # For a table: whose file of trades, books or funding it is.
+    vendor: _Vendor | None = None
 
 
 OPTION_NAMES = ReadOptions.__struct_fields__
@@ -97,9 +101,11 @@ def _columns(value: Any) -> tuple[tuple[str, str | int | None], ...]:
         forms = 'a list like ["time", "low", "high", ...] or an object like {"close": "Last"}'
         raise DatasetError(f"columns is {forms}, not {value!r}")
     for role, column in pairs:
-        if role not in ROLES:
-            hint = did_you_mean(str(role), ROLES) or " ('-' in a list skips a column)"
-            raise DatasetError(f"columns: {role!r} is none of {', '.join(ROLES)}{hint}")
+        if role not in ROLES and not is_feed_role(role):
+            hint = did_you_mean(str(role), (*ROLES, *FEED_ROLES))
+            hint = hint or " ('-' in a list skips a column)"
+            cause = f"is none of {', '.join(ROLES)}{hint}, nor a column of a feed"
+            raise DatasetError(f"columns: {role!r} {cause}")
         if sum(role == other for other, _ in pairs) > 1:
             raise DatasetError(f"columns: {role!r} is listed twice")
         is_position = type(column) is int and column > 0
@@ -107,4 +113,5 @@ def _columns(value: Any) -> tuple[tuple[str, str | int | None], ...]:
         if not (isinstance(column, str) or is_position or is_absent):
             cause = f"takes a name or a position counted from 1, not {column!r}"
             raise DatasetError(f"columns: {role} {cause}")
-    return tuple(sorted(pairs, key=lambda pair: ROLES.index(pair[0])))
+    of_candles = [pair for role in ROLES for pair in pairs if pair[0] == role]
+    return (*of_candles, *sorted(pair for pair in pairs if pair[0] not in ROLES))

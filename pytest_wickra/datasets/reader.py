@@ -3,14 +3,14 @@
 from dataclasses import dataclass
 from pathlib import Path
 
-from pytest_wickra.candles import COLUMNS, Candles
+from pytest_wickra.candles import Candles
 from pytest_wickra.datasets.bar_checks import shown_time
 from pytest_wickra.datasets.formats.native import read_plain_native
 from pytest_wickra.datasets.formats.unpack import unpacked
 from pytest_wickra.datasets.notes import Notes
-from pytest_wickra.datasets.options import NO_OPTIONS, ReadOptions
+from pytest_wickra.datasets.options import NO_OPTIONS, ROLES, ReadOptions
 from pytest_wickra.datasets.table import Table, table_span
-from pytest_wickra.errors import DatasetError, ManifestError
+from pytest_wickra.errors import DatasetError
 from pytest_wickra.files import shown_path
 
 
@@ -25,6 +25,8 @@ class Reading:
     warnings: tuple[str, ...]
     # The tzdata release, such as "2026b", if the rules of a named zone gave the times.
     zone_rules: str | None = None
+    # Which of a simulation's tables was asked for, if any.
+    fragment: str = ""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -49,10 +51,14 @@ class Dataset(Reading):
         return f"{count:,} {'bar' if count == 1 else 'bars'}, {oldest} to {newest}"
 
 
-def read_dataset(path: Path, data: bytes, digest: str, options: ReadOptions) -> Dataset:
+def read_dataset(
+    path: Path, fragment: str, data: bytes, digest: str, options: ReadOptions
+) -> Dataset:
     notes = Notes()
-    if path.name.endswith(".sim.json"):
-        candles = _simulated(data, options, notes)
+    if fragment or path.name.endswith(".sim.json"):
+        from pytest_wickra.datasets.simulated import simulated_candles
+
+        candles = simulated_candles(path, data, fragment, options, notes)
     else:
         candles = _recorded(unpacked(data, notes), options, notes)
     warnings = tuple(f"{shown_path(path)}: {warning}" for warning in notes.warnings)
@@ -63,18 +69,23 @@ def read_dataset(path: Path, data: bytes, digest: str, options: ReadOptions) -> 
         inferred=inferred,
         warnings=warnings,
         zone_rules=notes.zone_rules,
+        fragment=fragment,
         epoch_unit=notes.epoch_unit,
     )
 
 
-def read_table_dataset(path: Path, data: bytes, digest: str, options: ReadOptions) -> TableDataset:
-    from pytest_wickra.datasets.formats.detect import raw_rows
-    from pytest_wickra.datasets.tables.build import build_table
-
+def read_table_dataset(
+    path: Path, fragment: str, data: bytes, digest: str, options: ReadOptions
+) -> TableDataset:
     notes = Notes()
-    if path.name.endswith(".sim.json"):
-        table = _as_table(_simulated(data, options, notes))
+    if fragment or path.name.endswith(".sim.json"):
+        from pytest_wickra.datasets.simulated import simulated_table
+
+        table = simulated_table(path, data, fragment, options, notes)
     else:
+        from pytest_wickra.datasets.formats.detect import raw_rows
+        from pytest_wickra.datasets.tables.build import build_table
+
         table = build_table(raw_rows(unpacked(data, notes), options, notes), options, notes)
     return TableDataset(
         table=table,
@@ -82,32 +93,8 @@ def read_table_dataset(path: Path, data: bytes, digest: str, options: ReadOption
         inferred=tuple(notes.inferred),
         warnings=tuple(f"{shown_path(path)}: {warning}" for warning in notes.warnings),
         zone_rules=notes.zone_rules,
+        fragment=fragment,
     )
-
-
-def _as_table(candles: Candles) -> Table:
-    from pytest_wickra.datasets.tables.nanoseconds import LARGEST_SECOND, OUT_OF_RANGE
-
-    for second in (int(candles.time[0]), int(candles.time[-1])):
-        if abs(second) > LARGEST_SECOND:
-            raise DatasetError(f"the time {second} {OUT_OF_RANGE}")
-    columns = {name: getattr(candles, name) for name in COLUMNS[1:]}
-    return Table(candles.time.astype("M8[s]"), columns)
-
-
-def _simulated(data: bytes, options: ReadOptions, notes: Notes) -> Candles:
-    from pytest_wickra.market import HyperSynthReactor, SimulationManifest
-
-    if options != NO_OPTIONS:
-        raise DatasetError("simulated candles take no reading options; remove them")
-    notes.inferred.append("simulated from a manifest")
-    try:
-        candles = HyperSynthReactor(SimulationManifest.from_json(data)).candles()
-    except ManifestError as error:
-        raise DatasetError(str(error)) from None
-    if not len(candles):
-        raise DatasetError("no candles: duration_seconds is shorter than bar_seconds")
-    return candles
 
 
 def _recorded(data: bytes, options: ReadOptions, notes: Notes) -> Candles:
@@ -117,6 +104,10 @@ def _recorded(data: bytes, options: ReadOptions, notes: Notes) -> Candles:
     from pytest_wickra.datasets.formats.detect import raw_bars
     from pytest_wickra.datasets.table_to_candles import table_candles
 
-    if options.text_columns is not None:
-        raise DatasetError("the option text_columns is for a table in `data`, not for candles")
+    for name in ("text_columns", "vendor"):
+        if getattr(options, name) is not None:
+            raise DatasetError(f"the option {name} is for a table in `data`, not for candles")
+    for role, _ in options.columns or ():
+        if role not in ROLES:
+            raise DatasetError(f"columns: {role!r} is for a table in `data`, not for candles")
     return table_candles(raw_bars(data, options, notes), options, notes)

@@ -24,6 +24,9 @@ class Channel(IntEnum):
     TRADE_SIZE = 7
     BOOK_LEVEL = 8
     LONG_VOLATILITY = 9
+    PERPETUAL = 10
+    LIQUIDATION = 11
+    MEMBER = 12
 
 
 class Draws:
@@ -31,6 +34,10 @@ class Draws:
 
     def __init__(self, seed: int, channel: Channel, level: int = 0) -> None:
         self._bits = np.random.PCG64(np.random.SeedSequence(seed, spawn_key=(int(channel), level)))
+
+    def seed(self) -> int:
+        """For a market that is independent of this one."""
+        return int(self._bits.random_raw())
 
     def uniform(self, count: int) -> Floats:
         """From 0 up to, but not including, 1."""

@@ -1,18 +1,19 @@
-"""The three kinds of event, and a block of them held as columns."""
+"""The kinds of event, and a block of them held as columns."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import Any, TypeAlias
 
 import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
-from pytest_wickra.candles import Candles
-from pytest_wickra.market.portable import Floats, Ints
+from pytest_wickra.market.portable import Ints
 
 SIDES = ("sell", "buy")
+# Events of one kind: an array for each of their fields.
+Columns: TypeAlias = dict[str, NDArray[Any]]
 
 
 class Level(msgspec.Struct, gc=False):
@@ -43,40 +44,60 @@ class TradeEvent(msgspec.Struct, tag="trade", gc=False):
     side: str
 
 
-# Events of one millisecond come in this order: a bar closes, the book moves, orders trade.
+class MemberEvent(msgspec.Struct, tag="member", gc=False):
+    timestamp_ms: int
+    symbol: str
+    time: int
+    open: float
+    high: float
+    low: float
+    close: float
+    volume: float
+
+
+class DerivEvent(msgspec.Struct, tag="deriv", gc=False):
+    timestamp_ms: int
+    funding_rate: float
+    settled_rate: float
+    mark_price: float
+    index_price: float
+    futures_price: float
+    open_interest: float
+    long_size: float
+    short_size: float
+    taker_buy_volume: float
+    taker_sell_volume: float
+    long_liquidation: float
+    short_liquidation: float
+
+
+# Events of one millisecond come in this order, so a candle comes after all that belongs to its bar
+# and before all that belongs to the next.
 KINDS: dict[str, type[msgspec.Struct]] = {
+    "member": MemberEvent,
     "candle": CandleEvent,
     "book": BookEvent,
     "trade": TradeEvent,
+    "deriv": DerivEvent,
 }
 
 
 @dataclass(frozen=True)
 class EventBlock:
-    """The events of a stretch of time. Book prices and sizes are by update, side and level."""
+    """The events of a stretch of time."""
 
-    candle_times: Ints
-    candles: Candles
-    book_times: Ints
-    book_prices: Floats
-    book_sizes: Floats
-    trade_times: Ints
-    trade_prices: Floats
-    trade_sizes: Floats
-    trade_is_buy: NDArray[np.bool_]
-
-    @property
-    def times_by_kind(self) -> tuple[Ints, Ints, Ints]:
-        return self.candle_times, self.book_times, self.trade_times
+    # In the order of `KINDS`, without those that the manifest does not ask for. A trade's `side`
+    # is a position in `SIDES`, and a book has a `price` and a `size` by update, side and level.
+    by_kind: dict[str, Columns]
 
     @cached_property
     def order(self) -> NDArray[np.intp]:
-        """Positions in candles, books and trades laid end to end, in the order they happen."""
-        return np.argsort(np.concatenate(self.times_by_kind), kind="stable")
+        """Positions in the kinds laid end to end, in the order they happen."""
+        return np.argsort(self._times_end_to_end(), kind="stable")
 
     @cached_property
     def timestamps(self) -> Ints:
-        return np.concatenate(self.times_by_kind)[self.order]
+        return self._times_end_to_end()[self.order]
 
     def dicts(self) -> list[dict[str, Any]]:
         events: list[dict[str, Any]] = msgspec.to_builtins(self._events())
@@ -85,24 +106,29 @@ class EventBlock:
     def json_lines(self) -> bytes:
         return msgspec.json.Encoder().encode_lines(self._events())
 
+    def _times_end_to_end(self) -> Ints:
+        return np.concatenate([columns["timestamp_ms"] for columns in self.by_kind.values()])
+
     def _events(self) -> list[msgspec.Struct]:
-        candle_columns = (column.tolist() for column in self.candles.columns())
-        trade_columns = (self.trade_times, self.trade_prices, self.trade_sizes)
-        sides = [SIDES[is_buy] for is_buy in self.trade_is_buy.tolist()]
-        ladders = self._ladders()
-        events = [
-            *map(CandleEvent, self.candle_times.tolist(), *candle_columns),
-            *map(BookEvent, self.book_times.tolist(), ladders[0::2], ladders[1::2]),
-            *map(TradeEvent, *(column.tolist() for column in trade_columns), sides),
-        ]
+        events: list[msgspec.Struct] = []
+        for kind, columns in self.by_kind.items():
+            events += _books(columns) if kind == "book" else _structs(KINDS[kind], columns)
         return [events[position] for position in self.order.tolist()]
 
-    def _ladders(self) -> list[list[Level]]:
-        """Bids, asks, bids, asks..."""
-        depth = self.book_prices.shape[-1]
-        prices, sizes = self.book_prices.ravel().tolist(), self.book_sizes.ravel().tolist()
-        levels = list(map(Level, prices, sizes))
-        return [levels[start : start + depth] for start in range(0, len(levels), depth)]
+
+def _structs(kind: type[msgspec.Struct], columns: Columns) -> Iterator[msgspec.Struct]:
+    values = {name: columns[name].tolist() for name in kind.__struct_fields__}
+    if "side" in values:
+        values["side"] = [SIDES[side] for side in values["side"]]
+    return map(kind, *values.values())
+
+
+def _books(columns: Columns) -> Iterator[msgspec.Struct]:
+    depth = columns["price"].shape[-1]
+    levels = list(map(Level, columns["price"].ravel().tolist(), columns["size"].ravel().tolist()))
+    # Bids, asks, bids, asks...
+    ladders = [levels[start : start + depth] for start in range(0, len(levels), depth)]
+    return map(BookEvent, columns["timestamp_ms"].tolist(), ladders[0::2], ladders[1::2])
 
 
 class EventStream(Iterator[dict[str, Any]]):

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
 from numbers import Integral, Real
-from typing import Annotated, Any, Self, get_origin
+from typing import Annotated, Any, Self, TypeVar, get_origin
 
 import msgspec
 from blake3 import blake3
@@ -22,6 +22,8 @@ MAX_BARS = 10_000_000
 MAX_EVENTS = 500_000_000
 MAX_TRADES_PER_BOOK = 100_000
 MAX_REGIMES = 200
+MAX_MEMBERS = 100
+MAX_MEAN_REVERSION = 10.0
 MAX_SYMBOL_LENGTH = 64
 MAX_JSON_BYTES = 65_536
 # However wild the volatility, the spread and the trade rate rise at most this many times.
@@ -32,6 +34,7 @@ _END_OF_YEAR_9999 = 253_402_300_800
 _LONGEST_BAR_SECONDS = 31 * 86_400
 _TWELFTH_OF_A_BAR: Any = object()
 _SD = "standard deviation of"
+_Part = TypeVar("_Part")
 
 
 def _range(low: float, high: float, unit: str = "") -> msgspec.Meta:
@@ -46,6 +49,8 @@ def _range(low: float, high: float, unit: str = "") -> msgspec.Meta:
 
 _SEED = _range(0, 2**64 - 1)
 _Drift = Annotated[float, _range(-1.0, 1.0, "mean log return of one bar")]
+_Mid = Annotated[float, _range(1e-10, 1e14)]
+_Reversion = Annotated[float, _range(0.0, MAX_MEAN_REVERSION, "rate per bar")]
 
 
 @dataclass(frozen=True)
@@ -55,6 +60,39 @@ class Regime:
     bars: Annotated[int, _range(1, MAX_BARS)]
     drift: _Drift = 0.0
     volatility_factor: Annotated[float, _range(0.0, 100.0)] = 1.0
+
+
+@dataclass(frozen=True)
+class Perpetual:
+    """Makes the main instrument a perpetual future."""
+
+    funding_interval_seconds: Annotated[int, _range(1, _LONGEST_BAR_SECONDS)] = 28_800
+    funding_rate: Annotated[float, _range(-0.1, 0.1, "mean rate of one settlement")] = 0.0001
+    premium_volatility: Annotated[float, _range(0.0, 0.1, f"{_SD} log mark over index")] = 0.0005
+    futures_basis: Annotated[float, _range(-0.5, 0.5, "mean log future over index")] = 0.005
+    memory_bars: Annotated[float, _range(1.0, 1e4)] = 20.0
+    open_interest_lots: Annotated[float, _range(10.0, 1e12)] = 1e6
+    liquidation_intensity: Annotated[float, _range(0.0, 100.0)] = 0.1
+
+
+@dataclass(frozen=True)
+class Member:
+    """A further instrument, on the main one's clock and grids."""
+
+    symbol: str
+    correlation: Annotated[float, _range(-1.0, 1.0, "with the main instrument's returns")]
+    # None stands for the main instrument's.
+    initial_mid: float | None = None
+    volatility_factor: Annotated[float, _range(0.0, 100.0)] = 1.0
+    drift: _Drift = 0.0
+    mean_reversion: _Reversion = 0.0
+
+
+_EXAMPLES: dict[type, str] = {
+    Regime: '{"bars": 100}',
+    Perpetual: '{"funding_rate": 0.0001}',
+    Member: '{"symbol": "ETH", "correlation": 0.8}',
+}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -75,13 +113,13 @@ class SimulationManifest:
 
     tick_size: Annotated[float, _range(1e-12, 1e6)] = 0.01
     lot_size: Annotated[float, _range(1e-12, 1e6)] = 0.01
-    initial_mid: Annotated[float, _range(1e-10, 1e14)] = 100.0
+    initial_mid: _Mid = 100.0
     initial_spread_bps: Annotated[float, _range(0.0, 1000.0)] = 2.0
     book_depth: Annotated[int, _range(1, FLOOR_TICKS, "levels on each side")] = 5
 
     volatility: Annotated[float, _range(0.0, 1.0, f"{_SD} one bar's log return")] = 0.002
     drift: _Drift = 0.0
-    mean_reversion: Annotated[float, _range(0.0, 10.0, "rate per bar")] = 0.0
+    mean_reversion: _Reversion = 0.0
     volatility_clustering: Annotated[float, _range(0.0, 1.5, f"{_SD} log volatility")] = 0.0
     volatility_memory_bars: Annotated[float, _range(1.0, 1e4)] = 200.0
     leverage_effect: Annotated[float, _range(-1.0, 1.0, "a correlation")] = 0.6
@@ -94,6 +132,9 @@ class SimulationManifest:
     burst_probability: Annotated[float, _range(0.0, 1.0, "per book update")] = 0.01
     burst_intensity_factor: Annotated[float, _range(1.0, 1000.0)] = 5.0
 
+    perpetual: Perpetual | None = None
+    members: tuple[Member, ...] = ()
+
     def __post_init__(self) -> None:
         _check_version(self.generator_version)
         _check_symbol(self.symbol)
@@ -103,7 +144,7 @@ class SimulationManifest:
                 object.__setattr__(self, "book_update_interval_ms", self.bar_seconds * 1000 // 12)
             within_a_bar = Annotated[int, _range(1, self.bar_seconds * 1000, "at most one bar")]
             _check_number(self, "book_update_interval_ms", within_a_bar)
-            object.__setattr__(self, "regimes", _checked_regimes(self.regimes))
+            _check_parts(self)
         if self.seed >= 2**64:
             raise ManifestError(f"seed {_SEED.description}, not {shown(self.seed)}")
         _check_grids(self)
@@ -127,14 +168,14 @@ class SimulationManifest:
         return cls._from_fields(fields)
 
     def to_json(self) -> str:
-        """Every field, defaults included."""
-        return json.dumps(dataclasses.asdict(self), indent=2) + "\n"
+        """Every field, defaults included; `perpetual` and `members` only where they are used."""
+        return json.dumps(_stored_fields(self), indent=2) + "\n"
 
     @property
     def content_hash(self) -> str:
         """The blake3 of all fields, however the manifest was written."""
         # The canonical form of reports would not do: it cannot tell ticks below 1e-8 apart.
-        text = json.dumps(dataclasses.asdict(self), sort_keys=True, separators=(",", ":"))
+        text = json.dumps(_stored_fields(self), sort_keys=True, separators=(",", ":"))
         return blake3(text.encode()).hexdigest()
 
     @classmethod
@@ -156,6 +197,15 @@ def trades_per_book(manifest: SimulationManifest) -> float:
     bursts = 1 + manifest.burst_probability * (manifest.burst_intensity_factor - 1)
     per_bar = manifest.trade_intensity_base * bursts * min(busiest, MAX_ACTIVITY)
     return per_bar / books_per_bar(manifest)
+
+
+def _stored_fields(manifest: SimulationManifest) -> dict[str, Any]:
+    """A manifest without these two keeps the text and the hash that it had before they existed."""
+    fields = dataclasses.asdict(manifest)
+    for name in ("perpetual", "members"):
+        if not fields[name]:
+            del fields[name]
+    return fields
 
 
 @contextmanager
@@ -203,31 +253,49 @@ def _check_version(version: object) -> None:
         )
 
 
-def _check_symbol(symbol: object) -> None:
+def _check_symbol(symbol: object, path: str = "symbol") -> None:
     fits = isinstance(symbol, str) and symbol.strip() and len(symbol) <= MAX_SYMBOL_LENGTH
     # Not `isprintable`, whose answer depends on the Unicode tables of the Python version.
     if not fits or any(c < " " or "\ud800" <= c <= "\udfff" for c in str(symbol)):
         raise ManifestError(
-            f"symbol must be text of 1 to {MAX_SYMBOL_LENGTH} characters, not {shown(symbol)}"
+            f"{path} must be text of 1 to {MAX_SYMBOL_LENGTH} characters, not {shown(symbol)}"
         )
 
 
-def _checked_regimes(regimes: object) -> tuple[Regime, ...]:
-    if not isinstance(regimes, list | tuple) or len(regimes) > MAX_REGIMES:
-        raise ManifestError(
-            f"regimes must be a list of at most {MAX_REGIMES} objects, not {shown(regimes)}"
-        )
-    return tuple(_checked_regime(item, f"regimes[{at}]") for at, item in enumerate(regimes))
+def _check_parts(manifest: SimulationManifest) -> None:
+    """Stores each part as its own class, whether it came as that or as a mapping."""
+    regimes = _checked_list(manifest.regimes, Regime, "regimes", MAX_REGIMES)
+    object.__setattr__(manifest, "regimes", regimes)
+    if manifest.perpetual is not None:
+        perpetual = _checked_part(manifest.perpetual, Perpetual, "perpetual")
+        object.__setattr__(manifest, "perpetual", perpetual)
+    members = _checked_list(manifest.members, Member, "members", MAX_MEMBERS)
+    object.__setattr__(manifest, "members", members)
+    symbols = {manifest.symbol}
+    for at, member in enumerate(members):
+        _check_symbol(member.symbol, f"members[{at}].symbol")
+        if member.symbol in symbols:
+            raise ManifestError(f"members[{at}].symbol repeats {shown(member.symbol)}")
+        symbols.add(member.symbol)
+        if member.initial_mid is not None:
+            _check_number(member, "initial_mid", _Mid, f"members[{at}]")
 
 
-def _checked_regime(item: object, path: str) -> Regime:
-    fields = dataclasses.asdict(item) if isinstance(item, Regime) else item
+def _checked_list(items: object, kind: type[_Part], path: str, most: int) -> tuple[_Part, ...]:
+    if not isinstance(items, list | tuple) or len(items) > most:
+        raise ManifestError(f"{path} must be a list of at most {most} objects, not {shown(items)}")
+    return tuple(_checked_part(item, kind, f"{path}[{at}]") for at, item in enumerate(items))
+
+
+def _checked_part(item: object, kind: type[_Part], path: str) -> _Part:
+    fields = vars(item) if isinstance(item, kind) else item
     if not isinstance(fields, Mapping):
-        raise ManifestError(f'{path} must be an object such as {{"bars": 100}}, not {shown(item)}')
-    _check_names(fields, Regime, path)
-    regime = Regime(**fields)
-    _check_ranges(regime, path)
-    return regime
+        example = _EXAMPLES[kind]
+        raise ManifestError(f"{path} must be an object such as {example}, not {shown(item)}")
+    _check_names(fields, kind, path)
+    part = kind(**fields)
+    _check_ranges(part, path)
+    return part
 
 
 def _check_grids(manifest: SimulationManifest) -> None:
@@ -236,12 +304,19 @@ def _check_grids(manifest: SimulationManifest) -> None:
             raise ManifestError(
                 f"{name} must have at most {_MAX_STEP_DIGITS} significant digits, not {step!r}"
             )
-    grid = Grid.of(manifest.tick_size)
-    ticks = grid.steps(manifest.initial_mid)
+    _check_mid("initial_mid", manifest.initial_mid, manifest.tick_size)
+    for at, member in enumerate(manifest.members):
+        if member.initial_mid is not None:
+            _check_mid(f"members[{at}].initial_mid", member.initial_mid, manifest.tick_size)
+
+
+def _check_mid(path: str, mid: float, tick_size: float) -> None:
+    grid = Grid.of(tick_size)
+    ticks = grid.steps(mid)
     if not FLOOR_TICKS <= ticks <= grid.ceiling:
         raise ManifestError(
-            f"initial_mid must be {FLOOR_TICKS} to {grid.ceiling:,} times tick_size, and "
-            f"{manifest.initial_mid!r} is {ticks:g} times {manifest.tick_size!r}: "
+            f"{path} must be {FLOOR_TICKS} to {grid.ceiling:,} times tick_size, and "
+            f"{mid!r} is {ticks:g} times {tick_size!r}: "
             f"use a {'smaller' if ticks < FLOOR_TICKS else 'larger'} tick_size"
         )
 
@@ -262,6 +337,12 @@ def _check_size(manifest: SimulationManifest) -> None:
             f"duration_seconds makes about {books:,.0f} book updates and {trades:,.0f} trades, "
             f"and the limit is {MAX_EVENTS:,} events: shorten it, raise book_update_interval_ms "
             "or lower trade_intensity_base"
+        )
+    if books * len(manifest.members) > MAX_EVENTS:
+        raise ManifestError(
+            f"members take {books * len(manifest.members):,.0f} steps, one each at every book "
+            f"update, and the limit is {MAX_EVENTS:,}: shorten duration_seconds or raise "
+            "book_update_interval_ms"
         )
     burst = manifest.burst_intensity_factor if manifest.burst_probability else 1.0
     most = manifest.trade_intensity_base * burst / books_per_bar(manifest)

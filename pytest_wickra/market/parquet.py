@@ -2,7 +2,7 @@
 
 import math
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, nullcontext
 from pathlib import Path
 from typing import Any
@@ -11,21 +11,22 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
+from numpy.typing import NDArray
 
 from pytest_wickra.candles import COLUMNS, Candles
 from pytest_wickra.errors import DatasetError
 from pytest_wickra.files import atomic_write
-from pytest_wickra.market.events import KINDS, EventBlock
+from pytest_wickra.market.events import KINDS, SIDES, Columns, EventBlock
 from pytest_wickra.market.manifest import SimulationManifest
-from pytest_wickra.market.table import SCHEMA, record_batch
+from pytest_wickra.market.table import SCHEMA, WIDE_SCHEMA, record_batch
 
 _FORMAT_KEY = b"pytest_wickra.format"
 _MANIFEST_KEY = b"pytest_wickra.manifest"
-_FORMAT = b"1"
+_SCHEMA_OF_FORMAT = {b"1": SCHEMA, b"2": WIDE_SCHEMA}
 _ROW_GROUP_BYTES = 16 * 2**20
 # Dictionaries and statistics for the numbers would take longer than all the rest.
 _WRITER_OPTIONS = {
-    "use_dictionary": ["type", "side"],
+    "use_dictionary": ["type", "side", "symbol"],
     "write_statistics": ["timestamp_ms"],
     "column_encoding": {"timestamp_ms": "DELTA_BINARY_PACKED"},
     "write_batch_size": 32768,
@@ -34,9 +35,12 @@ _FIELDS_OF_KIND = {name: ("type", *kind.__struct_fields__) for name, kind in KIN
 
 
 def write_parquet(path: Path, manifest: SimulationManifest, blocks: Iterable[EventBlock]) -> None:
-    schema = SCHEMA.with_metadata({_FORMAT_KEY: _FORMAT, _MANIFEST_KEY: manifest.to_json()})
+    # The oldest format that will do, so that older releases open what they can.
+    version = b"2" if manifest.perpetual or manifest.members else b"1"
+    metadata = {_FORMAT_KEY: version, _MANIFEST_KEY: manifest.to_json()}
+    schema = _SCHEMA_OF_FORMAT[version].with_metadata(metadata)
     with atomic_write(path) as file, pq.ParquetWriter(file, schema, **_WRITER_OPTIONS) as writer:
-        for group in _row_groups(map(record_batch, blocks)):
+        for group in _row_groups(record_batch(block, schema) for block in blocks):
             writer.write_table(pa.Table.from_batches(group))
 
 
@@ -54,21 +58,56 @@ def is_event_file(schema: pa.Schema) -> bool:
 
 def candles_from_events(source: Any) -> Candles:
     """The candles of an event file, given as a path or as anything else that pyarrow reads."""
-    names = ["type", *COLUMNS]
-    with _event_file(source, names) as file:
-        # Not `pc.equal`: making a scalar of the word would import pandas.
-        batches = [
-            batch.filter(pc.match_like(batch["type"].cast(pa.string()), "candle"))
-            for batch in file.iter_batches(columns=names)
-        ]
-        columns: list[Any] = []
-        for name in COLUMNS:
-            kind = SCHEMA.field(name).type
-            column = pa.concat_arrays([pa.nulls(0, kind), *(b[name].cast(kind) for b in batches)])
-            if column.null_count or pc.any(pc.is_nan(column)).as_py():
-                raise ValueError(f"a candle has no {name}")
-            columns.append(np.from_dlpack(column))  # `to_numpy` would import pandas.
-    return Candles(*columns)
+    with _event_file(source, ["type", *COLUMNS]) as file:
+        return Candles(*_read_fields(file, "candle", COLUMNS).values())
+
+
+def kind_from_events(source: Any, kind: str) -> Columns:
+    """All events of one kind, in the columns of an `EventBlock`."""
+    with _event_file(source, SCHEMA.names) as file:
+        names = KINDS[kind].__struct_fields__
+        if not set(names) <= set(file.schema_arrow.names):
+            raise ValueError(f"it has no {kind} events")
+        columns = _read_fields(file, kind, names)
+        if kind == "book":
+            ladders = np.stack([columns.pop("bids"), columns.pop("asks")], axis=1)
+            columns |= {"price": ladders[..., 0], "size": ladders[..., 1]}
+        if kind == "trade":
+            if not set(columns["side"]) <= set(SIDES):
+                raise ValueError("a trade's side is neither buy nor sell")
+            columns["side"] = (columns["side"] == SIDES[1]).view(np.int8)
+        return columns
+
+
+def _read_fields(file: pq.ParquetFile, kind: str, names: Sequence[str]) -> Columns:
+    # Not `pc.equal`: making a scalar of the word would import pandas.
+    batches = [
+        batch.filter(pc.match_like(batch["type"].cast(pa.string()), kind))
+        for batch in file.iter_batches(columns=["type", *names])
+    ]
+    columns = {}
+    for name in names:
+        stored = WIDE_SCHEMA.field(name).type
+        plain = pa.string() if pa.types.is_dictionary(stored) else stored
+        column = pa.concat_arrays([pa.nulls(0, plain), *(b[name].cast(plain) for b in batches)])
+        values = None if column.null_count else _to_numpy(column)
+        if values is None or (values.dtype.kind == "f" and np.isnan(values).any()):
+            raise ValueError(f"a {kind} has no {name}")
+        columns[name] = values
+    return columns
+
+
+def _to_numpy(column: pa.Array) -> NDArray[Any]:
+    """Arrow's own would import pandas. Ladders come by row and level, as a price and a size."""
+    if pa.types.is_string(column.type):
+        return np.array(column.to_pylist(), dtype=object)
+    if not pa.types.is_list(column.type):
+        return np.from_dlpack(column)
+    depths = np.unique(np.from_dlpack(pc.list_value_length(column)))
+    if len(depths) != 1 or not depths[0]:
+        raise ValueError("its books are not all of one depth")
+    parts = [np.from_dlpack(part) for part in column.flatten().flatten()]
+    return np.column_stack(parts).reshape(len(column), depths[0], 2)
 
 
 @contextmanager
@@ -88,7 +127,7 @@ def _event_file(source: Any, needed: Iterable[str]) -> Iterator[pq.ParquetFile]:
 def _check_layout(schema: pa.Schema, needed: Iterable[str]) -> None:
     if not is_event_file(schema):
         raise ValueError("the simulator did not write this file")
-    if (version := schema.metadata[_FORMAT_KEY]) != _FORMAT:
+    if (version := schema.metadata[_FORMAT_KEY]) not in _SCHEMA_OF_FORMAT:
         raise ValueError(f"format {version.decode()} is unknown here; upgrade pytest-wickra")
     for name in needed:
         if schema.names.count(name) != 1:
@@ -98,7 +137,7 @@ def _check_layout(schema: pa.Schema, needed: Iterable[str]) -> None:
 def _event(row: dict[str, Any]) -> dict[str, Any]:
     if row["type"] not in _FIELDS_OF_KIND:
         raise ValueError(f"unknown event type {row['type']!r}")
-    event = {name: row[name] for name in _FIELDS_OF_KIND[row["type"]]}
+    event = {name: row.get(name) for name in _FIELDS_OF_KIND[row["type"]]}
     for name, value in event.items():
         if value in (None, []) or (isinstance(value, float) and math.isnan(value)):
             raise ValueError(f"a {row['type']} has no {name}")

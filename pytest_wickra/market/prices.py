@@ -34,6 +34,8 @@ class Steps:
     activity: Floats
     # The standard normal draw that moves the mid before the next update.
     shock: Floats
+    # What regimes and clustering multiply the volatility by.
+    factor: Floats
 
 
 class PricePath:
@@ -59,11 +61,13 @@ class PricePath:
         # Logarithms relative to the initial mid: of the mid, and of where drift alone leads.
         self._level = self._trend = 0.0
 
-    def advance(self, elapsed_ms: Ints) -> Steps:
+    def advance(self, elapsed_ms: Ints, factor: Floats | None = None) -> Steps:
+        """With the `factor` of another path, this one is calm and wild when that one is."""
         bar = elapsed_ms // (self._manifest.bar_seconds * 1000)
         regime = np.searchsorted(self._regime_ends, bar % self._regime_ends[-1], side="right")
         shock = self._shocks.normal(len(elapsed_ms))
-        factor = self._factors[regime] * self._clustering.advance(shock)
+        if factor is None:
+            factor = self._factors[regime] * self._clustering.advance(shock)
         drift = self._drifts[regime]
         trend = running_sum(self._trend, drift)
 
@@ -72,7 +76,7 @@ class PricePath:
         levels = bounded_sum(self._level, moves, self._keep, self._floor, self._ceiling)
         self._level, self._trend = levels[-1], trend[-1]
         mid_ticks = self._initial_ticks * exp(levels[:-1])
-        return Steps(elapsed_ms, mid_ticks, np.minimum(factor, MAX_ACTIVITY), shock)
+        return Steps(elapsed_ms, mid_ticks, np.minimum(factor, MAX_ACTIVITY), shock, factor)
 
     def _add_jumps(self, moves: Floats, elapsed_ms: Ints, bar: Ints) -> None:
         """A jump joins the last move of a bar, so that the next one opens with a gap."""
@@ -92,8 +96,8 @@ class _Clustering:
         # The root mean square of the factors, by which `volatility` stays what the manifest says.
         self.typical_factor = float(exp(self._deviation * self._deviation))
         steps = manifest.volatility_memory_bars * books_per_bar(manifest)
-        self._short = _Memory(steps / _MEMORY_RATIO, variance=1 - _LONG_SHARE)
-        self._long = _Memory(steps, variance=_LONG_SHARE)
+        self._short = Memory(steps / _MEMORY_RATIO, variance=1 - _LONG_SHARE)
+        self._long = Memory(steps, variance=_LONG_SHARE)
         self._short_news = Draws(manifest.seed, Channel.SHORT_VOLATILITY)
         self._long_news = Draws(manifest.seed, Channel.LONG_VOLATILITY)
 
@@ -107,7 +111,7 @@ class _Clustering:
         return exp(self._deviation * total)
 
 
-class _Memory:
+class Memory:
     """A sum of standard normal news that fades over some steps and settles at a variance."""
 
     def __init__(self, steps: float, variance: float) -> None:

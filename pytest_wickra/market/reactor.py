@@ -1,16 +1,18 @@
 """The simulator itself: it runs the price path, the book, the order flow and the bars in step."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from copy import deepcopy
 
 import numpy as np
 
-from pytest_wickra.candles import Candles
+from pytest_wickra.candles import COLUMNS, Candles
 from pytest_wickra.market.bars import BarBuilder
 from pytest_wickra.market.book import Book, Quotes
-from pytest_wickra.market.events import EventBlock, EventStream
+from pytest_wickra.market.events import KINDS, Columns, EventBlock, EventStream
 from pytest_wickra.market.grid import Grid
 from pytest_wickra.market.manifest import SimulationManifest, trades_per_book
+from pytest_wickra.market.members import MemberMarkets
+from pytest_wickra.market.perpetual import PerpetualMarket
 from pytest_wickra.market.portable import Ints
 from pytest_wickra.market.prices import PricePath
 from pytest_wickra.market.trades import OrderFlow, SimulatedTrades
@@ -34,10 +36,10 @@ class HyperSynthReactor:
             raise ValueError(f"block_size must be at least 1, not {block_size}")
         self._config = config
         self._block_size = block_size
-        self._seeded = _Market(config)
+        self._seeded = _Market(config, KINDS)
 
     def stream(self) -> EventStream:
-        """Every book update, trade and closed candle as a dict, in the order they happen."""
+        """Every event as a dict, in the order they happen."""
         times = _update_times(self._config, self._block_size, self._config.book_depth)
         return EventStream(map(deepcopy(self._seeded).events, times))
 
@@ -48,7 +50,14 @@ class HyperSynthReactor:
 
 def candle_blocks(config: SimulationManifest, block_size: int = LARGE_BLOCK) -> Iterator[Candles]:
     """A manifest's candles in pieces, some of which may be empty."""
-    return map(_Market(config).candles, _update_times(config, block_size, depth=1))
+    for columns in _blocks_of_kind(config, "candle", block_size):
+        yield Candles(*(columns[name] for name in COLUMNS))
+
+
+def simulate_kind(config: SimulationManifest, kind: str) -> Columns:
+    """All events of a kind that the manifest has, without the cost of the other kinds."""
+    blocks = list(_blocks_of_kind(config, kind, LARGE_BLOCK))
+    return {name: np.concatenate([block[name] for block in blocks]) for name in blocks[0]}
 
 
 def join_candles(blocks: Iterable[Candles]) -> Candles:
@@ -56,9 +65,15 @@ def join_candles(blocks: Iterable[Candles]) -> Candles:
     return Candles(*map(np.concatenate, zip(*parts, strict=True)))
 
 
+def _blocks_of_kind(config: SimulationManifest, kind: str, block_size: int) -> Iterator[Columns]:
+    market = _Market(config, [kind])
+    for times in _update_times(config, block_size, config.book_depth if kind == "book" else 1):
+        yield market.events(times).by_kind[kind]
+
+
 def _update_times(config: SimulationManifest, block_size: int, depth: int) -> Iterator[Ints]:
     """Milliseconds from the start to each book update, a block at a time."""
-    size = 1 + int(block_size / (2 * depth + trades_per_book(config)))
+    size = 1 + int(block_size / (2 * depth + trades_per_book(config) + len(config.members)))
     interval = config.book_update_interval_ms
     updates = len(range(0, config.duration_seconds * 1000, interval))
     for first in range(0, updates, size):
@@ -68,39 +83,53 @@ def _update_times(config: SimulationManifest, block_size: int, depth: int) -> It
 class _Market:
     """The state of one run. Each call goes on from the book updates of the call before."""
 
-    def __init__(self, manifest: SimulationManifest) -> None:
+    def __init__(self, manifest: SimulationManifest, kinds: Collection[str]) -> None:
         self._manifest = manifest
+        self._kinds = set(kinds)
         self._path = PricePath(manifest)
         self._book = Book(manifest)
         self._orders = OrderFlow(manifest)
         self._bars = BarBuilder(manifest)
+        self._members = MemberMarkets(manifest) if manifest.members else None
+        self._perpetual = manifest.perpetual and PerpetualMarket(manifest, manifest.perpetual)
         self._prices = Grid.of(manifest.tick_size)
         self._sizes = Grid.of(manifest.lot_size)
 
-    def candles(self, elapsed_ms: Ints) -> Candles:
-        _, _, candles = self._advance(elapsed_ms)
-        return candles
-
     def events(self, elapsed_ms: Ints) -> EventBlock:
-        quotes, trades, candles = self._advance(elapsed_ms)
-        ticks, lots = self._book.deepen(quotes)
-        start_ms = self._manifest.start_time * 1000
-        return EventBlock(
-            candle_times=(candles.time + self._manifest.bar_seconds) * 1000,
-            candles=candles,
-            book_times=start_ms + elapsed_ms,
-            book_prices=self._prices.values(ticks),
-            book_sizes=self._sizes.values(lots),
-            trade_times=start_ms + trades.elapsed_ms,
-            trade_prices=self._prices.values(trades.ticks),
-            trade_sizes=self._sizes.values(trades.lots),
-            trade_is_buy=trades.is_buy,
-        )
-
-    def _advance(self, elapsed_ms: Ints) -> tuple[Quotes, SimulatedTrades, Candles]:
         steps = self._path.advance(elapsed_ms)
         quotes = self._book.quote(steps)
-        trades = self._orders.trade(steps, quotes)
         next_update = int(elapsed_ms[-1]) + self._manifest.book_update_interval_ms
         end = min(next_update, self._manifest.duration_seconds * 1000)
-        return quotes, trades, self._bars.close_until(end, trades)
+        found = {}
+        if self._members and "member" in self._kinds:
+            found["member"] = self._members.advance(end, steps)
+        if "book" in self._kinds:
+            found["book"] = self._book_columns(elapsed_ms, quotes)
+        if self._kinds & {"candle", "trade", "deriv"}:
+            found |= self._traded(end, self._orders.trade(steps, quotes))
+        return EventBlock({kind: found[kind] for kind in KINDS if kind in found})
+
+    def _traded(self, end: int, trades: SimulatedTrades) -> dict[str, Columns]:
+        """The kinds that follow from the trades."""
+        candles = self._bars.close_until(end, trades)
+        closed_ms = (candles.time + self._manifest.bar_seconds) * 1000
+        bars = dict(zip(COLUMNS, candles.columns(), strict=True))
+        found = {"candle": {"timestamp_ms": closed_ms, **bars}}
+        if "trade" in self._kinds:
+            found["trade"] = {
+                "timestamp_ms": self._manifest.start_time * 1000 + trades.elapsed_ms,
+                "price": self._prices.values(trades.ticks),
+                "size": self._sizes.values(trades.lots),
+                "side": trades.is_buy.view(np.int8),
+            }
+        if self._perpetual and "deriv" in self._kinds:
+            found["deriv"] = self._perpetual.advance(end, trades, candles)
+        return found
+
+    def _book_columns(self, elapsed_ms: Ints, quotes: Quotes) -> Columns:
+        ticks, lots = self._book.deepen(quotes)
+        return {
+            "timestamp_ms": self._manifest.start_time * 1000 + elapsed_ms,
+            "price": self._prices.values(ticks),
+            "size": self._sizes.values(lots),
+        }

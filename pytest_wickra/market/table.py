@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from pytest_wickra.candles import COLUMNS
 from pytest_wickra.market.book import ASK, BID
-from pytest_wickra.market.events import KINDS, SIDES, EventBlock
+from pytest_wickra.market.events import KINDS, SIDES, DerivEvent, EventBlock
 
 _WORD = pa.dictionary(pa.int8(), pa.string())
 _LEVEL = pa.struct([pa.field(name, pa.float64(), nullable=False) for name in ("price", "size")])
@@ -27,45 +27,75 @@ SCHEMA = pa.schema(
         ("side", _WORD),
     ]
 )
-
-
-def record_batch(block: EventBlock) -> pa.RecordBatch:
-    counts = [len(times) for times in block.times_by_kind]
-    kind = np.repeat(np.arange(len(KINDS), dtype=np.int8), counts).take(block.order)
-    candles, books, trades = (_Rows(kind == code) for code in range(len(KINDS)))
-    columns = [
-        _words(_array(kind), list(KINDS)),
-        _array(block.timestamps),
-        *map(candles.spread, block.candles.columns()),
-        *(books.ladders(block.book_prices[:, s], block.book_sizes[:, s]) for s in (BID, ASK)),
-        trades.spread(block.trade_prices),
-        trades.spread(block.trade_sizes),
-        _words(trades.spread(block.trade_is_buy.view(np.int8)), list(SIDES)),
+# For a manifest with `perpetual` or `members`.
+WIDE_SCHEMA = pa.schema(
+    [
+        *SCHEMA,
+        ("symbol", _WORD),
+        *(
+            pa.field(name, pa.float64(), nullable=False)
+            for name in DerivEvent.__struct_fields__[1:]
+        ),
     ]
-    return pa.RecordBatch.from_arrays(columns, schema=SCHEMA)
+)
+
+
+def record_batch(block: EventBlock, schema: pa.Schema) -> pa.RecordBatch:
+    counts = [len(columns["timestamp_ms"]) for columns in block.by_kind.values()]
+    codes = np.repeat(np.arange(len(counts), dtype=np.int8), counts).take(block.order)
+    rows = {kind: _Rows(codes == code) for code, kind in enumerate(block.by_kind)}
+    books = block.by_kind["book"]
+    arrays = {
+        "type": _words(_array(codes), list(block.by_kind)),
+        "timestamp_ms": _array(block.timestamps),
+        "bids": rows["book"].ladders(books["price"][:, BID], books["size"][:, BID]),
+        "asks": rows["book"].ladders(books["price"][:, ASK], books["size"][:, ASK]),
+    }
+    for field in schema:
+        if field.name not in arrays:
+            parts = [
+                (rows[kind], columns[field.name])
+                for kind, columns in block.by_kind.items()
+                if field.name in KINDS[kind].__struct_fields__
+            ]
+            arrays[field.name] = _column(field, parts, len(codes))
+    return pa.RecordBatch.from_arrays([arrays[name] for name in schema.names], schema=schema)
+
+
+def _column(field: pa.Field, parts: list[tuple["_Rows", NDArray[Any]]], length: int) -> pa.Array:
+    """From the rows and the values of each kind that has the field."""
+    if field.type == pa.float64():
+        floats = np.full(length, np.nan)
+        for rows, values in parts:
+            floats[rows.positions] = values
+        return _array(floats)
+    words = list(SIDES) if field.name == "side" else []
+    integers = np.zeros(length, np.int8 if field.type == _WORD else np.int64)
+    is_valid = np.zeros(length, bool)
+    for rows, values in parts:
+        if field.name == "symbol":
+            distinct, values = np.unique(values, return_inverse=True)
+            words = distinct.tolist()
+        integers[rows.positions] = values
+        is_valid |= rows.mask
+    array = _array(integers, pa.py_buffer(np.packbits(is_valid, bitorder="little")))
+    return _words(array, words) if field.type == _WORD else array
 
 
 class _Rows:
     """The rows that one kind of event has in a batch."""
 
     def __init__(self, mask: NDArray[np.bool_]) -> None:
-        self._mask = mask
-        self._positions = np.flatnonzero(mask)
-        self._validity = pa.py_buffer(np.packbits(mask, bitorder="little"))
-
-    def spread(self, values: NDArray[Any]) -> pa.Array:
-        is_float = values.dtype.kind == "f"
-        column = np.full(len(self._mask), np.nan if is_float else 0, dtype=values.dtype)
-        column[self._positions] = values
-        return _array(column, None if is_float else self._validity)
+        self.mask = mask
+        self.positions = np.flatnonzero(mask)
 
     def ladders(self, prices: NDArray[Any], sizes: NDArray[Any]) -> pa.Array:
         parts = [_array(prices.ravel()), _array(sizes.ravel())]
         levels = pa.StructArray.from_arrays(parts, fields=list(_LEVEL))
-        rows_between = np.diff(self._positions, prepend=-1, append=len(self._mask))
+        rows_between = np.diff(self.positions, prepend=-1, append=len(self.mask))
         starts = np.arange(0, prices.size + 1, prices.shape[1], dtype=np.int32)
         buffers = [None, pa.py_buffer(np.repeat(starts, rows_between))]
-        return pa.Array.from_buffers(_LADDER, len(self._mask), buffers, children=[levels])
+        return pa.Array.from_buffers(_LADDER, len(self.mask), buffers, children=[levels])
 
 
 # `pa.array` is avoided throughout, because it imports pandas where that is installed.
@@ -75,7 +105,8 @@ def _array(values: NDArray[Any], validity: pa.Buffer | None = None) -> pa.Array:
 
 
 def _words(codes: pa.Array, words: list[str]) -> pa.Array:
-    ends = pa.py_buffer(np.cumsum([0, *map(len, words)], dtype=np.int32))
-    text = pa.py_buffer("".join(words).encode())
+    encoded = [word.encode() for word in words]
+    ends = pa.py_buffer(np.cumsum([0, *map(len, encoded)], dtype=np.int32))
+    text = pa.py_buffer(b"".join(encoded))
     dictionary = pa.StringArray.from_buffers(len(words), ends, text)
     return pa.DictionaryArray.from_arrays(codes, dictionary, safe=False)

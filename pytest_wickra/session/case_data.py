@@ -27,12 +27,12 @@ class CaseData(Struct, frozen=True):
     table_files: dict[str, TableDataset]
 
     def files(self) -> Iterator[tuple[str, Dataset | TableDataset, str]]:
-        """Each file's ref, its reading, and the digest of the rows that the engine gets."""
+        """Each file's name, its reading, and the digest of the rows that the engine gets."""
         inputs = self.inputs
-        if self.candle_file:
-            yield normal_ref(inputs.dataset_ref), self.candle_file, inputs.candles_digest
+        if candles := self.candle_file:
+            yield _file_ref(inputs.dataset_ref, candles), candles, inputs.candles_digest
         for name, file in self.table_files.items():
-            yield normal_ref(inputs.table_refs[name]), file, inputs.tables[name].digest
+            yield _file_ref(inputs.table_refs[name], file), file, inputs.tables[name].digest
 
 
 class DataRoot:
@@ -112,6 +112,11 @@ def cut_candles(candles: Candles, window: Window) -> Candles:
         for bound in window.bounds()
     )
     return candles[start:stop]
+
+
+def _file_ref(ref: str, file: Dataset | TableDataset) -> str:
+    """Without the fragment, since a pin is of the whole file."""
+    return normal_ref(ref).removesuffix(f"#{file.fragment}") if file.fragment else normal_ref(ref)
 
 
 def _empty(window: Window, ref: str, file: Dataset | TableDataset) -> DatasetError:

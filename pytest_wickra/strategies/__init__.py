@@ -19,6 +19,23 @@ _SEEDS = st.integers(0, 2**64 - 1)
 _REGIME = record(
     bars=st.integers(1, 10), drift=st.floats(-0.02, 0.02), volatility_factor=sampled(1, 0, 0.5, 4)
 )
+_PERPETUAL = some_of(
+    funding_interval_seconds=sampled(300, 1, 7, 3600),
+    funding_rate=st.floats(-0.01, 0.01),
+    premium_volatility=st.floats(0, 0.1),
+    futures_basis=st.floats(-0.1, 0.1),
+    memory_bars=st.floats(1, 100),
+    open_interest_lots=st.floats(10, 1e9),
+    liquidation_intensity=st.floats(0, 100),
+)
+_MEMBER = st.fixed_dictionaries(
+    {"symbol": sampled("ETHUSDT", "GBP/USD", "東証"), "correlation": st.floats(-1, 1)},
+    optional={
+        "volatility_factor": st.floats(0, 4),
+        "drift": st.floats(-0.01, 0.01),
+        "mean_reversion": st.floats(0, 2),
+    },
+)
 _MARKET_CHANGES = some_of(
     start_time=st.integers(0, 4_000_000_000),
     lot_size=sampled(1.0, 100.0, 0.25, 0.001, 1e-8),
@@ -37,6 +54,8 @@ _MARKET_CHANGES = some_of(
     mean_trade_lots=st.floats(1, 10_000),
     burst_probability=st.floats(0, 0.3),
     burst_intensity_factor=st.floats(1, 8),
+    perpetual=_PERPETUAL,
+    members=st.lists(_MEMBER, max_size=3, unique_by=lambda member: member["symbol"]),
 )
 _PRICE_LEVELS = sampled((100.0, 0.01), (1.0, 0.01), (4500.1, 0.25), (7e4, 5.0), (3e-5, 1e-9))
 

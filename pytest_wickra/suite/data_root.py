@@ -6,6 +6,7 @@ import re
 from functools import lru_cache
 from pathlib import Path, PureWindowsPath
 
+from pytest_wickra.datasets.fragments import split_fragment
 from pytest_wickra.errors import DatasetError, MissingDatasetError, did_you_mean
 from pytest_wickra.files import shown_path
 
@@ -33,14 +34,17 @@ def normal_ref(dataset_ref: str) -> str:
 
 
 def dataset_path(data_root: Path, dataset_ref: str) -> Path:
-    """The file that a case names. `data_root` must be a resolved path."""
-    path = data_root / normal_ref(dataset_ref)
+    """The file that a case names, with its `#fragment`. `data_root` must be a resolved path."""
+    # The text is judged first, so that an outside path is not even looked at.
+    if _leaves_root(dataset_ref):
+        raise _outside(dataset_ref, data_root)
+    file_ref, _ = split_fragment(data_root, normal_ref(dataset_ref))
+    path = data_root / file_ref
     try:
-        # The text is judged first, so that an outside path is not even looked at.
-        if _leaves_root(dataset_ref) or not path.resolve().is_relative_to(data_root):
+        if not path.resolve().is_relative_to(data_root):
             raise _outside(dataset_ref, data_root)
         if path.exists():
-            return path
+            return data_root / normal_ref(dataset_ref)
         neighbours = [file.name for file in path.parent.glob("*")]
     except (OSError, RuntimeError) as error:  # A name too long, or a loop of links.
         raise DatasetError(f"the dataset {dataset_ref!r} cannot be opened: {error}") from None
@@ -59,7 +63,8 @@ def refs_by_stem(data_root: Path, pattern: str) -> dict[str, str]:
     """The files that a pattern names, in the order of their stems. Hidden ones are left out."""
     if _leaves_root(pattern):
         raise _outside(pattern, data_root)
-    pattern, refs = normal_ref(pattern), dict[str, str]()
+    pattern, fragment = split_fragment(data_root, normal_ref(pattern))
+    refs: dict[str, str] = {}
     found = glob.glob(pattern.replace("[", "[[]"), root_dir=data_root, recursive=True)
     for ref in sorted(set(map(normal_ref, found))):
         name = posixpath.basename(ref)
@@ -74,7 +79,7 @@ def refs_by_stem(data_root: Path, pattern: str) -> dict[str, str]:
     if not refs:
         where = f"the data root, {shown_path(data_root)}"
         raise MissingDatasetError(f"no file in {where}, fits {pattern!r}")
-    return dict(sorted(refs.items()))
+    return {stem: f"{ref}#{fragment}" if fragment else ref for stem, ref in sorted(refs.items())}
 
 
 @lru_cache(maxsize=256)

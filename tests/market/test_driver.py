@@ -163,7 +163,7 @@ def with_column(table, name, value):
     ("spoil", "message"),
     [
         (lambda t: t.replace_schema_metadata({}), "the simulator did not write this file"),
-        (lambda t: t.replace_schema_metadata({"pytest_wickra.format": "2"}), "upgrade"),
+        (lambda t: t.replace_schema_metadata({"pytest_wickra.format": "3"}), "upgrade"),
         (lambda t: t.drop_columns("close"), "'close' is missing"),
         (lambda t: with_column(t, "close", None), "a candle has no close"),
         (lambda t: with_column(t, "close", float("nan")), "a candle has no close"),

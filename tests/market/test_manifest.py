@@ -67,6 +67,9 @@ def test_files_from_windows_are_read(encoding):
 @pytest.mark.parametrize("name", [field.name for field in dataclasses.fields(SimulationManifest)])
 @pytest.mark.parametrize("value", [None, True, "", {}, -2, 1e300, float("nan"), 10**40])
 def test_a_bad_value_names_its_field(name, value):
+    if name == "perpetual" and value in (None, {}):  # Off, and on with its defaults.
+        assert (parse(perpetual=value) == PLAIN) == (value is None)
+        return
     with pytest.raises(ManifestError, match=f"^{name} "):
         parse(**{name: value})
 

@@ -21,6 +21,14 @@ MARKETS = {name: {"preset": name} for name in PRESETS} | {
     "uneven interval": {"preset": "gaps", "book_update_interval_ms": 7001, "seed": 2**64 - 1},
     "at the bounds": {"volatility": 1, "initial_mid": 1e9, "tick_size": 25, "book_depth": 2},
     "wild": {"volatility_clustering": 1.5, "mean_reversion": 0.1, "drift": 0.001},
+    "perpetual and members": {
+        "preset": "clustering",
+        "perpetual": {"funding_interval_seconds": 600},
+        "members": [
+            {"symbol": "A", "correlation": 0.8, "mean_reversion": 0.1, "initial_mid": 7e4},
+            {"symbol": "B", "correlation": -0.3, "volatility_factor": 2, "drift": 0.001},
+        ],
+    },
 }
 PINS = json.loads((RELEASED / "digests.json").read_text(encoding="utf-8"))
 

@@ -29,7 +29,8 @@ NAMES = {
         "read_table": (
             "(path, *, timezone=None, date_order=None, stamp=None, columns=None, "
             "text_columns=None, time_unit=None, decimal=None, bar_seconds=None, "
-            "repeated_hour=None, price_scale=None, volume_scale=None, encoding=None, sheet=None)"
+            "repeated_hour=None, price_scale=None, volume_scale=None, encoding=None, sheet=None, "
+            "vendor=None)"
         ),
         "report_hash": "(value)",
         "run_case": "(case_path, data_root=None, *, engine=None)",
@@ -56,7 +57,7 @@ NAMES = {
             "book_depth volatility drift mean_reversion volatility_clustering "
             "volatility_memory_bars leverage_effect jump_probability jump_size regimes "
             "trade_intensity_base mean_trade_lots burst_probability burst_intensity_factor "
-            "content_hash from_json from_preset to_json"
+            "perpetual members content_hash from_json from_preset to_json"
         ),
         "read_parquet": "(path)",
         "unified_driver": "(config, mode, *, output=None, real_time=False, speed=1.0)",
@@ -71,7 +72,7 @@ COMMANDS = {
     "candles": (
         "file --timezone --date-order --stamp --columns --time-unit --decimal "
         "--bar-seconds --repeated-hour --price-scale --volume-scale --encoding --sheet "
-        "--text-columns --table"
+        "--text-columns --vendor --table"
     ),
     "corpus": "topics --engine --engine-timeout --jobs -j --copy-to",
     "init": "folder --for",

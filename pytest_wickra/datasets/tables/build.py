@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from pytest_wickra.datasets import arrays
 from pytest_wickra.datasets.bar_checks import outside_range
 from pytest_wickra.datasets.columns import numbers
+from pytest_wickra.datasets.columns.feed_roles import is_feed_price, is_feed_size
 from pytest_wickra.datasets.columns.layout import Layout, find_column, find_layout
 from pytest_wickra.datasets.columns.names import PRICES, squashed
 from pytest_wickra.datasets.notes import Mask, Notes, first, listed
@@ -28,6 +29,7 @@ from pytest_wickra.datasets.tables.names import (
 )
 from pytest_wickra.datasets.tables.nanoseconds import read_nanoseconds
 from pytest_wickra.datasets.tables.time_column import UNNAMED, TimeColumns, find_time
+from pytest_wickra.datasets.tables.vendors import with_vendor_columns, with_vendor_values
 from pytest_wickra.errors import DatasetError
 
 _Values = dict[int, NDArray[Any]]
@@ -38,6 +40,8 @@ def build_table(raw: RawTable, options: ReadOptions, notes: Notes) -> Table:
         raise DatasetError("a header but no rows" if raw.names else "no rows")
     if raw.names:
         raw = replace(raw, names=tuple(map(with_joined_levels, raw.names)))
+    if options.vendor:
+        options = with_vendor_columns(raw, options)
     given = dict(options.columns or ())
     stated = _stated_columns(raw, given)
     found = find_time(raw, stated, options)
@@ -70,7 +74,8 @@ def build_table(raw: RawTable, options: ReadOptions, notes: Notes) -> Table:
     if (time[1:] < time[:-1]).any():
         notes.inferred.append("sorted by time")
         order = np.argsort(time, kind="stable")
-    return Table(time[order].view("M8[ns]"), {names[at]: values[at][order] for at in wanted})
+    table = Table(time[order].view("M8[ns]"), {names[at]: values[at][order] for at in wanted})
+    return with_vendor_values(table, options)
 
 
 def _stated_columns(raw: RawTable, given: dict[str, str | int | None]) -> dict[str, int]:
@@ -184,6 +189,9 @@ def _scaled_columns(
             price_scale = inferred_scale(
                 raw, bars, [amounts[at][whole_bars] for at in prices], notes
             )
+    if options.price_scale:
+        prices += tuple(at for role, at in roles.items() if is_feed_price(role))
+    volumes += tuple(at for role, at in roles.items() if is_feed_size(role))
     scaled: _Values = {}
     for option, role, scale, columns in (
         ("price_scale", "close", price_scale, prices),
