@@ -9,12 +9,14 @@ from pathlib import Path
 
 import pytest
 
-from pytest_wickra import read_candles
+from pytest_wickra import Table, read_candles, read_table
 from pytest_wickra.candles import COLUMNS
 from pytest_wickra.engines import EnginePool, EngineSpec
 from pytest_wickra.engines.wickra import vocabulary
 from pytest_wickra.engines.wickra.indicators import (
+    DERIV_COLUMNS,
     PLATFORM_MATH,
+    SECTION_COLUMNS,
     indicator_types,
     platform_math_types,
 )
@@ -25,7 +27,9 @@ from pytest_wickra.suite.load import load_suite
 from scripts.corpus import figures, mechanics
 
 ROOT = Path(__file__).parent.parent
-TOPICS = ("strategies", "mechanics", "indicators", "tolerance", "edges", "long")
+TOPICS = ("strategies", "mechanics", "indicators", "tolerance", "feeds", "edges", "long")
+# The engine has no field for the flags that these count.
+ALWAYS_ZERO = {"PercentAboveMa", "BullishPercentIndex"}
 
 
 def suite_path(topic, root=ROOT):
@@ -41,6 +45,16 @@ def cases_of(*topics):
 @cache
 def candles_of(dataset_ref):
     return read_candles(ROOT / "datasets" / dataset_ref)
+
+
+@cache
+def table_of(ref):
+    return read_table(ROOT / "datasets" / ref)
+
+
+def inputs_of(case, strategy):
+    tables = {name: table_of(ref) for name, ref in (case.data or {}).items()}
+    return Inputs(strategy, candles_of(case.dataset_ref), case.capital, tables)
 
 
 @cache
@@ -70,11 +84,11 @@ def generate(root):
 
 @pytest.fixture(scope="module")
 def backtest():
-    """`backtest(case, strategy)` is the report of another strategy on the case's candles."""
+    """`backtest(case, strategy)` is the report of another strategy on the case's data."""
     engine = EnginePool().get(EngineSpec())
 
     def run(case, strategy):
-        return engine.run(Inputs(strategy, candles_of(case.dataset_ref), case.capital)).values
+        return engine.run(inputs_of(case, strategy)).values
 
     return run
 
@@ -149,7 +163,7 @@ def test_just_the_cases_that_use_platform_math_have_a_tolerance():
     assert inexact == [case.id for case in cases if case.tolerance]
 
 
-@pytest.mark.parametrize("topic", [topic for topic in TOPICS if topic != "long"])
+@pytest.mark.parametrize("topic", [topic for topic in TOPICS if topic not in ("long", "feeds")])
 def test_wickra_benchmark_computes_the_same_hashes(topic):
     peer = pytest.importorskip("wickra_benchmark").Benchmark()
     cases = [case for case in cases_of(topic) if case.capital == DEFAULT_CAPITAL]
@@ -207,6 +221,7 @@ def test_every_type_that_needs_candles_alone_has_a_case():
     assert len(types("indicators")) == 374
     need_a_feed = {"AmihudIlliquidity", "PairSpreadZScore", "PairwiseBeta", "SpreadHurst"}
     assert types("tolerance") == PLATFORM_MATH - need_a_feed
+    assert len(types("indicators") | types("tolerance") | types("feeds")) == 497
 
 
 def test_every_pattern_fires_in_each_of_its_directions(backtest):
@@ -280,3 +295,64 @@ def test_a_fault_on_one_bar_is_noticed_about_half_the_time(backtest):
 
 def test_the_measure_of_faults_notices_nothing_where_there_is_none(backtest):
     assert noticing(backtest, cases_of("indicators")[::10], plus(0)) == set()
+
+
+# Feeds
+
+
+def feed_outputs(with_tolerance):
+    cases = [case for case in cases_of("feeds") if "x" in case.strategy["indicators"]]
+    return [case for case in cases if bool(case.tolerance) == with_tolerance]
+
+
+@pytest.mark.parametrize(
+    ("with_tolerance", "fault", "blind"),
+    [
+        (False, plus(1e-8), set()),
+        (False, times(1.000001), ALWAYS_ZERO),
+        (False, one_bar_late, ALWAYS_ZERO),
+        (True, plus(1e-5), set()),
+        (True, times(1.001), set()),
+        (True, one_bar_late, set()),
+    ],
+)
+def test_a_small_fault_in_a_feed_type_changes_the_hash(with_tolerance, fault, blind, backtest):
+    cases = feed_outputs(with_tolerance)
+    assert {case.id for case in cases} - noticing(backtest, cases, fault) == blind
+
+
+@pytest.mark.parametrize("noise", [plus(0), times(1 + 1e-12), times(1 - 1e-12)])
+def test_rounding_noise_changes_no_feed_case_that_uses_platform_math(noise, backtest):
+    assert noticing(backtest, feed_outputs(with_tolerance=True), noise) == set()
+
+
+def test_each_feed_case_is_without_doubt_and_is_refused_without_any_one_of_its_tables():
+    engine = EnginePool().get(EngineSpec())
+    for case in cases_of("feeds"):
+        inputs = inputs_of(case, case.strategy)
+        assert engine.mistakes(inputs) + engine.doubts(inputs) == [], case.id
+        for name in case.data if case.strategy["indicators"] else ():
+            mistakes = strategy_mistakes(case.strategy, case.data.keys() - {name})
+            assert f'add the table "{name}"' in "".join(mistakes), case.id
+
+
+def test_funding_and_spread_change_the_hash(backtest):
+    cases = [case for case in cases_of("feeds") if case.id.startswith(("funding-", "spread-"))]
+    free = [hash_of(backtest(case, case.strategy | {"costs": {}})) for case in cases]
+    assert len(cases) == 4
+    assert not set(free) & {frozen(case).hash for case in cases}
+
+
+def test_the_columns_that_we_list_for_a_type_are_those_that_it_reads():
+    engine, read = EnginePool().get(EngineSpec()), {}
+    for case in feed_outputs(with_tolerance=False):
+        (kind,), (name, *_) = indicator_types(case.strategy), case.data
+        inputs = inputs_of(case, case.strategy)
+        table = inputs.tables[name]
+        optional = {"derivs": table.columns, "sections": ("new_high", "new_low")}
+        for column in optional.get(name, ()):
+            columns = {each: table[each] for each in table} | {column: table[column][::-1]}
+            inputs.tables[name] = Table(table.time, columns)
+            if hash_bytes(engine.run(inputs).canonical) != frozen(case).hash:
+                read.setdefault(kind, set()).add(column)
+    assert read == {kind: set(each) for kind, each in (DERIV_COLUMNS | SECTION_COLUMNS).items()}

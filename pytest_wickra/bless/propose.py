@@ -64,7 +64,7 @@ def _refusals(comparison: Comparison, inputs: Inputs | None, engine: Engine | No
     if comparison.canonical == b"{}":
         reasons.append("the report is empty, so freezing it would pin nothing")
     if inputs and engine:
-        reasons += engine.mistakes(inputs.strategy)
+        reasons += engine.mistakes(inputs)
         return reasons or list(_failure_to_repeat(comparison, inputs, engine))
     return reasons
 

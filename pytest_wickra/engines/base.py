@@ -67,7 +67,7 @@ class Engine(ABC):
         """Release what the engine holds, and return an audit of each process that it ran."""
         return []
 
-    def mistakes(self, strategy: dict[str, Any]) -> list[str]:
+    def mistakes(self, inputs: Inputs) -> list[str]:
         """What the engine accepts but cannot be meant. Bless refuses these."""
         return []
 

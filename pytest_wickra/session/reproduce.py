@@ -31,7 +31,7 @@ def reproduce(job: Job, data: CaseData, settings: Settings, options: Options) ->
     if not is_blessing:
         del report  # A long one is not kept while it is explained.
     warnings = [warning for _, file, _ in data.files() for warning in file.warnings]
-    warnings += _warnings(job, comparison, is_blessing)
+    warnings += _warnings(job, inputs, comparison, is_blessing)
     warnings += _unnamed_files(job, data, opened, settings.project)
     canonical = msgspec.Raw(comparison.canonical if options.keeps_reports else b"null")
     subject = replace(job.finding(), warnings=warnings, report=canonical)
@@ -113,10 +113,10 @@ def _with_hint_to_keep_times(
     return replace(finding, hints=[hint, *finding.hints])
 
 
-def _warnings(job: Job, comparison: Comparison, is_blessing: bool) -> list[str]:
+def _warnings(job: Job, inputs: Inputs, comparison: Comparison, is_blessing: bool) -> list[str]:
     declared, name = job.source.suite.engine, job.engine.spec.name
     if not is_blessing or comparison.matches:  # Or else bless refuses the mistakes.
-        return [f"{job.case.id}: {text}" for text in job.engine.mistakes(job.case.strategy)]
+        return [f"{job.case.id}: {text}" for text in job.engine.mistakes(inputs)]
     if declared not in (None, name):
         return [f"{job.case.id}: frozen on {name}, though the suite's engine is {declared}"]
     return []

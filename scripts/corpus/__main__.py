@@ -5,7 +5,17 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from pytest_wickra.candles import native_csv
-from scripts.corpus import edges, figures, indicators, long, markets, mechanics, series, strategies
+from scripts.corpus import (
+    edges,
+    feeds,
+    figures,
+    indicators,
+    long,
+    markets,
+    mechanics,
+    series,
+    strategies,
+)
 from scripts.corpus.write import suite_text
 
 TOPICS = {
@@ -13,6 +23,7 @@ TOPICS = {
     "mechanics": mechanics.drafts,
     "indicators": indicators.exact_drafts,
     "tolerance": indicators.platform_math_drafts,
+    "feeds": feeds.drafts,
     "edges": edges.drafts,
     "long": long.drafts,
 }
@@ -23,7 +34,7 @@ def files(root: Path) -> Iterator[tuple[Path, bytes]]:
     for source in (series, figures, markets, edges):
         for name, candles in source.datasets().items():
             yield root / "datasets" / name, b"".join(native_csv(candles))
-    for name, manifest in long.manifests().items():
+    for name, manifest in (long.manifests() | feeds.manifests()).items():
         yield root / "datasets" / name, manifest.encode()
     for topic, drafts in TOPICS.items():
         path = root / "cases" / topic / "suite.json"

@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
-from pytest_wickra.engines.wickra.indicators import PLATFORM_MATH
+from pytest_wickra.engines.wickra.indicators import uses_platform_math
 from scripts.corpus import figures
 from scripts.corpus.draft import COMPACT, NEVER, OPEN, Draft, Json, indicator, strategy
 
@@ -28,9 +28,17 @@ class Output(NamedTuple):
     # Empty for an indicator that has only one output.
     field: str = ""
     dataset_ref: str = ""
+    # Brings a small value up to where the digit that is read can see it change.
+    scale: int = 1
+
+    @property
+    def uses_platform_math(self) -> bool:
+        return uses_platform_math(self.kind, self.params)
 
     @property
     def id(self) -> str:
+        if self.kind == "Jma" and self.uses_platform_math:  # It has an exact case too.
+            return f"Jma-power-{self.params[2]}"
         return f"{self.kind}.{self.field}" if self.field else self.kind
 
     @property
@@ -38,9 +46,9 @@ class Output(NamedTuple):
         return f"x.{self.field}" if self.field else "x"
 
 
-def outputs() -> Iterator[Output]:
-    """Those of indicators.txt, which lists every type but the drawn patterns."""
-    text = Path(__file__).with_name("indicators.txt").read_text(encoding="utf-8")
+def outputs(listing: str = "indicators.txt") -> Iterator[Output]:
+    """The `dataset_ref` of each is the heading that it is listed under."""
+    text = Path(__file__).with_name(listing).read_text(encoding="utf-8")
     dataset_ref = ""
     for line in text.splitlines():
         if line.startswith("["):
@@ -54,16 +62,16 @@ def outputs() -> Iterator[Output]:
 
 
 def exact_drafts() -> list[Draft]:
-    values = [_value_draft(output) for output in outputs() if output.kind not in PLATFORM_MATH]
+    values = [value_draft(output) for output in outputs() if not output.uses_platform_math]
     patterns = [_pattern_draft(name, figure) for name, figure in figures.PATTERNS.items()]
     return sorted(values + patterns, key=lambda draft: draft.id)
 
 
 def platform_math_drafts() -> list[Draft]:
-    return [_coarse_draft(output) for output in outputs() if output.kind in PLATFORM_MATH]
+    return [coarse_draft(output) for output in outputs() if output.uses_platform_math]
 
 
-def _value_draft(output: Output) -> Draft:
+def value_draft(output: Output) -> Draft:
     # Long wins over short, so short is left for a value that is there and does not round up.
     is_there = {"eq": [output.operand, output.operand]}
     return Draft(
@@ -86,7 +94,7 @@ def _pattern_draft(name: str, figure: figures.Figure) -> Draft:
     )
 
 
-def _coarse_draft(output: Output) -> Draft:
+def coarse_draft(output: Output) -> Draft:
     """A tolerance needs the report in full, so this makes fewer trades on fewer bars."""
     digit = _rounds_up(output, _COARSE)
     return Draft(
@@ -100,7 +108,8 @@ def _coarse_draft(output: Output) -> Draft:
 
 def _rounds_up(output: Output, large: int) -> Json:
     # Multiplying by the open gives a steady value another digit on each bar.
-    value = {"mul": [{"add": [output.operand, _OFF_THE_GRID]}, OPEN]}
+    scaled = output.operand if output.scale == 1 else {"mul": [output.operand, output.scale]}
+    value = {"mul": [{"add": [scaled, _OFF_THE_GRID]}, OPEN]}
     return {"gt": [{"sub": [{"add": [value, large]}, large]}, value]}
 
 

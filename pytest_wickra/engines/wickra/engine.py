@@ -10,6 +10,10 @@ import msgspec
 
 from pytest_wickra.candles import Candles
 from pytest_wickra.engines.base import Engine
+from pytest_wickra.engines.wickra.feeds.align import Alignment, candles_of
+from pytest_wickra.engines.wickra.feeds.json_numbers import as_parsed
+from pytest_wickra.engines.wickra.feeds.request import batch_request, step_requests
+from pytest_wickra.engines.wickra.feeds.review import feed_doubts, feed_mistakes
 from pytest_wickra.engines.wickra.mistakes import refusal_hints, strategy_doubts, strategy_mistakes
 from pytest_wickra.engines.wickra.period_limits import may_be_oversized, refuse_oversized
 from pytest_wickra.engines.wickra.probes import without_position
@@ -37,7 +41,7 @@ class _WickraEngine(Engine):
         self._shapes_without_mistakes: set[bytes] = set()
 
     def run(self, inputs: Inputs) -> Report:
-        strategy, bars, wickra = inputs.strategy, self._bars(_only_candles(inputs)), _library()
+        strategy, candles, wickra = inputs.strategy, candles_of(inputs), _library()
         try:
             spec = msgspec.json.encode(strategy)
         except TypeError:  # From a caller's Python, where a period can be a NumPy integer.
@@ -45,12 +49,16 @@ class _WickraEngine(Engine):
         try:
             if may_be_oversized(spec):
                 refuse_oversized(strategy)
-            return self._backtest(wickra, spec.decode(), bars, inputs.capital)
+            if not inputs.tables:
+                return self._backtest(wickra, spec.decode(), self._bars(candles), inputs.capital)
+            # Alone, a faulty strategy is refused with a position within its own text.
+            wickra.StreamingBacktest(spec=spec.decode()).close()
+            return self._with_feeds(wickra, spec.decode(), Alignment.of(inputs), inputs.capital)
         except ValueError as error:
             path = path_of_refusal(strategy, str(error))
             where = f" at {path}" if path else ""
             cause = f"wickra-backtest refused the case: {without_position(error)}{where}"
-            raise EngineError("\n".join([cause, *refusal_hints(strategy)])) from None
+            raise EngineError("\n".join([cause, *refusal_hints(strategy, inputs.tables)])) from None
         except (KeyboardInterrupt, EngineError):
             raise
         except BaseException as error:  # A Rust panic is no `Exception`.
@@ -59,16 +67,13 @@ class _WickraEngine(Engine):
     def version(self) -> str:
         return str(_library().__version__)
 
-    def mistakes(self, strategy: dict[str, Any]) -> list[str]:
-        """No number is a mistake, so a grid of parameters is examined once."""
-        shape = _NUMBER.sub(b"0", msgspec.json.encode(strategy))
-        mistakes = [] if shape in self._shapes_without_mistakes else strategy_mistakes(strategy)
-        if not mistakes:
-            self._shapes_without_mistakes.add(shape)
-        return mistakes
+    def mistakes(self, inputs: Inputs) -> list[str]:
+        in_strategy = self._strategy_mistakes(inputs.strategy, list(inputs.tables))
+        return [*in_strategy, *feed_mistakes(inputs)] if inputs.tables else in_strategy
 
     def doubts(self, inputs: Inputs) -> list[str]:
-        return strategy_doubts(inputs.strategy, _only_candles(inputs))
+        in_strategy = strategy_doubts(inputs.strategy, candles_of(inputs))
+        return [*in_strategy, *feed_doubts(inputs)] if inputs.tables else in_strategy
 
     def batch_and_stream(self) -> tuple[Engine, Engine]:
         return BatchEngine(EngineSpec("wickra")), StreamEngine(EngineSpec("wickra-stream"))
@@ -76,6 +81,19 @@ class _WickraEngine(Engine):
     @abstractmethod
     def _backtest(self, wickra: ModuleType, spec: str, bars: list[Any], capital: float) -> Report:
         pass
+
+    @abstractmethod
+    def _with_feeds(self, wickra: ModuleType, spec: str, data: Alignment, capital: float) -> Report:
+        pass
+
+    def _strategy_mistakes(self, strategy: dict[str, Any], tables: list[str]) -> list[str]:
+        """No number is a mistake, so a grid of parameters is examined once."""
+        shape = _NUMBER.sub(b"0", msgspec.json.encode([strategy, tables]))
+        if shape in self._shapes_without_mistakes:
+            return []
+        if not (mistakes := strategy_mistakes(strategy, tables)):
+            self._shapes_without_mistakes.add(shape)
+        return mistakes
 
     def _bars(self, candles: Candles) -> list[Any]:
         """The columns in the engine's order, time last."""
@@ -89,11 +107,18 @@ class _WickraEngine(Engine):
 
 class BatchEngine(_WickraEngine):
     def _backtest(self, wickra: ModuleType, spec: str, bars: list[Any], capital: float) -> Report:
-        # The only use of the engine's private call, which skips a copy and leaves the text to us.
+        # The engine's private calls skip a copy and leave the text to us.
         with suppress(AttributeError, TypeError):
             if isinstance(text := wickra._wickra_backtest.run(*bars, spec, capital), str):
                 return TextReport(text)
         return Report(wickra.run(*bars, spec=spec, capital=capital))
+
+    def _with_feeds(self, wickra: ModuleType, spec: str, data: Alignment, capital: float) -> Report:
+        request = batch_request(data, spec, capital)
+        with suppress(AttributeError, TypeError):
+            if isinstance(text := wickra._wickra_backtest.run_json(request), str):
+                return TextReport(text)
+        return Report(wickra.run_json(request))
 
 
 class StreamEngine(_WickraEngine):
@@ -103,17 +128,15 @@ class StreamEngine(_WickraEngine):
                 backtest.step(*bar)
             return Report(backtest.finish())
 
+    def _with_feeds(self, wickra: ModuleType, spec: str, data: Alignment, capital: float) -> Report:
+        # A batch can get its capital only through JSON, and the two must start alike.
+        with wickra.StreamingBacktest(spec=spec, capital=as_parsed(capital)) as backtest:
+            for step in step_requests(data):
+                backtest.step_json(step)
+            return Report(backtest.finish())
+
 
 ENGINE_OF_NAME: dict[str, type[Engine]] = {"wickra": BatchEngine, "wickra-stream": StreamEngine}
-
-
-def _only_candles(inputs: Inputs) -> Candles:
-    if inputs.tables or inputs.candles is None:
-        raise EngineError(
-            f'wickra-backtest takes the candles of "dataset_ref", and not the table '
-            f'{next(iter(inputs.tables))!r}; a case with "data" needs an engine of your own'
-        )
-    return inputs.candles
 
 
 def _library() -> ModuleType:

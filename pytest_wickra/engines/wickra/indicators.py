@@ -9,7 +9,7 @@ _PLATFORM_MATH = """
     EmpiricalModeDecomposition EvenBetterSinewave EwmaVolatility Fama FisherRsi FisherTransform
     Frama Garch11 GarmanKlassVolatility GeometricMa HighpassFilter HilbertDominantCycle
     HistoricalVolatility HtDcPhase HtPhasor HtTrendMode HurstExponent InverseFisherTransform
-    JumpIndicator LinRegAngle LogReturn Mama PairSpreadZScore PairwiseBeta ParkinsonVolatility
+    Jma JumpIndicator LinRegAngle LogReturn Mama PairSpreadZScore PairwiseBeta ParkinsonVolatility
     RealizedVolatility Reflex RegimeLabel RogersSatchellVolatility RoofingFilter SampleEntropy
     ShannonEntropy SineWave SineWeightedMa SpreadHurst SuperSmoother Trendflex
     UniversalOscillator VolatilityCone VolatilityOfVolatility WavePm YangZhangVolatility
@@ -23,6 +23,27 @@ _TIME_IN_MILLISECONDS = """
 """
 TIME_IN_MILLISECONDS = frozenset(_TIME_IN_MILLISECONDS.split())
 
+# The engine takes every column for granted, so only we can tell that one is missing.
+DERIV_COLUMNS = {
+    "CalendarSpread": ("mark_price", "futures_price"),
+    "FundingBasis": ("mark_price", "index_price"),
+    "FundingImpliedApr": ("funding_rate",),
+    "FundingRate": ("funding_rate",),
+    "FundingRateMean": ("funding_rate",),
+    "FundingRateZScore": ("funding_rate",),
+    "LiquidationFeatures": ("long_liquidation", "short_liquidation"),
+    "LongShortRatio": ("long_size", "short_size"),
+    "OIPriceDivergence": ("open_interest", "mark_price"),
+    "OIWeighted": ("open_interest", "mark_price"),
+    "OiToVolumeRatio": ("open_interest", "taker_buy_volume", "taker_sell_volume"),
+    "OpenInterestDelta": ("open_interest",),
+    "OpenInterestMomentum": ("open_interest",),
+    "PerpetualPremiumIndex": ("mark_price", "index_price"),
+    "TakerBuySellRatio": ("taker_buy_volume", "taker_sell_volume"),
+    "TermStructureBasis": ("index_price", "futures_price"),
+}
+SECTION_COLUMNS = dict.fromkeys(("HighLowIndex", "NewHighsNewLows"), ("new_high", "new_low"))
+
 
 def indicator_types(strategy: dict[str, Any]) -> list[str]:
     """The types that a strategy declares, sorted; none for a strategy of another shape."""
@@ -34,4 +55,14 @@ def indicator_types(strategy: dict[str, Any]) -> list[str]:
 
 
 def platform_math_types(strategy: dict[str, Any]) -> list[str]:
-    return [name for name in indicator_types(strategy) if name in PLATFORM_MATH]
+    declared = strategy.get("indicators")
+    entries = declared.values() if isinstance(declared, dict) else ()
+    uses = [(each.get("type"), each.get("params")) for each in entries if isinstance(each, dict)]
+    return sorted({str(kind) for kind, params in uses if uses_platform_math(kind, params)})
+
+
+def uses_platform_math(kind: object, params: object) -> bool:
+    # Jma raises a number to the power of its third parameter, and a square is one multiplication.
+    if kind == "Jma" and isinstance(params, list | tuple) and list(params[2:3]) in ([1], [2]):
+        return False
+    return isinstance(kind, str) and kind in PLATFORM_MATH

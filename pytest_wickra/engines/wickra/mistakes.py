@@ -1,11 +1,12 @@
 """Mistakes in a wickra-backtest strategy that the engine accepts without a word."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from typing import Any
 
 from pytest_wickra.candles import Candles
 from pytest_wickra.dates import ticks_per_second
 from pytest_wickra.engines.wickra import probes, vocabulary
+from pytest_wickra.engines.wickra.feeds.needs import TABLES_OF_FEED, needs_of
 from pytest_wickra.engines.wickra.indicators import TIME_IN_MILLISECONDS
 from pytest_wickra.engines.wickra.rules import operations, references
 from pytest_wickra.errors import did_you_mean
@@ -14,9 +15,14 @@ _SECTIONS = ((), ("sizing",), ("costs",), ("costs", "slippage"), ("risk",), ("ex
 _AN_INDICATOR = ("indicators", "x")
 
 
-def strategy_mistakes(strategy: dict[str, Any]) -> list[str]:
+def strategy_mistakes(strategy: dict[str, Any], tables: Collection[str] = ()) -> list[str]:
     """Sentences, each naming a path. Bless refuses these; on a frozen case they are warnings."""
-    return [*_unknown_keys(strategy), *_indicator_mistakes(strategy)]
+    return [*_unknown_keys(strategy), *_indicator_mistakes(strategy, tables)]
+
+
+def feeds_read(strategy: dict[str, Any]) -> set[str]:
+    """By its indicators, in the engine's words."""
+    return {known.feed for known in _known(strategy).values() if known.feed}
 
 
 def strategy_doubts(strategy: dict[str, Any], candles: Candles) -> list[str]:
@@ -36,7 +42,7 @@ def strategy_doubts(strategy: dict[str, Any], candles: Candles) -> list[str]:
     return doubts
 
 
-def refusal_hints(strategy: dict[str, Any]) -> list[str]:
+def refusal_hints(strategy: dict[str, Any], tables: Collection[str]) -> list[str]:
     """Where a strategy that the engine has refused is misspelt, which the engine does not say."""
     hints = list(_unknown_keys(strategy))
     for path, name, argument, _ in operations(strategy):
@@ -53,6 +59,11 @@ def refusal_hints(strategy: dict[str, Any]) -> list[str]:
         if isinstance(kind := indicator.get("type"), str) and not probes.is_indicator_type(kind):
             spellings = filter(probes.is_indicator_type, [kind.title().replace("_", "")])
             hints.append(f"indicators.{name}.type: no type {kind!r}{did_you_mean(kind, spellings)}")
+    needs = needs_of(strategy)
+    if needs.pays_funding and (advice := _advice_for("derivatives", tables)):
+        hints.append(f"costs.funding{advice}")
+    if needs.pays_spread and (advice := _advice_for("orderbook", tables)):
+        hints.append(f"costs.slippage{advice}")
     return hints
 
 
@@ -81,27 +92,41 @@ def _unknown_key(
     return sentence + (did_you_mean(key, known) or f"; the keys here are {', '.join(known)}")
 
 
-def _indicator_mistakes(strategy: dict[str, Any]) -> Iterator[str]:
-    on_candles: dict[str, probes.Indicator] = {}
+def _known(strategy: dict[str, Any]) -> dict[str, probes.Indicator]:
+    """The declared indicators that the engine can tell us about."""
+    found = {}
     for name, declared in _declared(strategy).items():
         kind, params = declared.get("type"), declared.get("params", [])
-        if not isinstance(kind, str) or not _is_numbers(params):
-            continue
-        if (known := probes.indicator(kind, params)) is None:
-            continue
-        if known.feed:
-            yield f"indicators.{name}: {kind} needs the {known.feed} feed, which no case supplies"
-        else:
-            on_candles[name] = known
+        if isinstance(kind, str) and _is_numbers(params):
+            found[name] = probes.indicator(kind, params)
+    return {name: known for name, known in found.items() if known}
+
+
+def _indicator_mistakes(strategy: dict[str, Any], tables: Collection[str]) -> Iterator[str]:
+    indicators = _known(strategy)
+    for name, known in indicators.items():
+        if known.feed and (advice := _advice_for(known.feed, tables)):
+            yield f"indicators.{name}: {known.kind} needs the {known.feed} feed{advice}"
+        params = _declared(strategy)[name].get("params", [])
         if len(params) > (read := len(known.params)):
             yield (
-                f"indicators.{name}.params: {kind} takes {read}, so the engine ignores "
+                f"indicators.{name}.params: {known.kind} takes {read}, so the engine ignores "
                 f"{', '.join(map(str, params[read:]))}"
             )
     for path, text in references(strategy):
         name, dot, field = text.partition(".")
-        if dot and name in on_candles and not probes.has_output(on_candles[name], field):
-            yield f"{path}: {_no_such_output(on_candles[name], name, field)}"
+        can_tell = dot and name in indicators and probes.can_tell_outputs(indicators[name])
+        if can_tell and not probes.has_output(indicators[name], field):
+            yield f"{path}: {_no_such_output(indicators[name], name, field)}"
+
+
+def _advice_for(feed: str, tables: Collection[str]) -> str:
+    """How a sentence about a feed goes on. Empty if the case has that feed."""
+    if feed not in TABLES_OF_FEED:
+        return ", which no case can supply"
+    lacking = [f'"{name}"' for name in TABLES_OF_FEED[feed] if name not in tables]
+    noun = "table" if len(lacking) == 1 else "tables"
+    return f': add the {noun} {" and ".join(lacking)} to the case\'s "data"' if lacking else ""
 
 
 def _no_such_output(known: probes.Indicator, name: str, field: str) -> str:

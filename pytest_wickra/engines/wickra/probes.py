@@ -5,8 +5,12 @@ from dataclasses import dataclass
 from functools import cache, lru_cache
 from typing import Any
 
+import msgspec
+
 from pytest_wickra.candles import COLUMNS
+from pytest_wickra.datasets.columns.feed_roles import DERIV_FLOWS, DERIV_STATES
 from pytest_wickra.engines.wickra import vocabulary
+from pytest_wickra.engines.wickra.feeds.needs import TABLES_OF_FEED
 
 _NEVER = {"gt": [0, 1]}
 _NO_VALID_VALUE: list[Any] = [[[[]]]]
@@ -86,7 +90,13 @@ def indicator(kind: str, params: list[float]) -> Indicator | None:
 
 @lru_cache(maxsize=4096)
 def has_output(known: Indicator, field: str) -> bool:
-    return _gives_values(known.kind, known.params, f"x.{field}")
+    return _gives_values(known.kind, known.params, f"x.{field}", known.feed)
+
+
+@lru_cache(maxsize=1024)
+def can_tell_outputs(known: Indicator) -> bool:
+    """One that is silent on the probe's feeds would seem to have none."""
+    return known.feed is None or _gives_values(known.kind, known.params, "x", known.feed)
 
 
 def outputs(known: Indicator) -> list[str]:
@@ -129,26 +139,44 @@ def _missing_feed(kind: str, params: list[float]) -> str | None:
     if consumed := re.search(r"consumes (\w+)", refusal):
         return re.sub(r"\B([A-Z])", r"_\1", consumed[1]).lower()
     # Indicators on a pair of markets declare no feed of their own.
-    return "reference" if _gives_values(kind, tuple(params), "x", with_reference=True) else None
+    return "reference" if _gives_values(kind, tuple(params), "x", "reference") else None
 
 
 def _gives_values(
-    kind: str, params: tuple[float, ...], operand: str, with_reference: bool = False
+    kind: str, params: tuple[float, ...], operand: str, feed: str | None = None
 ) -> bool:
     import wickra_backtest
 
     # Only a missing value is neither equal nor unequal to itself.
     is_there = {"any": [{"eq": [operand, operand]}, {"ne": [operand, operand]}]}
     strategy = probe_strategy(kind, list(params), is_there)
-    if with_reference:
-        series = {"candles": _market(0), "reference": _market(5)}
-        feeds = {
-            name: [dict(zip(COLUMNS, bar, strict=True)) for bar in bars]
-            for name, bars in series.items()
-        }
-        return bool(wickra_backtest.run_json({"spec": strategy, **feeds})["trades"])
+    if feed:
+        request = {name: _feed_text(name) for name in ("candles", *TABLES_OF_FEED.get(feed, ()))}
+        text = msgspec.json.encode({"spec": strategy, **request}).decode()
+        return bool(wickra_backtest.run_json(text)["trades"])
     columns: dict[str, Any] = dict(zip(COLUMNS, zip(*_market(0), strict=True), strict=True))
     return bool(wickra_backtest.run(**columns, spec=strategy)["trades"])
+
+
+@cache
+def _feed_text(name: str) -> msgspec.Raw:
+    bars = _market(5 if name == "reference" else 0)
+    items = [_feed_item(name, number, bar) for number, bar in enumerate(bars)]
+    return msgspec.Raw(msgspec.json.encode(items))
+
+
+def _feed_item(name: str, number: int, bar: tuple[float, ...]) -> Any:
+    price, size = abs(bar[4]), 1 + number % 7
+    if name == "trades":
+        return [{"price": price, "size": size, "side": "buy" if number % 3 else "sell"}]
+    if name == "books":
+        bids, asks = ([{"price": price + n * way, "size": size} for n in (1, 2)] for way in (-1, 1))
+        return {"bids": bids, "asks": asks}
+    if name == "derivs":
+        return dict.fromkeys((*DERIV_STATES, *DERIV_FLOWS), price)
+    if name == "sections":
+        return {"members": [{"change": change, "volume": size} for change in (1, -1, size - 4)]}
+    return dict(zip(COLUMNS, bar, strict=True))
 
 
 @cache

@@ -22,15 +22,16 @@ OPERATORS = tuple(_OPERATORS.split())
 PRICES = ("open", "high", "low", "close", "volume", "hlc3", "ohlc4")
 
 _OUTPUTS = """
-    adx arc_382 arc_500 arc_618 asia bars_to_next base bc bear_power body breakout_distance
-    bull_power buy_risk close countdown current d direction down eu fama fan_382 fan_500 fan_618
-    fast height high histogram hvn inphase intraday jaw k kst level_0 level_1000 level_1272
-    level_1414 level_1618 level_2000 level_236 level_2618 level_382 level_500 level_618 level_786
-    lips long_stop low lower lower_inner lower_outer lvn macd mama max median mid middle min minus
-    minus_di mm0_8 mm1_8 mm2_8 mm3_8 mm4_8 mm5_8 mm6_8 mm7_8 mm8_8 momentum on_zone open overnight
-    percentile pivot plus plus_di poc pp price price_high price_low quadrature r1 r2 r3 r4
-    resistance rsi_ma s1 s2 s3 s4 sell_risk setup short_stop signal slow squeeze st1 st2 stddev
-    stop_long stop_short strength support swing tc teeth trailing_line up upper upper_inner
-    upper_outer us vah val value width wt1 wt2
+    adf_stat adx arc_382 arc_500 arc_618 asia bars_to_next base bc bear_power body
+    breakout_distance bull_power buy_risk close correlation countdown current d direction down eu
+    fama fan_382 fan_500 fan_618 fast hedge_ratio height high histogram hvn imbalance inphase
+    intercept intraday jaw k kst level_0 level_1000 level_1272 level_1414 level_1618 level_2000
+    level_236 level_2618 level_382 level_500 level_618 level_786 lips long long_stop low lower
+    lower_inner lower_outer lvn macd mama max median mid middle min minus minus_di mm0_8 mm1_8
+    mm2_8 mm3_8 mm4_8 mm5_8 mm6_8 mm7_8 mm8_8 momentum net on_zone open overnight percent_b
+    percentile pivot plus plus_di poc pp price price_high price_low quadrature r1 r2 r3 r4 ratio
+    ratio_ma ratio_rsi resistance rsi_ma s1 s2 s3 s4 sell_risk setup short short_stop signal slow
+    spread squeeze st1 st2 stddev stop_long stop_short strength support swing tc teeth total
+    trailing_line up upper upper_inner upper_outer us vah val value width wt1 wt2
 """
 OUTPUTS = tuple(_OUTPUTS.split())

@@ -1,0 +1,86 @@
+"""When each bar opens and ends, which decides what it may see."""
+
+import re
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from pytest_wickra.candles import Candles
+from pytest_wickra.dates import show_nanoseconds, ticks_per_second
+from pytest_wickra.errors import EngineError
+
+Ints = NDArray[np.int64]
+
+_DAY = 86_400
+# A month is as long as the longest, since the next bar's open ends it anyway.
+_SECONDS = {"s": 1, "m": 60, "min": 60, "h": 3600, "d": _DAY, "w": 7 * _DAY, "mo": 31 * _DAY}
+_TIMEFRAME = re.compile(rf"([1-9][0-9]{{0,5}})({'|'.join(_SECONDS)})")
+
+
+@dataclass(frozen=True)
+class BarTimes:
+    """In nanoseconds since 1970. A bar lasts from its open up to, but without, its end."""
+
+    opens: Ints
+    ends: Ints
+    # What the strategy's `timeframe` states.
+    length: int
+
+    def __len__(self) -> int:
+        return len(self.opens)
+
+    def show(self, bars: NDArray[np.bool_]) -> str:
+        """`3 of 600 bars, first at 2024-01-01 05:00 UTC`."""
+        first = show_nanoseconds(int(self.opens[bars.argmax()]))
+        return f"{np.count_nonzero(bars):,} of {len(self):,} bars, first at {first}"
+
+
+def bar_times(candles: Candles, timeframe: object) -> BarTimes:
+    """The length is stated, not measured: later bars must not change what earlier ones see."""
+    length = _seconds(timeframe) * 10**9
+    largest = max(-int(candles.time.min(initial=0)), int(candles.time.max(initial=0)))
+    nanos_per_tick = 10**9 // ticks_per_second(largest)
+    if largest * nanos_per_tick + length >= 2**63:
+        raise EngineError("with feeds, the bars must lie within the years 1678 to 2261")
+    opens = candles.time * nanos_per_tick
+    if (opens[1:] <= opens[:-1]).any():
+        raise EngineError("the candles' times do not rise, so feeds cannot be aligned to them")
+    ends = opens + length
+    ends[:-1] = np.minimum(ends[:-1], opens[1:])
+    return BarTimes(opens, ends, length)
+
+
+def other_spacing(times: Ints, length: int) -> str | None:
+    """How far apart these bars are, such as `5m`, if bars of this length cannot be so."""
+    steps = np.diff(times)
+    steps = np.sort(steps[steps > 0])
+    if not len(steps):
+        return None
+    # An eighth allows for short months and for days on which the clocks change.
+    shortest, usual, slack = int(steps[0]), int(steps[len(steps) // 2]), length // 8
+    if usual < length - slack:
+        return _as_timeframe(usual)
+    # Gaps make some steps longer, but not all.
+    if not (np.abs(steps - length) <= slack).any():
+        return _as_timeframe(shortest if shortest > length else usual)
+    return None
+
+
+def _seconds(timeframe: object) -> int:
+    # `1m` is a minute and `1M` a month, as exchanges write them.
+    spelling = re.sub("M$", "mo", str(timeframe)).lower()
+    if not (parts := _TIMEFRAME.fullmatch(spelling)):
+        raise EngineError(
+            "with feeds, the strategy's timeframe says when a bar ends, so it must be a length "
+            f"such as '30s', '5m', '4h', '1d', '1w' or '1mo', not {timeframe!r}"
+        )
+    return int(parts[1]) * _SECONDS[parts[2]]
+
+
+def _as_timeframe(nanos: int) -> str:
+    for unit in ("d", "h", "m", "s"):
+        count, rest = divmod(nanos, _SECONDS[unit] * 10**9)
+        if not rest:
+            return f"{count}{unit}"
+    return f"{nanos / 10**9:g}s"

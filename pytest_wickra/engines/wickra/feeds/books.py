@@ -1,0 +1,92 @@
+"""`books`: a bar gets the last snapshot before its end, or else the one in force at its open."""
+
+from collections.abc import Iterator
+
+import numpy as np
+from msgspec import Struct
+
+from pytest_wickra.datasets.columns.feed_roles import BOOK_ROLE
+from pytest_wickra.datasets.notes import Mask
+from pytest_wickra.engines.wickra.feeds.bar_times import BarTimes, Ints
+from pytest_wickra.engines.wickra.feeds.needs import Needs
+from pytest_wickra.engines.wickra.feeds.source import Feed, Floats, Source, in_groups
+
+
+class _Level(Struct, gc=False):
+    price: float
+    size: float
+
+
+class _Book(Struct, gc=False):
+    bids: list[_Level]
+    asks: list[_Level]
+
+
+class _Side(Struct, frozen=True):
+    """By bar and level, with NaN where there is no such level."""
+
+    prices: Floats
+    sizes: Floats
+
+    def ladders(self) -> list[list[_Level]]:
+        is_there = ~np.isnan(self.prices)
+        levels = list(map(_Level, self.prices[is_there].tolist(), self.sizes[is_there].tolist()))
+        counts = is_there.sum(axis=1)
+        return in_groups(levels, np.cumsum(counts) - counts, np.cumsum(counts))
+
+    @property
+    def best(self) -> Floats:
+        return self.prices[:, 0]
+
+
+def books_feed(source: Source, bars: BarTimes, needs: Needs) -> Feed:
+    rows, bids, asks = _books_of_bars(source, bars, needs)
+
+    def doubts() -> Iterator[str]:
+        # No order can be filled at the first open, so that bar needs no book for it.
+        is_missing = (rows < 0) & (np.arange(len(bars)) >= needs.takes_opening_book)
+        if is_missing.any():
+            yield f"no book yet, and so no value and no slippage: {bars.show(is_missing)}"
+        if (is_dropped := (rows >= 0) & ~_is_valid(bids, asks)).any():
+            yield (
+                "the engine drops a book that is crossed, locked, unsorted or one-sided, or has a "
+                f"price that is not above 0 or a negative size: {bars.show(is_dropped)}"
+            )
+        if (is_late := bars.opens > source.times.max(initial=bars.opens[0] - 1)).any():
+            yield f"the table ends early, so its last book is repeated: {bars.show(is_late)}"
+
+    return Feed(list(map(_Book, bids.ladders(), asks.ladders())), doubts)
+
+
+def _books_of_bars(source: Source, bars: BarTimes, needs: Needs) -> tuple[Ints, _Side, _Side]:
+    """With each bar's row, which is -1 before the first."""
+    source.require_one_instrument()
+    last_moments = bars.opens if needs.takes_opening_book else bars.ends - 1
+    rows = np.searchsorted(source.times, last_moments, side="right") - 1
+    return rows, _side(source, "bid", rows), _side(source, "ask", rows)
+
+
+def _side(source: Source, side: str, rows: Ints) -> _Side:
+    roles = filter(None, map(BOOK_ROLE.fullmatch, source.table))
+    depth = max((int(role[3]) for role in roles if role[1] == side), default=1)
+    prices, sizes = np.full((2, len(rows), depth), np.nan)
+    has_book, is_cut = rows >= 0, np.zeros(len(source.table), bool)
+    for at in range(depth):
+        price_name, size_name = f"{side}_price_{at + 1}", f"{side}_size_{at + 1}"
+        price = source.numbers(price_name, may_be_empty=True)
+        size = source.numbers(size_name, may_be_empty=True)
+        if (is_half := np.isnan(price) != np.isnan(size)).any():
+            raise source.refusal(is_half, f"only one of {price_name} and {size_name}")
+        if (is_adrift := is_cut & ~np.isnan(price)).any():
+            raise source.refusal(is_adrift, f"{price_name}, but an empty level before it")
+        is_cut = np.isnan(price)
+        prices[has_book, at], sizes[has_book, at] = price[rows[has_book]], size[rows[has_book]]
+    return _Side(prices, sizes)
+
+
+def _is_valid(bids: _Side, asks: _Side) -> Mask:
+    """Comparisons with NaN are false, so a missing level is no fault and a missing side is."""
+    faults = [np.diff(bids.prices) >= 0, np.diff(asks.prices) <= 0]
+    faults += [fault for side in (bids, asks) for fault in (side.prices <= 0, side.sizes < 0)]
+    is_valid: Mask = (bids.best < asks.best) & ~np.hstack(faults).any(axis=1)
+    return is_valid

@@ -1,0 +1,77 @@
+"""What bless refuses in a case's feeds, and what it warns of."""
+
+from collections.abc import Iterator
+
+from pytest_wickra.candles import COLUMNS
+from pytest_wickra.dates import show_nanoseconds
+from pytest_wickra.engines.wickra.feeds.align import Alignment
+from pytest_wickra.engines.wickra.feeds.bar_times import BarTimes, other_spacing
+from pytest_wickra.engines.wickra.feeds.derivs import lacking_columns
+from pytest_wickra.engines.wickra.feeds.json_numbers import as_parsed, first_misread
+from pytest_wickra.engines.wickra.feeds.source import Floats, Source
+from pytest_wickra.engines.wickra.indicators import SECTION_COLUMNS, indicator_types
+from pytest_wickra.engines.wickra.mistakes import feeds_read
+from pytest_wickra.inputs import Inputs
+
+# Their rows are bars, stamped with their opens.
+_TABLES_OF_BARS = ("reference", "sections")
+
+
+def feed_mistakes(inputs: Inputs) -> Iterator[str]:
+    alignment, timeframe = Alignment.of(inputs), inputs.strategy["timeframe"]
+    bars, sources = alignment.bars, alignment.sources
+    if spacing := other_spacing(bars.opens, bars.length):
+        yield (
+            f"timeframe is {timeframe!r}, but the candles are {spacing} apart; with feeds it says "
+            "when a bar ends"
+        )
+        return
+    for name, source in sources.items():
+        if outside := _outside(source, bars):
+            yield f"data.{name}: {outside}"
+        elif name in _TABLES_OF_BARS and (spacing := other_spacing(source.times, bars.length)):
+            yield f"data.{name}: its bars are {spacing} apart, and must be {timeframe} bars too"
+    if "derivs" in sources:
+        for column, kind in lacking_columns(sources["derivs"], alignment.needs):
+            yield f"data.derivs: {kind} reads the column {column!r}, which the table lacks"
+    for kind in indicator_types(inputs.strategy) if "sections" in sources else ():
+        for column in SECTION_COLUMNS.get(kind, ()):
+            if column not in sources["sections"].table:
+                yield f"data.sections: {kind} reads the column {column!r}, which the table lacks"
+
+
+def feed_doubts(inputs: Inputs) -> Iterator[str]:
+    alignment = Alignment.of(inputs)
+    for name, source in alignment.sources.items():
+        for doubt in (*alignment.feed(name).doubts(), *_misreadings(source.used)):
+            yield f"data.{name}: {doubt}"
+    prices = {name: getattr(alignment.candles, name) for name in COLUMNS[1:]}
+    for doubt in _misreadings(prices):
+        yield f"with feeds, the candles go as JSON too, and {doubt}"
+    if alignment.needs.takes_opening_book and "orderbook" in feeds_read(inputs.strategy):
+        yield (
+            "data.books: spread slippage prices a fill at the open with the book of that moment, "
+            "and the engine has one book to a bar, so indicators see that book too"
+        )
+
+
+def _outside(source: Source, bars: BarTimes) -> str | None:
+    if not len(source.table):
+        return "the table has no rows"
+    first, last = int(source.times[0]), int(source.times[-1])
+    if last >= bars.opens[0] and first < bars.ends[-1]:
+        return None
+    rows = f"{show_nanoseconds(first)} to {show_nanoseconds(last)}"
+    candles = f"{show_nanoseconds(int(bars.opens[0]))} to {show_nanoseconds(int(bars.ends[-1]))}"
+    return f"its rows, {rows}, lie outside the candles, {candles}"
+
+
+def _misreadings(columns: dict[str, Floats]) -> Iterator[str]:
+    """One example is enough."""
+    for name, values in columns.items():
+        if (value := first_misread(values)) is not None:
+            yield (
+                f"the engine's JSON parser reads the {name} {value!r} as {as_parsed(value)!r}; "
+                "numbers of up to 15 digits and 22 decimals pass exactly"
+            )
+            return

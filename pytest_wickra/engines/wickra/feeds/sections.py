@@ -1,0 +1,46 @@
+"""`sections`: a bar gets the members' last bars that opened no later, unless those are used."""
+
+from collections.abc import Iterator
+
+import numpy as np
+from msgspec import Struct
+
+from pytest_wickra.engines.wickra.feeds.bar_times import BarTimes
+from pytest_wickra.engines.wickra.feeds.source import Feed, Source, in_groups
+
+_FLAGS = {"true": True, "false": False, "1.0": True, "0.0": False, "1": True, "0": False}
+
+
+class _Member(Struct, gc=False, omit_defaults=True):
+    change: float
+    volume: float
+    new_high: bool = False
+    new_low: bool = False
+
+
+class _Section(Struct, gc=False):
+    members: list[_Member]
+
+
+def sections_feed(source: Source, bars: BarTimes) -> Feed:
+    change, volume = source.numbers("change"), source.numbers("volume")
+    flags = [
+        source.words(name, _FLAGS) if name in source.table else [False] * len(change)
+        for name in ("new_high", "new_low")
+    ]
+    members = list(map(_Member, change.tolist(), volume.tolist(), *flags))
+    times = source.times
+    stops = np.searchsorted(times, bars.opens, side="right")
+    starts = np.searchsorted(times, times[stops - 1]) if len(times) else stops
+    # A change counts once, so a bar without rows of its own gets none.
+    used = np.append(np.searchsorted(times, bars.opens[0] - bars.length, side="right"), stops[:-1])
+    starts = np.clip(starts, used, stops)
+
+    def doubts() -> Iterator[str]:
+        if (is_empty := starts == stops).any():
+            yield f"no members, and so no value: {bars.show(is_empty)}"
+        negatives = np.append(0, np.cumsum(volume < 0))
+        if (is_dropped := negatives[stops] > negatives[starts]).any():
+            yield f"the engine drops a section with a negative volume: {bars.show(is_dropped)}"
+
+    return Feed(list(map(_Section, in_groups(members, starts, stops))), doubts)

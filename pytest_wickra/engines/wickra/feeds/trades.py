@@ -1,0 +1,38 @@
+"""`trades`: a bar gets those before its end that no earlier bar got."""
+
+from collections.abc import Iterator
+
+import numpy as np
+from msgspec import Struct
+
+from pytest_wickra.candles import Candles
+from pytest_wickra.engines.wickra.feeds.bar_times import BarTimes
+from pytest_wickra.engines.wickra.feeds.source import Feed, Source, in_groups
+
+_SIDES = {"buy": "buy", "sell": "sell"}
+
+
+class _Trade(Struct, gc=False):
+    price: float
+    size: float
+    side: str
+
+
+def trades_feed(source: Source, bars: BarTimes, candles: Candles) -> Feed:
+    source.require_one_instrument()
+    price, size = source.numbers("price"), source.numbers("size")
+    trades = list(map(_Trade, price.tolist(), size.tolist(), source.words("side", _SIDES)))
+    bounds = np.searchsorted(source.times, np.concatenate((bars.opens[:1], bars.ends)))
+
+    def doubts() -> Iterator[str]:
+        is_invalid = (price <= 0) | (size < 0)
+        is_invalid[: bounds[0]] = is_invalid[bounds[-1] :] = False
+        if is_invalid.any():
+            yield (
+                "the engine drops a trade whose price is not above 0 or whose size is negative: "
+                + source.show(is_invalid)
+            )
+        if (is_empty := (np.diff(bounds) == 0) & (candles.volume > 0)).any():
+            yield f"no trades, and so no value, though the candle has volume: {bars.show(is_empty)}"
+
+    return Feed(in_groups(trades, bounds[:-1], bounds[1:]), doubts)
