@@ -5,7 +5,8 @@ import platform
 import sys
 from importlib import import_module
 
-NAMES = ("runner", "pytest_overhead", "scale", "candles", "tables", "market", "checks", "peeks")
+NAMES = ("runner", "pytest_overhead", "scale", "candles", "tables", "market", "feeds")
+NAMES += ("checks", "peeks")
 
 if unknown := set(sys.argv[1:]) - set(NAMES):
     sys.exit(f"no benchmark {', '.join(sorted(unknown))}; there are {', '.join(NAMES)}")

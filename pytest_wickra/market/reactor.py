@@ -111,10 +111,7 @@ class _Market:
 
     def _traded(self, end: int, trades: SimulatedTrades) -> dict[str, Columns]:
         """The kinds that follow from the trades."""
-        candles = self._bars.close_until(end, trades)
-        closed_ms = (candles.time + self._manifest.bar_seconds) * 1000
-        bars = dict(zip(COLUMNS, candles.columns(), strict=True))
-        found = {"candle": {"timestamp_ms": closed_ms, **bars}}
+        found: dict[str, Columns] = {}
         if "trade" in self._kinds:
             found["trade"] = {
                 "timestamp_ms": self._manifest.start_time * 1000 + trades.elapsed_ms,
@@ -122,8 +119,13 @@ class _Market:
                 "size": self._sizes.values(trades.lots),
                 "side": trades.is_buy.view(np.int8),
             }
-        if self._perpetual and "deriv" in self._kinds:
-            found["deriv"] = self._perpetual.advance(end, trades, candles)
+        if self._kinds & {"candle", "deriv"}:
+            candles = self._bars.close_until(end, trades)
+            closed_ms = (candles.time + self._manifest.bar_seconds) * 1000
+            bars = dict(zip(COLUMNS, candles.columns(), strict=True))
+            found["candle"] = {"timestamp_ms": closed_ms, **bars}
+            if self._perpetual and "deriv" in self._kinds:
+                found["deriv"] = self._perpetual.advance(end, trades, candles)
         return found
 
     def _book_columns(self, elapsed_ms: Ints, quotes: Quotes) -> Columns:

@@ -3,23 +3,19 @@
 from collections.abc import Iterator
 
 import numpy as np
-from msgspec import Struct
+from msgspec import Raw, Struct
 
 from pytest_wickra.datasets.columns.feed_roles import BOOK_ROLE
 from pytest_wickra.datasets.notes import Mask
 from pytest_wickra.engines.wickra.feeds.bar_times import BarTimes, Ints
+from pytest_wickra.engines.wickra.feeds.json_arrays import priced_groups
 from pytest_wickra.engines.wickra.feeds.needs import Needs
-from pytest_wickra.engines.wickra.feeds.source import Feed, Floats, Source, in_groups
-
-
-class _Level(Struct, gc=False):
-    price: float
-    size: float
+from pytest_wickra.engines.wickra.feeds.source import Feed, Floats, Source
 
 
 class _Book(Struct, gc=False):
-    bids: list[_Level]
-    asks: list[_Level]
+    bids: Raw
+    asks: Raw
 
 
 class _Side(Struct, frozen=True):
@@ -28,11 +24,9 @@ class _Side(Struct, frozen=True):
     prices: Floats
     sizes: Floats
 
-    def ladders(self) -> list[list[_Level]]:
+    def ladders(self) -> list[Raw]:
         is_there = ~np.isnan(self.prices)
-        levels = list(map(_Level, self.prices[is_there].tolist(), self.sizes[is_there].tolist()))
-        counts = is_there.sum(axis=1)
-        return in_groups(levels, np.cumsum(counts) - counts, np.cumsum(counts))
+        return priced_groups(self.prices[is_there], self.sizes[is_there], is_there.sum(axis=1))
 
     @property
     def best(self) -> Floats:

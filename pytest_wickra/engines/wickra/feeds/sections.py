@@ -6,9 +6,9 @@ import numpy as np
 from msgspec import Struct
 
 from pytest_wickra.engines.wickra.feeds.bar_times import BarTimes
-from pytest_wickra.engines.wickra.feeds.source import Feed, Source, in_groups
+from pytest_wickra.engines.wickra.feeds.source import Feed, Source
 
-_FLAGS = {"true": True, "false": False, "1.0": True, "0.0": False, "1": True, "0": False}
+_FLAGS = {"true": 1, "false": 0, "1.0": 1, "0.0": 0, "1": 1, "0": 0}
 
 
 class _Member(Struct, gc=False, omit_defaults=True):
@@ -25,7 +25,9 @@ class _Section(Struct, gc=False):
 def sections_feed(source: Source, bars: BarTimes) -> Feed:
     change, volume = source.numbers("change"), source.numbers("volume")
     flags = [
-        source.words(name, _FLAGS) if name in source.table else [False] * len(change)
+        source.codes(name, _FLAGS).view(bool).tolist()
+        if name in source.table
+        else [False] * len(change)
         for name in ("new_high", "new_low")
     ]
     members = list(map(_Member, change.tolist(), volume.tolist(), *flags))
@@ -43,4 +45,5 @@ def sections_feed(source: Source, bars: BarTimes) -> Feed:
         if (is_dropped := negatives[stops] > negatives[starts]).any():
             yield f"the engine drops a section with a negative volume: {bars.show(is_dropped)}"
 
-    return Feed(list(map(_Section, in_groups(members, starts, stops))), doubts)
+    spans = zip(starts.tolist(), stops.tolist(), strict=True)
+    return Feed([_Section(members[start:stop]) for start, stop in spans], doubts)

@@ -15,6 +15,8 @@ from pytest_wickra.errors import EngineError
 
 Floats = NDArray[np.float64]
 
+_UNKNOWN = 255
+
 
 @dataclass(frozen=True)
 class Feed:
@@ -57,15 +59,15 @@ class Source:
             raise self.refusal(is_unfit, f"{'no' if is_empty else 'an infinite'} {name}")
         return values
 
-    def words(self, name: str, meanings: dict[str, Any]) -> list[Any]:
+    def codes(self, name: str, meanings: dict[str, int]) -> NDArray[np.uint8]:
         """What each cell means, whether it is written in upper or lower case."""
         cells = self.column(name).tolist()
-        meaning_of = {cell: meanings.get(str(cell).lower()) for cell in set(cells)}
-        if None in meaning_of.values():
-            is_unknown = np.array([meaning_of[cell] is None for cell in cells])
+        meaning_of = {cell: meanings.get(str(cell).lower(), _UNKNOWN) for cell in set(cells)}
+        codes = np.frombuffer(bytes(map(meaning_of.__getitem__, cells)), np.uint8)
+        if (is_unknown := codes == _UNKNOWN).any():
             wanted = " or ".join(list(meanings)[:2])
             raise self.refusal(is_unknown, f"the {name} {cells[first(is_unknown)]!r}, not {wanted}")
-        return list(map(meaning_of.__getitem__, cells))
+        return codes
 
     def require_one_instrument(self) -> None:
         for name in ("symbol", "ticker"):
@@ -84,7 +86,3 @@ class Source:
     def refusal(self, rows: Mask, what: str) -> EngineError:
         time = show_nanoseconds(int(self.times[first(rows)]))
         return EngineError(f"the table {self.name!r} has a row at {time} with {what}")
-
-
-def in_groups(items: list[Any], starts: Ints, stops: Ints) -> list[list[Any]]:
-    return [items[start:stop] for start, stop in zip(starts.tolist(), stops.tolist(), strict=True)]

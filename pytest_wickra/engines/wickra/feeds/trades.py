@@ -3,25 +3,20 @@
 from collections.abc import Iterator
 
 import numpy as np
-from msgspec import Struct
 
 from pytest_wickra.candles import Candles
 from pytest_wickra.engines.wickra.feeds.bar_times import BarTimes
-from pytest_wickra.engines.wickra.feeds.source import Feed, Source, in_groups
+from pytest_wickra.engines.wickra.feeds.json_arrays import priced_groups
+from pytest_wickra.engines.wickra.feeds.source import Feed, Source
 
-_SIDES = {"buy": "buy", "sell": "sell"}
-
-
-class _Trade(Struct, gc=False):
-    price: float
-    size: float
-    side: str
+_SIDES = {"buy": 0, "sell": 1}
+_ENDINGS = (b',"side":"buy"}', b',"side":"sell"}')
 
 
 def trades_feed(source: Source, bars: BarTimes, candles: Candles) -> Feed:
     source.require_one_instrument()
     price, size = source.numbers("price"), source.numbers("size")
-    trades = list(map(_Trade, price.tolist(), size.tolist(), source.words("side", _SIDES)))
+    side = source.codes("side", _SIDES)
     bounds = np.searchsorted(source.times, np.concatenate((bars.opens[:1], bars.ends)))
 
     def doubts() -> Iterator[str]:
@@ -35,4 +30,6 @@ def trades_feed(source: Source, bars: BarTimes, candles: Candles) -> Feed:
         if (is_empty := (np.diff(bounds) == 0) & (candles.volume > 0)).any():
             yield f"no trades, and so no value, though the candle has volume: {bars.show(is_empty)}"
 
-    return Feed(in_groups(trades, bounds[:-1], bounds[1:]), doubts)
+    used = slice(bounds[0], bounds[-1])
+    items = priced_groups(price[used], size[used], np.diff(bounds), _ENDINGS, side[used])
+    return Feed(items, doubts)
