@@ -24,12 +24,7 @@ class _Section(Struct, gc=False):
 
 def sections_feed(source: Source, bars: BarTimes) -> Feed:
     change, volume = source.numbers("change"), source.numbers("volume")
-    flags = [
-        source.codes(name, _FLAGS).view(bool).tolist()
-        if name in source.table
-        else [False] * len(change)
-        for name in ("new_high", "new_low")
-    ]
+    flags = _flags(source, "new_high"), _flags(source, "new_low")
     members = list(map(_Member, change.tolist(), volume.tolist(), *flags))
     times = source.times
     stops = np.searchsorted(times, bars.opens, side="right")
@@ -47,3 +42,9 @@ def sections_feed(source: Source, bars: BarTimes) -> Feed:
 
     spans = zip(starts.tolist(), stops.tolist(), strict=True)
     return Feed([_Section(members[start:stop]) for start, stop in spans], doubts)
+
+
+def _flags(source: Source, name: str) -> list[bool]:
+    if name not in source.table:
+        return [False] * len(source.table)
+    return list(map(bool, source.codes(name, _FLAGS).tolist()))
