@@ -47,6 +47,11 @@ def test_a_vendors_file_needs_one_option(vendor, text, fraction, cells, file):
     assert {name: table[name][0] for name in cells} == cells
 
 
+def test_tardis_ids_may_be_of_any_form(file):
+    text = f"{TARDIS},id,side,price,amount\n{ROW},12,buy,1,1\n{ROW},0a-7,buy,1,1"
+    assert read_table(file(text), vendor="tardis_trades")["id"].tolist() == ["12", "0a-7"]
+
+
 def test_columns_and_scales_take_a_feeds_roles(file):
     path = file("ts,px,qty,taker\n2024-01-01 00:00:01,42500,30,sell")
     columns = {"price": "px", "size": "qty", "side": "taker"}

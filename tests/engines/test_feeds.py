@@ -200,6 +200,8 @@ def test_what_the_engine_drops_is_warned_of(kind, tables):
         ({}, {"trades": trades([0], 1.2345678901234567e-12)}, "parser reads the price"),
         (SPREAD | using("Microprice"), {"books": books([0])}, "indicators see that book too"),
         (FUNDING, {"derivs": table([1, 1.1], settled_rate=1)}, "repeats within an hour"),
+        (FUNDING, {"derivs": table([3, 4], settled_rate=1)}, "leaves out 1 of 4 bars"),
+        (FUNDING, {"derivs": table([0, 1], settled_rate=1)}, "first at 2024-01-01 03:00 UTC"),
         (FUNDING, {"derivs": table([1], settled_rate=0)}, "no funding is charged"),
         (FUNDING | using("FundingRate"), {"derivs": table([1], settled_rate=1)}, "0 on the others"),
         (using("OpenInterestDelta"), {"derivs": table([2], open_interest=1)}, "no value yet"),

@@ -50,6 +50,8 @@ def with_vendor_columns(raw: RawTable, options: ReadOptions) -> ReadOptions:
         if role not in own and squashed(name) not in present:
             cause = f"no column {name!r} among {listed(list(raw.names))}"
             raise DatasetError(f"the option vendor says {vendor}, but the file has {cause}")
+    if vendor == "tardis_trades" and "id" in present:  # Some venues' ids mix digits and letters.
+        options = replace(options, text_columns=(*(options.text_columns or ()), "id"))
     return replace(options, columns=tuple((names | own).items()))
 
 

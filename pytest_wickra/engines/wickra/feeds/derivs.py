@@ -34,8 +34,8 @@ def derivs_feed(source: Source, bars: BarTimes, candles: Candles, needs: Needs) 
                 "the engine drops an item with a price that is not above 0 or a negative amount, "
                 f"and so {lost}: {bars.show(is_dropped)}"
             )
-        if (is_late := _is_after_the_table(source, bars)).any():
-            yield f"the table ends early, so nothing changes or is settled: {bars.show(is_late)}"
+        if (is_out := _is_beyond_the_table(source, bars)).any():
+            yield f"the table starts late or ends early, and leaves out {bars.show(is_out)}"
         if needs.pays_funding:
             yield from _funding_doubts(source, fields["funding_rate"], needs)
 
@@ -130,11 +130,12 @@ def _is_valid(fields: dict[str, Floats]) -> Mask:
     return is_valid
 
 
-def _is_after_the_table(source: Source, bars: BarTimes) -> Mask:
-    """Settlements are hours apart, so a table is late only after its own longest pause."""
+def _is_beyond_the_table(source: Source, bars: BarTimes) -> Mask:
+    """Settlements are hours apart, so a table covers its own longest pause beyond either end."""
     if len(source.times) < 2:
         return np.zeros(len(bars), bool)
-    return bars.opens > int(source.times[-1]) + int(np.diff(source.times).max())
+    pause = int(np.diff(source.times).max())
+    return (bars.ends < int(source.times[0]) - pause) | (bars.opens > int(source.times[-1]) + pause)
 
 
 def _funding_doubts(source: Source, charged: Floats, needs: Needs) -> Iterator[str]:
