@@ -67,6 +67,11 @@ def test_columns_and_scales_take_a_feeds_roles(file):
         ("tardis_trades", FUNDING + "1704067200003,8,0.0001", "has no column 'timestamp'"),
         ("binance_agg_trades", "1704067200003,8,0.0001", "has 3 columns and no header"),
         ("binance_agg_trades", AGG + "7,42.5,3,8,9,1704067200123,yes", "true or false, not 'yes'"),
+        (
+            "binance_funding",
+            FUNDING + "1704067200000,8,1\n1704096000000,8,",
+            "08:00 UTC has no rate",
+        ),
         ("binance", "", "vendor is one of"),
     ],
 )

@@ -13,6 +13,7 @@ from pytest_wickra.datasets.notes import first, listed, quoted
 from pytest_wickra.datasets.options import ReadOptions
 from pytest_wickra.datasets.raw_table import RawTable
 from pytest_wickra.datasets.table import Table
+from pytest_wickra.dates import show_nanoseconds
 from pytest_wickra.errors import DatasetError
 
 _NAME_OF_ROLE = {
@@ -56,6 +57,8 @@ def with_vendor_columns(raw: RawTable, options: ReadOptions) -> ReadOptions:
 
 
 def with_vendor_values(table: Table, options: ReadOptions) -> Table:
+    if options.vendor == "binance_funding":
+        _require_rates(table)
     if options.vendor != "binance_agg_trades":
         return table
     columns = {name: table[name] for name in table}
@@ -73,6 +76,14 @@ def _levels(present: set[str]) -> dict[str, str]:
             break
         names |= zip(book_level(at + 1), level, strict=True)
     return names
+
+
+def _require_rates(table: Table) -> None:
+    """Every row is a settlement, and one without a rate would go unpaid."""
+    rates = table[SETTLED_RATE]
+    if rates.dtype.kind == "f" and (is_empty := np.isnan(rates)).any():
+        time = show_nanoseconds(int(table.time.view(np.int64)[first(is_empty)]))
+        raise DatasetError(f"the settlement at {time} has no rate; fill it in or remove the row")
 
 
 def _taker_sides(is_buyer_maker: NDArray[Any]) -> NDArray[Any]:
