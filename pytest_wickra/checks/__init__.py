@@ -82,24 +82,26 @@ def lookahead(
 
 def ledger(
     strategy: dict[str, Any],
-    candles: Candles,
+    candles: Candles | None,
     *,
     engine: EngineChoice = "wickra",
     capital: float = DEFAULT_CAPITAL,
+    data: Mapping[str, Table] | None = None,
 ) -> CheckResult:
     """Equity, fees and metrics, recomputed from the trades and the candles, are as reported."""
-    return _check("ledger", Inputs(strategy, candles, capital), engine)
+    return _check("ledger", _inputs(strategy, candles, capital, data), engine)
 
 
 def fills(
     strategy: dict[str, Any],
-    candles: Candles,
+    candles: Candles | None,
     *,
     engine: EngineChoice = "wickra",
     capital: float = DEFAULT_CAPITAL,
+    data: Mapping[str, Table] | None = None,
 ) -> CheckResult:
     """Every fill was possible within its bar, allowing for the stated slippage."""
-    return _check("fills", Inputs(strategy, candles, capital), engine)
+    return _check("fills", _inputs(strategy, candles, capital, data), engine)
 
 
 def _inputs(

@@ -78,7 +78,8 @@ class DatasetCache:
         try:
             status = os.stat(path)
             if self._seed_step and path.name.endswith(".sim.json"):
-                return reader(path, _reseeded(path.read_bytes(), self._seed_step), "", options)
+                reseeded = _reseeded(path.read_bytes(), self._seed_step)
+                return reader(path, fragment, reseeded, "", options)
             entry = self._entries.get(key)
             if entry is None or entry.signature != _signature(status):
                 entry = self._entries[key] = _read(path, fragment, options, reader, status, entry)

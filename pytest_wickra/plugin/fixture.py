@@ -69,6 +69,7 @@ class Wickra:
         params: Mapping[str, Any] | None = None,
         *,
         checks: Sequence[str] | str = (),
+        orders: Literal["market"] | None = None,
         name: str | None = None,
         tolerance: Mapping[str, Any] | None = None,
         limits: Mapping[str, Any] | None = None,
@@ -82,7 +83,8 @@ class Wickra:
         with self._no_silent_error(name):
             if not callable(function):
                 raise WickraError("`run` takes the function itself; give a result to `verify`")
-            case, arguments = self._case(name, tolerance, rules), self._arguments(data, params)
+            case = self._case(name, tolerance, rules | {"orders": orders})
+            arguments = self._arguments(data, params)
             names = parse_checks(checks if isinstance(checks, str) else " ".join(checks))
             self._watch_files()
             result: _Result = arguments.call(function, arguments.inputs())

@@ -31,7 +31,7 @@ def reproduce(job: Job, data: CaseData, settings: Settings, options: Options) ->
     if not is_blessing:
         del report  # A long one is not kept while it is explained.
     warnings = [warning for _, file, _ in data.files() for warning in file.warnings]
-    warnings += _warnings(job, inputs, comparison, is_blessing)
+    warnings += _warnings(job, data.inputs, comparison, is_blessing)
     warnings += _unnamed_files(job, data, opened, settings.project)
     canonical = msgspec.Raw(comparison.canonical if options.keeps_reports else b"null")
     subject = replace(job.finding(), warnings=warnings, report=canonical)

@@ -88,7 +88,9 @@ def test_a_failed_check_says_why_and_how_to_rerun_it(project, freeze_on):
 
 def test_fuzzing_an_honest_engine_passes(project):
     project.freeze(project.case(limits={"metrics.num_trades": {"min": 1}}))
-    project.run("--wickra-check=all", "--wickra-fuzz=5", "--wickra-cuts=5").assert_outcomes(passed=7)
+    project.run("--wickra-check=all", "--wickra-fuzz=5", "--wickra-cuts=5").assert_outcomes(
+        passed=7
+    )
 
 
 def test_fuzzing_prints_the_smallest_failure_and_it_can_be_rerun(project, freeze_on):
