@@ -73,7 +73,9 @@ def engine_of(wants_in, at_close=False, slip=0.0, parts=("trades", "equity")):
 def test_an_honest_engine_passes(walk, signal, form):
     for candles in (walk(1), walk(2, gap=0), walk(3, bars=2), walk(4, bars=40, level=1e-7)):
         engine = engine_of(HONEST[signal], **FORMS[form])
-        result = checks.lookahead({}, candles, engine=engine, cuts=FEW_CUTS)
+        # Ten units at 1e-7 would be lost in the rounding of a capital of 10,000.
+        capital = 100 * candles.open[0]
+        result = checks.lookahead({}, candles, engine=engine, capital=capital, cuts=FEW_CUTS)
         # A report that no future changes could not have failed.
         is_empty = signal == "never" or (signal, form) == ("always", "trades alone")
         if is_empty or (len(candles) == 2 and not result):

@@ -9,7 +9,7 @@ from pytest_wickra.strategies import candle_series, strategy_specs
 
 @given(strategy_specs(), candle_series(min_size=40))
 def test_the_checks_raise_no_alarm(strategy, candles):
-    assert strategy_mistakes(strategy) == refusal_hints(strategy) == []
+    assert strategy_mistakes(strategy) == refusal_hints(strategy, ()) == []
     for check in (checks.repeat, checks.stream, checks.ledger):
         result = check(strategy, candles)
         assert result, result.message

@@ -166,7 +166,7 @@ def test_tables_are_pinned(panel):
     )
 
 
-def test_checks_that_know_only_candles_do_not_pass_on_tables(panel):
+def test_checks_do_not_pass_a_report_of_metrics_alone(panel):
     panel.freeze(panel.panel_case(dataset_ref="waves.csv", limits={"metrics.pnl": {"min": 0}}))
     result = panel.run("--wickra-check=all", "--wickra-fuzz=1")
     result.stdout.fnmatch_lines(

@@ -111,7 +111,7 @@ def test_read_candles_warns_its_caller_every_time(tmp_path):
 
 
 def test_read_candles_takes_every_option():
-    of_candles = [name for name in OPTION_NAMES if name != "text_columns"]
+    of_candles = [name for name in OPTION_NAMES if name not in ("text_columns", "vendor")]
     assert list(inspect.signature(read_candles).parameters) == ["path", *of_candles]
     assert set(inspect.signature(read_table).parameters) == {"path", *OPTION_NAMES}
 

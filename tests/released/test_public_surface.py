@@ -39,8 +39,8 @@ NAMES = {
     "pytest_wickra.adapters": {"adapted": "(result)"},
     "pytest_wickra.checks": {
         "CheckResult": "status message coverage",
-        "fills": "(strategy, candles, *, engine='wickra', capital=10000.0)",
-        "ledger": "(strategy, candles, *, engine='wickra', capital=10000.0)",
+        "fills": "(strategy, candles, *, engine='wickra', capital=10000.0, data=None)",
+        "ledger": "(strategy, candles, *, engine='wickra', capital=10000.0, data=None)",
         "lookahead": (
             "(strategy, candles, *, engine='wickra', capital=10000.0, data=None, orders=None, "
             "cuts=32)"

@@ -69,8 +69,7 @@ class History:
 def read_history(report: dict[str, Any], times: Bars, changes: Changes) -> History:
     view, dates = ReportView(report, times), _DateTimeline(times)
     trades, fills = None, None
-    listed = view.fills if names.find_key(report, names.FILLS) else None
-    if listed is not None and listed.key != view.trades_key:
+    if (listed := view.listed_fills) is not None:
         ends = zip(listed.bar.tolist(), listed.instrument, listed.event, strict=True)
         amounts = zip(listed.price.tolist(), listed.qty.tolist(), strict=True)
         fills = _merged([(*end, *amount, "") for end, amount in zip(ends, amounts, strict=True)])
