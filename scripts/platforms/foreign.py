@@ -40,7 +40,7 @@ def run(*command: str | Path) -> None:
 
 
 def set_up_once(folder: Path, set_up: Callable[[], None], script: str) -> None:
-    """Start from nothing if an earlier try broke off, or the dependencies or the scripts changed."""
+    """Start anew if an earlier try broke off, or the dependencies or the scripts changed."""
     wanted = b"".join(Path(file).read_bytes() for file in (PYPROJECT, __file__, script))
     stamp = folder / "installed"
     if stamp.exists() and stamp.read_bytes() == wanted:

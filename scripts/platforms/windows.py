@@ -46,7 +46,8 @@ def wine(*command: str | Path) -> None:
     ) as process:
         assert process.stdout
         while output := os.read(process.stdout.fileno(), 65_536):
-            print(output.decode("cp1252", errors="replace"), end="", flush=True)
+            sys.stdout.buffer.write(output)
+            sys.stdout.buffer.flush()
     if process.returncode:
         sys.exit(process.returncode)
 
