@@ -22,6 +22,10 @@ _MODULE_OF_COMMAND = {
 
 
 class _Commands(click.Group):
+    def main(self, *args: Any, **kwargs: Any) -> Any:
+        # On Windows click would expand $NAME, %NAME% and patterns, even in a quoted `--engine`.
+        return super().main(*args, **kwargs, windows_expand_args=False)
+
     def list_commands(self, ctx: click.Context) -> list[str]:
         return list(_MODULE_OF_COMMAND)
 

@@ -2,10 +2,7 @@
 
 import os
 import queue
-import shutil
-import signal
 import subprocess
-import sys
 import threading
 from contextlib import suppress
 from pathlib import Path
@@ -13,45 +10,23 @@ from typing import IO, cast
 
 import psutil
 
+from pytest_wickra.engines.process_group import start_group
 from pytest_wickra.errors import EngineError
 
 MAX_REPLY_BYTES = 2**30
 MAX_STDERR_BYTES = 4 * 2**20
 _MOST_UNREAD = 16
 _TAIL_BYTES, _TAIL_LINES, _TAIL_WIDTH = 8192, 10, 200
-# Its stdin closes when we die, however that happens. A busy child would not notice by itself.
-_WATCHDOG = """
-import os, sys
-sys.stdin.read()
-getattr(os, "killpg", os.kill)(int(sys.argv[1]), 9)
-"""
 
 
 class LineProcess:
     """Threads serve all three pipes, since any of them can block and Windows cannot poll them."""
 
     def __init__(self, command: list[str], folder: Path, env: dict[str, str] | None = None) -> None:
-        # Windows looks for a relative program from our folder, not from the child's.
-        program = shutil.which(str(folder / command[0])) if os.path.dirname(command[0]) else None
         try:
-            self._child = subprocess.Popen(
-                [program or command[0], *command[1:]],
-                cwd=folder,
-                env=env,
-                stdin=subprocess.PIPE,
-                stdout=subprocess.PIPE,
-                stderr=subprocess.PIPE,
-                start_new_session=True,  # So that its own children can be stopped with it.
-            )
-        except (OSError, ValueError) as error:
+            self._child, self._kill_group = start_group(command, folder, env)
+        except (OSError, ValueError, psutil.Error) as error:
             raise EngineError(f"cannot start the engine {command[0]!r}: {error}") from None
-        self._watchdog = subprocess.Popen(
-            [sys.executable, "-I", "-S", "-c", _WATCHDOG, str(self._child.pid)],
-            stdin=subprocess.PIPE,
-            stdout=subprocess.DEVNULL,
-            stderr=subprocess.DEVNULL,
-            start_new_session=True,
-        )
         self._requests: queue.SimpleQueue[bytes | None] = queue.SimpleQueue()
         # A line, b"" once stdout has closed, or the reason to give up.
         self._replies: queue.SimpleQueue[bytes | EngineError] = queue.SimpleQueue()
@@ -98,11 +73,7 @@ class LineProcess:
         for process in descendants:
             with suppress(psutil.Error):
                 process.kill()
-        if sys.platform != "win32":  # Its group also has the children that it has left behind.
-            with suppress(OSError):
-                os.killpg(self._child.pid, signal.SIGKILL)
-        with self._watchdog:
-            self._watchdog.kill()
+        self._kill_group()  # That also has the children that it has left behind.
         self._child.wait()
         for thread in self._threads:
             thread.join(timeout=1)

@@ -60,6 +60,12 @@ def test_several_cores_give_the_same_output(mixed):
     assert json.loads(many.stdout)["results"][-1]["id"] == "green[wickra]"
 
 
+def test_more_jobs_than_the_61_of_a_process_pool_on_windows(project):
+    project.freeze()
+    done = project.cli("run-suite", "--suite", project.suite, "--jobs=62")
+    assert (done.returncode, done.stderr) == (0, "")
+
+
 def test_an_engines_prints_stay_out_of_stdout(project):
     project.write(
         "mine.py",

@@ -1,4 +1,6 @@
 import json
+import os
+import subprocess
 import sys
 
 import pytest
@@ -9,6 +11,7 @@ from pytest_wickra import run_suite
 # It does what its strategy says. The lock it holds shows whether it, or its child, still lives.
 ENGINE = """
 import json, os, subprocess, sys, time
+from glob import glob
 from filelock import FileLock
 held = FileLock(f"alive-{os.getpid()}"); held.acquire()
 if sys.argv[1] == "child":
@@ -168,17 +171,40 @@ def test_replies_that_a_crashed_worker_never_counted_are_not_frozen(project):
 
 def test_a_child_in_a_session_of_its_own_is_stopped_too(project, spec):
     detached = START_CHILD.replace("stdout=-1", "stdout=-1, start_new_session=True")
-    [result] = run(project, spec, detached)
-    assert result.error is None
-    assert len(list(project.path.glob("alive-*"))) == 2
+    [result] = run(project, spec, detached + "reply['report']['alive'] = glob('alive-*')")
+    assert len(result.recomputed["alive"]) == 2
 
 
 def test_a_busy_engine_does_not_outlive_a_killed_run(project, spec):
-    project.write_suite(project.case(strategy={"do": "os.kill(os.getppid(), 9); time.sleep(100)"}))
-    assert project.cli("run-suite", "--suite", project.suite, "--engine", spec).returncode != 0
-    [alive] = project.path.glob("alive-*")
-    with FileLock(alive, timeout=10):
+    # On Windows the engine's parent is the launcher of a virtual environment, and not the run.
+    kill = "os.kill(int(os.environ['RUN']), 9); time.sleep(100)"
+    project.write_suite(project.case(strategy={"do": START_CHILD + kill}))
+    program = (
+        "import os, sys, pytest_wickra; os.environ['RUN'] = str(os.getpid()); "
+        "pytest_wickra.run_suite(sys.argv[1], engine=sys.argv[2])"
+    )
+    assert abs(subprocess.call([sys.executable, "-c", program, project.suite, spec])) == 9
+    engine, child = project.path.glob("alive-*")
+    with FileLock(engine, timeout=10), FileLock(child, timeout=10):
         pass
+
+
+def test_a_script_is_found_on_the_path_by_its_bare_name(project, spec, monkeypatch):
+    """As Node installs `npx`: a shell script, and beside it a batch file for Windows."""
+    project.write("bin/launch", f'#!/bin/sh\nexec "{sys.executable}" engine.py "$@"').chmod(0o755)
+    project.write("bin/launch.cmd", f'@"{sys.executable}" engine.py %*')
+    monkeypatch.setenv("PATH", str(project.path / "bin"), prepend=os.pathsep)
+    for program in ("launch", "bin/launch"):
+        [result] = run(project, f"cmd:{program} 'a b'", START_CHILD)
+        assert result.recomputed["argv"] == ["a b"]
+
+
+def test_the_command_line_expands_nothing_in_an_engine(project, spec, monkeypatch):
+    monkeypatch.setenv("SIZE", "10")
+    project.write_suite(project.case(strategy={}))
+    engine = f"cmd:'{sys.executable}' engine.py $SIZE %SIZE%"
+    done = project.cli("run-suite", "--suite", project.suite, "--format=json", "--engine", engine)
+    assert json.loads(done.stdout)["results"][0]["recomputed"]["argv"] == ["$SIZE", "%SIZE%"]
 
 
 def test_a_program_that_is_not_there(project):
