@@ -4,10 +4,13 @@ import glob
 import os
 import shutil
 import sys
+import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import BinaryIO
+
+_SECONDS_FOR_OTHERS_TO_CLOSE = 5.0
 
 
 @contextmanager
@@ -19,24 +22,47 @@ def atomic_write(path: Path, last_check: Callable[[], None] | None = None) -> It
     """
     target = path.resolve()  # Write through a symbolic link instead of replacing it.
     scratch = target.with_name(f".{target.name}.{os.urandom(4).hex()}.tmp")
+
+    def swap() -> None:
+        if last_check:
+            last_check()
+        os.replace(scratch, target)
+
     try:
         with scratch.open("xb") as file:
             yield file
             file.flush()
             os.fsync(file.fileno())
         if target.exists():
-            shutil.copymode(target, scratch)
-            _copy_owner(target, scratch)
-        if last_check:
-            last_check()
-        os.replace(scratch, target)
+            _copy_rights(target, scratch)
+        _once_closed(swap)
     finally:
         scratch.unlink(missing_ok=True)
 
 
-def _copy_owner(source: Path, target: Path) -> None:
-    """So that a bless as root, as in a container, leaves the file to its owner."""
+def delete_file(path: Path) -> None:
+    _once_closed(path.unlink)
+
+
+def _once_closed(change: Callable[[], None]) -> None:
+    """Windows neither replaces nor deletes a file that an editor or a virus scanner has open."""
+    deadline = time.monotonic() + _SECONDS_FOR_OTHERS_TO_CLOSE
+    while True:
+        try:
+            return change()
+        except PermissionError as error:
+            if sys.platform != "win32":
+                raise
+            if time.monotonic() >= deadline:
+                error.strerror = f"{error.strerror} (is it open in another program?)"
+                raise
+        time.sleep(0.05)
+
+
+def _copy_rights(source: Path, target: Path) -> None:
+    """The owner too, so that a bless as root, as in a container, leaves the file to its owner."""
     if sys.platform != "win32":
+        shutil.copymode(source, target)
         with suppress(OSError):
             os.chown(target, source.stat().st_uid, source.stat().st_gid)
 

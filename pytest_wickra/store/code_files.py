@@ -10,7 +10,7 @@ from pathlib import Path
 import msgspec
 
 from pytest_wickra.code import Code
-from pytest_wickra.files import discard_leftovers
+from pytest_wickra.files import delete_file, discard_leftovers
 from pytest_wickra.store.written import Written
 from pytest_wickra.suite.document import Document
 from pytest_wickra.suite.recognise import frozen_folder, lock_path
@@ -58,7 +58,7 @@ class CodeFiles:
         for file in map(self._file, sorted(unused)):
             if file in written.files:  # Saved for a case that did not need it after all.
                 written.files.remove(file)
-                file.unlink()
+                delete_file(file)
             written.delete(file)
         for folder in (self._path, self._path.parent):
             with suppress(OSError):

@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from pytest_wickra.errors import SuiteError, TooLargeError
+from pytest_wickra.files import delete_file
 from pytest_wickra.report.canonical import hash_bytes
 from pytest_wickra.suite.document import Document
 
@@ -34,7 +35,7 @@ class Written:
 
     def delete(self, path: Path) -> None:
         if path.exists():
-            path.unlink()
+            delete_file(path)
             self.deleted.append(path)
 
     @contextmanager
