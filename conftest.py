@@ -29,6 +29,8 @@ LEAN = "--no-header", "-ppytest_wickra.plugin", *(f"-pno:{name}" for name in UNU
 os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 # With the default threshold, a tenth of this process's time would go to looking for garbage.
 gc.set_threshold(5000)
+# The plugin fits its messages to this stream's encoding, which for a pipe on Windows lacks `→`.
+sys.__stdout__.reconfigure(encoding="utf-8")
 
 settings.register_profile(
     "quick",
@@ -196,7 +198,10 @@ class Project:
 
     def run_apart(self, *args):
         """As `run`, in a process of its own."""
-        return self.pytester.runpytest_subprocess(*QUICK, *args, timeout=120)
+        with pytest.MonkeyPatch.context() as patch:
+            # pytester reads its output as UTF-8.
+            patch.setenv("PYTHONIOENCODING", os.environ.get("PYTHONIOENCODING", "utf-8"))
+            return self.pytester.runpytest_subprocess(*QUICK, *args, timeout=120)
 
     def bless(self, *args):
         return self.run("--wickra-bless", *args)
