@@ -6,6 +6,7 @@ import os
 import shutil
 import subprocess
 import sys
+from contextlib import suppress
 from importlib import import_module
 from itertools import dropwhile, takewhile
 from pathlib import Path
@@ -86,6 +87,19 @@ def need():
         return give_up(f"{names[0]} is not installed")
 
     return find
+
+
+@pytest.fixture(scope="session")
+def symlink():
+    """`symlink(link, target)` makes a symbolic link, or skips the test where it cannot."""
+
+    def make(link, target):
+        with suppress(OSError):  # Windows asks for a privilege.
+            link.symlink_to(target, target_is_directory=os.path.isdir(target))
+        if not link.is_symlink():  # Wine reports success, and makes none.
+            pytest.skip("symbolic links cannot be made here")
+
+    return make
 
 
 class Project:

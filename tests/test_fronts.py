@@ -208,12 +208,9 @@ def test_all_fronts_find_the_same_configuration(project, files):
     assert project.cli("run-suite", "--suite", project.suite).returncode == 0
 
 
-def test_a_linked_folder_has_the_configuration_above_the_link(project, tmp_path):
+def test_a_linked_folder_has_the_configuration_above_the_link(project, tmp_path, symlink):
     project.write("mine.py", "def engine(*_): return {'v': 1}")
     project.write("pytest.ini", f"[pytest]\n{MINE}\nwickra_data_root = datasets")
-    try:
-        (project.path / "cases").symlink_to(tmp_path, target_is_directory=True)
-    except OSError:
-        pytest.skip("no symbolic links here")
+    symlink(project.path / "cases", tmp_path)
     project.freeze()
     assert run_suite(project.suite).passed == 1

@@ -150,13 +150,10 @@ def test_a_warning_turned_into_an_error_freezes_nothing(project):
     assert project.files() == files
 
 
-def test_a_linked_suite_stays_linked_and_keeps_its_mode(project):
+def test_a_linked_suite_stays_linked_and_keeps_its_mode(project, symlink):
     project.write_suite()
     real = project.suite.rename(project.path / "real.json")
-    try:
-        project.suite.symlink_to(real)
-    except OSError:
-        pytest.skip("this account cannot make symbolic links")
+    symlink(project.suite, real)
     real.chmod(0o640)
     mode = real.stat().st_mode
     assert project.bless().ret == 0

@@ -146,13 +146,10 @@ def test_a_hard_link_that_is_left_behind_is_named(project):
     project.bless().stdout.fnmatch_lines(["cases/suite.json had other hard links*"])
 
 
-def test_a_linked_suite_shares_the_lock_of_its_target(project):
+def test_a_linked_suite_shares_the_lock_of_its_target(project, symlink):
     project.freeze()
     (project.path / "link").mkdir()
-    try:
-        (project.path / "link/suite.json").symlink_to(project.suite)
-    except OSError:
-        pytest.skip("this account cannot make symbolic links")
+    symlink(project.path / "link/suite.json", project.suite)
     project.set_fee()
     assert project.bless("link").ret == 0
     assert [path.name for path in (project.path / "link").iterdir()] == ["suite.json"]

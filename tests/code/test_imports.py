@@ -65,10 +65,9 @@ def test_an_environment_in_the_project_is_not_its_code(repo, marker):
     assert list(repo.code().modules) == ["adapter.py"]
 
 
-@pytest.mark.skipif(sys.platform == "win32", reason="links need a privilege")
-def test_a_root_given_by_a_link(repo, tmp_path):
+def test_a_root_given_by_a_link(repo, tmp_path, symlink):
     repo.write({"adapter.py": "import rules\n" + ENGINE, "rules.py": ""})
-    (tmp_path / "link").symlink_to(repo.root)
+    symlink(tmp_path / "link", repo.root)
     assert CodeReader(tmp_path / "link").of_function(repo.load("adapter").engine) == repo.code()
 
 

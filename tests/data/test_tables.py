@@ -55,10 +55,9 @@ def test_files_that_cannot_be_given(panel, data, error):
     assert error in received(panel, "0", data=data)
 
 
-@pytest.mark.skipif(sys.platform == "win32", reason="links need a privilege")
-def test_a_pattern_follows_no_link_out_of_the_data_root(panel):
+def test_a_pattern_follows_no_link_out_of_the_data_root(panel, symlink):
     panel.write_panel(name="../outside/a.csv")
-    (panel.path / "datasets/linked").symlink_to(panel.path / "outside")
+    symlink(panel.path / "datasets/linked", panel.path / "outside")
     assert "leads outside the data root" in received(panel, "0", data="linked/*.csv")
 
 

@@ -40,11 +40,8 @@ def test_a_ref_cannot_leave_the_data_root(project, waves, ref):
     assert "leads outside the data root" in run_suite(project.suite).results[0].error
 
 
-def test_a_link_cannot_leave_the_data_root(project, waves):
-    try:
-        (waves.parent / "link.csv").symlink_to(shutil.copy(waves, project.path / "out.csv"))
-    except OSError:
-        pytest.skip("this account cannot make symbolic links")
+def test_a_link_cannot_leave_the_data_root(project, waves, symlink):
+    symlink(waves.parent / "link.csv", shutil.copy(waves, project.path / "out.csv"))
     project.write_suite(project.case(dataset_ref="link.csv"))
     assert "leads outside the data root" in run_suite(project.suite).results[0].error
 
