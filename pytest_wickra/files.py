@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import BinaryIO
 
 _SECONDS_FOR_OTHERS_TO_CLOSE = 5.0
+_LONGEST_WINDOWS_PATH = 259
 
 
 @contextmanager
@@ -36,6 +37,13 @@ def atomic_write(path: Path, last_check: Callable[[], None] | None = None) -> It
         if target.exists():
             _copy_rights(target, scratch)
         _once_closed(swap)
+    except FileNotFoundError as error:
+        if sys.platform == "win32" and len(str(scratch)) > _LONGEST_WINDOWS_PATH:
+            error.strerror = (
+                f"{error.strerror} (it takes a path of {len(str(scratch))} characters; Windows "
+                f"allows {_LONGEST_WINDOWS_PATH} unless long paths are enabled)"
+            )
+        raise
     finally:
         scratch.unlink(missing_ok=True)
 

@@ -1,6 +1,8 @@
-"""Windows refuses to replace or delete a file while another program has it open."""
+"""Windows refuses to change a file that another program has open, or that has a long path."""
 
+import errno
 import sys
+from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
@@ -61,3 +63,18 @@ def test_prune_waits_too(project, while_waiting):
         while_waiting(editor.close)
         assert project.run("--wickra-prune").ret == 0
     assert not orphan.exists()
+
+
+def test_a_path_that_is_too_long_is_named_and_holds_up_no_other(project, monkeypatch):
+    def open_short(path, *args, **kwargs):  # Wine has no such limit, and Windows may not.
+        if len(str(path)) >= 260:
+            raise FileNotFoundError(errno.ENOENT, "No such file or directory")
+        return open_any(path, *args, **kwargs)
+
+    open_any = Path.open
+    monkeypatch.setattr(Path, "open", open_short)
+    project.suite = project.path / "cases".ljust(190 - len(str(project.path)), "_") / "suite.json"
+    project.write_suite(project.case("short"), project.case("x" * 80), storage="files")
+    result = project.bless()
+    result.stdout.fnmatch_lines(["not frozen: *xxx: *Windows allows 259 unless long paths are*"])
+    assert [path.name for path in project.suite.parent.glob("suite.frozen/*")] == ["short.json"]
