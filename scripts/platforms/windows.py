@@ -16,6 +16,12 @@ FOLDER = foreign.folder_of("windows")
 CONDA, PREFIX, VENV, WHEELS = (FOLDER / name for name in ("conda", "wine", "venv", "wheels"))
 PYTHON = VENV / "Scripts" / "python.exe"
 PROGRAMS = {"wine": "wine wine64", "ld": "binutils", "unshare": "util-linux", "ip": "iproute2"}
+OVERRIDES = (
+    "ucrtbase=n,b",  # Microsoft's C runtime, whose math functions are the ones to test.
+    "mscoree,mshtml=",  # Wine would offer to download them.
+    "winedbg.exe=",  # An engine that crashes must not wait for a debugger.
+    "mountmgr.sys=",  # Every `stat` would ask it for the drive's serial number, which is slow.
+)
 # A network of its own, with only loopback, which asyncio needs on Windows.
 OFFLINE = "unshare", "--net", "--map-root-user", "sh", "-c", 'ip link set lo up && exec "$@"', "sh"
 
@@ -31,8 +37,7 @@ def wine(*command: str | Path) -> None:
         "LC_ALL": "C.UTF-8",  # Any file name can be stored, and the code page is 1252.
         "WINEPREFIX": str(PREFIX),
         "WINEDEBUG": "-all",
-        # No installers for .NET and HTML, no debugger on a crash, and Microsoft's C runtime.
-        "WINEDLLOVERRIDES": "mscoree=;mshtml=;winedbg.exe=;ucrtbase=n,b",
+        "WINEDLLOVERRIDES": ";".join(OVERRIDES),
         "WINEPATH": ";".join(map(windows_path, [CONDA, CONDA / "Library" / "bin"])),
     }
     # Output goes through a pipe, as on a build server: Wine's console would take over the terminal.
