@@ -1,5 +1,6 @@
 """The `pytest-wickra` command. A subcommand's module is imported only when it is needed."""
 
+import errno
 import io
 import sys
 from importlib import import_module
@@ -39,10 +40,17 @@ class _Commands(click.Group):
     def invoke(self, ctx: click.Context) -> Any:
         try:
             return super().invoke(ctx)
-        except BrokenPipeError:
-            raise  # click ends quietly when the reader, such as `head`, has had enough.
         except (WickraError, OSError) as error:
+            if isinstance(error, OSError) and _is_closed_pipe(error):
+                # click ends quietly when the reader, such as `head`, has had enough.
+                raise BrokenPipeError(errno.EPIPE, error.strerror) from None
             raise click.ClickException(str(error)) from None
+
+
+def _is_closed_pipe(error: OSError) -> bool:
+    """Windows calls a write to one an invalid argument."""
+    is_invalid_write = error.errno == errno.EINVAL and error.filename is None
+    return error.errno == errno.EPIPE or (sys.platform == "win32" and is_invalid_write)
 
 
 @click.group(cls=_Commands)

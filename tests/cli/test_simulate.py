@@ -82,7 +82,6 @@ def test_candles_of_a_run_shorter_than_a_bar_are_refused():
     assert "duration_seconds (30) is less than" in simulate("--candles", exit_code=1).output
 
 
-@pytest.mark.skipif(sys.platform == "win32", reason="a closed pipe is another error on Windows")
 def test_a_reader_that_stops_early_ends_the_stream_quietly():
     Path("bull.sim.json").write_text(TEXT.replace("300", "300000000"), encoding="utf-8")
     pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
