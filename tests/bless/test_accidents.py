@@ -177,7 +177,8 @@ def test_a_worker_behind_a_socket_with_its_own_copy(project, tmp_path):
         command = [sys.executable, "-c", SERVER]
         with subprocess.Popen(command, cwd=copy, stdout=subprocess.PIPE) as server:
             try:
-                worker = f"socket=127.0.0.1:{int(server.stdout.readline())}//chdir={copy}"
+                port = int(server.stdout.readline())
+                worker = f"socket=127.0.0.1:{port}//chdir={copy.as_posix()}"  # Pasted into code.
                 result = project.run_apart("--dist=load", "--tx", worker, *args)
             finally:
                 server.kill()
