@@ -16,7 +16,11 @@ PYTHON = CONDA / "bin" / "emulated-python"
 PROGRAMS = {"qemu-aarch64": "qemu-user"}
 # pip takes each of these tags literally, and tries no older one.
 WHEEL_PLATFORMS = [f"manylinux_2_{glibc}_aarch64" for glibc in range(17, 29)]
-DEFAULT_TESTS = "cases tests/market/test_released.py"
+# What runs unless the arguments name other tests.
+SELECTION = (
+    "--override-ini=testpaths=cases tests/market/test_released.py",
+    "--ignore=tests/released",  # Or the plugin warns that the suite there is not collected.
+)
 
 
 def set_up() -> None:
@@ -41,8 +45,7 @@ def write_launcher() -> None:
 def main(*arguments: str) -> None:
     foreign.require(PROGRAMS)
     foreign.set_up_once(FOLDER, set_up, __file__)
-    pytest = PYTHON, "-m", "pytest", f"--override-ini=testpaths={DEFAULT_TESTS}"
-    sys.exit(subprocess.call([*pytest, *arguments], cwd=ROOT))
+    sys.exit(subprocess.call([PYTHON, "-m", "pytest", *SELECTION, *arguments], cwd=ROOT))
 
 
 if __name__ == "__main__":
