@@ -1,9 +1,10 @@
 """Runs the manual. Each page gets an empty folder, and its blocks run there in order.
 
-A `python` block is executed. In a `console` block each `$` line is run by a shell, and the lines
-under it must appear in its output, where `...` stands for any text. A block that follows
-`<!-- file: NAME -->` is saved under that name, and one that follows `<!-- not run -->` is skipped.
-One that follows `<!-- needs: LIBRARY -->` is left to that library's tests, in tests/libraries.
+A `python` block is executed. In a `console` block each `$` line is run by a shell. It must fail if
+it ends in `# fails`, and else succeed, and the lines under it must appear in its output, where
+`...` stands for any text. A block that follows `<!-- file: NAME -->` is saved under that name, and
+one that follows `<!-- not run -->` is skipped. One that follows `<!-- needs: LIBRARY -->` is left
+to that library's tests, in tests/libraries.
 """
 
 import os
@@ -27,8 +28,8 @@ def run_console(block):
         done = subprocess.run(
             command, shell=True, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, encoding="utf-8"
         )
-        # A command may fail only where the page shows that it does.
-        assert expected or done.returncode == 0, f"$ {command}\n{done.stdout}"
+        is_to_fail = command.endswith("# fails")
+        assert done.returncode == int(is_to_fail), f"$ {command}\n{done.stdout}"
         for line in expected:
             pattern = ".*".join(map(re.escape, line.strip().split("...")))
             assert re.search(pattern, done.stdout), f"$ {command}\nlacks {line!r}:\n{done.stdout}"

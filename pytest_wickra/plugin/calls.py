@@ -110,7 +110,7 @@ def _after(report: pytest.TestReport, finding: Finding) -> Finding:
     if report.passed and not hasattr(report, "wasxfail"):
         return finding
     if report.failed:
-        return finding.withdrawn("its test failed after the call")
+        return finding.withdrawn("its test failed")
     if hasattr(report, "wasxfail") and finding.is_red:
         return replace(finding, status="xfailed", problems=[report.wasxfail or "an xfail mark"])
     if finding.status != "blessed":

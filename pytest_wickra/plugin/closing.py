@@ -91,7 +91,7 @@ def _finding(key: str, recorder: Recorder) -> Finding:
     if cause and (finding.is_green or finding.proposal):
         return finding.as_error([f"a teardown failed: {cause}"])
     if record.nodeid in recorder.failed_nodeids and finding.proposal and finding.is_green:
-        return finding.withdrawn("its test failed after the call")
+        return finding.withdrawn("its test failed")
     return finding
 
 

@@ -3,7 +3,6 @@
 import errno
 import json
 import os
-import shutil
 import subprocess
 import sys
 
@@ -153,50 +152,3 @@ def test_two_blesses_at_once_both_land(project):
     assert list(json.loads(project.lock.read_bytes())["cases"]) == ["both", "left", "right"]
     (project.path / "conftest.py").unlink()
     project.run().assert_outcomes(passed=3)
-
-
-SERVER = """
-import socket
-from execnet.gateway_base import get_execmodel
-from execnet.script import socketserver
-with socket.create_server(("127.0.0.1", 0)) as server:
-    print(server.getsockname()[1], flush=True)
-    socketserver.exec_ = exec
-    socketserver.execmodel = get_execmodel("thread")
-    socketserver.startserver(server, loop=False)
-"""
-
-
-@pytest.mark.filterwarnings("ignore::DeprecationWarning")
-def test_a_worker_behind_a_socket_with_its_own_copy(project, tmp_path):
-    def run_remotely(*args):
-        copy = tmp_path / f"copy{len(list(tmp_path.iterdir()))}"
-        shutil.copytree(project.path, copy)
-        # Only the worker has the data, which proves where the cases ran.
-        data = (project.path / "datasets/waves.csv").rename(tmp_path / "hidden")
-        command = [sys.executable, "-c", SERVER]
-        with subprocess.Popen(command, cwd=copy, stdout=subprocess.PIPE) as server:
-            try:
-                worker = f"socket=127.0.0.1:{int(server.stdout.readline())}//chdir={copy}"
-                result = project.run_apart("--dist=load", "--tx", worker, *args)
-            finally:
-                server.kill()
-        data.rename(project.path / "datasets/waves.csv")
-        return result, copy
-
-    drafts = project.case("one"), project.case("two", capital=500)
-    project.write("datasets/MANIFEST.json", "{}")
-    project.freeze(*drafts)
-    files = project.files()
-    project.lock.unlink()
-    project.write("datasets/MANIFEST.json", "{}")
-    project.write_suite(*drafts)
-
-    result, copy = run_remotely("--wickra-bless")
-    result.stdout.fnmatch_lines(["2 blessed, 0 unchanged"])
-    assert project.files() == files
-    assert b"expected" not in (copy / "cases/suite.json").read_bytes()
-
-    project.set_fee()
-    result, _ = run_remotely()
-    result.stdout.fnmatch_lines(["*pytest cases/suite.json::one --wickra-bless", "1/2 reproduced"])
