@@ -5,7 +5,7 @@ import platform
 import sys
 from importlib import import_module
 
-NAMES = ("runner", "pytest_overhead", "scale", "candles", "tables", "market", "feeds")
+NAMES = ("runner", "pytest_overhead", "scale", "growth", "candles", "tables", "market", "feeds")
 NAMES += ("checks", "peeks")
 
 if unknown := set(sys.argv[1:]) - set(NAMES):

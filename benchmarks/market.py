@@ -7,6 +7,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 import orjson
+import pyarrow as pa
 import pyarrow.parquet as pq
 from wickra_synth import Synth
 
@@ -45,6 +46,11 @@ def count_peer_events(bars: int, parse: Callable[[str], dict]) -> int:
     return len(parse(peer_text(bars, "generate_stream"))["events"])
 
 
+def peer_into_parquet(bars: int, output: Path) -> None:
+    events = orjson.loads(peer_text(bars, "generate_stream"))["events"]
+    pq.write_table(pa.Table.from_struct_array(pa.array(events)), output)
+
+
 async def count_streamed(config: SimulationManifest, parse: Callable[[str], object]) -> int:
     count = 0
     async for text in await unified_driver(config, mode="stream"):
@@ -69,6 +75,7 @@ def speed(folder: Path, bars: int) -> None:
             "parquet": lambda: asyncio.run(unified_driver(config, mode="batch", output=output)),
             "peer text": lambda: peer_text(bars, "generate"),
             "peer events": lambda: peer_text(bars, "generate_stream"),
+            "peer parquet": lambda: peer_into_parquet(bars, folder / "peer.parquet"),
             "stream": lambda: asyncio.run(count_streamed(config, len)),
             "stream, json": lambda: asyncio.run(count_streamed(config, json.loads)),
             "peer, json": lambda: count_peer_events(bars, json.loads),
@@ -80,6 +87,7 @@ def speed(folder: Path, bars: int) -> None:
     for label, ours, theirs in [
         ("into Parquet, against the peer's string of ordered events", "parquet", "peer events"),
         ("into Parquet, against the peer's string of three lists", "parquet", "peer text"),
+        ("both sides into Parquet", "parquet", "peer parquet"),
         ("JSON stream, against the peer's string parsed by json", "stream", "peer, json"),
         ("both sides parsed by json", "stream, json", "peer, json"),
         ("both sides parsed by orjson", "stream, orjson", "peer, orjson"),

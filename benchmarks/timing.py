@@ -48,3 +48,13 @@ def python_usage(args: Sequence[str], cwd: Path | None = None, exit_code: int = 
 
 def show(label: str, figure: str, detail: str = "") -> None:
     print(f"  {label:<58} {figure:>9}  {detail}".rstrip(), flush=True)
+
+
+def show_growth(label: str, small: Mapping[str, Usage], large: Mapping[str, Usage]) -> None:
+    for step, after in large.items():
+        before = small[step]
+        show(
+            f"{label}, {step}: time and peak memory",
+            f"{after.cpu_seconds / before.cpu_seconds:.1f}x {after.peak_mb / before.peak_mb:.1f}x",
+            f"{after.cpu_seconds:.1f} s, {after.peak_mb:,.0f} MB",
+        )

@@ -38,7 +38,9 @@ def strategy(number: int) -> dict[str, Any]:
     }
 
 
-def write_drafts(folder: Path, cases: int, bars: int, **keys: object) -> Path:
+def write_drafts(
+    folder: Path, cases: int, bars: int, storage: str = "inline", **keys: object
+) -> Path:
     (folder / "datasets").mkdir(parents=True)
     (folder / "pytest.ini").write_bytes(b"[pytest]\n")
     (folder / "datasets/walk.csv").write_bytes(b"".join(native_csv(random_walk(bars))))
@@ -53,7 +55,8 @@ def write_drafts(folder: Path, cases: int, bars: int, **keys: object) -> Path:
         for n in range(cases)
     ]
     suite = folder / "suite.json"
-    suite.write_bytes(json.dumps({"name": "benchmark", "cases": drafts}, indent=2).encode())
+    members = {"name": "benchmark", "storage": storage, "cases": drafts}
+    suite.write_bytes(json.dumps(members, indent=2).encode())
     return suite
 
 

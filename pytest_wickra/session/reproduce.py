@@ -75,7 +75,9 @@ def _first_run(job: Job, inputs: Inputs, watched: Path | None) -> tuple[Report, 
 
 def _unnamed_files(job: Job, data: CaseData, opened: list[Path], project: Path) -> list[str]:
     """Without the case's id, so that a file which many cases read is named once."""
-    named = {job.source.data_root.path(ref).resolve() for ref, _, _ in data.files() if opened}
+    if not opened:
+        return []
+    named = {job.source.data_root.path(ref).resolve() for ref, _, _ in data.files()}
     files = [relative_path(path, project) for path in opened if path.resolve() not in named]
     if not files:
         return []
