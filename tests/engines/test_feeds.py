@@ -66,11 +66,19 @@ def seen(inputs, key):
     return [json.loads(step)["feeds"][key] for step in step_requests(Alignment.of(inputs))]
 
 
-@pytest.mark.parametrize("unit", [1, 1000, 10**9])
+@pytest.mark.parametrize("unit", [1, 1000, 10**6, 10**9])
 def test_a_bar_gets_the_trades_before_its_end_and_those_of_the_gap_before_it(unit):
     hours = [-0.5, 0, 0.99, 1, 2, 4.5, 5.5, 6]
     inputs = case(hours=(0, 1, 5), unit=unit, trades=trades(hours, np.arange(8.0), "BUY"))
     assert [[t["price"] for t in bar] for bar in seen(inputs, "trades")] == [[1, 2], [3], [4, 5, 6]]
+
+
+@pytest.mark.parametrize("offset", [0, -9, 5])
+def test_a_month_ends_with_the_calendar_even_if_no_bar_follows(offset):
+    february, march = 31 * 24 + offset, 60 * 24 + offset
+    ticks = trades([february, march - 0.01, march], [1.0, 2, 3])
+    inputs = case({"timeframe": "1M"}, (offset, february), trades=ticks)
+    assert [[t["price"] for t in bar] for bar in seen(inputs, "trades")] == [[], [1, 2]]
 
 
 def test_a_bar_gets_its_last_book_but_a_fill_at_the_open_pays_the_spread_of_that_moment():

@@ -13,8 +13,10 @@ from pytest_wickra.errors import EngineError
 Ints = NDArray[np.int64]
 
 _DAY = 86_400
-# A month is as long as the longest, since the next bar's open ends it anyway.
+# The longest month stands for all where spacings are compared.
 _SECONDS = {"s": 1, "m": 60, "min": 60, "h": 3600, "d": _DAY, "w": 7 * _DAY, "mo": 31 * _DAY}
+# A month starts up to this much earlier in the east than in UTC.
+_LARGEST_OFFSET = np.timedelta64(14, "h")
 _TIMEFRAME = re.compile(rf"([1-9][0-9]{{0,5}})({'|'.join(_SECONDS)})")
 
 
@@ -38,7 +40,8 @@ class BarTimes:
 
 def bar_times(candles: Candles, timeframe: object) -> BarTimes:
     """The length is stated, not measured: later bars must not change what earlier ones see."""
-    length = _seconds(timeframe) * 10**9
+    count, unit = _count_and_unit(timeframe)
+    length = count * _SECONDS[unit] * 10**9
     largest = max(-int(candles.time.min(initial=0)), int(candles.time.max(initial=0)))
     nanos_per_tick = 10**9 // ticks_per_second(largest)
     if largest * nanos_per_tick + length >= 2**63:
@@ -46,7 +49,7 @@ def bar_times(candles: Candles, timeframe: object) -> BarTimes:
     opens = candles.time * nanos_per_tick
     if (opens[1:] <= opens[:-1]).any():
         raise EngineError("the candles' times do not rise, so feeds cannot be aligned to them")
-    ends = opens + length
+    ends = opens + (_month_lengths(opens, count) if unit == "mo" else length)
     ends[:-1] = np.minimum(ends[:-1], opens[1:])
     return BarTimes(opens, ends, length)
 
@@ -67,7 +70,12 @@ def other_spacing(times: Ints, length: int) -> str | None:
     return None
 
 
-def _seconds(timeframe: object) -> int:
+def _month_lengths(opens: Ints, count: int) -> Ints:
+    month = (opens.view("M8[ns]") + _LARGEST_OFFSET).astype("M8[M]")
+    return ((month + count).astype("M8[ns]") - month.astype("M8[ns]")).view(np.int64)
+
+
+def _count_and_unit(timeframe: object) -> tuple[int, str]:
     # `1m` is a minute and `1M` a month, as exchanges write them.
     spelling = re.sub("M$", "mo", str(timeframe)).lower()
     if not (parts := _TIMEFRAME.fullmatch(spelling)):
@@ -75,7 +83,7 @@ def _seconds(timeframe: object) -> int:
             "with feeds, the strategy's timeframe says when a bar ends, so it must be a length "
             f"such as '30s', '5m', '4h', '1d', '1w' or '1mo', not {timeframe!r}"
         )
-    return int(parts[1]) * _SECONDS[parts[2]]
+    return int(parts[1]), parts[2]
 
 
 def _as_timeframe(nanos: int) -> str:
