@@ -8,6 +8,7 @@ import pytest
 import wickra_backtest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from msgspec.structs import replace
 
 from pytest_wickra import Candles, Table, read_candles, read_table, report_hash
 from pytest_wickra.engines import EnginePool, EngineSpec
@@ -17,6 +18,7 @@ from pytest_wickra.engines.wickra.feeds.request import step_requests
 from pytest_wickra.errors import EngineError
 from pytest_wickra.inputs import Inputs
 from pytest_wickra.market import SimulationManifest, unified_driver
+from pytest_wickra.window import Window
 
 START = 1_704_067_200
 BATCH, STREAM = EnginePool().get(EngineSpec()).batch_and_stream()
@@ -49,7 +51,7 @@ def trades(hours, price=100.0, side="buy", **more):
 
 
 def case(strategy=None, hours=(0, 1, 2, 3), unit=1, **tables):
-    time = (START + 3600 * np.array(hours)) * unit
+    time = (START + (3600 * np.array(hours)).astype(np.int64)) * unit
     candles = Candles(time, *[np.full(len(time), 100.0)] * 5)
     return Inputs(HOLD | (strategy or {}), candles, tables=tables)
 
@@ -141,6 +143,7 @@ def test_no_bar_depends_on_later_rows_or_bars(quarters, bars, has_costs):
         (case(trades=trades([0, 1], symbol=["A", "B"])), "must be of one instrument"),
         (case(books=books([0], NAN)), "only one of bid_price_1 and bid_size_1"),
         (case(books=books([0], bid_price_3=1.0)), "no column 'bid_price_2'"),
+        (case(books=books([0], bid_price_0=99.5)), "the best level is 1"),
         (case(reference=table([1], close=1)), 'give the case a "window"'),
         (case(reference=table([0, 0], close=[1, 2])), "a second close"),
         (case(derivs=table([0], rate=1)), "has none of the columns"),
@@ -202,7 +205,11 @@ def test_what_the_engine_drops_is_warned_of(kind, tables):
     ("strategy", "tables", "message"),
     [
         ({}, {"books": books([2])}, "no book yet, and so no value and no slippage: 2 of 4 bars"),
-        ({}, {"books": books([0])}, "ends early"),
+        ({}, {"books": books([0])}, "the one before is repeated: 3 of 4 bars"),
+        ({}, {"books": books([0, 1, 3])}, "repeated: 1 of 4 bars, first at 2024-01-01 02:00"),
+        ({}, {"sections": table([0, 0.9, 1], change=1, volume=1)}, "none gets the row at"),
+        ({}, {"sections": table([0, 0], symbol="A", change=1, volume=1)}, "counts twice"),
+        (SPREAD | using("EffectiveSpread"), {"books": books([0])}, "indicators see that book"),
         ({}, {"trades": trades([0])}, "no trades, and so no value"),
         ({}, {"reference": table([0], close=1)}, "an earlier one is used: 3 of 4 bars"),
         ({}, {"trades": trades([0], 1.2345678901234567e-12)}, "parser reads the price"),
@@ -217,6 +224,31 @@ def test_what_the_engine_drops_is_warned_of(kind, tables):
 )
 def test_gaps_and_compromises_are_warned_of(strategy, tables, message):
     assert message in "\n".join(BATCH.doubts(case(plain(strategy), **tables)))
+
+
+def test_a_bar_without_trades_is_warned_of_unless_its_volume_confirms_it():
+    def doubts(volume):
+        inputs = case(trades=trades([0, 1, 2]))
+        candles = Candles(*inputs.candles.columns()[:-1], volume)
+        return BATCH.doubts(replace(inputs, candles=candles))
+
+    assert doubts([1, 1, 1, 0]) == []
+    assert "no trades, and so no value: 1 of 4 bars" in doubts([0, 0, 0, 0])[0]
+
+
+def test_a_short_bar_that_sees_a_longer_one_is_warned_of():
+    hours = (0.5, 1, 2, 3)
+    assert BATCH.doubts(case(hours=hours, reference=table(hours, close=1))) == []
+    doubts = BATCH.doubts(case(hours=hours, reference=table([0.5, 1.5, 2.5], close=1)))
+    assert "may end after it: 1 of 4 bars, first at 2024-01-01 00:30" in doubts[-1]
+
+
+@pytest.mark.parametrize(
+    ("last", "is_cut"), [("T03:00", 1), ("T03:30", 1), ("T03:59:59", 0), ("", 0)]
+)
+def test_a_window_that_ends_within_a_bar_is_warned_of(last, is_cut):
+    inputs = replace(case(trades=trades([0, 1, 2, 3])), window=Window(last=f"2024-01-01{last}"))
+    assert ["lacks its later rows" in doubt for doubt in BATCH.doubts(inputs)] == [True] * is_cut
 
 
 @given(st.floats(1e-30, 1e30))

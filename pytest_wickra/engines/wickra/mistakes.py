@@ -20,9 +20,10 @@ def strategy_mistakes(strategy: dict[str, Any], tables: Collection[str] = ()) ->
     return [*_unknown_keys(strategy), *_indicator_mistakes(strategy, tables)]
 
 
-def feeds_read(strategy: dict[str, Any]) -> set[str]:
-    """By its indicators, in the engine's words."""
-    return {known.feed for known in _known(strategy).values() if known.feed}
+def tables_read(strategy: dict[str, Any]) -> set[str]:
+    """By its indicators."""
+    feeds = (known.feed for known in _known(strategy).values() if known.feed)
+    return {name for feed in feeds for name in TABLES_OF_FEED.get(feed, ())}
 
 
 def strategy_doubts(strategy: dict[str, Any], candles: Candles) -> list[str]:

@@ -26,6 +26,8 @@ class BarTimes:
 
     opens: Ints
     ends: Ints
+    # Where each would end, if the next did not open sooner.
+    full_ends: Ints
     # What the strategy's `timeframe` states.
     length: int
 
@@ -49,9 +51,9 @@ def bar_times(candles: Candles, timeframe: object) -> BarTimes:
     opens = candles.time * nanos_per_tick
     if (opens[1:] <= opens[:-1]).any():
         raise EngineError("the candles' times do not rise, so feeds cannot be aligned to them")
-    ends = opens + (_month_lengths(opens, count) if unit == "mo" else length)
-    ends[:-1] = np.minimum(ends[:-1], opens[1:])
-    return BarTimes(opens, ends, length)
+    full_ends = opens + (_month_lengths(opens, count) if unit == "mo" else length)
+    ends = np.minimum(full_ends, np.append(opens[1:], full_ends[-1]))
+    return BarTimes(opens, ends, full_ends, length)
 
 
 def other_spacing(times: Ints, length: int) -> str | None:

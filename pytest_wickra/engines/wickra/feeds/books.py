@@ -11,6 +11,7 @@ from pytest_wickra.engines.wickra.feeds.bar_times import BarTimes, Ints
 from pytest_wickra.engines.wickra.feeds.json_arrays import priced_groups
 from pytest_wickra.engines.wickra.feeds.needs import Needs
 from pytest_wickra.engines.wickra.feeds.source import Feed, Floats, Source
+from pytest_wickra.errors import EngineError
 
 
 class _Book(Struct, gc=False):
@@ -46,8 +47,8 @@ def books_feed(source: Source, bars: BarTimes, needs: Needs) -> Feed:
                 "the engine drops a book that is crossed, locked, unsorted or one-sided, or has a "
                 f"price that is not above 0 or a negative size: {bars.show(is_dropped)}"
             )
-        if (is_late := bars.opens > source.times.max(initial=bars.opens[0] - 1)).any():
-            yield f"the table ends early, so its last book is repeated: {bars.show(is_late)}"
+        if (is_repeated := np.append(False, np.diff(rows) == 0) & (rows >= 0)).any():
+            yield f"no new book, so the one before is repeated: {bars.show(is_repeated)}"
 
     return Feed(list(map(_Book, bids.ladders(), asks.ladders())), doubts)
 
@@ -55,6 +56,12 @@ def books_feed(source: Source, bars: BarTimes, needs: Needs) -> Feed:
 def _books_of_bars(source: Source, bars: BarTimes, needs: Needs) -> tuple[Ints, _Side, _Side]:
     """With each bar's row, which is -1 before the first."""
     source.require_one_instrument()
+    if "bid_price_0" in source.table:
+        raise EngineError(
+            "the table 'books' has the column 'bid_price_0', but the best level is 1, so that one "
+            'would be lost; name the levels with the option columns, like {"bid_price_1": '
+            '"bid_price_0"}'
+        )
     last_moments = bars.opens if needs.takes_opening_book else bars.ends - 1
     rows = np.searchsorted(source.times, last_moments, side="right") - 1
     return rows, _side(source, "bid", rows), _side(source, "ask", rows)

@@ -2,6 +2,8 @@
 
 from collections.abc import Iterator
 
+import numpy as np
+
 from pytest_wickra.candles import COLUMNS
 from pytest_wickra.dates import show_nanoseconds
 from pytest_wickra.engines.wickra.feeds.align import Alignment
@@ -10,8 +12,9 @@ from pytest_wickra.engines.wickra.feeds.derivs import lacking_columns
 from pytest_wickra.engines.wickra.feeds.json_numbers import as_parsed, first_misread
 from pytest_wickra.engines.wickra.feeds.source import Floats, Source
 from pytest_wickra.engines.wickra.indicators import SECTION_COLUMNS, indicator_types
-from pytest_wickra.engines.wickra.mistakes import feeds_read
+from pytest_wickra.engines.wickra.mistakes import tables_read
 from pytest_wickra.inputs import Inputs
+from pytest_wickra.window import Window
 
 # Their rows are bars, stamped with their opens.
 _TABLES_OF_BARS = ("reference", "sections")
@@ -43,12 +46,16 @@ def feed_mistakes(inputs: Inputs) -> Iterator[str]:
 def feed_doubts(inputs: Inputs) -> Iterator[str]:
     alignment = Alignment.of(inputs)
     for name, source in alignment.sources.items():
-        for doubt in (*alignment.feed(name).doubts(), *_misreadings(source.used)):
-            yield f"data.{name}: {doubt}"
+        doubts = [*alignment.feed(name).doubts(), *_misreadings(source.used)]
+        if name in _TABLES_OF_BARS:
+            doubts += _overhangs(source, alignment.bars)
+        elif inputs.window:
+            doubts += _cut_short(inputs.window, alignment.bars)
+        yield from (f"data.{name}: {doubt}" for doubt in doubts)
     prices = {name: getattr(alignment.candles, name) for name in COLUMNS[1:]}
     for doubt in _misreadings(prices):
         yield f"with feeds, the candles go as JSON too, and {doubt}"
-    if alignment.needs.takes_opening_book and "orderbook" in feeds_read(inputs.strategy):
+    if alignment.needs.takes_opening_book and "books" in tables_read(inputs.strategy):
         yield (
             "data.books: spread slippage prices a fill at the open with the book of that moment, "
             "and the engine has one book to a bar, so indicators see that book too"
@@ -64,6 +71,30 @@ def _outside(source: Source, bars: BarTimes) -> str | None:
     rows = f"{show_nanoseconds(first)} to {show_nanoseconds(last)}"
     candles = f"{show_nanoseconds(int(bars.opens[0]))} to {show_nanoseconds(int(bars.ends[-1]))}"
     return f"its rows, {rows}, lie outside the candles, {candles}"
+
+
+def _overhangs(source: Source, bars: BarTimes) -> Iterator[str]:
+    """A bar that the next one cuts short may be given a bar of full length."""
+    opens = np.unique(source.times)
+    next_opens = np.append(opens, np.iinfo(np.int64).max)
+    rows = np.searchsorted(opens, bars.opens, side="right")
+    if len(opens):
+        ends = np.minimum(opens[rows - 1] + (bars.full_ends - bars.opens), next_opens[rows])
+        if (is_short := (rows > 0) & (ends > bars.ends)).any():
+            yield (
+                "a candle is shorter than the timeframe, and sees a bar of this table that may "
+                f"end after it: {bars.show(is_short)}"
+            )
+
+
+def _cut_short(window: Window, bars: BarTimes) -> Iterator[str]:
+    _, stop = window.bounds()
+    # A window that ends at 23:59:59 is meant to take in the whole day.
+    if stop < int(bars.ends[-1]) - 10**9:
+        yield (
+            "the window ends within the last bar, which so lacks its later rows; that bar lasts "
+            f"until {show_nanoseconds(int(bars.ends[-1]))}"
+        )
 
 
 def _misreadings(columns: dict[str, Floats]) -> Iterator[str]:

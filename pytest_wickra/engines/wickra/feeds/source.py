@@ -69,14 +69,17 @@ class Source:
             raise self.refusal(is_unknown, f"the {name} {cells[first(is_unknown)]!r}, not {wanted}")
         return codes
 
+    def symbols(self) -> list[Any]:
+        """Each row's instrument, or nothing if no column names it."""
+        name = next((each for each in ("symbol", "ticker") if each in self.table), None)
+        return self.table[name].tolist() if name else []
+
     def require_one_instrument(self) -> None:
-        for name in ("symbol", "ticker"):
-            symbols = set(self.table[name].tolist()) - {""} if name in self.table else set()
-            if len(named := sorted(each for each in symbols if isinstance(each, str))) > 1:
-                raise EngineError(
-                    f"the table {self.name!r} must be of one instrument, but its column {name!r} "
-                    f"has {listed(named, 5)}"
-                )
+        named = sorted(each for each in set(self.symbols()) if isinstance(each, str) and each)
+        if len(named) > 1:
+            raise EngineError(
+                f"the table {self.name!r} must be of one instrument, but has {listed(named, 5)}"
+            )
 
     def show(self, rows: Mask) -> str:
         """`3 rows, first at 2024-01-01 05:00 UTC`."""

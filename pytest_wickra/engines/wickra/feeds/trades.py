@@ -27,8 +27,10 @@ def trades_feed(source: Source, bars: BarTimes, candles: Candles) -> Feed:
                 "the engine drops a trade whose price is not above 0 or whose size is negative: "
                 + source.show(is_invalid)
             )
-        if (is_empty := (np.diff(bounds) == 0) & (candles.volume > 0)).any():
-            yield f"no trades, and so no value, though the candle has volume: {bars.show(is_empty)}"
+        # Only candles that have volumes can confirm that nothing was traded.
+        was_quiet = (candles.volume == 0) & candles.volume.any()
+        if (is_empty := (np.diff(bounds) == 0) & ~was_quiet).any():
+            yield f"no trades, and so no value: {bars.show(is_empty)}"
 
     used = slice(bounds[0], bounds[-1])
     items = priced_groups(price[used], size[used], np.diff(bounds), _ENDINGS, side[used])
