@@ -215,8 +215,18 @@ def test_what_the_engine_drops_is_warned_of(kind, tables):
         ({}, {"trades": trades([0], 1.2345678901234567e-12)}, "parser reads the price"),
         (SPREAD | using("Microprice"), {"books": books([0])}, "indicators see that book too"),
         (FUNDING, {"derivs": table([1, 1.1], settled_rate=1)}, "repeats within an hour"),
-        (FUNDING, {"derivs": table([3, 4], settled_rate=1)}, "leaves out 1 of 4 bars"),
-        (FUNDING, {"derivs": table([0, 1], settled_rate=1)}, "first at 2024-01-01 03:00 UTC"),
+        (FUNDING, {"derivs": table([3, 4], settled_rate=1)}, "may be missing: 2 of 4 bars"),
+        (FUNDING, {"derivs": table([0, 1], settled_rate=1)}, "first at 2024-01-01 02:00 UTC"),
+        (
+            using("OpenInterestDelta"),
+            {"derivs": table([0, 1, 2, 3], open_interest=[1, 1, NAN, NAN])},
+            "open_interest pauses for longer than usual, so an old value is used: 2 of 4 bars",
+        ),
+        (
+            using("TakerBuySellRatio"),
+            {"derivs": table([0, 1], taker_buy_volume=1, taker_sell_volume=1)},
+            "so flows are 0: 2 of 4 bars",
+        ),
         (FUNDING, {"derivs": table([1], settled_rate=0)}, "no funding is charged"),
         (FUNDING | using("FundingRate"), {"derivs": table([1], settled_rate=1)}, "0 on the others"),
         (using("OpenInterestDelta"), {"derivs": table([2], open_interest=1)}, "no value yet"),
@@ -224,6 +234,17 @@ def test_what_the_engine_drops_is_warned_of(kind, tables):
 )
 def test_gaps_and_compromises_are_warned_of(strategy, tables, message):
     assert message in "\n".join(BATCH.doubts(case(plain(strategy), **tables)))
+
+
+def test_funding_that_is_never_charged_or_charged_to_another_position_is_warned_of():
+    def doubts(rates, hours=range(48)):
+        derivs = table(np.arange(6) * 8 + 1e-6, settled_rate=rates)
+        return "".join(BATCH.doubts(case(FUNDING, hours, derivs=derivs)))
+
+    assert doubts([1, 2, 0, 0, 5, 6]) == ""
+    assert "may be missing: 7 of 48 bars, first at 2024-01-01 17:00" in doubts([1, 2, NAN, 4, 5, 6])
+    assert "may be missing" in doubts([1, 2, 3, 4, NAN, NAN])
+    assert "in a gap between candles" in doubts(1, [*range(8), *range(9, 48)])
 
 
 def test_a_bar_without_trades_is_warned_of_unless_its_volume_confirms_it():

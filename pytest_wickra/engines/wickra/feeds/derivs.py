@@ -13,13 +13,13 @@ from pytest_wickra.datasets.columns.feed_roles import (
 )
 from pytest_wickra.datasets.notes import Mask, listed
 from pytest_wickra.engines.wickra.feeds.bar_times import BarTimes, Ints
+from pytest_wickra.engines.wickra.feeds.funding import funding_doubts, settlements
 from pytest_wickra.engines.wickra.feeds.needs import Needs
+from pytest_wickra.engines.wickra.feeds.pauses import is_overdue
 from pytest_wickra.engines.wickra.feeds.source import Feed, Floats, Source
 from pytest_wickra.errors import EngineError
 
 _COLUMNS = (*DERIV_STATES, *DERIV_FLOWS, SETTLED_RATE)
-# Venues that settle most often do so hourly, and stamp it a moment late.
-_SHORTEST_INTERVAL = 59 * 60 * 10**9
 
 
 def derivs_feed(source: Source, bars: BarTimes, candles: Candles, needs: Needs) -> Feed:
@@ -34,10 +34,9 @@ def derivs_feed(source: Source, bars: BarTimes, candles: Candles, needs: Needs) 
                 "the engine drops an item with a price that is not above 0 or a negative amount, "
                 f"and so {lost}: {bars.show(is_dropped)}"
             )
-        if (is_out := _is_beyond_the_table(source, bars)).any():
-            yield f"the table starts late or ends early, and leaves out {bars.show(is_out)}"
+        yield from _pauses(source, bars, needs)
         if needs.pays_funding:
-            yield from _funding_doubts(source, fields["funding_rate"], needs)
+            yield from funding_doubts(source, bars, fields["funding_rate"], needs)
 
     rows = zip(*(column.tolist() for column in fields.values()), strict=True)
     return Feed([dict(zip(fields, row, strict=True)) for row in rows], doubts)
@@ -62,10 +61,10 @@ def _fields(
             "vendor"
         )
     fields = {name: _last_values(source, name, bars) for name in DERIV_STATES}
-    fields |= {name: _flows(source, name, bars) for name in DERIV_FLOWS}
+    fields |= {name: _sums(*_stated(source, name), bars) for name in DERIV_FLOWS}
     if needs.pays_funding:
         # The engine charges this field on every bar.
-        fields["funding_rate"] = _sums(*_settlements(source), bars)
+        fields["funding_rate"] = _sums(*settlements(source), bars)
     is_early = np.zeros(len(bars), bool)
     for name in needs.deriv_readers:
         if _column_for(source, name):
@@ -83,21 +82,14 @@ def _column_for(source: Source, name: str) -> str | None:
     return next((each for each in choices if each in source.table), None)
 
 
-def _stated(source: Source, column: str | None) -> tuple[Ints, Floats]:
-    """The times and the values of the cells that are not empty."""
-    if column is None:
-        return np.zeros(0, np.int64), np.zeros(0)
-    values = source.numbers(column, may_be_empty=True)
-    return source.times[~np.isnan(values)], values[~np.isnan(values)]
+def _stated(source: Source, name: str) -> tuple[Ints, Floats]:
+    column = _column_for(source, name)
+    return source.stated(column) if column else (np.zeros(0, np.int64), np.zeros(0))
 
 
 def _last_values(source: Source, name: str, bars: BarTimes) -> Floats:
-    times, values = _stated(source, _column_for(source, name))
+    times, values = _stated(source, name)
     return np.append(np.nan, values)[np.searchsorted(times, bars.ends)]
-
-
-def _flows(source: Source, name: str, bars: BarTimes) -> Floats:
-    return _sums(*_stated(source, _column_for(source, name)), bars)
 
 
 def _sums(times: Ints, values: Floats, bars: BarTimes) -> Floats:
@@ -107,22 +99,6 @@ def _sums(times: Ints, values: Floats, bars: BarTimes) -> Floats:
     return np.bincount(bar_of_row, values[is_used], len(bars))[: len(bars)].astype(np.float64)
 
 
-def _settlements(source: Source) -> tuple[Ints, Floats]:
-    if SETTLED_RATE not in source.table:
-        raise EngineError(
-            f"costs.funding needs the column {SETTLED_RATE!r} in the table 'derivs': the rate at "
-            "each settlement, and empty or 0 in other rows. If every row is a settlement, name "
-            f'its rate with the option columns, like {{"{SETTLED_RATE}": "NAME"}}'
-        )
-    times, rates = _stated(source, SETTLED_RATE)
-    times, rates = times[rates != 0], rates[rates != 0]
-    # Files that overlap list a settlement twice.
-    is_repeat = np.diff(times, prepend=times[:1] - 1) == 0
-    if (is_at_odds := is_repeat & (np.diff(rates, prepend=0) != 0)).any():
-        raise source.refusal(source.times == times[is_at_odds][0], f"a second {SETTLED_RATE}")
-    return times[~is_repeat], rates[~is_repeat]
-
-
 def _is_valid(fields: dict[str, Floats]) -> Mask:
     amounts = [name for name in fields if name not in ("funding_rate", *DERIV_PRICES)]
     tests = [fields[name] > 0 for name in DERIV_PRICES] + [fields[name] >= 0 for name in amounts]
@@ -130,25 +106,20 @@ def _is_valid(fields: dict[str, Floats]) -> Mask:
     return is_valid
 
 
-def _is_beyond_the_table(source: Source, bars: BarTimes) -> Mask:
-    """Settlements are hours apart, so a table covers its own longest pause beyond either end."""
-    if len(source.times) < 2:
-        return np.zeros(len(bars), bool)
-    pause = int(np.diff(source.times).max())
-    return (bars.ends < int(source.times[0]) - pause) | (bars.opens > int(source.times[-1]) + pause)
-
-
-def _funding_doubts(source: Source, charged: Floats, needs: Needs) -> Iterator[str]:
-    times, rates = _settlements(source)
-    if not charged.any():
-        yield "no settlement falls within the candles, so no funding is charged"
-    elif "funding_rate" in needs.deriv_readers and not charged.all():
-        yield (
-            f"with costs.funding, {needs.deriv_readers['funding_rate']} sees the settled rate on "
-            "a bar with a settlement and 0 on the others, since the engine has one field for both"
-        )
-    if ((np.diff(times) < _SHORTEST_INTERVAL) & (np.diff(rates) == 0)).any():
-        yield (
-            f"{SETTLED_RATE} repeats within an hour, and each of those rows is charged; a rate "
-            "that is carried forward belongs in funding_rate"
-        )
+def _pauses(source: Source, bars: BarTimes, needs: Needs) -> Iterator[str]:
+    """By column, since a table that was joined from several files has holes in some only."""
+    read = set(needs.deriv_readers)
+    if needs.pays_funding:
+        read = read - {"funding_rate"} | {"mark_price"}
+    for name in DERIV_STATES:
+        times, _ = _stated(source, name)
+        if name in read and len(times):
+            is_stale = is_overdue(times, bars) & (bars.ends > times[0])
+            if is_stale.any():
+                yield (
+                    f"{name} pauses for longer than usual, so an old value is used: "
+                    + bars.show(is_stale)
+                )
+    # A flow's empty cell may mean that nothing happened, so only whole rows are missed.
+    if read.intersection(DERIV_FLOWS) and (is_missed := is_overdue(source.times, bars)).any():
+        yield f"the rows pause for longer than usual, so flows are 0: {bars.show(is_missed)}"

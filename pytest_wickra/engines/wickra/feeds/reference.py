@@ -21,8 +21,7 @@ class _Candle(Struct, gc=False):
 
 def reference_feed(source: Source, bars: BarTimes) -> Feed:
     source.require_one_instrument()
-    closes = source.numbers("close", may_be_empty=True)
-    times, closes = source.times[~np.isnan(closes)], closes[~np.isnan(closes)]
+    times, closes = source.stated("close")
     is_at_odds = (np.diff(times) == 0) & (np.diff(closes) != 0)
     if is_at_odds.any():
         raise source.refusal(source.times == times[1:][is_at_odds][0], "a second close")

@@ -59,6 +59,11 @@ class Source:
             raise self.refusal(is_unfit, f"{'no' if is_empty else 'an infinite'} {name}")
         return values
 
+    def stated(self, name: str) -> tuple[Ints, Floats]:
+        """The times and the numbers of the cells that are not empty."""
+        values = self.numbers(name, may_be_empty=True)
+        return self.times[~np.isnan(values)], values[~np.isnan(values)]
+
     def codes(self, name: str, meanings: dict[str, int]) -> NDArray[np.uint8]:
         """What each cell means, whether it is written in upper or lower case."""
         cells = self.column(name).tolist()
