@@ -14,7 +14,7 @@ from pytest_wickra import Candles, Table, read_candles, read_table, report_hash
 from pytest_wickra.engines import EnginePool, EngineSpec
 from pytest_wickra.engines.wickra.feeds.align import TABLES, Alignment
 from pytest_wickra.engines.wickra.feeds.json_numbers import as_parsed
-from pytest_wickra.engines.wickra.feeds.request import step_requests
+from pytest_wickra.engines.wickra.feeds.request import batch_request, step_requests
 from pytest_wickra.errors import EngineError
 from pytest_wickra.inputs import Inputs
 from pytest_wickra.market import SimulationManifest, unified_driver
@@ -81,6 +81,17 @@ def test_a_month_ends_with_the_calendar_even_if_no_bar_follows(offset):
     ticks = trades([february, march - 0.01, march], [1.0, 2, 3])
     inputs = case({"timeframe": "1M"}, (offset, february), trades=ticks)
     assert [[t["price"] for t in bar] for bar in seen(inputs, "trades")] == [[], [1, 2]]
+
+
+def test_a_long_request_has_every_trade_in_its_bar():
+    counts = np.array([0, 0, 20_000, 0, 1, *[0, 70] * 300, 0])
+    hours = np.repeat(np.arange(len(counts)), counts)
+    prices, sides = np.arange(len(hours)) / 4, np.where(hours % 3, "buy", "sell")
+    inputs = case(hours=range(len(counts)), trades=trades(hours, prices, sides))
+    sent = json.loads(batch_request(Alignment.of(inputs), "{}", 1.0))["trades"]
+    assert list(map(len, sent)) == counts.tolist()
+    rows = [(trade["price"], trade["side"]) for bar in sent for trade in bar]
+    assert rows == list(zip(prices.tolist(), sides.tolist(), strict=True))
 
 
 def test_a_bar_gets_its_last_book_but_a_fill_at_the_open_pays_the_spread_of_that_moment():

@@ -25,7 +25,7 @@ class _Side(Struct, frozen=True):
     prices: Floats
     sizes: Floats
 
-    def ladders(self) -> list[Raw]:
+    def ladders(self) -> Iterator[Raw]:
         is_there = ~np.isnan(self.prices)
         return priced_groups(self.prices[is_there], self.sizes[is_there], is_there.sum(axis=1))
 
@@ -50,7 +50,7 @@ def books_feed(source: Source, bars: BarTimes, needs: Needs) -> Feed:
         if (is_repeated := np.append(False, np.diff(rows) == 0) & (rows >= 0)).any():
             yield f"no new book, so the one before is repeated: {bars.show(is_repeated)}"
 
-    return Feed(list(map(_Book, bids.ladders(), asks.ladders())), doubts)
+    return Feed(map(_Book, bids.ladders(), asks.ladders()), doubts)
 
 
 def _books_of_bars(source: Source, bars: BarTimes, needs: Needs) -> tuple[Ints, _Side, _Side]:

@@ -1,6 +1,7 @@
 """Columns of numbers as JSON arrays of objects, without a Python object for each row."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from itertools import pairwise
 
 import numpy as np
 import orjson
@@ -11,6 +12,8 @@ from pytest_wickra.engines.wickra.feeds.bar_times import Ints
 from pytest_wickra.engines.wickra.feeds.source import Floats
 
 _OPENING = b'{"price":'
+# Their text fits the processor's cache, and its memory is used again.
+_ROWS_AT_A_TIME = 2**14
 
 
 def priced_groups(
@@ -18,37 +21,49 @@ def priced_groups(
     sizes: Floats,
     counts: Ints,
     endings: Sequence[bytes] = (b"}",),
-    ending_of_row: NDArray[np.uint8] | int = 0,
-) -> list[Raw]:
-    """An array for each of `counts`. A row is `{"price":1.5,"size":2.0` and one of the endings.
+    ending_of_row: NDArray[np.uint8] | None = None,
+) -> Iterator[Raw]:
+    """An array for each of `counts`. A row is `{"price":1.5,"size":2.0` and one of the endings."""
+    if ending_of_row is None:
+        ending_of_row = np.zeros(len(prices), np.uint8)
+    bounds = np.append(0, np.cumsum(counts))
+    cuts = np.searchsorted(bounds, np.arange(0, bounds[-1], _ROWS_AT_A_TIME))
+    for start, stop in pairwise(sorted({0, *cuts.tolist(), len(counts)})):
+        rows = slice(bounds[start], bounds[stop])
+        pairs = np.column_stack((prices[rows], sizes[rows]))
+        yield from _groups(pairs, counts[start:stop], endings, ending_of_row[rows])
 
-    All numbers are written at once, and each comma between them is then replaced by what belongs
-    there. A struct for each row would cost more than the engine's whole run.
+
+def _groups(
+    pairs: Floats, counts: Ints, endings: Sequence[bytes], ending_of_row: NDArray[np.uint8]
+) -> list[Raw]:
+    """All numbers are written at once, and each comma is then replaced by what belongs there.
+
+    A struct for each row would cost more than the engine's whole run.
     """
     groups = [Raw(b"[]")] * len(counts)
-    if not len(prices):
+    if not len(pairs):
         return groups
     # What may follow a number. A mark is a position here, and no number contains such a byte.
     followers = [
         *(ending + b"]\n[" + _OPENING for ending in endings),
-        *(ending + b"," + _OPENING for ending in endings),
         b',"size":',
+        *(ending + b"," + _OPENING for ending in endings),
     ]
     filled = np.flatnonzero(counts)
-    marks = np.full((len(prices), 2), len(followers) - 1, np.uint8)
-    marks[:, 1] = len(endings) + ending_of_row
-    marks[np.cumsum(counts)[filled] - 1, 1] -= len(endings)
+    marks = np.full(pairs.shape, len(endings), np.uint8)
+    marks[:, 1] = len(endings) + 1 + ending_of_row
+    marks[np.cumsum(counts)[filled] - 1, 1] -= len(endings) + 1
 
-    pairs = np.column_stack((prices, sizes)).ravel()
-    numbers = orjson.dumps(pairs, option=orjson.OPT_SERIALIZE_NUMPY)
+    numbers = orjson.dumps(pairs.ravel(), option=orjson.OPT_SERIALIZE_NUMPY)
     text = bytearray(b"[" + _OPENING + numbers[1:-1] + b",")
     characters = np.frombuffer(text, np.uint8)
     characters[np.flatnonzero(characters == ord(","))] = marks.ravel()
     for mark, follower in enumerate(followers):
         text = text.replace(bytes([mark]), follower)
 
-    stops = np.flatnonzero(np.frombuffer(text, np.uint8) == ord("\n")).tolist()
     view, start = memoryview(text), 0
-    for group, stop in zip(filled.tolist(), stops, strict=True):
+    for group in filled.tolist():
+        stop = text.index(b"\n", start)
         groups[group], start = Raw(view[start:stop]), stop + 1
     return groups

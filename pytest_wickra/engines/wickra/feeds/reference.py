@@ -1,6 +1,6 @@
 """`reference`: a bar gets the close of the second market's last bar that opened no later."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 import numpy as np
 from msgspec import Struct
@@ -40,6 +40,6 @@ def reference_feed(source: Source, bars: BarTimes) -> Feed:
     return Feed(closes[rows].tolist(), doubts)
 
 
-def as_candles(closes: list[float]) -> list[_Candle]:
+def as_candles(closes: Iterable[float]) -> list[_Candle]:
     """A step takes a number. A batch takes a candle, of which it reads the close alone."""
     return [_Candle(0, close, close, close, close) for close in closes]

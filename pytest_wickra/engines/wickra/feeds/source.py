@@ -1,6 +1,6 @@
 """A table as the source of a feed, and the feed that comes of it."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -20,8 +20,8 @@ _UNKNOWN = 255
 
 @dataclass(frozen=True)
 class Feed:
-    # One for each bar, ready to be written as JSON.
-    items: list[Any]
+    # One for each bar, ready to be written as JSON. They may be made as they are taken, once.
+    items: Iterable[Any]
     # What the engine will drop or misread in silence. Only bless asks, so it is found on demand.
     doubts: Callable[[], Iterator[str]]
 
@@ -67,8 +67,12 @@ class Source:
     def codes(self, name: str, meanings: dict[str, int]) -> NDArray[np.uint8]:
         """What each cell means, whether it is written in upper or lower case."""
         cells = self.column(name).tolist()
-        meaning_of = {cell: meanings.get(str(cell).lower(), _UNKNOWN) for cell in set(cells)}
-        codes = np.frombuffer(bytes(map(meaning_of.__getitem__, cells)), np.uint8)
+        try:
+            found = bytes(map(meanings.__getitem__, cells))
+        except KeyError:  # The slower way, for other spellings.
+            meaning_of = {cell: meanings.get(str(cell).lower(), _UNKNOWN) for cell in set(cells)}
+            found = bytes(map(meaning_of.__getitem__, cells))
+        codes = np.frombuffer(found, np.uint8)
         if (is_unknown := codes == _UNKNOWN).any():
             wanted = " or ".join(list(meanings)[:2])
             raise self.refusal(is_unknown, f"the {name} {cells[first(is_unknown)]!r}, not {wanted}")
