@@ -17,6 +17,7 @@ from pytest_wickra.datasets.notes import listed
 from pytest_wickra.errors import did_you_mean
 
 _WINDOWS_KEPT = 16
+_ROWS_SAMPLED = 2**16
 _TYPE_OF_KIND = {"f": "<f8", "i": "<i8", "M": "<M8[ns]", "m": "<m8[ns]", "U": "O", "T": "O"}
 
 
@@ -145,19 +146,20 @@ def table_span(table: Table) -> str:
 
 
 def table_bytes(table: Table) -> int:
-    """The memory that the rows take. Equal texts in a column are one object."""
-    size = table.time.nbytes
+    """About the memory that the rows take. Equal texts in a column are one object."""
+    size, step = table.time.nbytes, 1 + len(table) // _ROWS_SAMPLED
     for name in table:
         size += table[name].nbytes
         if table[name].dtype.kind == "O":
-            size += sum(map(sys.getsizeof, set(table[name].tolist())))
+            size += step * sum(map(sys.getsizeof, set(table[name][::step].tolist())))
     return size
 
 
 def digest_rows(table: Table, start: int, stop: int, names: tuple[str, ...]) -> str:
     """Of the times and of these columns. Locks store these digests, so the recipe is fixed."""
     time = table.time[start:stop]
-    hasher = blake3(b"%d:" % len(time) + time.tobytes())
+    hasher = blake3(b"%d:" % len(time))
+    hasher.update(_memory(time))
     for name in names:
         kind, values = _digested(table[name][start:stop])
         if kind != "empty":  # A ticker that is listed later leaves the earlier rows as they were.
@@ -166,7 +168,7 @@ def digest_rows(table: Table, start: int, stop: int, names: tuple[str, ...]) -> 
     return hasher.hexdigest()
 
 
-def _digested(column: NDArray[Any]) -> tuple[str, bytes]:
+def _digested(column: NDArray[Any]) -> tuple[str, bytes | memoryview]:
     """By these values alone: a later row can widen a column's type, or give an empty one a type."""
     kind = column.dtype.kind
     if kind == "O":
@@ -174,7 +176,7 @@ def _digested(column: NDArray[Any]) -> tuple[str, bytes]:
         return ("empty", b"") if is_empty else ("text", msgspec.json.encode(column.tolist()))
     if kind in "Mm":
         return ("empty", b"") if np.isnat(column).all() else (column.dtype.name, column.tobytes())
-    numbers = column.astype("<f8")
+    numbers = column.astype("<f8", copy=False)
     if kind in "iu":
         with np.errstate(invalid="ignore"):
             if numbers.max(initial=0) >= 2**63 or (numbers.astype(column.dtype) != column).any():
@@ -182,9 +184,14 @@ def _digested(column: NDArray[Any]) -> tuple[str, bytes]:
     if (missing := np.isnan(numbers)).all():
         return "empty", b""
     # Zero and NaN each have several bit patterns.
-    numbers[missing] = np.nan
-    numbers += 0
-    return "numbers", numbers.tobytes()
+    if missing.any() or not numbers.all():
+        numbers = np.where(missing, np.nan, numbers + 0)
+    return "numbers", _memory(numbers)
+
+
+def _memory(column: NDArray[Any]) -> memoryview:
+    """Its bytes, without a copy."""
+    return np.ascontiguousarray(column).view(np.uint8).data
 
 
 def _as_if_alone(column: NDArray[Any]) -> NDArray[Any]:

@@ -51,11 +51,14 @@ class Book:
     def deepen(self, quotes: Quotes) -> tuple[Ints, Ints]:
         """Ticks and lots by update, side and level. Levels are a tick apart and grow outwards."""
         levels = range(self._manifest.book_depth)
-        ticks = quotes.ticks[:, :, np.newaxis] + np.outer([-1, 1], levels)
+        # Level by level in memory, since NumPy is slow along a short axis and a table wants it so.
+        ticks = np.ascontiguousarray(quotes.ticks.T) + np.outer(levels, [-1, 1])[:, :, np.newaxis]
         behind = [self._lots(level, quotes.typical_lots * (1 + level / 4)) for level in levels[1:]]
-        return ticks, np.stack([quotes.lots, *behind], axis=2)
+        return ticks.T, np.array([lots.T for lots in (quotes.lots, *behind)]).T
 
     def _lots(self, level: int, typical: Floats) -> Ints:
         variation = 0.5 + self._levels[level].uniform_pairs(len(typical))
-        lots: Ints = (typical[:, np.newaxis] * variation).astype(np.int64)
+        variation[:, BID] *= typical
+        variation[:, ASK] *= typical
+        lots: Ints = variation.astype(np.int64)
         return lots

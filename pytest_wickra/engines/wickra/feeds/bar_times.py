@@ -56,10 +56,15 @@ def bar_times(candles: Candles, timeframe: object) -> BarTimes:
     return BarTimes(opens, ends, full_ends, length)
 
 
+def steps_between(times: Ints) -> Ints:
+    """From each time to the next different one, shortest first."""
+    steps = np.diff(times)
+    return np.sort(steps[steps > 0])
+
+
 def other_spacing(times: Ints, length: int) -> str | None:
     """How far apart these bars are, such as `5m`, if bars of this length cannot be so."""
-    steps = np.diff(times)
-    steps = np.sort(steps[steps > 0])
+    steps = steps_between(times)
     if not len(steps):
         return None
     # An eighth allows for short months and for days on which the clocks change.
@@ -74,7 +79,8 @@ def other_spacing(times: Ints, length: int) -> str | None:
 
 def _month_lengths(opens: Ints, count: int) -> Ints:
     month = (opens.view("M8[ns]") + _LARGEST_OFFSET).astype("M8[M]")
-    return ((month + count).astype("M8[ns]") - month.astype("M8[ns]")).view(np.int64)
+    lengths: Ints = ((month + count).astype("M8[ns]") - month.astype("M8[ns]")).view(np.int64)
+    return lengths
 
 
 def _count_and_unit(timeframe: object) -> tuple[int, str]:

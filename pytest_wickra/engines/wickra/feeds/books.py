@@ -70,19 +70,20 @@ def _books_of_bars(source: Source, bars: BarTimes, needs: Needs) -> tuple[Ints, 
 def _side(source: Source, side: str, rows: Ints) -> _Side:
     roles = filter(None, map(BOOK_ROLE.fullmatch, source.table))
     depth = max((int(role[3]) for role in roles if role[1] == side), default=1)
-    prices, sizes = np.full((2, len(rows), depth), np.nan)
+    prices, sizes = np.full((2, depth, len(rows)), np.nan)
     has_book, is_cut = rows >= 0, np.zeros(len(source.table), bool)
     for at in range(depth):
         price_name, size_name = f"{side}_price_{at + 1}", f"{side}_size_{at + 1}"
         price = source.numbers(price_name, may_be_empty=True)
         size = source.numbers(size_name, may_be_empty=True)
-        if (is_half := np.isnan(price) != np.isnan(size)).any():
+        is_empty = np.isnan(price)
+        if (is_half := is_empty != np.isnan(size)).any():
             raise source.refusal(is_half, f"only one of {price_name} and {size_name}")
-        if (is_adrift := is_cut & ~np.isnan(price)).any():
+        if (is_adrift := is_cut & ~is_empty).any():
             raise source.refusal(is_adrift, f"{price_name}, but an empty level before it")
-        is_cut = np.isnan(price)
-        prices[has_book, at], sizes[has_book, at] = price[rows[has_book]], size[rows[has_book]]
-    return _Side(prices, sizes)
+        is_cut = is_empty
+        prices[at][has_book], sizes[at][has_book] = price[rows[has_book]], size[rows[has_book]]
+    return _Side(prices.T, sizes.T)
 
 
 def _is_valid(bids: _Side, asks: _Side) -> Mask:

@@ -12,6 +12,7 @@ from pytest_wickra.engines.wickra.feeds.bar_times import Ints
 from pytest_wickra.engines.wickra.feeds.source import Floats
 
 _OPENING = b'{"price":'
+_EMPTY = Raw(b"[]")
 # Their text fits the processor's cache, and its memory is used again.
 _ROWS_AT_A_TIME = 2**14
 
@@ -41,19 +42,17 @@ def _groups(
 
     A struct for each row would cost more than the engine's whole run.
     """
-    groups = [Raw(b"[]")] * len(counts)
     if not len(pairs):
-        return groups
+        return [_EMPTY] * len(counts)
     # What may follow a number. A mark is a position here, and no number contains such a byte.
     followers = [
         *(ending + b"]\n[" + _OPENING for ending in endings),
         b',"size":',
         *(ending + b"," + _OPENING for ending in endings),
     ]
-    filled = np.flatnonzero(counts)
     marks = np.full(pairs.shape, len(endings), np.uint8)
     marks[:, 1] = len(endings) + 1 + ending_of_row
-    marks[np.cumsum(counts)[filled] - 1, 1] -= len(endings) + 1
+    marks[np.cumsum(counts)[counts > 0] - 1, 1] -= len(endings) + 1
 
     numbers = orjson.dumps(pairs.ravel(), option=orjson.OPT_SERIALIZE_NUMPY)
     text = bytearray(b"[" + _OPENING + numbers[1:-1] + b",")
@@ -62,8 +61,7 @@ def _groups(
     for mark, follower in enumerate(followers):
         text = text.replace(bytes([mark]), follower)
 
-    view, start = memoryview(text), 0
-    for group in filled.tolist():
-        stop = text.index(b"\n", start)
-        groups[group], start = Raw(view[start:stop]), stop + 1
-    return groups
+    stops = np.flatnonzero(np.frombuffer(text, np.uint8) == ord("\n"))
+    lines = map(slice, np.append(0, stops + 1).tolist(), stops.tolist())
+    written = map(Raw, map(memoryview(text).__getitem__, lines))
+    return [next(written) if count else _EMPTY for count in counts.tolist()]

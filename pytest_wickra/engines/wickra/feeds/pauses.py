@@ -3,7 +3,7 @@
 import numpy as np
 
 from pytest_wickra.datasets.notes import Mask
-from pytest_wickra.engines.wickra.feeds.bar_times import BarTimes, Ints
+from pytest_wickra.engines.wickra.feeds.bar_times import BarTimes, Ints, steps_between
 
 _HOUR = 3600 * 10**9
 # A single row shows no pace, so that of most venues' funding is assumed.
@@ -12,8 +12,8 @@ _ASSUMED_PACE = 8 * _HOUR
 
 def is_overdue(times: Ints, bars: BarTimes) -> Mask:
     """The bars at whose end the last row is older than the usual step, and than an hour."""
-    steps = np.diff(np.unique(times))
-    pace = max(int(np.median(steps)), _HOUR) if len(steps) else _ASSUMED_PACE
+    steps = steps_between(times)
+    pace = max(int(steps[len(steps) // 2]), _HOUR) if len(steps) else _ASSUMED_PACE
     last = np.append(bars.opens[0], times)[np.searchsorted(times, bars.ends)]
     # An eighth allows for stamps that are late, and for months of different lengths.
     is_late: Mask = bars.ends - last > pace + pace // 8
