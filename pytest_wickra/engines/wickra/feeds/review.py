@@ -1,10 +1,12 @@
 """What bless refuses in a case's feeds, and what it warns of."""
 
+import re
 from collections.abc import Iterator
 
 import numpy as np
 
 from pytest_wickra.candles import COLUMNS
+from pytest_wickra.datasets.columns.feed_roles import is_feed_role
 from pytest_wickra.dates import show_nanoseconds
 from pytest_wickra.engines.wickra.feeds.align import Alignment
 from pytest_wickra.engines.wickra.feeds.bar_times import BarTimes, other_spacing
@@ -46,7 +48,8 @@ def feed_mistakes(inputs: Inputs) -> Iterator[str]:
 def feed_doubts(inputs: Inputs) -> Iterator[str]:
     alignment = Alignment.of(inputs)
     for name, source in alignment.sources.items():
-        doubts = [*alignment.feed(name).doubts(), *_misreadings(source.used)]
+        doubts = [*alignment.feed(name).doubts(), *_near_misses(source)]
+        doubts += _misreadings(source.used)
         if name in _TABLES_OF_BARS:
             doubts += _overhangs(source, alignment.bars)
         elif inputs.window:
@@ -71,6 +74,17 @@ def _outside(source: Source, bars: BarTimes) -> str | None:
     rows = f"{show_nanoseconds(first)} to {show_nanoseconds(last)}"
     candles = f"{show_nanoseconds(int(bars.opens[0]))} to {show_nanoseconds(int(bars.ends[-1]))}"
     return f"its rows, {rows}, lie outside the candles, {candles}"
+
+
+def _near_misses(source: Source) -> Iterator[str]:
+    """A column that may be left out would be lost in silence under another spelling."""
+    for name in source.table:
+        role = re.sub(r"(?<=[a-z])(?=[A-Z0-9])|[ .-]", "_", name).lower()
+        if is_feed_role(role) and role not in source.table:
+            yield (
+                f"the column {name!r} is ignored, since names are exact; to use it, give the "
+                f'option columns, like {{"{role}": "{name}"}}'
+            )
 
 
 def _overhangs(source: Source, bars: BarTimes) -> Iterator[str]:

@@ -80,7 +80,7 @@ class Source:
 
     def symbols(self) -> list[Any]:
         """Each row's instrument, or nothing if no column names it."""
-        name = next((each for each in ("symbol", "ticker") if each in self.table), None)
+        name = next((each for each in self.table if each.lower() in ("symbol", "ticker")), None)
         return self.table[name].tolist() if name else []
 
     def require_one_instrument(self) -> None:
