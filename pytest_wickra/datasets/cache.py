@@ -3,7 +3,7 @@
 import os
 import stat
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TypeVar, cast
@@ -13,8 +13,9 @@ from cachetools import LRUCache
 
 from pytest_wickra.datasets.fragments import split_fragment
 from pytest_wickra.datasets.limits import check_size
-from pytest_wickra.datasets.options import ReadOptions
+from pytest_wickra.datasets.options import NO_OPTIONS, ReadOptions
 from pytest_wickra.datasets.reader import Dataset, TableDataset, read_dataset, read_table_dataset
+from pytest_wickra.datasets.shared_run import SharedRun
 from pytest_wickra.datasets.table import table_bytes
 from pytest_wickra.errors import DatasetError, did_you_mean
 from pytest_wickra.files import shown_path
@@ -24,7 +25,7 @@ _BYTES_PER_BAR = 48
 _BYTES_PER_ENTRY = 2048
 
 _Read = TypeVar("_Read", Dataset, TableDataset)
-_Reader = Callable[[Path, str, bytes, str, ReadOptions], Dataset | TableDataset]
+_Reader = Callable[[Path, str, bytes, str, ReadOptions, SharedRun], Dataset | TableDataset]
 
 
 @dataclass(frozen=True)
@@ -53,6 +54,15 @@ class DatasetCache:
         self._entries = LRUCache[tuple[str, ReadOptions, _Reader], _Entry](
             MAX_CACHE_BYTES, _Entry.size
         )
+        self._run = SharedRun()
+
+    def expect_tables(self, paths: Iterable[Path]) -> None:
+        """These are about to be read, so a manifest can make its share of them in one run."""
+        self._run = SharedRun()
+        for path in paths:
+            name, fragment = split_fragment(path.parent, path.name)
+            if fragment and (os.fspath(path), NO_OPTIONS, read_table_dataset) not in self._entries:
+                self._run.expected.setdefault(path.with_name(name), set()).add(fragment)
 
     def load(self, path: Path, options: ReadOptions) -> Dataset:
         """The file's candles, or a DatasetError that starts with its name."""
@@ -66,7 +76,7 @@ class DatasetCache:
         self,
         path: Path,
         options: ReadOptions,
-        reader: Callable[[Path, str, bytes, str, ReadOptions], _Read],
+        reader: Callable[[Path, str, bytes, str, ReadOptions, SharedRun], _Read],
     ) -> _Read:
         key = (os.fspath(path), options, reader)
         if "\0" in key[0]:
@@ -79,10 +89,11 @@ class DatasetCache:
             status = os.stat(path)
             if self._seed_step and path.name.endswith(".sim.json"):
                 reseeded = _reseeded(path.read_bytes(), self._seed_step)
-                return reader(path, fragment, reseeded, "", options)
+                return reader(path, fragment, reseeded, "", options, self._run)
             entry = self._entries.get(key)
             if entry is None or entry.signature != _signature(status):
-                entry = self._entries[key] = _read(path, fragment, options, reader, status, entry)
+                entry = _read(path, fragment, options, reader, self._run, status, entry)
+                self._entries[key] = entry
         except FileNotFoundError:
             hint = did_you_mean(path.name, sorted(file.name for file in path.parent.glob("*")))
             raise DatasetError(f"{shown_path(path)}: no such file{hint}") from None
@@ -99,6 +110,7 @@ def _read(
     fragment: str,
     options: ReadOptions,
     reader: _Reader,
+    run: SharedRun,
     status: os.stat_result,
     old: _Entry | None,
 ) -> _Entry:
@@ -112,7 +124,7 @@ def _read(
     if old and old.digest == digest:
         return _Entry(old.outcome, digest, signature)
     try:
-        return _Entry(reader(path, fragment, data, digest, options), digest, signature)
+        return _Entry(reader(path, fragment, data, digest, options, run), digest, signature)
     except DatasetError as error:
         return _Entry(str(error), digest, signature)
 

@@ -9,6 +9,7 @@ from pytest_wickra.datasets.formats.native import read_plain_native
 from pytest_wickra.datasets.formats.unpack import unpacked
 from pytest_wickra.datasets.notes import Notes
 from pytest_wickra.datasets.options import NO_OPTIONS, ROLES, ReadOptions
+from pytest_wickra.datasets.shared_run import SharedRun
 from pytest_wickra.datasets.table import Table, table_span
 from pytest_wickra.errors import DatasetError
 from pytest_wickra.files import shown_path
@@ -52,13 +53,13 @@ class Dataset(Reading):
 
 
 def read_dataset(
-    path: Path, fragment: str, data: bytes, digest: str, options: ReadOptions
+    path: Path, fragment: str, data: bytes, digest: str, options: ReadOptions, run: SharedRun
 ) -> Dataset:
     notes = Notes()
     if fragment or path.name.endswith(".sim.json"):
         from pytest_wickra.datasets.simulated import simulated_candles
 
-        candles = simulated_candles(path, data, fragment, options, notes)
+        candles = simulated_candles(path, data, fragment, options, notes, run)
     else:
         candles = _recorded(unpacked(data, notes), options, notes)
     warnings = tuple(f"{shown_path(path)}: {warning}" for warning in notes.warnings)
@@ -75,13 +76,13 @@ def read_dataset(
 
 
 def read_table_dataset(
-    path: Path, fragment: str, data: bytes, digest: str, options: ReadOptions
+    path: Path, fragment: str, data: bytes, digest: str, options: ReadOptions, run: SharedRun
 ) -> TableDataset:
     notes = Notes()
     if fragment or path.name.endswith(".sim.json"):
         from pytest_wickra.datasets.simulated import simulated_table
 
-        table = simulated_table(path, data, fragment, options, notes)
+        table = simulated_table(path, data, fragment, options, notes, run)
     else:
         from pytest_wickra.datasets.formats.detect import raw_rows
         from pytest_wickra.datasets.tables.build import build_table

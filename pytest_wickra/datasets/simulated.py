@@ -1,6 +1,7 @@
 """The candles and tables of a simulation, from its manifest or from its event file."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from io import BytesIO
 from pathlib import Path
 
@@ -11,12 +12,13 @@ from pytest_wickra.datasets.columns.feed_roles import book_level
 from pytest_wickra.datasets.limits import check_shape, check_size
 from pytest_wickra.datasets.notes import Notes
 from pytest_wickra.datasets.options import NO_OPTIONS, ReadOptions
+from pytest_wickra.datasets.shared_run import SharedRun
 from pytest_wickra.datasets.table import Table
 from pytest_wickra.errors import DatasetError, ManifestError, did_you_mean
 from pytest_wickra.market.book import ASK, BID
 from pytest_wickra.market.events import SIDES, Columns
 from pytest_wickra.market.manifest import SimulationManifest, trades_per_book
-from pytest_wickra.market.reactor import simulate_kind
+from pytest_wickra.market.reactor import simulate_kinds
 
 # A new high is a close above this many closes before it.
 _EXTREME_BARS = 20
@@ -24,19 +26,19 @@ _LARGEST_MS = 2**63 // 10**6
 
 
 def simulated_candles(
-    path: Path, data: bytes, fragment: str, options: ReadOptions, notes: Notes
+    path: Path, data: bytes, fragment: str, options: ReadOptions, notes: Notes, run: SharedRun
 ) -> Candles:
     if fragment in _TABLES.keys() - {"candles", "reference"}:
         raise DatasetError(f"#{fragment} is a table for a case's `data`, and not candles")
-    columns = _columns(path, data, fragment, options, notes)
+    columns = _columns(path, data, fragment, options, notes, run)
     times = columns.pop("time_ms") // 1000
     return Candles(times, *(columns[name] for name in COLUMNS[1:]))
 
 
 def simulated_table(
-    path: Path, data: bytes, fragment: str, options: ReadOptions, notes: Notes
+    path: Path, data: bytes, fragment: str, options: ReadOptions, notes: Notes, run: SharedRun
 ) -> Table:
-    columns = _columns(path, data, fragment, options, notes)
+    columns = _columns(path, data, fragment, options, notes, run)
     times = columns.pop("time_ms")
     if len(times) and times[-1] > _LARGEST_MS:
         from pytest_wickra.datasets.tables.nanoseconds import OUT_OF_RANGE  # It imports pyarrow.
@@ -47,7 +49,9 @@ def simulated_table(
     return Table((times * 10**6).view("M8[ns]"), columns)
 
 
-def _columns(path: Path, data: bytes, fragment: str, options: ReadOptions, notes: Notes) -> Columns:
+def _columns(
+    path: Path, data: bytes, fragment: str, options: ReadOptions, notes: Notes, run: SharedRun
+) -> Columns:
     """Those of the table, and its times as `time_ms`."""
     name = fragment or "candles"
     if name not in _TABLES:
@@ -59,7 +63,7 @@ def _columns(path: Path, data: bytes, fragment: str, options: ReadOptions, notes
     which = f"#{fragment}, " if fragment else ""
     if path.name.endswith(".sim.json"):
         notes.inferred.append(f"{which}simulated from a manifest")
-        events = simulate_kind(_manifest(data, name, kind), kind)
+        events = _simulated(path, data, name, run)
     else:
         from pytest_wickra.market.parquet import kind_from_events  # It imports pyarrow.
 
@@ -70,11 +74,26 @@ def _columns(path: Path, data: bytes, fragment: str, options: ReadOptions, notes
     return to_table(events)
 
 
-def _manifest(data: bytes, name: str, kind: str) -> SimulationManifest:
+def _simulated(path: Path, data: bytes, name: str, run: SharedRun) -> Columns:
+    """The events of one table. Those of the tables that are expected next are made with them."""
     try:
         manifest = SimulationManifest.from_json(data)
     except ManifestError as error:
         raise DatasetError(str(error)) from None
+    kind = _checked_kind(manifest, name)
+    if (data, kind) not in run.ready:
+        kinds = {kind}
+        for other in run.expected.pop(path, set()) & _TABLES.keys():
+            with suppress(DatasetError):  # It is raised again when that table is read.
+                kinds.add(_checked_kind(manifest, other))
+        made = simulate_kinds(manifest, kinds)
+        run.ready.update({(data, each): events for each, events in made.items()})
+    return run.ready.pop((data, kind))
+
+
+def _checked_kind(manifest: SimulationManifest, name: str) -> str:
+    """The table's kind of event, or a DatasetError if the manifest cannot give that table."""
+    kind, _ = _TABLES[name]
     if kind == "deriv" and not manifest.perpetual:
         raise DatasetError(f'#{name} needs "perpetual": {{}} in the manifest')
     if kind == "member" and not manifest.members:
@@ -94,7 +113,7 @@ def _manifest(data: bytes, name: str, kind: str) -> SimulationManifest:
         rows, columns = shapes[kind]
         check_shape(rows, columns)
         check_size(8 * rows * columns, f"#{name}")
-    return manifest
+    return kind
 
 
 def _bars(events: Columns) -> Columns:

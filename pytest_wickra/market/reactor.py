@@ -50,14 +50,15 @@ class HyperSynthReactor:
 
 def candle_blocks(config: SimulationManifest, block_size: int = LARGE_BLOCK) -> Iterator[Candles]:
     """A manifest's candles in pieces, some of which may be empty."""
-    for columns in _blocks_of_kind(config, "candle", block_size):
-        yield Candles(*(columns[name] for name in COLUMNS))
+    for block in _blocks(config, ["candle"], block_size):
+        yield Candles(*(block.by_kind["candle"][name] for name in COLUMNS))
 
 
-def simulate_kind(config: SimulationManifest, kind: str) -> Columns:
-    """All events of a kind that the manifest has, without the cost of the other kinds."""
-    blocks = list(_blocks_of_kind(config, kind, LARGE_BLOCK))
-    return {name: np.concatenate([block[name] for block in blocks]) for name in blocks[0]}
+def simulate_kinds(config: SimulationManifest, kinds: Collection[str]) -> dict[str, Columns]:
+    """All events of these kinds, which the manifest must have, without the cost of the others."""
+    blocks = list(_blocks(config, kinds, LARGE_BLOCK))
+    # Each kind's blocks are let go before the next kind is joined.
+    return {kind: _joined([block.by_kind.pop(kind) for block in blocks]) for kind in kinds}
 
 
 def join_candles(blocks: Iterable[Candles]) -> Candles:
@@ -65,10 +66,15 @@ def join_candles(blocks: Iterable[Candles]) -> Candles:
     return Candles(*map(np.concatenate, zip(*parts, strict=True)))
 
 
-def _blocks_of_kind(config: SimulationManifest, kind: str, block_size: int) -> Iterator[Columns]:
-    market = _Market(config, [kind])
-    for times in _update_times(config, block_size, config.book_depth if kind == "book" else 1):
-        yield market.events(times).by_kind[kind]
+def _joined(parts: list[Columns]) -> Columns:
+    return {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
+
+
+def _blocks(
+    config: SimulationManifest, kinds: Collection[str], block_size: int
+) -> Iterator[EventBlock]:
+    depth = config.book_depth if "book" in kinds else 1
+    return map(_Market(config, kinds).events, _update_times(config, block_size, depth))
 
 
 def _update_times(config: SimulationManifest, block_size: int, depth: int) -> Iterator[Ints]:

@@ -1,6 +1,7 @@
 import asyncio
 import json
 from dataclasses import replace
+from unittest import mock
 
 import numpy as np
 import pyarrow.parquet as pq
@@ -8,6 +9,7 @@ import pytest
 from hypothesis import given, settings
 
 from pytest_wickra import WickraError, read_candles, read_table
+from pytest_wickra.datasets import DatasetCache, ReadOptions, simulated
 from pytest_wickra.market import HyperSynthReactor, SimulationManifest, unified_driver
 from pytest_wickra.strategies import manifests
 
@@ -77,6 +79,19 @@ def test_a_section_is_made_of_the_members_bars(table):
     assert sections["change"][1:] == pytest.approx(closes[1:] / closes[:-1] - 1, abs=1e-8)
     highs = [closes[bar] > closes[bar - 20 : bar].max() for bar in range(20, 60)]
     assert sections["new_high"][20:].tolist() == highs
+
+
+def test_tables_that_are_expected_together_are_the_same_and_take_one_run(table, tmp_path):
+    names = ("candles", "trades", "books", "members")
+    alone = [table(name, members=[ETH]) for name in names]
+    paths = [tmp_path / f"m.sim.json#{name}" for name in (*names, "derivs")]
+    cache = DatasetCache()
+    cache.expect_tables(paths)
+    with mock.patch.object(simulated, "simulate_kinds", wraps=simulated.simulate_kinds) as spy:
+        assert [cache.load_table(path, ReadOptions()).table for path in paths[:-1]] == alone
+    assert spy.call_count == 1
+    with pytest.raises(WickraError, match='needs "perpetual"'):
+        cache.load_table(paths[-1], ReadOptions())
 
 
 def test_an_event_file_has_the_tables_of_its_manifest(table, tmp_path):
