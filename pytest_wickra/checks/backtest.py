@@ -61,7 +61,7 @@ class Backtest:
 
     @cached_property
     def terms(self) -> Terms:
-        return self.engine.terms(self.inputs.strategy, self.view.report)
+        return self.engine.terms(self.inputs, self.view.report)
 
     def on(self, candles: Candles) -> "Backtest":
         return replace(self, inputs=msgspec.structs.replace(self.inputs, candles=candles))

@@ -46,12 +46,25 @@ def exact_curve(
     trades: Trades, fees: Fees, fills_at_close: bool, candles: Candles, capital: float
 ) -> ReplayedEquity:
     """A bar is marked before its fills at the close, and before the final exit."""
+    return _replay(trades, fees, *_marked_bars(trades, fills_at_close), candles, capital)
+
+
+def funding_paid(trades: Trades, fills_at_close: bool, per_unit: Floats) -> Floats:
+    """Up to and including each bar. The position that is marked is the one that pays."""
+    entered, left = _marked_bars(trades, fills_at_close)
+    paid = np.zeros(len(per_unit))
+    for qty, start, stop in zip(trades.qty, entered, left, strict=True):
+        paid[start:stop] += qty * per_unit[start:stop]
+    return np.cumsum(paid)
+
+
+def _marked_bars(trades: Trades, fills_at_close: bool) -> tuple[Bars, Bars]:
+    """The first bar whose mark includes each entry, and each exit."""
     is_late = [
         reason == FINAL_EXIT or (fills_at_close and reason not in PROTECTIVE_EXITS)
         for reason in trades.reason
     ]
-    entered, left = trades.entry_bar + fills_at_close, trades.exit_bar + np.array(is_late, bool)
-    return _replay(trades, fees, entered, left, candles, capital)
+    return trades.entry_bar + fills_at_close, trades.exit_bar + np.array(is_late, bool)
 
 
 def loose_curve(trades: Trades, fees: Fees, candles: Candles, capital: float) -> ReplayedEquity:

@@ -127,6 +127,8 @@ def _describe(backtest: Backtest, fills: Fills, fill: int) -> str:
 def _slippage(backtest: Backtest, fills: Fills, own: Bars, traded: Candles) -> Floats:
     """The most that each fill may have slipped, as a fraction of its price."""
     stated = backtest.terms.slippage or Slippage()
+    if stated.half_spreads is not None:
+        return stated.half_spreads.take(fills.bar[own], mode="clip")
     if not stated.volume_impact:
         return np.full(len(own), stated.bps / 10_000)
     size = np.nan_to_num(np.abs(fills.qty[own]), nan=1.0)

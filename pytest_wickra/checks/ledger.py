@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from numpy.typing import NDArray
@@ -52,6 +53,15 @@ class _Books:
     def gross(self) -> Floats:
         """NaN for a trade that is still open."""
         return self.trades.qty * (self.trades.exit_price - self.trades.entry_price)
+
+    @cached_property
+    def funding_paid(self) -> Floats:
+        """Up to and including each bar. It is among the fees, but in no trade's pnl."""
+        if (per_unit := self.backtest.terms.funding) is None:
+            return np.zeros(len(self.equity))
+        if not (self.are_exact and self.execution):
+            raise CannotCheck("how this report books the funding is not known")
+        return replay.funding_paid(self.trades, self.execution.fills_at_close, per_unit)
 
     def rounding(self, values: Floats) -> float:
         return RESOLUTION if self.are_exact else rounding(values)
@@ -136,6 +146,7 @@ def _equity_problems(books: _Books, fees: Fees) -> Iterator[str]:
         curve = replay.portfolio_curve(trades, fees, books.marks, capital)
     else:
         curve = replay.loose_curve(trades, fees, candles, capital)
+    curve = ReplayedEquity(curve.equity - books.funding_paid, curve.slack)
     slack = curve.slack + books.rounding(books.equity)
     if books.rounding(trades.pnl) > RESOLUTION and not books.execution:
         slack += CENT / 2 * np.searchsorted(np.sort(trades.entry_bar), range(len(slack)), "right")
@@ -180,7 +191,8 @@ def _is_unlisted_position(
 def _summary_problems(books: _Books, fees: Fees) -> Iterator[str]:
     """From the reported curve and pnls, so that one error there is not repeated for each figure."""
     view, capital = books.backtest.view, books.capital
-    equity, fees_paid = books.equity[~np.isnan(books.equity)], float(fees.total.sum())
+    equity = books.equity[~np.isnan(books.equity)]
+    fees_paid = float(fees.total.sum() + books.funding_paid[-1])
     pnls = np.where(np.isnan(books.trades.pnl), books.gross - fees.total, books.trades.pnl)
     if exact_metrics := books.backtest.terms.exact_metrics:
         known = exact_metrics(equity, pnls, fees_paid, capital)

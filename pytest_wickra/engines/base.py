@@ -94,6 +94,6 @@ class Engine(ABC):
         """Those whose last bit differs between platforms."""
         return platform_math_types(strategy)
 
-    def terms(self, strategy: dict[str, Any], report: dict[str, Any]) -> Terms:
+    def terms(self, inputs: Inputs, report: dict[str, Any]) -> Terms:
         """What the checks may assume about the run that gave this report."""
-        return read_terms(strategy, report)
+        return read_terms(inputs, report)

@@ -26,6 +26,8 @@ class Slippage:
     bps: float = 0.0
     # Further slippage, as a multiple of the order's share of the bar's volume.
     volume_impact: float = 0.0
+    # Further slippage on each bar, as a fraction of the price.
+    half_spreads: Floats | None = None
 
 
 @dataclass(frozen=True)
@@ -34,6 +36,8 @@ class Terms:
 
     execution: Execution | None = None
     slippage: Slippage | None = None
+    # What each bar charges for one unit that is held long when the bar is marked.
+    funding: Floats | None = None
     # Given for an engine whose books can be recomputed exactly: it rounds nothing, lists every
     # trade, and marks a bar before its fills at the close and before the final exit.
     exact_metrics: Metrics | None = None

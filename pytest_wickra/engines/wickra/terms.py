@@ -6,8 +6,10 @@ import msgspec
 from msgspec import Struct
 
 from pytest_wickra.engines.terms import Execution, Slippage, Terms
+from pytest_wickra.engines.wickra.feeds.costs import funding_per_unit, half_spreads
 from pytest_wickra.engines.wickra.metrics import wickra_metrics
 from pytest_wickra.errors import ReportError
+from pytest_wickra.inputs import Inputs
 from pytest_wickra.report.plain import to_plain
 
 _REPORT_KEYS = {"metrics", "trades", "equity", "fees_paid"}
@@ -41,14 +43,16 @@ class _Strategy(Struct, frozen=True):
     execution: _Execution = _Execution()
 
 
-def read_terms(strategy: dict[str, Any], report: dict[str, Any]) -> Terms:
+def read_terms(inputs: Inputs, report: dict[str, Any]) -> Terms:
+    strategy = inputs.strategy
     whole = _convert(strategy, _Strategy)
     # A strategy of any other form may state `costs.slippage` too.
     costs = whole.costs if whole else _convert(strategy.get("costs"), _Costs)
     is_own_report = report.keys() >= _REPORT_KEYS and (bool(whole) or "schema_version" in report)
     return Terms(
         execution=_execution(whole.costs, whole.execution) if whole else None,
-        slippage=_slippage(costs.slippage) if costs else None,
+        slippage=_slippage(costs.slippage, inputs) if costs else None,
+        funding=funding_per_unit(inputs),
         exact_metrics=wickra_metrics if is_own_report else None,
     )
 
@@ -63,7 +67,9 @@ def _execution(costs: _Costs, stated: _Execution) -> Execution:
     )
 
 
-def _slippage(stated: _Slippage) -> Slippage:
+def _slippage(stated: _Slippage, inputs: Inputs) -> Slippage:
+    if stated.type == "spread":
+        return Slippage(half_spreads=half_spreads(inputs))
     if stated.type == "volume_impact":
         return Slippage(volume_impact=stated.coef)
     return Slippage(bps=stated.bps)

@@ -53,6 +53,13 @@ def books_feed(source: Source, bars: BarTimes, needs: Needs) -> Feed:
     return Feed(map(_Book, bids.ladders(), asks.ladders()), doubts)
 
 
+def charged_spreads(source: Source, bars: BarTimes, needs: Needs) -> Floats:
+    """Half of each bar's spread over its mid, and 0 where the engine has no book."""
+    _, bids, asks = _books_of_bars(source, bars, needs)
+    spreads, is_valid = np.zeros(len(bars)), _is_valid(bids, asks)
+    return np.divide(asks.best - bids.best, asks.best + bids.best, out=spreads, where=is_valid)
+
+
 def _books_of_bars(source: Source, bars: BarTimes, needs: Needs) -> tuple[Ints, _Side, _Side]:
     """With each bar's row, which is -1 before the first."""
     source.require_one_instrument()

@@ -42,6 +42,12 @@ def derivs_feed(source: Source, bars: BarTimes, candles: Candles, needs: Needs) 
     return Feed([dict(zip(fields, row, strict=True)) for row in rows], doubts)
 
 
+def charged_funding(source: Source, bars: BarTimes, candles: Candles, needs: Needs) -> Floats:
+    """On each bar, for one unit that is held long."""
+    fields, _ = _fields(source, bars, candles, needs)
+    return np.where(_is_valid(fields), fields["mark_price"] * fields["funding_rate"], 0.0)
+
+
 def lacking_columns(source: Source, needs: Needs) -> Iterator[tuple[str, str]]:
     """Each column that an indicator would read a stand-in for, with that indicator's type."""
     for name, kind in needs.deriv_readers.items():
