@@ -49,6 +49,7 @@ class DataRoot:
         refs, files = self._table_refs(case), {}
         # Every file is looked for before any is read, so that a missing one is told as such.
         paths = {name: self.path(ref) for name, ref in refs.items()}
+        self._datasets.expect_tables(paths.values())
         candle_file = self.read_candles(case.dataset_ref) if case.dataset_ref else None
         for name, path in paths.items():
             files[name] = self._datasets.load_table(path, self._suite.read_options(refs[name]))
