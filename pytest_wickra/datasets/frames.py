@@ -3,6 +3,7 @@
 Tables are what is locked, cut and changed. The function still gets the type that it was given.
 """
 
+import sys
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
@@ -17,6 +18,9 @@ from pytest_wickra.errors import WickraError
 
 # The name of the table of a frame that comes alone.
 LONE_TABLE = "data"
+# A column that the frame itself does not have; see `_layout`.
+LAYOUT_COLUMN = "(time zone and order)"
+_NEWEST_FIRST, _UNSORTED = "newest first", "unsorted"
 
 
 @dataclass(frozen=True)
@@ -38,7 +42,7 @@ class _Frame:
         for name, position in to_compare.items():
             old, new = self.table[name][: len(table)], table[name]
             if new.dtype.kind in "fb" and not np.array_equal(old, new, equal_nan=True):
-                changed[position] = new[in_frame_order]
+                changed[position] = _in_own_type(new[in_frame_order], self.value, position)
         return with_rows(self.value, rows[in_frame_order], changed)
 
 
@@ -69,6 +73,36 @@ class GivenData:
         return frames.get(LONE_TABLE) if candles is None else candles[:]
 
 
+def zone_name(table: Table) -> str:
+    """The time zone of the frame that a table was made of, or else ""."""
+    layout = str(table[LAYOUT_COLUMN][0]) if LAYOUT_COLUMN in table.columns else ""
+    return layout.removesuffix(_NEWEST_FIRST).removesuffix(_UNSORTED).strip()
+
+
+def _in_own_type(values: NDArray[Any], frame: Any, position: int) -> Any:
+    """A function that got float64 for float32, or NaN for NA, would compute another past."""
+    library = library_of(frame)
+    if library == "numpy":
+        return values
+    module = sys.modules[library]
+    column = frame.to_frame() if isinstance(frame, module.Series) else frame
+    if library == "polars":
+        dtype = column.to_series(position).to_numpy().dtype
+    else:
+        dtype = column.dtypes.iloc[position]
+    if dtype.kind in "iu":
+        # Changed prices are no longer whole, and changed volumes may outgrow a narrow type.
+        known, limits = (
+            values[~np.isnan(values)],
+            np.iinfo(getattr(dtype, "numpy_dtype", dtype.type)),
+        )
+        if not np.array_equal(known, known.round().clip(limits.min, limits.max)):
+            dtype = float if isinstance(dtype, np.dtype) else "Float64"
+    return (
+        values.astype(dtype) if library == "polars" else module.Series(values).astype(dtype).array
+    )
+
+
 def _frame(value: Any) -> _Frame:
     if isinstance(value, Table):
         return _Frame(value, value, np.arange(len(value)), {})
@@ -76,12 +110,12 @@ def _frame(value: Any) -> _Frame:
     rows = np.argsort(found.time, kind="stable")
     columns = {name: column[rows] for name, column in found.values.items()}
     if layout := _layout(found, rows):
-        columns["(time zone and order)"] = np.full(len(rows), layout, dtype=object)
+        columns[LAYOUT_COLUMN] = np.full(len(rows), layout, dtype=object)
     return _Frame(value, Table(found.time[rows], columns), rows, found.positions)
 
 
 def _layout(found: Columns, rows: NDArray[np.intp]) -> str:
     """What a function can see of a frame, and a table in the order of UTC would not keep."""
     steps = np.diff(rows)
-    order = "" if (steps > 0).all() else "newest first" if (steps < 0).all() else "unsorted"
+    order = "" if (steps > 0).all() else _NEWEST_FIRST if (steps < 0).all() else _UNSORTED
     return f"{found.zone} {order}".strip()
