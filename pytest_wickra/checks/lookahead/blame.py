@@ -11,8 +11,10 @@ _FEW_COLUMNS = 6
 
 def name_the_leak(columns: list[ColumnId], still_fails: Callable[[list[ColumnId]], bool]) -> str:
     """Leaves ever smaller groups of columns as they really are, for as long as the check fails."""
-    # A bar's high and low give way to its close, so the close is ruled out first.
-    needed = sorted(columns, key=lambda column: not _is_close(column))
+    # A bar's high and low give way to its close and its open, so those are ruled out first.
+    needed = sorted(
+        columns, key=lambda each: (not _is_close(each), "open" not in each.name.lower())
+    )
     size, trials = len(needed), 0
     while size > 1:
         size = (size + 1) // 2 if len(needed) > _FEW_COLUMNS else 1

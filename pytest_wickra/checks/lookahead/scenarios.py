@@ -135,7 +135,10 @@ class Rewrite:
             new[role][:kept] = series.values[:kept]
         for role, outermost in (("high", np.fmax), ("low", np.fmin)):
             if role in new:
-                new[role][rows.start :] = outermost.reduce([v[rows.start :] for v in new.values()])
+                within = [
+                    new[each][rows.start :] for each in (role, "open", "close") if each in new
+                ]
+                new[role][rows.start :] = outermost.reduce(within)
         return {series: new[role] for role, series in prices.series.items()}
 
     def _keeps_open(self, series: Series) -> bool:
