@@ -20,9 +20,10 @@ _BAR_ROLES: dict[str, Role] = {**_PRICE_ROLES, "volume": "volume"}
 _LABEL_WORDS = {"id", "level", "time", "timestamp", "date", "split", "splits"}
 _LABEL_WORDS |= {"year", "month", "weekday", "hour", "minute"}
 _QUOTE_WORDS = {"bid", "ask", "price"}
-# Positive numbers that usually move by more than this from row to row are no price.
-_LARGEST_USUAL_MOVE = 0.1
+# A price usually moves by less than this from row to row, or than this share of its deviation.
+_USUAL_MOVE, _USUAL_SHARE = 0.1, 1 / 3
 _LARGEST_CODE = 10
+_ROWS_PER_ID = 10
 
 
 class ColumnId(NamedTuple):
@@ -73,14 +74,23 @@ def meanings(table: str, columns: Columns, ticker: str | None) -> dict[str, Mean
 
 def ticker_column(time: NDArray[Any], columns: Columns) -> str | None:
     """The column that tells apart the rows which share a time, in a long table."""
-    if len(np.unique(time)) == len(time):
+    times = len(np.unique(time))
+    if times == len(time):
         return None
     names = list(columns)
     for at, *_ in named(names, "ticker")[:1]:
         return names[at]
-    for name, column in columns.items():
-        is_text = column.dtype.kind == "O" and _words(name) != ["side"]
-        if is_text and len(set(zip(time.tolist(), column.tolist(), strict=True))) == len(time):
+    texts = [name for name in names if columns[name].dtype.kind == "O" and _words(name) != ["side"]]
+    # Numbers name instruments only where most times have several rows, and each number many.
+    numbers = [
+        name
+        for name in names
+        if columns[name].dtype.kind in "fiu"
+        and len(np.unique(columns[name])) <= len(time) / _ROWS_PER_ID
+        and len(time) >= 1.5 * times
+    ]
+    for name in texts + numbers:
+        if len(set(zip(time.tolist(), columns[name].tolist(), strict=True))) == len(time):
             return name
     return None
 
@@ -114,8 +124,9 @@ def _role_by_values(name: str, column: NDArray[Any]) -> Role:
         return "price"
     if known.min() == known.max() or is_coded(known):
         return "signal"
-    moves = np.abs(np.diff(known) / known[1:])
-    return "price" if np.median(moves) < _LARGEST_USUAL_MOVE else "signal"
+    logs = np.log(known)
+    wanders = np.median(np.abs(np.diff(logs))) < max(_USUAL_MOVE, _USUAL_SHARE * logs.std())
+    return "price" if wanders else "signal"
 
 
 def _bar_columns(names: list[str]) -> dict[str, tuple[Role, str]]:
