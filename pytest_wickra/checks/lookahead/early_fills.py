@@ -2,7 +2,7 @@
 
 One at the open depends on nothing else in the bar. Any other that is made before the close may
 depend on the high and the low, as a limit order or a stop does, but not on the close. And a wider
-range only ever reaches more such orders.
+range only ever reaches more such orders. No order gets the best price of every bar.
 """
 
 from collections.abc import Iterator
@@ -23,6 +23,8 @@ def fills_that_peek(reruns: Reruns) -> Iterator[str]:
         yield f"{decision} at {at}, filled at the open, {how}"
     for decision, how in chain(_decided_by_the_close(reruns), _lost_in_a_wider_bar(reruns)):
         yield f"{decision} at {at}, filled before the close, {how}"
+    for decision in _at_the_best_price(reruns):
+        yield f"{decision} at {at} gets the best price of that bar, whatever its range"
 
 
 def _decided_after_the_open(reruns: Reruns) -> Iterator[tuple[Decision, str]]:
@@ -77,6 +79,17 @@ def _lost_in_a_wider_bar(reruns: Reruns) -> Iterator[tuple[Decision, str]]:
             continue
         if all(change_of(decision, real.history, run, real.data) == "is gone" for run in wide):
             yield decision, "is gone if that bar has a wider range, whether it closes up or down"
+
+
+def _at_the_best_price(reruns: Reruns) -> Iterator[Decision]:
+    real = reruns.real
+    runs = real.history, reruns[UP], reruns[DOWN]
+    for decision in real.history.fills_at(reruns.cut.bar):
+        # An instrument that keeps its real bar shows nothing, so the price has to have moved.
+        if all(real.timing.is_at_best_price(decision, run) for run in runs) and any(
+            change_of(decision, real.history, run, real.data) for run in runs
+        ):
+            yield decision
 
 
 def _resized(decision: Decision, one: History, other: History, reruns: Reruns) -> str | None:

@@ -1,5 +1,6 @@
 """When within its bar a fill was made, as far as its price and the engine's terms tell."""
 
+import math
 from collections import defaultdict
 from statistics import median
 from typing import NamedTuple
@@ -51,14 +52,8 @@ class FillTiming:
             slips = (median(d.from_open for d in distances[kind]) for kind in self._early_kinds)
             self._slippage = 2 * min(slips, default=0.0)
 
-    @property
-    def has_prices(self) -> bool:
-        return bool(self._fills)
-
     def distance(self, decision: Decision, run: History) -> Distance | None:
-        if decision.instrument not in self._prices:
-            self._prices[decision.instrument] = self._find_prices(decision.instrument)
-        prices = self._prices[decision.instrument]
+        prices = self._prices_of(decision.instrument)
         return _distance(prices, decision.bar, _fill(decision, run), run) if prices else None
 
     def is_usually_early(self, decision: Decision) -> bool:
@@ -92,10 +87,24 @@ class FillTiming:
             return False
         return distance.from_close > SWING / 2
 
+    def is_at_best_price(self, decision: Decision, run: History) -> bool:
+        """A purchase at its bar's low, or a sale at its high."""
+        prices, fill = self._prices_of(decision.instrument), (run.fills or {}).get(decision)
+        if not prices or not fill or not self.has_range(decision):
+            return False
+        is_purchase = decision.is_long != (decision.event == "exit")
+        best = prices.series["low" if is_purchase else "high"].at(decision.bar, run.changes)
+        return math.isclose(fill.price, best, rel_tol=NOISE)
+
     def has_range(self, decision: Decision) -> bool:
         """Whether the instrument's bars have a high and a low, which decide resting orders."""
-        prices = self._prices.get(decision.instrument)
+        prices = self._prices_of(decision.instrument)
         return prices is not None and {"high", "low"} <= prices.series.keys()
+
+    def _prices_of(self, instrument: str) -> Prices | None:
+        if instrument not in self._prices:
+            self._prices[instrument] = self._find_prices(instrument)
+        return self._prices[instrument]
 
     def _find_prices(self, instrument: str) -> Prices | None:
         """Among those of the instrument's name, if there are any, the nearest to its fills."""
