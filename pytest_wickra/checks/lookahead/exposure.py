@@ -31,10 +31,12 @@ COSTS = 0.015
 # Gains may go with the close to any power between these: -1 for an inverse contract, 2 where an
 # exchange rate moves too. Log returns lie in between.
 _POWERS = (-1, 2)
-# Three closes so near to the open that no rule takes them for a large move.
-_SMALL_STEP = 0.0005
-_SMALL_MOVES = [Scenario(1 + steps * _SMALL_STEP, later=1) for steps in (1, 2, 3)]
-# Taken for the market's move where no column is a price.
+# Three closes so near to the open that no rule takes them for a large move. The steps between
+# them are unequal, so that rounded prices or sums cannot give the same slope over both.
+_SMALL_MOVES = [Scenario(1 + move, later=1) for move in (0.00002, 0.00004, 0.00024)]
+# In small moves a position may be twice that in large ones, plus this share of the largest.
+_SHRINKAGE = 0.25
+# Where no column is a price, the usual gain is taken to come from a move of this size.
 _USUAL_MOVE = 0.01
 
 
@@ -66,12 +68,16 @@ class _Line:
         return (self[UP] - self[DOWN]) / (2 * SWING)
 
     @property
-    def allowance(self) -> float:
+    def largest_position(self) -> float:
         real = self.reruns.real
         largest = real.largest_positions[self.name]
         if self.name in real.history.equity and np.nanmin(real.history.equity[self.name]) > 0:
             largest *= self.real
-        return COSTS * max(largest, abs(self.position)) + NOISE * abs(self.real)
+        return max(largest, abs(self.position))
+
+    @property
+    def allowance(self) -> float:
+        return COSTS * self.largest_position + NOISE * abs(self.real)
 
     def bend(self, scenario: Scenario) -> float:
         """How far the value lies above those that a fixed position can give; negative if below."""
@@ -122,17 +128,19 @@ def largest_positions(history: History, data: Data, capital: float) -> dict[str,
                 gains = gains / curve[bars[:-1]]
             else:
                 whole_account = capital
-        moves = _market_moves(data, bars)
-        is_large = (moves > 0) & (moves >= (np.quantile(moves, 0.75) if len(moves) else 0))
-        found = float(np.max(np.abs(gains[is_large]) / moves[is_large], initial=0))
+        gains = np.abs(gains)
+        if data.tradable:
+            moves = _market_moves(data, bars)
+            is_large = (moves > 0) & (moves >= (np.quantile(moves, 0.75) if len(moves) else 0))
+            found = float(np.max(gains[is_large] / moves[is_large], initial=0))
+        else:
+            found = float(np.median(gains[gains > 0])) / _USUAL_MOVE if gains.any() else 0.0
         largest[name] = found or whole_account
     return largest
 
 
 def _market_moves(data: Data, bars: Bars) -> Floats:
     """How far the instruments moved on average, from each of these bars to the next."""
-    if not data.tradable:
-        return np.full(max(len(bars) - 1, 0), _USUAL_MOVE)
     closes = np.array([each.main.by_bar(len(data), {})[bars] for each in data.tradable])
     with np.errstate(all="ignore"):
         moves = np.abs(np.diff(closes) / closes[:, :-1])
@@ -156,10 +164,12 @@ def _is_out_either_way(line: _Line) -> bool:
 
 def _larger_in_small_moves(line: _Line) -> Scenario | None:
     """A position that shrinks in large moves of either sign leaves the line straight."""
-    first, second = np.diff([line[scenario] for scenario in _SMALL_MOVES]) / _SMALL_STEP
+    closes, values = zip(*((each.close, line[each]) for each in _SMALL_MOVES), strict=True)
+    first, second = np.diff(values) / np.diff(closes)
     # Where these disagree, a fee or rounding has come in between.
     is_measured = abs(first - second) <= 0.1 * abs(first)
-    is_larger = (abs(first) - abs(line.position)) * SWING > line.allowance
+    # The fee for a trade at the close adds to the slope if the trade's size goes by that close.
+    is_larger = abs(first) > 2 * abs(line.position) + _SHRINKAGE * line.largest_position
     return _SMALL_MOVES[-1] if is_measured and is_larger else None
 
 
