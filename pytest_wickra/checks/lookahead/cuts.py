@@ -5,6 +5,7 @@ from itertools import chain, islice, zip_longest
 from typing import TypeVar
 
 import numpy as np
+from numpy.typing import NDArray
 
 from pytest_wickra.checks.lookahead.data import Data
 from pytest_wickra.checks.lookahead.reruns import Baseline
@@ -16,6 +17,8 @@ from pytest_wickra.report.trades import Floats
 _Item = TypeVar("_Item")
 # A smaller change of the position behind a curve may be its drift, or a fee.
 _SMALLEST_CHANGE = 0.25
+# The first cut that lies anywhere: within a warm-up that is filled backwards, yet with a past.
+_EARLY_BAR = 3
 
 
 def decision_cuts(real: Baseline) -> list[list[Cut]]:
@@ -32,8 +35,8 @@ def decision_cuts(real: Baseline) -> list[list[Cut]]:
                 kinds.setdefault(is_more, []).append(Cut(bar + 1, False))
     if not kinds:
         for name, curve in history.curves.items():
-            for bar, is_more in _changes_of_exposure(curve, name in history.equity, real.data):
-                kinds.setdefault(is_more, []).append(Cut(bar, True))
+            for bar, kind in _changes_of_exposure(curve, name in history.equity, real.data):
+                kinds.setdefault(kind, []).append(Cut(bar, True))
     possible = (sorted({cut for cut in cuts if _fits(cut, real.data)}) for cuts in kinds.values())
     return [cuts for cuts in possible if cuts]
 
@@ -44,12 +47,15 @@ def choose_cuts(kinds: list[list[Cut]], data: Data, most: int | None) -> list[Cu
     def at_decisions() -> Iterator[Cut]:
         return _in_turn(*map(_spread, kinds))
 
-    beside = (near for number, cut in enumerate(at_decisions()) for near in _beside(cut, number))
+    # Decisions take turns in which of the three cuts beside them comes first.
+    beside = (
+        _beside(cut)[(number + turn) % 3]
+        for turn in range(3)
+        for number, cut in enumerate(at_decisions())
+    )
     # A peek can also hold a decision back, and there the run has none to cut at.
-    anywhere = (Cut(bar, keeps_open=len(data) > 2) for bar in _spread(range(1, len(data))))
-    if len(data.tradable) > 1:
-        # The curve of a portfolio does not show when it is rebalanced.
-        anywhere = (cut for cut in _in_turn(_spread(_month_ends(data)), anywhere))
+    bars = chain(_spread(range(_EARLY_BAR, len(data))), range(1, _EARLY_BAR))
+    anywhere = (Cut(bar, keeps_open=True) for bar in bars)
     # Three cuts in five are at decisions, for as long as there are any.
     first = at_decisions()
     wanted = _in_turn(first, first, beside, first, anywhere)
@@ -58,15 +64,13 @@ def choose_cuts(kinds: list[list[Cut]], data: Data, most: int | None) -> list[Cu
 
 def _fits(cut: Cut, data: Data) -> bool:
     """In the last bar engines close what is open, at whatever price they choose."""
-    return 1 <= cut.bar < len(data) - 1 or (len(data) == 2 and cut == Cut(1, keeps_open=False))
+    return 1 <= cut.bar < len(data) - 1
 
 
-def _beside(cut: Cut, number: int) -> list[Cut]:
-    """The cuts half a bar and a bar from this one. Decisions take turns in which comes first."""
-    if not cut.keeps_open:
-        return [Cut(cut.bar - 1, keeps_open=True)]
-    near = [Cut(cut.bar, keeps_open=False), Cut(cut.bar - 1, keeps_open=True)]
-    return near[::-1] if number % 2 else near
+def _beside(cut: Cut) -> list[Cut]:
+    """Half a bar earlier, a bar earlier and a bar later."""
+    half = Cut(cut.bar, keeps_open=False) if cut.keeps_open else Cut(cut.bar - 1, keeps_open=True)
+    return [half, cut._replace(bar=cut.bar - 1), cut._replace(bar=cut.bar + 1)]
 
 
 def _changes_of_position(positions: Floats) -> Iterator[tuple[int, bool]]:
@@ -76,29 +80,33 @@ def _changes_of_position(positions: Floats) -> Iterator[tuple[int, bool]]:
     return zip(bars[steps != 0].tolist(), (steps[steps != 0] > 0).tolist(), strict=True)
 
 
-def _changes_of_exposure(curve: Floats, is_equity: bool, data: Data) -> Iterator[tuple[int, bool]]:
-    """The same, as far as a curve shows it. Of a portfolio it shows only whether any is held."""
+def _changes_of_exposure(
+    curve: Floats, is_equity: bool, data: Data
+) -> Iterable[tuple[int, object]]:
+    """The same from a curve, by its gain over the move of the one instrument.
+
+    Where that does not work, any bar with a gain may follow a decision, and is counted as one.
+    """
     bars = np.flatnonzero(np.isfinite(curve))
     gains = np.diff(curve[bars]) if is_equity else curve[bars[1:]]
-    if len(bars) < len(data) / 2:
-        return ((bar, True) for bar in bars[1:][gains != 0].tolist())
-    exposure, bars = (gains != 0).astype(float), bars[1:]
-    if len(data.tradable) == 1:
-        closes = data.tradable[0].main.by_bar(len(data), {})
-        with np.errstate(all="ignore"):
-            exposure = gains / (closes[bars] / closes[bars - 1] - 1)
-        bars, exposure = bars[np.isfinite(exposure)], exposure[np.isfinite(exposure)]
+    if len(data.tradable) != 1 or len(bars) < len(data) / 2:
+        # Portfolios are mostly rebalanced at the turn of a month, so its two bars are kinds apart.
+        is_first = _starts_a_month(data)
+        kinds = is_first + 2 * np.append(is_first[1:], False)
+        return [(bar, kinds[bar]) for bar in bars[1:][gains != 0].tolist()]
+    closes, bars = data.tradable[0].main.by_bar(len(data), {}), bars[1:]
+    with np.errstate(all="ignore"):
+        exposure = gains / (closes[bars] / closes[bars - 1] - 1)
+    bars, exposure = bars[np.isfinite(exposure)], exposure[np.isfinite(exposure)]
     before = np.append(0.0, exposure)[:-1]
     is_change = np.abs(exposure - before) > _SMALLEST_CHANGE * np.fmax(abs(exposure), abs(before))
     return zip(bars[is_change].tolist(), (exposure > before)[is_change].tolist(), strict=True)
 
 
-def _month_ends(data: Data) -> list[Cut]:
-    """The last bar of each month and the first of the next."""
+def _starts_a_month(data: Data) -> NDArray[np.bool_]:
     seconds = data.times // ticks_per_second(int(np.abs(data.times).max()))
     months = seconds.astype("M8[s]").astype("M8[M]")
-    lasts = np.flatnonzero(months[1:] != months[:-1]).tolist()
-    return [Cut(last + step, keeps_open=True) for step in (0, 1) for last in lasts]
+    return np.append(False, months[1:] != months[:-1])
 
 
 def _spread(items: Sequence[_Item]) -> Iterator[_Item]:
