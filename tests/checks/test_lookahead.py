@@ -71,14 +71,14 @@ def engine_of(wants_in, at_close=False, slip=0.0, parts=("trades", "equity")):
 @pytest.mark.parametrize("form", FORMS)
 @pytest.mark.parametrize("signal", HONEST)
 def test_an_honest_engine_passes(walk, signal, form):
-    for candles in (walk(1), walk(2, gap=0), walk(3, bars=2), walk(4, bars=40, level=1e-7)):
+    for candles in (walk(1), walk(2, gap=0), walk(3, bars=3), walk(4, bars=40, level=1e-7)):
         engine = engine_of(HONEST[signal], **FORMS[form])
         # Ten units at 1e-7 would be lost in the rounding of a capital of 10,000.
         capital = 100 * candles.open[0]
         result = checks.lookahead({}, candles, engine=engine, capital=capital, cuts=FEW_CUTS)
         # A report that no future changes could not have failed.
         is_empty = signal == "never" or (signal, form) == ("always", "trades alone")
-        if is_empty or (len(candles) == 2 and not result):
+        if is_empty or (len(candles) == 3 and not result):
             assert result.message.startswith("no other future changes the report")
         else:
             assert result, result.message
@@ -105,7 +105,7 @@ def test_a_peek_at_the_next_range_is_caught(walk, signal):
 
 
 def test_the_first_decision_affected_is_named(walk):
-    result = checks.lookahead({}, walk(), engine=engine_of(PEEKING["one bar"]))
+    result = checks.lookahead({}, walk(), engine=engine_of(PEEKING["one bar"]), cuts="all")
     assert result.message.splitlines() == [
         "the past depends on the future: the long entry at bar 1 (2023-11-14 23:13:20 UTC), "
         "filled at the open, is made if that bar closes up, and not if that bar closes down",
@@ -200,8 +200,16 @@ def test_a_report_with_no_past_is_skipped(walk):
     assert "neither trades" in result.message
 
 
-def test_one_bar_is_skipped(walk, crossover):
-    assert checks.lookahead(crossover, walk(bars=1)).message == "a single bar has no future"
+@pytest.mark.parametrize("bars", [1, 2])
+def test_too_few_bars_are_skipped(walk, crossover, bars):
+    assert checks.lookahead(crossover, walk(bars=bars)).message.startswith("a cut needs three bars")
+
+
+def test_a_report_of_the_last_bar_alone_is_skipped(walk):
+    def engine(strategy, candles, capital):
+        return {"equity": {int(candles.time[-1]): candles.close.max()}}
+
+    assert checks.lookahead({}, walk(), engine=engine, cuts=FEW_CUTS).status == "skipped"
 
 
 def test_an_engine_that_fails_on_another_future_says_so(walk):

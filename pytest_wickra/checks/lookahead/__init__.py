@@ -12,7 +12,9 @@ from pytest_wickra.checks.lookahead.blame import name_the_leak
 from pytest_wickra.checks.lookahead.columns import ColumnId
 from pytest_wickra.checks.lookahead.cuts import choose_cuts, decision_cuts
 from pytest_wickra.checks.lookahead.data import Data, possible_bar_times
+from pytest_wickra.checks.lookahead.days import zone_of
 from pytest_wickra.checks.lookahead.early_fills import fills_that_peek
+from pytest_wickra.checks.lookahead.evidence import Evidence
 from pytest_wickra.checks.lookahead.exposure import largest_positions, positions_that_peek
 from pytest_wickra.checks.lookahead.fill_timing import FillTiming
 from pytest_wickra.checks.lookahead.history import History, read_history
@@ -20,8 +22,6 @@ from pytest_wickra.checks.lookahead.past import changes_before
 from pytest_wickra.checks.lookahead.reruns import Baseline, Reruns
 from pytest_wickra.checks.lookahead.scenarios import DOWN, UP, Cut
 from pytest_wickra.errors import CannotCheck, EngineError, ReportError
-from pytest_wickra.explain.words import listed as listed
-from pytest_wickra.finding import Coverage
 from pytest_wickra.report.timeline import NO_BAR
 
 # A cut takes up to four runs. One in this many takes three more, for moves too small to notice.
@@ -32,8 +32,7 @@ def check(backtest: Backtest) -> CheckResult:
     real = _baseline(backtest)
     data, kinds = real.data, decision_cuts(real)
     cuts = choose_cuts(kinds, data, None if backtest.cuts == "all" else backtest.cuts)
-    with_small_moves = _for_small_moves(cuts, real)
-    compared, uses_the_data = set(), False
+    with_small_moves, evidence = _for_small_moves(cuts, real), Evidence(real)
     for cut in cuts:
         reruns = Reruns(real, cut, set(data.changing_columns))
         if peek := next(_peeks(reruns, cut in with_small_moves), None):
@@ -42,35 +41,27 @@ def check(backtest: Backtest) -> CheckResult:
             if not cut.keeps_open and (closer := next(_peeks(narrower, False), None)):
                 peek, reruns = closer, narrower
             return _failure(peek, reruns, cut in with_small_moves)
-        if all(run.has_parts_of(real.history) for run in reruns.done.values()):
-            compared.add(cut)
-            uses_the_data = uses_the_data or _differ(reruns[UP], reruns[DOWN], data)
-    if not uses_the_data:
-        raise CannotCheck(
-            "no other future changes the report's trades, positions or equity: the strategy never "
-            "trades, or the engine does not use the data that it is given"
-        )
-    decisions = {cut for kind in kinds for cut in kind}
-    fixed = tuple(map(str, data.fixed_columns))
-    coverage = Coverage(len(compared), len(decisions & compared), len(decisions), fixed)
-    return CheckResult("passed", coverage=coverage)
+        evidence.add(reruns)
+    return CheckResult("passed", coverage=evidence.coverage({c for kind in kinds for c in kind}))
 
 
 def _baseline(backtest: Backtest) -> Baseline:
     inputs, report = backtest.inputs, backtest.view.report
     if inputs.candles is not None:
         require_rising_times(inputs.candles)
-    choices = [times for times in possible_bar_times(inputs) if len(times) > 1]
+    choices = [times for times in possible_bar_times(inputs) if len(times) > 2]
     if not choices:
-        raise CannotCheck("a single bar has no future")
+        raise CannotCheck("a cut needs three bars: one before it, its own and one after it")
     # A series without times fits only the bars that it is as long as.
-    fitting = (times for times in choices if _has_series(read_history(report, times, {})))
+    zone = zone_of(inputs)
+    fitting = (times for times in choices if _has_series(read_history(report, times, zone, {})))
     data = Data(inputs, next(fitting, choices[0]))
-    history = read_history(report, data.times, {})
+    history = read_history(report, data.times, zone, {})
     if history.fills is None and not _has_series(history):
+        hint = '; name what the function returns, as in {"equity": curve}'
         raise CannotCheck(
             "the report has neither trades or fills with times, "
-            "nor equity, returns or positions by bar"
+            "nor equity, returns or positions by bar" + hint * (list(report) == ["result"])
         )
     if any(each.bar == NO_BAR and each.event != "exit" for each in history.fills or {}):
         raise CannotCheck("the times of the report's trades are not those of the data")
@@ -107,14 +98,10 @@ def _peeks(reruns: Reruns, tries_small_moves: bool) -> Iterator[str]:
         yield from changes_before(bar, real.history, reruns[scenario], real.data)
 
 
-def _differ(one: History, other: History, data: Data) -> bool:
-    return any(changes_before(one.bars, one, other, data))
-
-
 def _failure(peek: str, reruns: Reruns, tries_small_moves: bool) -> CheckResult:
     real, cut, data = reruns.real, reruns.cut, reruns.real.data
-    again = read_history(real.backtest.engine.run(data.inputs).values, data.times, {})
-    if _differ(real.history, again, data):
+    again = read_history(real.backtest.engine.run(data.inputs).values, data.times, data.zone, {})
+    if any(changes_before(len(data), real.history, again, data)):
         return CheckResult(
             "failed",
             "two runs on the same data give different reports, so a peek cannot be told from "

@@ -17,6 +17,8 @@ from pytest_wickra.checks.lookahead.columns import (
     meanings,
     ticker_column,
 )
+from pytest_wickra.checks.lookahead.days import zone_of
+from pytest_wickra.datasets.frames import LAYOUT_COLUMN
 from pytest_wickra.datasets.table import Table
 from pytest_wickra.dates import show_time, ticks_per_second
 from pytest_wickra.inputs import Inputs
@@ -37,7 +39,7 @@ class Series:
     # The bar within which each row falls; -1 before the first.
     bars: Bars
     values: Floats
-    # Whether a bar has several of its rows, as it has of ticks.
+    # Whether a bar has rows of several times, as it has of ticks.
     is_intrabar: bool
 
     def rows_of(self, bar: int) -> slice:
@@ -78,7 +80,7 @@ class Prices:
 
 class Data:
     def __init__(self, inputs: Inputs, times: Bars) -> None:
-        self.inputs, self.times = inputs, times
+        self.inputs, self.times, self.zone = inputs, times, zone_of(inputs)
         self._bars_of_table = {
             name: _bars_of_rows(table, times) for name, table in inputs.tables.items()
         }
@@ -93,10 +95,10 @@ class Data:
         return len(self.times)
 
     @property
-    def fixed_columns(self) -> list[ColumnId]:
-        tables, changing = self.inputs.tables, set(self.changing_columns)
+    def table_columns(self) -> list[ColumnId]:
+        tables = self.inputs.tables
         columns = (ColumnId(name, column) for name in tables for column in tables[name])
-        return [column for column in columns if column not in changing]
+        return [column for column in columns if column.name != LAYOUT_COLUMN]
 
     @property
     def tradable(self) -> list[Prices]:
@@ -170,7 +172,9 @@ def _table_series(name: str, table: Table, bars: Bars) -> Iterator[Series]:
     for ticker, rows in rows_of_ticker.items():
         own = {column: values[rows] for column, values in columns.items()}
         own_bars = bars[rows]
-        is_intrabar = bool(np.any(np.diff(own_bars[(own_bars >= 0) & (own_bars < bars[-1])]) == 0))
+        # Rows before the first bar, and those after the last one's start, pile up in any table.
+        inside = rows[(own_bars >= 0) & (own_bars < bars[-1])]
+        is_intrabar = len(np.unique(table.time[inside])) > len(np.unique(bars[inside]))
         for column, meaning in meanings(name, own, ticker).items():
             if meaning.role != "label":
                 values = own[column].astype(float)

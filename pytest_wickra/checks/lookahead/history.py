@@ -1,20 +1,22 @@
 """What one run traded, held and was worth, bar by bar."""
 
+import re
 from dataclasses import dataclass
-from functools import cached_property
+from datetime import tzinfo
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
 from pytest_wickra.checks.lookahead.data import Changes
-from pytest_wickra.dates import ticks_per_second
+from pytest_wickra.checks.lookahead.days import DayTimeline
 from pytest_wickra.report import names
 from pytest_wickra.report.positions import read_positions
-from pytest_wickra.report.timeline import NO_BAR, Bars, Timeline
+from pytest_wickra.report.timeline import Bars, Timeline
 from pytest_wickra.report.trades import Floats, Trades
 from pytest_wickra.report.view import ReportView
 
-_RETURNS = ("returns", "strategyreturns", "dailyreturns")
+# All of these that a report has are read, as `returns` may be those of the market.
+_RETURNS = re.compile(r"(strategy|strat|portfolio|port|daily|net|log)?(returns?|rets?)|strategy")
 
 
 class Decision(NamedTuple):
@@ -66,8 +68,9 @@ class History:
         return has_fills and self.curves.keys() >= other.curves.keys()
 
 
-def read_history(report: dict[str, Any], times: Bars, changes: Changes) -> History:
-    view, dates = ReportView(report, times), _DateTimeline(times)
+def read_history(report: dict[str, Any], times: Bars, zone: tzinfo, changes: Changes) -> History:
+    report = _columns_of_frame(report) or report
+    view, dates = ReportView(report, times), DayTimeline(times, zone)
     trades, fills = None, None
     if (listed := view.listed_fills) is not None:
         ends = zip(listed.bar.tolist(), listed.instrument, listed.event, strict=True)
@@ -86,9 +89,26 @@ def read_history(report: dict[str, Any], times: Bars, changes: Changes) -> Histo
         fills=fills,
         trades=trades,
         equity={} if equity is None else {"the equity": equity},
-        returns=_named("the return", _returns(report, dates)),
+        returns=_returns(report, dates),
         positions=_named("the position", positions),
     )
+
+
+def _columns_of_frame(report: dict[str, Any]) -> dict[str, Any]:
+    """A test's function may return its whole frame, with columns such as `equity`."""
+    rows = report.get("result")
+    if len(report) > 1 or type(rows) is not list or set(map(type, rows)) != {dict}:
+        return {}
+    if names.find_key(rows[0], names.ENTRY):
+        return {"trades": rows}
+    time = names.find_key(rows[0], names.FILL_TIME)
+    labels = [str(row.get(time)) for row in rows]
+    if time and len(set(labels)) < len(rows):
+        return {}  # A long frame, whose columns are not the account's.
+    columns = {name: [row.get(name) for row in rows] for name in rows[0]}
+    if not time:
+        return columns
+    return {name: dict(zip(labels, cells, strict=True)) for name, cells in columns.items()}
 
 
 def _ends(trades: Trades) -> list[tuple[Any, ...]]:
@@ -116,38 +136,17 @@ def _merged(rows: list[tuple[Any, ...]]) -> dict[Decision, Fill]:
 
 
 def _returns(report: dict[str, Any], timeline: Timeline) -> dict[str, Floats]:
-    if (key := names.find_key(report, _RETURNS)) is None:
-        return {}
-    stated = report[key]
-    if type(stated) is list and len(stated) == len(timeline) - 1 and dict not in map(type, stated):
-        stated = [None, *stated]  # The first bar has no return.
-    found = read_positions(key, stated, timeline)
-    return found.by_bar if found else {}
+    keys = [key for key in report if _RETURNS.fullmatch(names.bare(key))]
+    returns: dict[str, Floats] = {}
+    for key in keys:
+        stated = report[key]
+        is_bare_list = type(stated) is list and dict not in map(type, stated)
+        if is_bare_list and len(stated) == len(timeline) - 1:
+            stated = [None, *stated]  # The first bar has no return.
+        if found := read_positions(key, stated, timeline):
+            returns |= _named("the return" if key == "returns" else f"`{key}`", found.by_bar)
+    return returns
 
 
 def _named(noun: str, series: dict[str, Floats]) -> dict[str, Floats]:
     return {f"{noun} of {name}" if name else noun: values for name, values in series.items()}
-
-
-class _DateTimeline(Timeline):
-    """Places bare dates, as of a daily curve of hourly bars, at the last bar of each day."""
-
-    def bars_at(self, times: list[Any]) -> Bars:
-        if not self._has_clock or not all(map(self._is_midnight, times)):
-            return super().bars_at(times)
-        starts = np.array([self.parse(time) for time in times])
-        bars = self.times.searchsorted(starts + self._day) - 1
-        # A day without bars has no place.
-        return np.where(self.times[bars] >= starts, bars, NO_BAR)
-
-    @cached_property
-    def _day(self) -> int:
-        return 86_400 * ticks_per_second(int(self.times[0]))
-
-    @cached_property
-    def _has_clock(self) -> bool:
-        return bool(np.any(self.times % self._day))
-
-    def _is_midnight(self, time: Any) -> bool:
-        parsed = self.parse(time)
-        return parsed is not None and parsed != 0 and parsed % self._day == 0

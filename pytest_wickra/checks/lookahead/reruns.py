@@ -62,4 +62,4 @@ class Reruns:
             what = "data" if data.inputs.tables else "candles"
             where = f"with other {what} from {data.show_bar(self.cut.bar)} on"
             raise EngineError(f"{where}, {error}") from error.__cause__
-        return read_history(report.values, data.times[:stop], changes)
+        return read_history(report.values, data.times[:stop], data.zone, changes)
