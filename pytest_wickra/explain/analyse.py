@@ -22,8 +22,9 @@ from pytest_wickra.explain.kinds import (
     kind_of_change,
     kind_without_comparing,
 )
+from pytest_wickra.explain.rounded_times import RoundedTimes, find_rounded_times
 from pytest_wickra.explain.trades import align_trades
-from pytest_wickra.explain.words import listed, tolerance_advice
+from pytest_wickra.explain.words import ONLY_TIMES_DIFFER, listed, tolerance_advice
 from pytest_wickra.finding import MOST_LISTED, Change, Finding, Kind, Status, reproduces
 from pytest_wickra.inputs import Inputs
 from pytest_wickra.paths import EVERY, join_path
@@ -108,13 +109,20 @@ def _analyse(
         rerun if rerun and is_compact(comparison) else comparison.expected,
         comparison.canonical,
     ]
+    rounding = find_rounded_times(comparison, inputs) if kind is None else None
+    # Rounded times would make every trade look like another.
+    only_times_differ = rounding is not None and rounding.is_only_change
+    if only_times_differ:
+        kind = "values"
+    elif rounding:
+        texts[1] = rounding.restored
     if has_other_exact(comparison):
         texts = list(map(rounded, texts))
     old, new = (_view(text, inputs) for text in texts)
     del rerun, texts
     found = list(differences(old.report, new.report))
     values = [difference for difference in found if not difference.is_field]
-    aligned = align_trades(old, new)
+    aligned = None if only_times_differ else align_trades(old, new)
     trades, trade_time = (aligned.trades, aligned.first_time) if aligned else (None, None)
     if kind is None:
         shares_a_key = old.report.keys() & new.report.keys()
@@ -127,7 +135,7 @@ def _analyse(
     return replace(
         finding,
         kind=kind,
-        hints=_hints(comparison, kind, inputs, engine),
+        hints=[*_rounding_hints(rounding), *_hints(comparison, kind, inputs, engine)],
         divergence=divergence,
         trades=trades,
         moves=[d.as_change() for d in _ranked(values, has_metrics)[:MOST_LISTED]],
@@ -152,6 +160,17 @@ def _fields(found: list[Difference]) -> list[Change]:
             path = join_path(EVERY if type(step) is int else step for step in difference.steps)
             fields[path, difference.what] = replace(difference.as_change(), path=path)
     return list(fields.values())
+
+
+def _rounding_hints(rounding: RoundedTimes | None) -> list[str]:
+    if rounding is None:
+        return []
+    others = "the differences above are those that remain with the times put back"
+    return [
+        f"the engine was given the time {rounding.given} and reported {rounding.reported}, the "
+        "nearest double, as JSON.parse would; times must stay 64-bit integers, in and out",
+        ONLY_TIMES_DIFFER if rounding.is_only_change else others,
+    ]
 
 
 def _hints(

@@ -13,6 +13,7 @@ GAPS = {
     "stale": "the lock does not describe this case",
     "unrecorded": "its file does not say what it was frozen from",
 }
+ONLY_TIMES_DIFFER = "nothing else differs: with its times put back, this is the frozen report"
 _KINDS: dict[Kind, str] = {
     "extended": "extended: rows were appended, and the old rows still give the frozen report",
     "same_report": "the report is the same",
@@ -55,6 +56,8 @@ def headline(finding: Finding) -> str:
     """What happened, in a few words."""
     if finding.kind and finding.report_matches:
         return f"{_KINDS[finding.kind]}, but {finding.problems[0]}"
+    if ONLY_TIMES_DIFFER in finding.hints:
+        return "the engine rounded the 64-bit times"
     if finding.kind:
         return _KINDS[finding.kind]
     if finding.status == "error":
