@@ -38,6 +38,12 @@ def test_the_node_engine_refuses_what_it_lacks(project, reference):
     project.run(reference[1]).stdout.fnmatch_lines(["*the key risk is not supported"])
 
 
+def test_the_node_engine_refuses_times_that_it_would_round(project, reference):
+    project.write_candles("waves.csv", project.waves(20), start=2**60 + 1)
+    project.write_suite(datasets={"waves.csv": {"time_unit": "as_written"}})
+    project.run(reference[1]).stdout.fnmatch_lines(["*times beyond 2^53 are not supported"])
+
+
 @pytest.fixture
 def backtesting_py(project):
     folder = project.path / "example"

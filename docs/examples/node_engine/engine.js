@@ -163,6 +163,10 @@ class Account {
 
 function backtest({ strategy, capital, candles }) {
   refuseUnsupported(strategy);
+  // JSON.parse has rounded them. ../languages/wasm/driver.mjs shows how to keep them whole.
+  if (!candles.time.every(Number.isSafeInteger)) {
+    throw new Error("times beyond 2^53 are not supported");
+  }
   const indicators = Object.entries(strategy.indicators).map(([name, { type, params }]) => [
     name,
     INDICATORS[type](params[0]),
