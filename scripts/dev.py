@@ -1,6 +1,6 @@
 """Sets up a virtual environment for this checkout and runs one task in it.
 
-    python scripts/dev.py cases|test|lint|bench [ARGUMENTS...]
+    python scripts/dev.py cases|test|lint|bench|languages|windows|arm [ARGUMENTS...]
     python scripts/dev.py adapters [LIBRARY...]
 
 The environment is `.venv`, or the folder that WICKRA_VENV names. Each library of `adapters` has
@@ -24,6 +24,9 @@ TASKS = {
     "test": [["pytest", "--numprocesses=auto", "--dist=worksteal"]],
     "lint": [["ruff", "check"], ["ruff", "format", "--check"], ["mypy"], ["lint-imports"]],
     "bench": [["python", "-m", "benchmarks"]],
+    "languages": [["python", "-m", "scripts.languages"]],
+    "windows": [["python", "-m", "scripts.platforms.windows"]],
+    "arm": [["python", "-m", "scripts.platforms.arm"]],
 }
 # What tests/libraries/test_NAME.py runs on.
 LIBRARIES = {

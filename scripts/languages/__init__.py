@@ -1,0 +1,1 @@
+"""Builds the drivers in docs/examples/languages, and compares each with Python."""
