@@ -1,8 +1,12 @@
 import runpy
+import shlex
 import shutil
+import sys
 from pathlib import Path
 
 import pytest
+
+from scripts.languages.probes import ask
 
 ROOT = Path(__file__).parent.parent
 EXAMPLES = ROOT / "docs" / "examples"
@@ -42,6 +46,14 @@ def test_the_node_engine_refuses_times_that_it_would_round(project, reference):
     project.write_candles("waves.csv", project.waves(20), start=2**60 + 1)
     project.write_suite(datasets={"waves.csv": {"time_unit": "as_written"}})
     project.run(reference[1]).stdout.fnmatch_lines(["*times beyond 2^53 are not supported"])
+
+
+def test_the_probes_tell_the_python_driver_from_one_that_rounds_times(tmp_path):
+    driver, careless = EXAMPLES / "languages/python/driver.py", tmp_path / "careless.py"
+    rounding = b"json.loads(line, parse_int=lambda text: int(float(text)))"
+    careless.write_bytes(driver.read_bytes().replace(b"json.loads(line)", rounding))
+    good, bad = (ask(shlex.join([sys.executable, str(p)])).reports for p in (driver, careless))
+    assert [what for what in good if good[what] != bad[what]] == ["times beyond 2^53"]
 
 
 @pytest.fixture

@@ -50,11 +50,12 @@ _TO_REFUSE = {
 _TO_RUN = {
     "times beyond 2^53": _request(start=2**62 + 1),
     "prices of 17 digits": _request(digits=17),
-    # The engine reads the last of these a bit off, and must do so in every language.
-    "a strategy's floats": _request(
-        costs={"taker_bps": 0.00001234},
-        sizing={"type": "fixed_fraction", "fraction": 0.9259338926496359},
-    ),
+    # The engine reads the first a bit off, and must do so in every language. It reads the second
+    # exactly, unless it has been spelled with 17 digits.
+    **{
+        f"{qty} in a strategy": _request(sizing={"type": "fixed_qty", "qty": qty})
+        for qty in (0.9259338926496359, 0.4220039414220009)
+    },
     "text outside ASCII": _request(symbol="€/円 📈"),
     "deeply nested rules": _request(entry=_nested(100)),
 }

@@ -4,6 +4,7 @@
 //     pytest --wickra-engine=cmd:./driver
 #include <wickra_backtest.h>
 
+#include <charconv>
 #include <cstdint>
 #include <iostream>
 #include <memory>
@@ -20,6 +21,22 @@ struct Candles {
 };
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Candles, time, open, high, low, close, volume)
 
+// As dump(), which now and then gives a float a digit too many. The engine may then misread it.
+std::string spell(const json& value) {
+    if (value.is_number_float()) {
+        char digits[32];
+        return {digits, std::to_chars(digits, std::end(digits), value.get<double>()).ptr};
+    }
+    if (value.is_primitive()) return value.dump();
+    std::string members;
+    for (const auto& [key, member] : value.items()) {
+        if (!members.empty()) members += ',';
+        if (value.is_object()) members += json(key).dump() + ':';
+        members += spell(member);
+    }
+    return value.is_object() ? '{' + members + '}' : '[' + members + ']';
+}
+
 // The report's JSON text.
 std::string backtest(const json& request) {
     if (request.contains("data")) throw std::invalid_argument("this driver takes candles only");
@@ -28,7 +45,7 @@ std::string backtest(const json& request) {
     const int status = wickra_backtest_run(
         candles.open.data(), candles.high.data(), candles.low.data(), candles.close.data(),
         candles.volume.data(), candles.time.data(), candles.time.size(),
-        request.at("strategy").dump().c_str(), request.at("capital").get<double>(), &out);
+        spell(request.at("strategy")).c_str(), request.at("capital").get<double>(), &out);
     const std::unique_ptr<char, void (*)(char*)> text(out, wickra_backtest_free_string);
     if (status != 0) throw std::runtime_error(text.get());
     return text.get();
