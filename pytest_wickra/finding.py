@@ -37,6 +37,7 @@ Kind = Literal[
     "shape",
     "fields",
     "replaced",
+    "rounded_times",
     "noise",
     "accounting",
     "sizes",
@@ -297,7 +298,8 @@ class Finding(Struct, frozen=True, kw_only=True, omit_defaults=True):
 
     @property
     def can_be_blessed(self) -> bool:
-        return self.status in ("failed", "draft") and not (self.breaks_limit or self.was_to_fail)
+        is_a_fault = self.breaks_limit or self.was_to_fail or self.kind == "rounded_times"
+        return self.status in ("failed", "draft") and not is_a_fault
 
     def as_refused(self, reasons: list[str]) -> "Finding":
         return replace(

@@ -1,6 +1,6 @@
 """Sets up a virtual environment for this checkout and runs one task in it.
 
-    python scripts/dev.py cases|test|lint|bench|languages|windows|arm [ARGUMENTS...]
+    python scripts/dev.py cases|test|lint|bench|fuzz|languages|windows|arm [ARGUMENTS...]
     python scripts/dev.py adapters [LIBRARY...]
 
 The environment is `.venv`, or the folder that WICKRA_VENV names. Each library of `adapters` has
@@ -24,6 +24,7 @@ TASKS = {
     "test": [["pytest", "--numprocesses=auto", "--dist=worksteal"]],
     "lint": [["ruff", "check"], ["ruff", "format", "--check"], ["mypy"], ["lint-imports"]],
     "bench": [["python", "-m", "benchmarks"]],
+    "fuzz": [["python", "-m", "scripts.fuzz"]],
     "languages": [["python", "-m", "scripts.languages"]],
     "windows": [["python", "-m", "scripts.platforms.windows"]],
     "arm": [["python", "-m", "scripts.platforms.arm"]],
@@ -86,7 +87,7 @@ def main(task: str = "", *arguments: str) -> None:
         return
     if task not in TASKS:
         sys.exit(__doc__)
-    extras = f"dev,{task}" if task in ("bench", "lint") else "dev"
+    extras = f"dev,{task}" if task in ("bench", "fuzz", "lint") else "dev"
     set_up(VENV, extras, ["--editable", f".[{extras}]"])
     for command in TASKS[task]:
         run(VENV, *command, *arguments)

@@ -24,7 +24,7 @@ from pytest_wickra.explain.kinds import (
 )
 from pytest_wickra.explain.rounded_times import RoundedTimes, find_rounded_times
 from pytest_wickra.explain.trades import align_trades
-from pytest_wickra.explain.words import ONLY_TIMES_DIFFER, listed, tolerance_advice
+from pytest_wickra.explain.words import listed, tolerance_advice
 from pytest_wickra.finding import MOST_LISTED, Change, Finding, Kind, Status, reproduces
 from pytest_wickra.inputs import Inputs
 from pytest_wickra.paths import EVERY, join_path
@@ -111,9 +111,8 @@ def _analyse(
     ]
     rounding = find_rounded_times(comparison, inputs) if kind is None else None
     # Rounded times would make every trade look like another.
-    only_times_differ = rounding is not None and rounding.is_only_change
-    if only_times_differ:
-        kind = "values"
+    if rounding and rounding.is_only_change:
+        kind = "rounded_times"
     elif rounding:
         texts[1] = rounding.restored
     if has_other_exact(comparison):
@@ -122,7 +121,7 @@ def _analyse(
     del rerun, texts
     found = list(differences(old.report, new.report))
     values = [difference for difference in found if not difference.is_field]
-    aligned = None if only_times_differ else align_trades(old, new)
+    aligned = None if kind == "rounded_times" else align_trades(old, new)
     trades, trade_time = (aligned.trades, aligned.first_time) if aligned else (None, None)
     if kind is None:
         shares_a_key = old.report.keys() & new.report.keys()
@@ -165,11 +164,12 @@ def _fields(found: list[Difference]) -> list[Change]:
 def _rounding_hints(rounding: RoundedTimes | None) -> list[str]:
     if rounding is None:
         return []
-    others = "the differences above are those that remain with the times put back"
     return [
         f"the engine was given the time {rounding.given} and reported {rounding.reported}, the "
         "nearest double, as JSON.parse would; times must stay 64-bit integers, in and out",
-        ONLY_TIMES_DIFFER if rounding.is_only_change else others,
+        "nothing else differs: with its times put back, this is the frozen report"
+        if rounding.is_only_change
+        else "the differences above are those that remain with the times put back",
     ]
 
 

@@ -133,7 +133,7 @@ def _cause(finding: Finding) -> str:
         return (
             "a limit is broken" if finding.problems[0].startswith("limit") else finding.problems[0]
         )
-    if words.ONLY_TIMES_DIFFER in finding.hints:
+    if finding.kind == "rounded_times":
         return words.headline(finding)
     if inputs := _changed_inputs(finding, with_values=False):
         return inputs

@@ -13,7 +13,6 @@ GAPS = {
     "stale": "the lock does not describe this case",
     "unrecorded": "its file does not say what it was frozen from",
 }
-ONLY_TIMES_DIFFER = "nothing else differs: with its times put back, this is the frozen report"
 _KINDS: dict[Kind, str] = {
     "extended": "extended: rows were appended, and the old rows still give the frozen report",
     "same_report": "the report is the same",
@@ -29,6 +28,7 @@ _KINDS: dict[Kind, str] = {
     "noise": "float noise",
     "accounting": "the same trades with other accounting",
     "trades": "other trades",
+    "rounded_times": "the engine rounded the 64-bit times",
     "values": "other values",
 }
 _MEANINGS = {
@@ -56,8 +56,6 @@ def headline(finding: Finding) -> str:
     """What happened, in a few words."""
     if finding.kind and finding.report_matches:
         return f"{_KINDS[finding.kind]}, but {finding.problems[0]}"
-    if ONLY_TIMES_DIFFER in finding.hints:
-        return "the engine rounded the 64-bit times"
     if finding.kind:
         return _KINDS[finding.kind]
     if finding.status == "error":

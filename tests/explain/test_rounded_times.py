@@ -49,6 +49,7 @@ def test_rounded_times_are_named_and_the_version_is_not_blamed(project, time, ke
         ]
     )
     result.stdout.no_fnmatch_line("Trades: *")
+    result.stdout.no_fnmatch_line("To accept it*")
 
 
 def test_rounded_times_do_not_hide_another_change(project):
