@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pytest_wickra.candles import Candles
+from pytest_wickra.checks.backtest import require_rising_times
 from pytest_wickra.datasets.columns.names import ALIASES, PRICES, named, squashed
 from pytest_wickra.datasets.table import Table
 from pytest_wickra.dates import ticks_per_second
@@ -35,8 +36,7 @@ def find_bars(inputs: Inputs, instruments: Iterable[str]) -> dict[str, Candles]:
     for name, bars in found.items():
         if bars is None or not len(bars):
             raise CannotCheck(_no_prices(name))
-        if np.any(np.diff(bars.time) <= 0):
-            raise CannotCheck("the candles' times do not rise, so a time does not name one bar")
+        require_rising_times(bars)
         placed[name] = bars
     tick = _nanoseconds_per_tick(inputs)
     return {
@@ -88,7 +88,15 @@ def _by_name(inputs: Inputs, name: str) -> Candles | None:
     if (bars := _in_table_per_price(wide, name)) is not None or inputs.candles is not None:
         return bars
     # Beside candles, or beside a second such table, this could as well be a signal.
-    return _only_one(_candles(table.time, {"close": table[name]}) for table in wide.values())
+    return _only_one(_of_column(table, name) for table in wide.values())
+
+
+def _of_column(table: Table, name: str) -> Candles | None:
+    """A series bears the name of its column, so `Close` stands for the bars that it closes."""
+    closes, bars = _candles(table.time, {"close": table[name]}), _lone_bars(table)
+    if closes is None or bars is None:
+        return closes
+    return bars if np.array_equal(bars.close, closes.close, equal_nan=True) else closes
 
 
 def _lone_bars(table: Table) -> Candles | None:
@@ -174,4 +182,12 @@ def _only_one(candidates: Iterable[Candles | None]) -> Candles | None:
 
 def _nanoseconds_per_tick(inputs: Inputs) -> int:
     times = inputs.bar_times()
-    return 10**9 // ticks_per_second(int(times[-1])) if len(times) else 1
+    if not len(times):
+        return 1
+    if inputs.candles is None:
+        # The size of a time would not tell: a frame without dates counts its rows in nanoseconds.
+        has_fractions = (
+            np.any(each.time.view(np.int64) % 10**9) for each in inputs.tables.values()
+        )
+        return 1 if any(has_fractions) else 10**9
+    return 10**9 // ticks_per_second(int(times[-1]))

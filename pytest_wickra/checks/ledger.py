@@ -94,9 +94,7 @@ def _open_books(backtest: Backtest) -> _Books:
     if not are_exact and (gap := fills_of_trades(trades).first_gap()):
         raise CannotCheck(gap)
     marks = find_marks(backtest.inputs, trades.instrument or [""])
-    capital = backtest.inputs.capital
-    if not are_exact:
-        capital = opening_cash(backtest, equity, trades.entry_bar.clip(min=0))
+    capital = opening_cash(backtest, equity, trades.entry_bar.clip(min=0))
     return _Books(backtest, trades, equity, marks, capital, terms.execution, are_exact)
 
 

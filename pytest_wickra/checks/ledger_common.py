@@ -6,38 +6,52 @@ from typing import Any
 
 import numpy as np
 
-from pytest_wickra.checks.backtest import Backtest, show_number
+from pytest_wickra.checks.backtest import Backtest, require_rising_times, show_number
 from pytest_wickra.checks.equity_replay import NOISE
 from pytest_wickra.dates import show_time
+from pytest_wickra.engines.call import CallEngine
 from pytest_wickra.errors import CannotCheck
 from pytest_wickra.inputs import DEFAULT_CAPITAL
 from pytest_wickra.report.canonical import RESOLUTION, encode
-from pytest_wickra.report.conventions import starting_cash
+from pytest_wickra.report.conventions import is_number, starting_cash
+from pytest_wickra.report.names import bare
 from pytest_wickra.report.timeline import Bars
 from pytest_wickra.report.trades import Floats
+from pytest_wickra.report.view import ReportView
 
 CENT = 0.01
 
 
 def reported_equity(backtest: Backtest) -> Floats:
-    if np.any(np.diff(backtest.view.timeline.times) <= 0):
-        raise CannotCheck("the candles' times do not rise, so a time does not name one bar")
+    if (candles := backtest.inputs.candles) is not None:
+        require_rising_times(candles)
     if (equity := backtest.view.equity_by_bar) is None or np.isnan(equity).all():
         raise CannotCheck("the report has no equity curve with a point for each bar")
     return equity
 
 
 def opening_cash(backtest: Backtest, equity: Floats, traded_bars: Bars) -> float:
-    """As the report states it; failing that, the case's capital."""
+    """As the report states it; failing that, the case's capital, or the equity before any fill."""
     if (stated := starting_cash(backtest.view.report)) is not None:
         return stated
+    idle = equity[: traded_bars.min(initial=len(equity))]
+    before_fills = idle[~np.isnan(idle)][:1].tolist()
+    if isinstance(backtest.engine, CallEngine):
+        # A test's function never hears of the case's capital.
+        for cash in (*_initial_capitals(backtest.view), *before_fills):
+            return float(cash)
+        raise CannotCheck("the equity starts with a fill, and the report has no `starting_cash`")
     inputs = backtest.inputs
-    if inputs.candles is None and inputs.capital == DEFAULT_CAPITAL:
-        # Nobody has named a capital, and a function that is given only frames never hears of one.
-        idle = equity[: traded_bars.min(initial=len(equity))]
-        if len(known := idle[~np.isnan(idle)]):
-            return float(known[0])
+    may_be_unused = inputs.candles is None and inputs.capital == DEFAULT_CAPITAL
+    if may_be_unused and before_fills and backtest.terms.exact_metrics is None:
+        return float(before_fills[0])
     return inputs.capital
+
+
+def _initial_capitals(view: ReportView) -> Iterator[float]:
+    for _, name, value in view.metrics():
+        if bare(name) == "initialcapital" and is_number(value):
+            yield value
 
 
 def rounding(values: Floats) -> float:
@@ -69,7 +83,7 @@ def metric_problems(
 
 
 def _agrees(reported: Any, recomputed: float, slack: float, are_exact: bool) -> bool:
-    if type(reported) not in (int, float) or not abs(reported) < 1e308:
+    if not is_number(reported):
         return not (are_exact and math.isfinite(recomputed))
     if not are_exact:
         slack = max(slack, rounding(np.array([reported], float)))

@@ -29,7 +29,11 @@ def cash_step(report: dict[str, Any]) -> float | None:
     return _number(report, "cash_step")
 
 
+def is_number(value: Any) -> bool:
+    """A finite one, that fits a float."""
+    return type(value) in (int, float) and abs(value) < 1e308
+
+
 def _number(stated: dict[str, Any], key: str) -> float | None:
     value: Any = stated.get(key)
-    is_number = type(value) in (int, float) and abs(value) < 1e308
-    return float(value) if is_number else None
+    return float(value) if is_number(value) else None

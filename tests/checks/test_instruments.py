@@ -1,11 +1,14 @@
 """`ledger` and `fills` on lists of fills, and on several instruments."""
 
 import numpy as np
+import pandas as pd
 import pytest
 
 from pytest_wickra import Table, checks
 from pytest_wickra.checks.backtest import Backtest
 from pytest_wickra.checks.run import run_check
+from pytest_wickra.datasets.frames import GivenData
+from pytest_wickra.engines.call import Arguments, CallEngine
 from pytest_wickra.engines.function import FunctionEngine
 from pytest_wickra.inputs import Inputs
 
@@ -75,6 +78,13 @@ def portfolio(markets, listing="fills", price="open", start=10_000):
 def check(name, report, tables, candles=None, capital=10_000.0):
     engine = FunctionEngine.of(lambda *_, **__: report)
     return run_check(name, Backtest(Inputs({}, candles, capital, tables), engine, None))
+
+
+def check_in_test(name, report, data):
+    """As the fixture runs it."""
+    arguments = Arguments(GivenData(data), {})
+    engine = CallEngine(lambda _: report, arguments)
+    return run_check(name, Backtest(arguments.inputs(), engine, None))
 
 
 @pytest.mark.parametrize("listing", ["fills", "trades"])
@@ -161,6 +171,39 @@ def test_a_capital_that_the_case_names_is_held_to(markets):
     report = portfolio(markets, start=500)
     assert check("ledger", report, own_tables(markets))
     assert check("ledger", report, own_tables(markets), capital=600.0).status == "failed"
+
+
+@pytest.mark.parametrize("listing", ["fills", "trades"])
+def test_a_test_is_not_held_to_a_capital_that_it_never_gave(markets, listing):
+    bars = markets["A"]
+    report = portfolio({"A": bars}, listing, start=500)
+    assert check_in_test("ledger", report, bars)
+    assert check_in_test("ledger", report | {"initial_capital": 600}, bars).status == "failed"
+    report["equity"][:10] = np.nan
+    assert "no `starting_cash`" in check_in_test("ledger", report, bars).message
+    assert check_in_test("ledger", report | {"starting_cash": 500}, bars)
+
+
+def test_a_test_may_run_wickra_backtest_with_any_capital(markets, crossover, tampered):
+    report = tampered()(crossover, markets["A"], 50_000)
+    assert check_in_test("ledger", report, markets["A"])
+    report["initial_capital"] += 1
+    assert check_in_test("ledger", report, markets["A"]).status == "failed"
+
+
+def test_a_frame_without_dates_has_bars_all_the_same(markets):
+    frame = pd.DataFrame({name: getattr(markets["A"], name) for name in PRICES})
+    report = portfolio({"A": markets["A"]}, "trades")
+    assert check_in_test("ledger", report, frame)
+    assert check_in_test("fills", report, frame)
+    assert "state it in `params`" in check_in_test("fills", report, frame * 2).message
+
+
+def test_an_instrument_may_be_named_after_the_column_of_its_closes(markets):
+    report, data = portfolio({"close": markets["A"]}), {"data": bars_table(markets["A"])}
+    assert check("fills", report, data)
+    report["fills"][0]["price"] *= 2
+    assert check("fills", report, data).status == "failed"
 
 
 @pytest.mark.parametrize("check_of", [checks.ledger, checks.fills])
