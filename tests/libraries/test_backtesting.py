@@ -4,18 +4,39 @@ from pytest_wickra import canonicalize
 from pytest_wickra.adapters import adapted
 from tests.libraries.contract import Contract
 
+EXIT = ["exit_time", "exit_price", "pnl"]
+
 
 class TestContract(Contract):
     peek = "pd.Series(self.data.Close)", "pd.Series(self.data.Close).shift(-2)"
     first_trade = "  trade 1 (long, 2024-02-10 to 2024-02-16): fee * → *"
-    stored_form = "d464befb924e9d18"
+    stored_form = "c347afa6198562b4"
 
 
 def test_a_trade_that_is_still_open_is_listed(starter):
     starter.edit(", finalize_trades=True", "")
     starter.edit("self.position.close()", "self.sell(size=1)")
     last = adapted(starter.result())["trades"][-1]
-    assert (last["exit_time"], last["fee"] > 0) == (None, True)
+    assert [key for key, value in last.items() if value is None] == EXIT
+    assert (last["side"], last["qty"]) == ("short", -1)
+    assert last["fee"] == pytest.approx(last["entry_price"] / 1000)
+    starter.assert_books_are_right()
+
+
+def test_an_open_fraction_is_in_the_units_of_the_data(starter):
+    starter.edit("Backtest, Strategy", "Strategy\nfrom backtesting.lib import FractionalBacktest")
+    starter.edit("= Backtest(", "= FractionalBacktest(")
+    starter.edit(", finalize_trades=True", "")
+    starter.edit("self.position.close()", "self.position.close(); self.sell(size=1)")
+    assert adapted(starter.result())["trades"][-1]["qty"] == pytest.approx(-1e-8)
+    starter.assert_books_are_right()
+
+
+def test_data_without_dates_gives_bars(starter):
+    starter.edit("columns=str.title)", "columns=str.title).reset_index(drop=True)")
+    report = adapted(starter.result())
+    assert (report["trades"][0]["entry_bar"], report["trades"][0]["exit_bar"]) == (40, 46)
+    assert report["equity"][0] == report["starting_cash"] == 10_000
     starter.assert_books_are_right()
 
 
@@ -23,7 +44,6 @@ def test_a_trade_that_is_still_open_is_listed(starter):
     "edit",
     [
         ("cash=capital", "cash=5000, trade_on_close=True"),
-        ("columns=str.title)", "columns=str.title).reset_index(drop=True)"),
         ("self.buy(size=20)", "self.buy(size=20, sl=self.data.Close[-1] * 0.98, tag=object())"),
     ],
 )
@@ -32,11 +52,16 @@ def test_other_ways_to_run_it(starter, edit):
     starter.assert_books_are_right()
 
 
-def test_a_selection_of_the_stats_keeps_its_form(starter):
-    selection = starter.result().drop("_strategy")
-    assert canonicalize(adapted(selection)) == canonicalize(selection)
+def test_stats_that_had_a_canonical_form_keep_it(starter):
+    stats = starter.result()
+    stats["_strategy"] = str(stats["_strategy"])
+    for each in (stats, stats.drop("_strategy"), stats[["Return [%]"]], stats["_trades"]):
+        assert adapted(each) is each
+        assert canonicalize(each)
 
 
 def test_the_upgrade_from_0_6_5_is_explained(starter):
     starter.bless_on_older_release()
-    starter.project.failure().fnmatch_lines(["  metrics.CAGR [[]%] * → *"])
+    starter.project.failure().fnmatch_lines(
+        ["  packages  changed: backtesting 0.6.5 → 0.6.6", "  metrics.CAGR [[]%] * → *"]
+    )
