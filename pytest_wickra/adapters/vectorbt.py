@@ -3,57 +3,82 @@
 Its orders are reported and not its trades, whose entry price is an average that never traded.
 """
 
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from pytest_wickra.adapters.rows import Row, equity_rows, fill_row, in_time_order, position_rows
+from pytest_wickra.errors import ReportError
 
 _BUY = 0
 
 
 def adapt(portfolio: Any) -> Row:
     wrapper = portfolio.wrapper
-    has_times, columns = wrapper.index.dtype.kind == "M", list(wrapper.columns)
-    times = wrapper.index if has_times else range(len(wrapper.index))
+    times, count = _times(wrapper.index), len(wrapper.index)
     # A run is a group of columns, or a column that is in no group.
-    runs = [_label(run) for run in wrapper.get_columns()]
-    run_of_column = wrapper.grouper.get_groups()
-    fills = []
-    for order in portfolio.orders.values:
-        qty = order["size"] if order["side"] == _BUY else -order["size"]
-        instrument = _instrument(columns[order["col"]])
-        fill = fill_row(times[order["idx"]], instrument, qty, order["price"], order["fees"])
-        fills.append(fill | {"run": runs[run_of_column[order["col"]]]} if runs[1:] else fill)
-    value = np.asarray(portfolio.value()).reshape(len(times), -1).sum(axis=1)
-    held = np.asarray(portfolio.assets()).reshape(len(times), -1).T.tolist()
-    positions = dict(zip(_distinct(columns), held, strict=True))
-    report: Row = {
+    runs = _distinct(list(wrapper.get_columns()))
+    value = _by_column(portfolio.value(), count).sum(axis=1).tolist()
+    held = _by_column(portfolio.assets(), count).T.tolist()
+    positions = dict(zip(_distinct(list(wrapper.columns)), held, strict=True))
+    fills = in_time_order(_fills(portfolio, range(count) if times is None else times, runs))
+    if times is None:
+        for fill in fills:
+            fill["bar"] = fill.pop("time")
+    return {
         "metrics": _metrics(portfolio, runs),
         "starting_cash": np.sum(portfolio.init_cash),
-        "fills": in_time_order(fills),
+        "fills": fills,
+        "equity": value if times is None else equity_rows(times, value),
+        "positions": positions if times is None else position_rows(times, positions),
     }
-    if has_times:
-        equity = equity_rows(times, value.tolist())
-        return report | {"equity": equity, "positions": position_rows(times, positions)}
-    for fill in fills:
-        fill["bar"] = fill.pop("time")
-    return report | {"equity": value.tolist(), "positions": positions}
+
+
+def _times(index: Any) -> Any:
+    """None for an index of anything but dates."""
+    if index.inferred_type == "period":
+        return index.to_timestamp()
+    return index if index.inferred_type in ("datetime64", "datetime", "date") else None
+
+
+def _fills(portfolio: Any, times: Any, runs: list[str]) -> Iterator[Row]:
+    instruments, run_of_column = _instruments(portfolio), portfolio.wrapper.grouper.get_groups()
+    for order in portfolio.orders.values:
+        column, time = order["col"], times[order["idx"]]
+        qty = order["size"] if order["side"] == _BUY else -order["size"]
+        fill = fill_row(time, instruments[column], qty, order["price"], order["fees"])
+        yield fill | {"run": runs[run_of_column[column]]} if len(runs) > 1 else fill
 
 
 def _metrics(portfolio: Any, runs: list[str]) -> Row:
+    try:
+        _ = portfolio.wrapper.freq
+    except ValueError as error:
+        raise ReportError(
+            f'vectorbt has no stats for this index ({error}): give it a freq, such as freq="1D"'
+        ) from None
     # By default the stats of several runs are averaged.
     stats = portfolio.stats(agg_func=None)
     if stats.ndim == 1:
         return dict(stats.items())
     rows: list[Row] = stats.to_dict("records")
-    return dict(zip(_distinct(runs), rows, strict=True)) if runs[1:] else rows[0]
+    return dict(zip(runs, rows, strict=True)) if len(runs) > 1 else rows[0]
 
 
-def _instrument(column: Any) -> str:
-    """vectorbt puts the levels of parameters before that of the symbol."""
-    last = column[-1] if isinstance(column, tuple) else column
-    return last if isinstance(last, str) else ""
+def _instruments(portfolio: Any) -> list[str]:
+    """vectorbt puts the levels of parameters before that of the symbol, if there is one."""
+    wrapper = portfolio.wrapper
+    labels = [each[-1] if isinstance(each, tuple) else each for each in wrapper.columns]
+    # A number is a parameter where all columns have the same prices, and otherwise a ticker.
+    first, *others = _by_column(portfolio.close, len(wrapper.index)).T
+    are_one = all(np.array_equal(first, other, equal_nan=True) for other in others)
+    return ["" if are_one and not isinstance(label, str) else str(label) for label in labels]
+
+
+def _by_column(values: Any, rows: int) -> NDArray[np.float64]:
+    return np.asarray(values, float).reshape(rows, -1)
 
 
 def _label(column: Any) -> str:
