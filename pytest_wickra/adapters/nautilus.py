@@ -22,7 +22,7 @@ def adapt(engine: Any) -> Row:
     events.sort(key=lambda event: event.ts_event)
     traded = {event.instrument_id: cache.instrument(event.instrument_id) for event in events}
     names = _names(list(traded))
-    bars = sorted((each for each in engine.data if _is_a(each, "Bar")), key=lambda b: b.ts_init)
+    bars = _bars(engine)
     # The engine's clock shows when a bar arrived, which may be later than the time that it bears.
     bar_time = {bar.ts_init: bar.ts_event for bar in bars}
     fills = []
@@ -40,6 +40,13 @@ def adapt(engine: Any) -> Row:
         report["equity"] = equity_rows(times, curve.values.values())
         report |= {"starting_cash": curve.starting_cash, "cash_step": curve.cash_step}
     return report
+
+
+def _bars(engine: Any) -> list[Any]:
+    """Those that the run saw, which `start` and `end` may have made fewer than the engine holds."""
+    start, end = engine.backtest_start.value, engine.backtest_end.value
+    bars = [each for each in engine.data if _is_a(each, "Bar") and start <= each.ts_init <= end]
+    return sorted(bars, key=lambda bar: bar.ts_init)
 
 
 def _metrics(result: Any) -> Row:

@@ -1,5 +1,6 @@
 import pytest
 
+from pytest_wickra.adapters import adapted
 from tests.libraries.contract import Contract
 
 CASH = "OmsType.NETTING, AccountType.CASH"
@@ -13,7 +14,7 @@ class TestContract(Contract):
         "    backtest.run()"
     )  # fmt: skip
     first_trade = "  trade 1 (buy BOLT, 2024-01-30): fee 0.99 → 1.98"
-    stored_form = "5eb16447783b308c"
+    stored_form = "0057b0a6a3f828f4"
 
 
 @pytest.mark.parametrize(
@@ -27,6 +28,13 @@ class TestContract(Contract):
 def test_other_ways_to_run_it(starter, edits):
     for edit in edits:
         starter.edit(*edit)
+    starter.assert_books_are_right()
+
+
+def test_the_equity_covers_only_the_time_of_the_run(starter):
+    starter.edit("backtest.run()", 'backtest.run(start="2024-01-10", end="2024-04-01")')
+    times = [row["time"] for row in adapted(starter.result())["equity"]]
+    assert (times[0], times[-1]) == ("2024-01-10T00:00:00Z", "2024-04-01T00:00:00Z")
     starter.assert_books_are_right()
 
 
