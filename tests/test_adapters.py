@@ -70,3 +70,12 @@ def test_a_starter_hides_no_pyproject(pytester):
     pytester.makepyprojecttoml("")
     assert 'wickra_engines = ["crossover = crossover:engine"]' in init("--for", "bt")
     assert not (pytester.path / "pytest.ini").exists()
+
+
+def test_a_frame_is_taken_for_ziplines_only_if_it_cannot_be_a_users_own():
+    sessions = pd.DataFrame({"period_open": [1], "period_close": [2]})
+    figures = sessions.assign(portfolio_value=100)
+    assert adapters.adapted(figures) is figures
+    for frame in (sessions, figures.assign(orders=[[]])):
+        with pytest.raises(WickraError, match='metrics_set="default"'):
+            adapters.adapted(frame)

@@ -7,7 +7,11 @@ from typing import Any
 from pytest_wickra.adapters.rows import Row, equity_rows, fill_row, in_time_order, position_rows
 from pytest_wickra.errors import ReportError
 
-_NEEDED = ("portfolio_value", "starting_cash", "transactions", "orders", "positions")
+# All that a run without metrics has.
+_SESSION = {"period_open", "period_close"}
+# These hold zipline's own objects, which have no canonical form.
+_LISTS = ("transactions", "orders", "positions")
+_NEEDED = ("portfolio_value", "starting_cash", *_LISTS)
 # The columns whose last row sums the run up.
 _METRICS = (
     *("algorithm_period_return", "algo_volatility", "sharpe", "sortino", "max_drawdown"),
@@ -19,9 +23,10 @@ _PRICE_STEP = 0.001
 
 
 def adapt(frame: Any) -> Row | None:
-    if not {"period_open", "period_close"} <= set(frame.columns):
-        return None
-    if lacking := [name for name in _NEEDED if name not in frame.columns]:
+    columns = set(frame.columns)
+    if not columns >= _SESSION or (columns > _SESSION and columns.isdisjoint(_LISTS)):
+        return None  # Any other frame, or a selection of the figures, keeps its canonical form.
+    if lacking := [name for name in _NEEDED if name not in columns]:
         raise ReportError(
             f"zipline's frame lacks {', '.join(lacking)}: "
             'return all its columns, from a run with metrics_set="default"'
@@ -35,7 +40,7 @@ def adapt(frame: Any) -> Row | None:
         for position in positions:
             held[names[position["sid"]]][day] = position["amount"]
     return {
-        "metrics": {name: frame[name].iloc[-1] for name in _METRICS if name in frame.columns},
+        "metrics": {name: frame[name].iloc[-1] for name in _METRICS if name in columns},
         "starting_cash": frame["starting_cash"].iloc[0],
         "instruments": {
             names[asset]: {"multiplier": asset.price_multiplier, "price_step": _PRICE_STEP}
