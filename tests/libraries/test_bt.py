@@ -7,7 +7,7 @@ from tests.libraries.contract import Contract
 class TestContract(Contract):
     peek = "(trend > 0)", "(trend.shift(-1) > 0)"
     first_trade = "  trade 1 (buy BOLT, 2024-01-30): fee 4.45185 → 8.9037"
-    stored_form = "dd36a128915a72bf"
+    stored_form = "ac411b405b06766c"
 
 
 @pytest.mark.parametrize(
@@ -42,4 +42,6 @@ def test_a_run_without_trades_is_frozen_with_a_warning(starter):
 
 def test_the_upgrade_from_1_2_0_is_explained(starter):
     starter.bless_on_older_release()
-    starter.project.failure("-v").fnmatch_lines(["  metrics.cagr * → *"])
+    starter.project.failure("-v").fnmatch_lines(
+        ["  packages  changed: bt 1.2.0 → 1.4.1", "  metrics.cagr * → *"]
+    )

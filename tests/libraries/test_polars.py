@@ -6,9 +6,28 @@ import polars as pl
 import pytest
 
 from pytest_wickra import WickraError, canonicalize
+from pytest_wickra.datasets.frames import GivenData
+from tests.fixture.test_frames import doubled
 
 NANOS = pl.Series([1, None], dtype=pl.Int64)
 FIRST = "1970-01-01T00:00:00.000000001"
+FIXTURE_TEST = """
+import polars as pl
+
+def backtest(bars, delay):
+    close, orders = pl.col("close"), pl.col("position").diff().fill_null(0)
+    is_rising = (close > close.rolling_mean(5)).shift(delay).fill_null(False)
+    bars = bars.with_columns(position=is_rising * 10).with_columns(qty=orders, price="open")
+    equity = 50_000 - (pl.col("qty") * pl.col("price")).cum_sum() + pl.col("position") * close
+    fills = bars.filter(pl.col("qty") != 0).select("time", "qty", "price")
+    return {"equity": bars.select("time", equity=equity), "fills": fills}
+
+def test_it(wickra):
+    time = pl.from_epoch("time").dt.replace_time_zone("UTC").dt.convert_time_zone("Asia/Tokyo")
+    bars = pl.read_csv("datasets/waves.csv").with_columns(time)
+    result = wickra.run(backtest, bars, {"delay": 1}, checks=["ledger", "fills", "lookahead"])
+    wickra.verify(result["equity"], data=bars["close"], name="frame")
+"""
 
 
 def test_a_frame_has_the_form_of_its_pandas_twin():
@@ -45,3 +64,22 @@ def test_polars_values_have_one_form(value, plain):
 def test_a_lazy_frame_is_refused():
     with pytest.raises(WickraError, match="a is of type LazyFrame"):
         canonicalize({"a": pl.LazyFrame({"x": [1]})})
+
+
+def test_a_frame_comes_back_as_a_copy_or_with_the_tables_values():
+    days = [dt.date(2020, 1, day) for day in (2, 1, 3)]
+    frame = pl.DataFrame({"k": list("abc"), "day": days, "a": [1.0, None, 3.0]})
+    for value in (frame, frame["a"]):
+        given = GivenData(value)
+        assert given.rebuilt(None, given.tables).equals(value)
+        changed = given.rebuilt(None, {"data": doubled(given.tables["data"])})
+        assert (changed if value is not frame else changed["a"]).to_list() == [2, None, 6]
+
+
+def test_the_fixture_takes_frames_as_data_and_as_results(project):
+    project.write("test_it.py", FIXTURE_TEST)
+    summary = project.bless().stdout
+    for line in ("2 blessed, *", "ledger: 1 passed", "fills: 1 passed", "lookahead: 1 passed"):
+        summary.fnmatch_lines([line])
+    project.write("test_it.py", FIXTURE_TEST.replace('"delay": 1', '"delay": 0'))
+    project.run().stdout.fnmatch_lines(["*delay 1 → 0*", "*the past depends on the future*"])
