@@ -8,7 +8,6 @@ import numpy as np
 from pytest_wickra.candles import Candles
 from pytest_wickra.checks.backtest import Backtest, show_bar, show_number
 from pytest_wickra.checks.instrument_bars import find_bars
-from pytest_wickra.engines.call import CallEngine
 from pytest_wickra.engines.terms import Slippage
 from pytest_wickra.errors import CannotCheck
 from pytest_wickra.explain.words import count
@@ -45,7 +44,7 @@ def find_problems(backtest: Backtest) -> list[str]:
     if len(lines) > _MOST_LISTED:
         lines[_MOST_LISTED:] = [f"and {count(len(lines) - _MOST_LISTED, 'more impossible fill')}"]
     if lines and backtest.terms.slippage is None:
-        where = "`params`" if isinstance(backtest.engine, CallEngine) else "the strategy"
+        where = "`params`" if backtest.engine.is_of_test else "the strategy"
         lines.append(
             f"If this is slippage, state it in {where}: "
             '"costs": {"slippage": {"type": "fixed_bps", "bps": 5}}'

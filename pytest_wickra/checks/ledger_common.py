@@ -9,7 +9,6 @@ import numpy as np
 from pytest_wickra.checks.backtest import Backtest, require_rising_times, show_number
 from pytest_wickra.checks.equity_replay import NOISE
 from pytest_wickra.dates import show_time
-from pytest_wickra.engines.call import CallEngine
 from pytest_wickra.errors import CannotCheck
 from pytest_wickra.inputs import DEFAULT_CAPITAL
 from pytest_wickra.report.canonical import RESOLUTION, encode
@@ -36,7 +35,7 @@ def opening_cash(backtest: Backtest, equity: Floats, traded_bars: Bars) -> float
         return stated
     idle = equity[: traded_bars.min(initial=len(equity))]
     before_fills = idle[~np.isnan(idle)][:1].tolist()
-    if isinstance(backtest.engine, CallEngine):
+    if backtest.engine.is_of_test:
         # A test's function never hears of the case's capital.
         for cash in (*_initial_capitals(backtest.view), *before_fills):
             return float(cash)

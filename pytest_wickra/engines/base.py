@@ -38,6 +38,8 @@ class Engine(ABC):
     has_project_code = False
     # Whether Python's hash seed, and so the order of a set, can reach the report.
     may_use_hash_seed = True
+    # Whether it is a test's function, which gets `params` for a strategy, and no capital.
+    is_of_test = False
     # Modules that are slow to import, and safe to fork once imported.
     libraries: tuple[str, ...] = ()
 

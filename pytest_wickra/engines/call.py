@@ -52,6 +52,8 @@ class Arguments:
 class CallEngine(FunctionEngine):
     """Without a function it stands for a result that the test computed, and cannot run."""
 
+    is_of_test = True
+
     def __init__(
         self, function: EngineFunction | None, arguments: Arguments, test: tuple[object, ...] = ()
     ) -> None:
