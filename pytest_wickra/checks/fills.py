@@ -44,8 +44,9 @@ def find_problems(backtest: Backtest) -> list[str]:
     if len(lines) > _MOST_LISTED:
         lines[_MOST_LISTED:] = [f"and {count(len(lines) - _MOST_LISTED, 'more impossible fill')}"]
     if lines and backtest.terms.slippage is None:
+        where = "`params`" if backtest.engine.is_of_test else "the strategy"
         lines.append(
-            "If this is slippage, state it in the strategy: "
+            f"If this is slippage, state it in {where}: "
             '"costs": {"slippage": {"type": "fixed_bps", "bps": 5}}'
         )
     return lines
@@ -127,6 +128,8 @@ def _describe(backtest: Backtest, fills: Fills, fill: int) -> str:
 def _slippage(backtest: Backtest, fills: Fills, own: Bars, traded: Candles) -> Floats:
     """The most that each fill may have slipped, as a fraction of its price."""
     stated = backtest.terms.slippage or Slippage()
+    if stated.half_spreads is not None:
+        return stated.half_spreads.take(fills.bar[own], mode="clip")
     if not stated.volume_impact:
         return np.full(len(own), stated.bps / 10_000)
     size = np.nan_to_num(np.abs(fills.qty[own]), nan=1.0)

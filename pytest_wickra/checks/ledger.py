@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from numpy.typing import NDArray
@@ -53,6 +54,15 @@ class _Books:
         """NaN for a trade that is still open."""
         return self.trades.qty * (self.trades.exit_price - self.trades.entry_price)
 
+    @cached_property
+    def funding_paid(self) -> Floats:
+        """Up to and including each bar. It is among the fees, but in no trade's pnl."""
+        if (per_unit := self.backtest.terms.funding) is None:
+            return np.zeros(len(self.equity))
+        if not (self.are_exact and self.execution):
+            raise CannotCheck("how this report books the funding is not known")
+        return replay.funding_paid(self.trades, self.execution.fills_at_close, per_unit)
+
     def rounding(self, values: Floats) -> float:
         return RESOLUTION if self.are_exact else rounding(values)
 
@@ -84,9 +94,7 @@ def _open_books(backtest: Backtest) -> _Books:
     if not are_exact and (gap := fills_of_trades(trades).first_gap()):
         raise CannotCheck(gap)
     marks = find_marks(backtest.inputs, trades.instrument or [""])
-    capital = backtest.inputs.capital
-    if not are_exact:
-        capital = opening_cash(backtest, equity, trades.entry_bar.clip(min=0))
+    capital = opening_cash(backtest, equity, trades.entry_bar.clip(min=0))
     return _Books(backtest, trades, equity, marks, capital, terms.execution, are_exact)
 
 
@@ -136,6 +144,7 @@ def _equity_problems(books: _Books, fees: Fees) -> Iterator[str]:
         curve = replay.portfolio_curve(trades, fees, books.marks, capital)
     else:
         curve = replay.loose_curve(trades, fees, candles, capital)
+    curve = ReplayedEquity(curve.equity - books.funding_paid, curve.slack)
     slack = curve.slack + books.rounding(books.equity)
     if books.rounding(trades.pnl) > RESOLUTION and not books.execution:
         slack += CENT / 2 * np.searchsorted(np.sort(trades.entry_bar), range(len(slack)), "right")
@@ -180,7 +189,8 @@ def _is_unlisted_position(
 def _summary_problems(books: _Books, fees: Fees) -> Iterator[str]:
     """From the reported curve and pnls, so that one error there is not repeated for each figure."""
     view, capital = books.backtest.view, books.capital
-    equity, fees_paid = books.equity[~np.isnan(books.equity)], float(fees.total.sum())
+    equity = books.equity[~np.isnan(books.equity)]
+    fees_paid = float(fees.total.sum() + books.funding_paid[-1])
     pnls = np.where(np.isnan(books.trades.pnl), books.gross - fees.total, books.trades.pnl)
     if exact_metrics := books.backtest.terms.exact_metrics:
         known = exact_metrics(equity, pnls, fees_paid, capital)

@@ -38,6 +38,8 @@ class Engine(ABC):
     has_project_code = False
     # Whether Python's hash seed, and so the order of a set, can reach the report.
     may_use_hash_seed = True
+    # Whether it is a test's function, which gets `params` for a strategy, and no capital.
+    is_of_test = False
     # Modules that are slow to import, and safe to fork once imported.
     libraries: tuple[str, ...] = ()
 
@@ -94,6 +96,6 @@ class Engine(ABC):
         """Those whose last bit differs between platforms."""
         return platform_math_types(strategy)
 
-    def terms(self, strategy: dict[str, Any], report: dict[str, Any]) -> Terms:
+    def terms(self, inputs: Inputs, report: dict[str, Any]) -> Terms:
         """What the checks may assume about the run that gave this report."""
-        return read_terms(strategy, report)
+        return read_terms(inputs, report)

@@ -28,6 +28,7 @@ _KINDS: dict[Kind, str] = {
     "noise": "float noise",
     "accounting": "the same trades with other accounting",
     "trades": "other trades",
+    "rounded_times": "the engine rounded the 64-bit times",
     "values": "other values",
 }
 _MEANINGS = {

@@ -8,15 +8,17 @@ import pytest
 import wickra_backtest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from msgspec.structs import replace
 
 from pytest_wickra import Candles, Table, read_candles, read_table, report_hash
 from pytest_wickra.engines import EnginePool, EngineSpec
 from pytest_wickra.engines.wickra.feeds.align import TABLES, Alignment
 from pytest_wickra.engines.wickra.feeds.json_numbers import as_parsed
-from pytest_wickra.engines.wickra.feeds.request import step_requests
+from pytest_wickra.engines.wickra.feeds.request import batch_request, step_requests
 from pytest_wickra.errors import EngineError
 from pytest_wickra.inputs import Inputs
 from pytest_wickra.market import SimulationManifest, unified_driver
+from pytest_wickra.window import Window
 
 START = 1_704_067_200
 BATCH, STREAM = EnginePool().get(EngineSpec()).batch_and_stream()
@@ -49,7 +51,7 @@ def trades(hours, price=100.0, side="buy", **more):
 
 
 def case(strategy=None, hours=(0, 1, 2, 3), unit=1, **tables):
-    time = (START + 3600 * np.array(hours)) * unit
+    time = (START + (3600 * np.array(hours)).astype(np.int64)) * unit
     candles = Candles(time, *[np.full(len(time), 100.0)] * 5)
     return Inputs(HOLD | (strategy or {}), candles, tables=tables)
 
@@ -66,11 +68,30 @@ def seen(inputs, key):
     return [json.loads(step)["feeds"][key] for step in step_requests(Alignment.of(inputs))]
 
 
-@pytest.mark.parametrize("unit", [1, 1000, 10**9])
+@pytest.mark.parametrize("unit", [1, 1000, 10**6, 10**9])
 def test_a_bar_gets_the_trades_before_its_end_and_those_of_the_gap_before_it(unit):
     hours = [-0.5, 0, 0.99, 1, 2, 4.5, 5.5, 6]
     inputs = case(hours=(0, 1, 5), unit=unit, trades=trades(hours, np.arange(8.0), "BUY"))
     assert [[t["price"] for t in bar] for bar in seen(inputs, "trades")] == [[1, 2], [3], [4, 5, 6]]
+
+
+@pytest.mark.parametrize("offset", [0, -9, 5])
+def test_a_month_ends_with_the_calendar_even_if_no_bar_follows(offset):
+    february, march = 31 * 24 + offset, 60 * 24 + offset
+    ticks = trades([february, march - 0.01, march], [1.0, 2, 3])
+    inputs = case({"timeframe": "1M"}, (offset, february), trades=ticks)
+    assert [[t["price"] for t in bar] for bar in seen(inputs, "trades")] == [[], [1, 2]]
+
+
+def test_a_long_request_has_every_trade_in_its_bar():
+    counts = np.array([0, 0, 20_000, 0, 1, *[0, 70] * 300, 0])
+    hours = np.repeat(np.arange(len(counts)), counts)
+    prices, sides = np.arange(len(hours)) / 4, np.where(hours % 3, "buy", "sell")
+    inputs = case(hours=range(len(counts)), trades=trades(hours, prices, sides))
+    sent = json.loads(batch_request(Alignment.of(inputs), "{}", 1.0))["trades"]
+    assert list(map(len, sent)) == counts.tolist()
+    rows = [(trade["price"], trade["side"]) for bar in sent for trade in bar]
+    assert rows == list(zip(prices.tolist(), sides.tolist(), strict=True))
 
 
 def test_a_bar_gets_its_last_book_but_a_fill_at_the_open_pays_the_spread_of_that_moment():
@@ -130,9 +151,10 @@ def test_no_bar_depends_on_later_rows_or_bars(quarters, bars, has_costs):
         (case(trades=table([0], px=1)), "no column 'price' among 'px'; name it with"),
         (case(trades=trades([1], side="B")), "at 2024-01-01 01:00 UTC with the side 'B', not buy"),
         (case(trades=trades([0], NAN)), "with no price"),
-        (case(trades=trades([0, 1], symbol=["A", "B"])), "must be of one instrument"),
+        (case(trades=trades([0, 1], Symbol=["A", "B"])), "must be of one instrument"),
         (case(books=books([0], NAN)), "only one of bid_price_1 and bid_size_1"),
         (case(books=books([0], bid_price_3=1.0)), "no column 'bid_price_2'"),
+        (case(books=books([0], bid_price_0=99.5)), "the best level is 1"),
         (case(reference=table([1], close=1)), 'give the case a "window"'),
         (case(reference=table([0, 0], close=[1, 2])), "a second close"),
         (case(derivs=table([0], rate=1)), "has none of the columns"),
@@ -194,14 +216,30 @@ def test_what_the_engine_drops_is_warned_of(kind, tables):
     ("strategy", "tables", "message"),
     [
         ({}, {"books": books([2])}, "no book yet, and so no value and no slippage: 2 of 4 bars"),
-        ({}, {"books": books([0])}, "ends early"),
+        ({}, {"books": books([0])}, "the one before is repeated: 3 of 4 bars"),
+        ({}, {"books": books([0, 1, 3])}, "repeated: 1 of 4 bars, first at 2024-01-01 02:00"),
+        ({}, {"sections": table([0, 0.9, 1], change=1, volume=1)}, "none gets the row at"),
+        ({}, {"sections": table([0, 0], symbol="A", change=1, volume=1)}, "counts twice"),
+        (SPREAD | using("EffectiveSpread"), {"books": books([0])}, "indicators see that book"),
+        ({}, {"books": books([0], **{"Bid Price 2": 98})}, '{"bid_price_2": "Bid Price 2"}'),
+        (FUNDING, {"derivs": table([1], settled_rate=1, markPrice=1)}, "'markPrice' is ignored"),
         ({}, {"trades": trades([0])}, "no trades, and so no value"),
         ({}, {"reference": table([0], close=1)}, "an earlier one is used: 3 of 4 bars"),
         ({}, {"trades": trades([0], 1.2345678901234567e-12)}, "parser reads the price"),
         (SPREAD | using("Microprice"), {"books": books([0])}, "indicators see that book too"),
         (FUNDING, {"derivs": table([1, 1.1], settled_rate=1)}, "repeats within an hour"),
-        (FUNDING, {"derivs": table([3, 4], settled_rate=1)}, "leaves out 1 of 4 bars"),
-        (FUNDING, {"derivs": table([0, 1], settled_rate=1)}, "first at 2024-01-01 03:00 UTC"),
+        (FUNDING, {"derivs": table([3, 4], settled_rate=1)}, "may be missing: 2 of 4 bars"),
+        (FUNDING, {"derivs": table([0, 1], settled_rate=1)}, "first at 2024-01-01 02:00 UTC"),
+        (
+            using("OpenInterestDelta"),
+            {"derivs": table([0, 1, 2, 3], open_interest=[1, 1, NAN, NAN])},
+            "open_interest pauses for longer than usual, so an old value is used: 2 of 4 bars",
+        ),
+        (
+            using("TakerBuySellRatio"),
+            {"derivs": table([0, 1], taker_buy_volume=1, taker_sell_volume=1)},
+            "so flows are 0: 2 of 4 bars",
+        ),
         (FUNDING, {"derivs": table([1], settled_rate=0)}, "no funding is charged"),
         (FUNDING | using("FundingRate"), {"derivs": table([1], settled_rate=1)}, "0 on the others"),
         (using("OpenInterestDelta"), {"derivs": table([2], open_interest=1)}, "no value yet"),
@@ -209,6 +247,42 @@ def test_what_the_engine_drops_is_warned_of(kind, tables):
 )
 def test_gaps_and_compromises_are_warned_of(strategy, tables, message):
     assert message in "\n".join(BATCH.doubts(case(plain(strategy), **tables)))
+
+
+def test_funding_that_is_never_charged_or_charged_to_another_position_is_warned_of():
+    def doubts(rates, hours=range(48)):
+        derivs = table(np.arange(6) * 8 + 1e-6, settled_rate=rates)
+        return "".join(BATCH.doubts(case(FUNDING, hours, derivs=derivs)))
+
+    assert doubts([1, 2, 0, 0, 5, 6]) == ""
+    assert "may be missing: 7 of 48 bars, first at 2024-01-01 17:00" in doubts([1, 2, NAN, 4, 5, 6])
+    assert "may be missing" in doubts([1, 2, 3, 4, NAN, NAN])
+    assert "in a gap between candles" in doubts(1, [*range(8), *range(9, 48)])
+
+
+def test_a_bar_without_trades_is_warned_of_unless_its_volume_confirms_it():
+    def doubts(volume):
+        inputs = case(trades=trades([0, 1, 2]))
+        candles = Candles(*inputs.candles.columns()[:-1], volume)
+        return BATCH.doubts(replace(inputs, candles=candles))
+
+    assert doubts([1, 1, 1, 0]) == []
+    assert "no trades, and so no value: 1 of 4 bars" in doubts([0, 0, 0, 0])[0]
+
+
+def test_a_short_bar_that_sees_a_longer_one_is_warned_of():
+    hours = (0.5, 1, 2, 3)
+    assert BATCH.doubts(case(hours=hours, reference=table(hours, close=1))) == []
+    doubts = BATCH.doubts(case(hours=hours, reference=table([0.5, 1.5, 2.5], close=1)))
+    assert "may end after it: 1 of 4 bars, first at 2024-01-01 00:30" in doubts[-1]
+
+
+@pytest.mark.parametrize(
+    ("last", "is_cut"), [("T03:00", 1), ("T03:30", 1), ("T03:59:59", 0), ("", 0)]
+)
+def test_a_window_that_ends_within_a_bar_is_warned_of(last, is_cut):
+    inputs = replace(case(trades=trades([0, 1, 2, 3])), window=Window(last=f"2024-01-01{last}"))
+    assert ["lacks its later rows" in doubt for doubt in BATCH.doubts(inputs)] == [True] * is_cut
 
 
 @given(st.floats(1e-30, 1e30))

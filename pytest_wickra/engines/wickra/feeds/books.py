@@ -11,6 +11,7 @@ from pytest_wickra.engines.wickra.feeds.bar_times import BarTimes, Ints
 from pytest_wickra.engines.wickra.feeds.json_arrays import priced_groups
 from pytest_wickra.engines.wickra.feeds.needs import Needs
 from pytest_wickra.engines.wickra.feeds.source import Feed, Floats, Source
+from pytest_wickra.errors import EngineError
 
 
 class _Book(Struct, gc=False):
@@ -24,7 +25,7 @@ class _Side(Struct, frozen=True):
     prices: Floats
     sizes: Floats
 
-    def ladders(self) -> list[Raw]:
+    def ladders(self) -> Iterator[Raw]:
         is_there = ~np.isnan(self.prices)
         return priced_groups(self.prices[is_there], self.sizes[is_there], is_there.sum(axis=1))
 
@@ -46,15 +47,28 @@ def books_feed(source: Source, bars: BarTimes, needs: Needs) -> Feed:
                 "the engine drops a book that is crossed, locked, unsorted or one-sided, or has a "
                 f"price that is not above 0 or a negative size: {bars.show(is_dropped)}"
             )
-        if (is_late := bars.opens > source.times.max(initial=bars.opens[0] - 1)).any():
-            yield f"the table ends early, so its last book is repeated: {bars.show(is_late)}"
+        if (is_repeated := np.append(False, np.diff(rows) == 0) & (rows >= 0)).any():
+            yield f"no new book, so the one before is repeated: {bars.show(is_repeated)}"
 
-    return Feed(list(map(_Book, bids.ladders(), asks.ladders())), doubts)
+    return Feed(map(_Book, bids.ladders(), asks.ladders()), doubts)
+
+
+def charged_spreads(source: Source, bars: BarTimes, needs: Needs) -> Floats:
+    """Half of each bar's spread over its mid, and 0 where the engine has no book."""
+    _, bids, asks = _books_of_bars(source, bars, needs)
+    spreads, is_valid = np.zeros(len(bars)), _is_valid(bids, asks)
+    return np.divide(asks.best - bids.best, asks.best + bids.best, out=spreads, where=is_valid)
 
 
 def _books_of_bars(source: Source, bars: BarTimes, needs: Needs) -> tuple[Ints, _Side, _Side]:
     """With each bar's row, which is -1 before the first."""
     source.require_one_instrument()
+    if "bid_price_0" in source.table:
+        raise EngineError(
+            "the table 'books' has the column 'bid_price_0', but the best level is 1, so that one "
+            'would be lost; name the levels with the option columns, like {"bid_price_1": '
+            '"bid_price_0"}'
+        )
     last_moments = bars.opens if needs.takes_opening_book else bars.ends - 1
     rows = np.searchsorted(source.times, last_moments, side="right") - 1
     return rows, _side(source, "bid", rows), _side(source, "ask", rows)
@@ -63,19 +77,20 @@ def _books_of_bars(source: Source, bars: BarTimes, needs: Needs) -> tuple[Ints, 
 def _side(source: Source, side: str, rows: Ints) -> _Side:
     roles = filter(None, map(BOOK_ROLE.fullmatch, source.table))
     depth = max((int(role[3]) for role in roles if role[1] == side), default=1)
-    prices, sizes = np.full((2, len(rows), depth), np.nan)
+    prices, sizes = np.full((2, depth, len(rows)), np.nan)
     has_book, is_cut = rows >= 0, np.zeros(len(source.table), bool)
     for at in range(depth):
         price_name, size_name = f"{side}_price_{at + 1}", f"{side}_size_{at + 1}"
         price = source.numbers(price_name, may_be_empty=True)
         size = source.numbers(size_name, may_be_empty=True)
-        if (is_half := np.isnan(price) != np.isnan(size)).any():
+        is_empty = np.isnan(price)
+        if (is_half := is_empty != np.isnan(size)).any():
             raise source.refusal(is_half, f"only one of {price_name} and {size_name}")
-        if (is_adrift := is_cut & ~np.isnan(price)).any():
+        if (is_adrift := is_cut & ~is_empty).any():
             raise source.refusal(is_adrift, f"{price_name}, but an empty level before it")
-        is_cut = np.isnan(price)
-        prices[has_book, at], sizes[has_book, at] = price[rows[has_book]], size[rows[has_book]]
-    return _Side(prices, sizes)
+        is_cut = is_empty
+        prices[at][has_book], sizes[at][has_book] = price[rows[has_book]], size[rows[has_book]]
+    return _Side(prices.T, sizes.T)
 
 
 def _is_valid(bids: _Side, asks: _Side) -> Mask:

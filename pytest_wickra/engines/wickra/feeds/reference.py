@@ -1,6 +1,6 @@
 """`reference`: a bar gets the close of the second market's last bar that opened no later."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 import numpy as np
 from msgspec import Struct
@@ -21,8 +21,7 @@ class _Candle(Struct, gc=False):
 
 def reference_feed(source: Source, bars: BarTimes) -> Feed:
     source.require_one_instrument()
-    closes = source.numbers("close", may_be_empty=True)
-    times, closes = source.times[~np.isnan(closes)], closes[~np.isnan(closes)]
+    times, closes = source.stated("close")
     is_at_odds = (np.diff(times) == 0) & (np.diff(closes) != 0)
     if is_at_odds.any():
         raise source.refusal(source.times == times[1:][is_at_odds][0], "a second close")
@@ -41,6 +40,6 @@ def reference_feed(source: Source, bars: BarTimes) -> Feed:
     return Feed(closes[rows].tolist(), doubts)
 
 
-def as_candles(closes: list[float]) -> list[_Candle]:
+def as_candles(closes: Iterable[float]) -> list[_Candle]:
     """A step takes a number. A batch takes a candle, of which it reads the close alone."""
     return [_Candle(0, close, close, close, close) for close in closes]

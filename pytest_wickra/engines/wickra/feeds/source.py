@@ -1,6 +1,6 @@
 """A table as the source of a feed, and the feed that comes of it."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -20,8 +20,8 @@ _UNKNOWN = 255
 
 @dataclass(frozen=True)
 class Feed:
-    # One for each bar, ready to be written as JSON.
-    items: list[Any]
+    # One for each bar, ready to be written as JSON. They may be made as they are taken, once.
+    items: Iterable[Any]
     # What the engine will drop or misread in silence. Only bless asks, so it is found on demand.
     doubts: Callable[[], Iterator[str]]
 
@@ -59,24 +59,36 @@ class Source:
             raise self.refusal(is_unfit, f"{'no' if is_empty else 'an infinite'} {name}")
         return values
 
+    def stated(self, name: str) -> tuple[Ints, Floats]:
+        """The times and the numbers of the cells that are not empty."""
+        values = self.numbers(name, may_be_empty=True)
+        return self.times[~np.isnan(values)], values[~np.isnan(values)]
+
     def codes(self, name: str, meanings: dict[str, int]) -> NDArray[np.uint8]:
         """What each cell means, whether it is written in upper or lower case."""
         cells = self.column(name).tolist()
-        meaning_of = {cell: meanings.get(str(cell).lower(), _UNKNOWN) for cell in set(cells)}
-        codes = np.frombuffer(bytes(map(meaning_of.__getitem__, cells)), np.uint8)
+        try:
+            found = bytes(map(meanings.__getitem__, cells))
+        except KeyError:  # The slower way, for other spellings.
+            meaning_of = {cell: meanings.get(str(cell).lower(), _UNKNOWN) for cell in set(cells)}
+            found = bytes(map(meaning_of.__getitem__, cells))
+        codes = np.frombuffer(found, np.uint8)
         if (is_unknown := codes == _UNKNOWN).any():
             wanted = " or ".join(list(meanings)[:2])
             raise self.refusal(is_unknown, f"the {name} {cells[first(is_unknown)]!r}, not {wanted}")
         return codes
 
+    def symbols(self) -> list[Any]:
+        """Each row's instrument, or nothing if no column names it."""
+        name = next((each for each in self.table if each.lower() in ("symbol", "ticker")), None)
+        return self.table[name].tolist() if name else []
+
     def require_one_instrument(self) -> None:
-        for name in ("symbol", "ticker"):
-            symbols = set(self.table[name].tolist()) - {""} if name in self.table else set()
-            if len(named := sorted(each for each in symbols if isinstance(each, str))) > 1:
-                raise EngineError(
-                    f"the table {self.name!r} must be of one instrument, but its column {name!r} "
-                    f"has {listed(named, 5)}"
-                )
+        named = sorted(each for each in set(self.symbols()) if isinstance(each, str) and each)
+        if len(named) > 1:
+            raise EngineError(
+                f"the table {self.name!r} must be of one instrument, but has {listed(named, 5)}"
+            )
 
     def show(self, rows: Mask) -> str:
         """`3 rows, first at 2024-01-01 05:00 UTC`."""
