@@ -24,16 +24,19 @@ def _breach(report: dict[str, Any], path: str, limit: Limit) -> str | None:
     if not found:
         return f"{path} is not in the report: the array is empty"
     for where, value in found:
-        shown = encode_exact(value)[:40].decode(errors="ignore")
         if type(value) is not int and not (type(value) is float and math.isfinite(value)):
-            return f"{where} is {shown}, not a number"
+            return f"{where} is {_shown(value)}, not a number"
         if limit.min is not None and value < limit.min - _slack(limit.min):
-            return f"{where} is {shown}, below its min of {limit.min:.15g}"
+            return f"{where} is {_shown(value)}, below its min of {limit.min:.15g}"
         if limit.max is not None and value > limit.max + _slack(limit.max):
-            return f"{where} is {shown}, above its max of {limit.max:.15g}"
+            return f"{where} is {_shown(value)}, above its max of {limit.max:.15g}"
     return None
+
+
+def _shown(value: Any) -> str:
+    return encode_exact(value)[:40].decode(errors="ignore")
 
 
 def _slack(bound: float) -> float:
     """For the last bits of arithmetic: 0.1 + 0.2 is not above 0.3, nor 0.3 - 0.1 - 0.2 below 0."""
-    return max(abs(bound), 1) * 1e-15
+    return max(abs(bound), 1) * 1e-15 if math.isfinite(bound) else 0.0

@@ -58,8 +58,9 @@ class CallEngine(FunctionEngine):
         self, function: EngineFunction | None, arguments: Arguments, test: tuple[object, ...] = ()
     ) -> None:
         """`test` is the test function, and then its fixtures."""
-        super().__init__(_SPEC, lambda: function or _cannot_run)
-        self._has_function, self._arguments, self._test = bool(function), arguments, test
+        super().__init__(_SPEC, lambda: _cannot_run if function is None else function)
+        self._has_function = function is not None
+        self._arguments, self._test = arguments, test
 
     def run(self, inputs: Inputs) -> Report:
         with user_code(self._subject):

@@ -70,8 +70,8 @@ def pytest_itemcollected(item: pytest.Item) -> None:
         name_in_module(item)  # Fixes the name.
 
 
-def pytest_collection_modifyitems(config: pytest.Config, items: list[pytest.Item]) -> None:
-    keep_chosen_cases(config, items)
+def pytest_collection_modifyitems(session: pytest.Session, items: list[pytest.Item]) -> None:
+    keep_chosen_cases(session, items)
 
 
 def pytest_sessionfinish(session: pytest.Session) -> None:

@@ -26,6 +26,11 @@ from pytest_wickra.validation import validate
 _Result = TypeVar("_Result")
 
 
+def has_xfail_mark(item: pytest.Item) -> bool:
+    """One whose condition, if it has any, holds."""
+    return evaluate_xfail_marks(item) is not None
+
+
 class Wickra:
     """Expectations are kept in `test_x.frozen/`, beside `test_x.py`."""
 
@@ -107,9 +112,9 @@ class Wickra:
         fixtures = [each.func for each in self._request._fixture_defs.values()]
         engine = CallEngine(function, arguments, (getattr(item, "obj", None), *fixtures))
         job = self._session.job_of_test(item.path, line, case, engine)
-        data, is_xfail = CaseData(inputs, None, {}), evaluate_xfail_marks(item) is not None
-        call = Call(self._test, data, as_report(result), opened, is_xfail)
-        jobs = self._session.with_checks(replace(job, call=call), checks)
+        call = Call(self._test, CaseData(inputs, None, {}), as_report(result), opened)
+        job = replace(job, call=call, has_xfail_mark=has_xfail_mark(item))
+        jobs = self._session.with_checks(job, checks)
         findings = [self._runner.warn(self._session.run(each), item.path, line) for each in jobs]
         self._watch_files()
         self._log.add(findings, self._test)

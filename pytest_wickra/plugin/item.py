@@ -48,9 +48,7 @@ class WickraItem(pytest.Function):
         session = self._runner.session
         if self.job.source.label not in self._runner.shared_fixtures:
             self._runner.shared_fixtures[self.job.source.label] = shared_fixtures(self)
-        finding = self._finding = self._earlier_failure or self._runner.warn(
-            session.run(self.job), self.path, self.job.line
-        )
+        finding = self._finding = self._earlier_failure or self._run()
         if finding.status in ("failed", "refused"):
             self._earlier_failure = finding
         if finding.check is None:
@@ -64,6 +62,15 @@ class WickraItem(pytest.Function):
             message = for_terminal(failure_message(finding, self.config.option.verbose))
             # With the user's frames innermost, `--pdb` stops where their engine raised.
             raise CaseFailure(message).with_traceback(session.user_traceback)
+
+    def _run(self) -> Finding:
+        session, job = self._runner.session, self.job
+        if session.options.bless or session.options.relock:
+            # Imported here, since a run that writes nothing need not pay for it.
+            from pytest_wickra.plugin.fixture import has_xfail_mark
+
+            job = msgspec.structs.replace(job, has_xfail_mark=has_xfail_mark(self))
+        return self._runner.warn(session.run(job), self.path, job.line)
 
     def take_wickra_finding(self, report: pytest.TestReport) -> Finding:
         """pytest keeps items, so green ones keep nothing."""

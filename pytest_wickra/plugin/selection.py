@@ -41,16 +41,21 @@ def bless_only_what_is_named(config: pytest.Config) -> None:
         config.args = named
 
 
-def keep_chosen_cases(config: pytest.Config, items: list[pytest.Item]) -> None:
+def keep_chosen_cases(run: pytest.Session, items: list[pytest.Item]) -> None:
     """`--wickra-case` selects as a node id does, in folders whose names pytest refuses."""
+    config = run.config
     if not config.option.wickra_case:
         return
     here = config.invocation_params.dir
-
-    def is_chosen(item: pytest.Item) -> bool:
-        node_id = f"{relative_path(item.path, here)}::{name_in_module(item)}"
-        return any(node_id == each or node_id.startswith(f"{each}[") for each in chosen)
-
-    chosen = [each.removeprefix("./") for each in config.option.wickra_case]
-    config.hook.pytest_deselected(items=[item for item in items if not is_chosen(item)])
-    items[:] = filter(is_chosen, items)
+    ids = {item: f"{relative_path(item.path, here)}::{name_in_module(item)}" for item in items}
+    # A file that could not be collected has its own error, and `--lf` leaves out what has passed.
+    is_partial = run.testsfailed or config.getoption("lf", False)
+    chosen: set[pytest.Item] = set()
+    for given in config.option.wickra_case:
+        name = given.removeprefix("./")
+        found = [item for item in items if ids[item] == name or ids[item].startswith(f"{name}[")]
+        if not found and not is_partial:
+            raise pytest.UsageError(f"--wickra-case: {given} was not collected")
+        chosen.update(found)
+    config.hook.pytest_deselected(items=[item for item in items if item not in chosen])
+    items[:] = [item for item in items if item in chosen]

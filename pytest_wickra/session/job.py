@@ -36,8 +36,6 @@ class Call(Struct, frozen=True):
     report: Report
     # The project's files that were read to make the report.
     opened: list[Path]
-    # Whether the test has pytest's mark of that name.
-    is_xfail: bool
 
 
 class Job(Struct, frozen=True):
@@ -47,11 +45,13 @@ class Job(Struct, frozen=True):
     # The name of a check, or "fuzz"; None to reproduce the case.
     check: str | None = None
     call: Call | None = None
+    # pytest's mark, as opposed to the case's own `xfail`.
+    has_xfail_mark: bool = False
 
     @property
     def may_write(self) -> bool:
         """A case that is expected to fail is never blessed."""
-        return not (self.case.xfail or (self.call and self.call.is_xfail))
+        return not (self.case.xfail or self.has_xfail_mark)
 
     @property
     def line(self) -> int:

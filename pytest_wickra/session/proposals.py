@@ -44,6 +44,10 @@ def propose_bless(judged: Judged, report: Report, options: Options) -> Finding:
     blessed = bless(judged.finding, report, judged.comparison, inputs, job.rerunner(inputs))
     if blessed.is_red:
         return blessed
+    declared, name = job.source.suite.engine, job.engine.spec.name
+    if declared not in (None, name) and not judged.comparison.matches:
+        warning = f"{job.case.id}: frozen on {name}, though the suite's engine is {declared}"
+        blessed = replace(blessed, warnings=[*blessed.warnings, warning])
     if options.bless_is_configured and judged.finding.status == "failed":
         blessed = replace(blessed, is_refrozen_unasked=True, problems=[*blessed.problems, _UNASKED])
     blessed = _back_to_plain(_with_code(blessed, job, inputs), job, report, judged.frozen)

@@ -31,7 +31,8 @@ def reproduce(job: Job, data: CaseData, settings: Settings, options: Options) ->
     if not is_blessing:
         del report  # A long one is not kept while it is explained.
     warnings = [warning for _, file, _ in data.files() for warning in file.warnings]
-    warnings += _warnings(job, data.inputs, comparison, is_blessing)
+    if not is_blessing or comparison.matches:  # Or else bless refuses the mistakes.
+        warnings += [f"{job.case.id}: {text}" for text in job.engine.mistakes(data.inputs)]
     warnings += _unnamed_files(job, data, opened, settings.project)
     canonical = msgspec.Raw(comparison.canonical if options.keeps_reports else b"null")
     subject = replace(job.finding(), warnings=warnings, report=canonical)
@@ -113,12 +114,3 @@ def _with_hint_to_keep_times(
         f'wickra-benchmark does not do; to keep them, give the suite "datasets": {entry}'
     )
     return replace(finding, hints=[hint, *finding.hints])
-
-
-def _warnings(job: Job, inputs: Inputs, comparison: Comparison, is_blessing: bool) -> list[str]:
-    declared, name = job.source.suite.engine, job.engine.spec.name
-    if not is_blessing or comparison.matches:  # Or else bless refuses the mistakes.
-        return [f"{job.case.id}: {text}" for text in job.engine.mistakes(inputs)]
-    if declared not in (None, name):
-        return [f"{job.case.id}: frozen on {name}, though the suite's engine is {declared}"]
-    return []

@@ -1,5 +1,6 @@
 """Suites and cases as frozen data. The types are also what a suite file is checked against."""
 
+import math
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -63,6 +64,8 @@ class Limit(Struct, frozen=True, forbid_unknown_fields=True):
     def __post_init__(self) -> None:
         if self.min is None and self.max is None:
             raise ValueError('needs "min", "max" or both')
+        if any(bound is not None and math.isnan(bound) for bound in (self.min, self.max)):
+            raise ValueError("has a bound that is NaN")
         if self.min is not None and self.max is not None and self.min > self.max:
             raise ValueError("has its min above its max")
 

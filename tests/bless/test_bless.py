@@ -181,3 +181,10 @@ def test_bless_warns_of_another_engine_than_the_suites(project):
     project.write_suite(engine="wickra")
     result = project.bless("--wickra-engine=wickra-stream")
     result.stdout.fnmatch_lines(["*frozen on wickra-stream, though the suite's engine is wickra"])
+
+
+def test_but_not_of_a_case_that_it_leaves_as_it_is(project):
+    project.freeze(engine="wickra")
+    project.set_fee()
+    result = project.run("--wickra-bless-only=extended", "--wickra-engine=wickra-stream")
+    result.assert_outcomes(failed=1, warnings=0)

@@ -194,3 +194,14 @@ def test_green_reports_are_not_kept(three):
         "    terminalreporter.line(f'kept: {count() - before}')\n",
     )
     three.run().stdout.fnmatch_lines(["kept: 0"])
+
+
+def test_a_chosen_case_that_is_not_there_ends_the_run(project):
+    project.freeze(project.case(), project.case("two"))
+    one, typo = (f"--wickra-case=cases/suite.json::{name}" for name in ("one", "tow"))
+    project.run(one).assert_outcomes(passed=1, deselected=1)
+    result = project.run(one, typo)
+    assert result.ret == pytest.ExitCode.USAGE_ERROR
+    result.stderr.fnmatch_lines(["*--wickra-case: cases/suite.json::tow was not collected*"])
+    project.write(project.suite, '{"cases": [{"dataset_ref": ')
+    project.run(one).stdout.fnmatch_lines(["*suite.json:1: invalid JSON*"])

@@ -52,3 +52,19 @@ def test_it_needs_a_reason(project, reason):
     project.write_suite(project.case(xfail=reason))
     with pytest.raises(WickraError, match='"xfail" must be a reason'):
         run_suite(project.suite)
+
+
+def test_a_case_that_a_hook_marks_xfail_is_never_blessed(project):
+    project.freeze(project.case(), project.case("two"))
+    hook = """
+import pytest
+def pytest_collection_modifyitems(items):
+    for item in items:
+        item.add_marker(pytest.mark.xfail(item.name == "one", reason="fees are wrong"))
+"""
+    project.write("conftest.py", hook)
+    project.set_fee("one")
+    project.set_fee("two")
+    before = project.cases()
+    project.bless().assert_outcomes(passed=1, xfailed=1)
+    assert [name for name, case in project.cases().items() if case != before[name]] == ["two"]
