@@ -91,10 +91,12 @@ def _objections(
     noise = _NOISE * np.maximum(np.abs(low), np.abs(high))
     noise += _PRICE_STEPS * instrument_terms(backtest.view.report, name).price_step
     is_within = (prices >= lowest - noise) & (prices <= highest + noise)
-    is_suspect = ~is_within & ~np.isnan(prices) & (bars < len(candles))
-    for at in np.flatnonzero((bars == NO_BAR) | is_suspect).tolist():
+    has_price = ~np.isnan(prices)
+    # Without a price, the bar after the last may stand for the exit of a trade that is still open.
+    is_outside = (bars == NO_BAR) | (has_price & (bars == len(candles)))
+    for at in np.flatnonzero(is_outside | (has_price & ~is_within)).tolist():
         row, fill = fills.row[own[at]], _describe(backtest, fills, own[at])
-        if bars[at] == NO_BAR:
+        if is_outside[at]:
             yield _Objection(row, f"{fill} is at a time outside the candles")
             continue
         fill, bar = f"{fill} is at {show_number(prices[at])}", show_bar(candles, bars[at])

@@ -11,7 +11,7 @@ from pytest_wickra.candles import Candles
 from pytest_wickra.checks import equity_replay as replay
 from pytest_wickra.checks import ledger_of_fills
 from pytest_wickra.checks.backtest import Backtest, show_bar, show_number
-from pytest_wickra.checks.equity_replay import NOISE, Fees, ReplayedEquity, stands_still
+from pytest_wickra.checks.equity_replay import NOISE, Fees, stands_still
 from pytest_wickra.checks.instrument_bars import find_marks
 from pytest_wickra.checks.ledger_common import (
     CENT,
@@ -144,29 +144,30 @@ def _equity_problems(books: _Books, fees: Fees) -> Iterator[str]:
         curve = replay.portfolio_curve(trades, fees, books.marks, capital)
     else:
         curve = replay.loose_curve(trades, fees, candles, capital)
-    curve = ReplayedEquity(curve.equity - books.funding_paid, curve.slack)
+    replayed = curve.equity - books.funding_paid
     slack = curve.slack + books.rounding(books.equity)
     if books.rounding(trades.pnl) > RESOLUTION and not books.execution:
-        slack += CENT / 2 * np.searchsorted(np.sort(trades.entry_bar), range(len(slack)), "right")
-    is_wrong = np.abs(books.equity - curve.equity) > slack
+        # Each trade so far may have lost half a cent to the rounding of its pnl.
+        entered = np.searchsorted(np.sort(trades.entry_bar), range(len(slack)), "right")
+        slack += CENT / 2 * entered
+    is_wrong = np.abs(books.equity - replayed) > slack
     if books.are_exact:
         is_wrong |= np.isnan(books.equity)
-    bars = np.flatnonzero(is_wrong)
-    if len(bars) and not _is_unlisted_position(
-        books, is_wrong, ReplayedEquity(curve.equity, slack)
-    ):
-        yield equity_problem(books.backtest, bars, curve.equity, "trades")
+    if is_wrong.any() and not _is_unlisted_position(books, is_wrong, replayed, slack):
+        yield equity_problem(books.backtest, np.flatnonzero(is_wrong), replayed, "trades")
+    elif np.isnan(books.equity[trades.entry_bar.max(initial=0) :]).all():
+        raise CannotCheck("the equity curve ends before the last trade")
 
 
 def _is_unlisted_position(
-    books: _Books, is_wrong: NDArray[np.bool_], curve: ReplayedEquity
+    books: _Books, is_wrong: NDArray[np.bool_], replayed: Floats, slack: Floats
 ) -> bool:
     """Many engines leave the trades that are still open at the end out of their list."""
     candles, start = books.candles, int(is_wrong.argmax())
     bars = start + np.flatnonzero(~np.isnan(books.equity[start:]))
     if books.are_exact or not is_wrong[bars[-3:]].any():
         return False
-    close, excess = candles.close[bars], (books.equity - curve.equity)[bars]
+    close, excess = candles.close[bars], (books.equity - replayed)[bars]
     noise = NOISE * abs(books.capital) / 100
     if all(stands_still(excess, each.close[bars], noise) for each in books.marks.values()):
         return False
@@ -178,7 +179,7 @@ def _is_unlisted_position(
         # That price takes in the fee and the slippage.
         near = slice(max(start - 1, 0), start + 1)
         was_traded = candles.low[near].min() * 0.98 <= price <= candles.high[near].max() * 1.02
-        if was_traded and np.all(np.abs(excess - qty * (close - price)) <= 3 * curve.slack[bars]):
+        if was_traded and np.all(np.abs(excess - qty * (close - price)) <= 3 * slack[bars]):
             return True
     raise CannotCheck(
         f"from {show_bar(candles, start)} on, the equity may hold positions that the report does "

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from pytest_wickra.candles import Candles
 from pytest_wickra.datasets.frames import LONE_TABLE
@@ -14,7 +14,7 @@ from pytest_wickra.dates import show_nanoseconds, show_time
 from pytest_wickra.explain.words import listed
 from pytest_wickra.finding import TableState
 from pytest_wickra.inputs import Inputs
-from pytest_wickra.outline import Block, CandleOutline, TableOutline, bars_digest, rows_digest
+from pytest_wickra.outline import Block, TableOutline, bars_digest, rows_digest
 from pytest_wickra.provenance import Provenance
 
 
@@ -43,11 +43,15 @@ def changed_data(recorded: Provenance | None, inputs: Inputs) -> Iterator[str]:
 
 
 def candle_changes(recorded: Provenance, candles: Candles | None) -> list[str]:
-    if recorded.candles is None or candles is None:
-        return ["new"] if candles is not None else ["gone"] if recorded.candles else []
+    if recorded.candles is None:
+        return [] if candles is None else ["new"]
+    if candles is None:
+        return ["gone"]
     if recorded.candles_digest == candles.digest:
         return []
-    return _candle_changes(recorded.candles, candles)
+    old = recorded.candles
+    rows = _Rows("bar", candles.time, partial(bars_digest, candles), show_time)
+    return [*_resizing(old.bars, rows), *_changed_stretches(old.blocks, rows)] or ["somewhere"]
 
 
 def table_states(recorded: Provenance, inputs: Inputs) -> Iterator[TableState]:
@@ -64,17 +68,11 @@ def table_states(recorded: Provenance, inputs: Inputs) -> Iterator[TableState]:
             yield TableState(name, locked.ref, "", 0, ["gone"])
 
 
-def _candle_changes(old: CandleOutline, candles: Candles) -> list[str]:
-    rows = _Rows("bar", candles.time, partial(bars_digest, candles), show_time)
-    return [*_resizing(old.bars, rows), *_changed_stretches(old.blocks, rows)] or ["somewhere"]
-
-
 def _table_changes(old: TableOutline, table: Table) -> list[str]:
     digest = partial(rows_digest, table, names=tuple(old.columns))
     times = table.time.view(np.int64)
-    is_numbered = len(times) > 0 and np.array_equal(
-        times, np.arange(len(times))
-    )  # As a frame without times is.
+    # A frame without times has the numbers of its rows for them.
+    is_numbered = len(times) > 0 and np.array_equal(times, np.arange(len(times)))
     rows = _Rows("row", times, digest, show_nanoseconds, has_times=not is_numbered)
     added = [name for name in table.columns if name not in old.columns]
     gone = [name for name in old.columns if name not in table.columns]
@@ -110,17 +108,17 @@ def _changed_stretches(blocks: Sequence[Block], rows: _Rows) -> list[str]:
     changed = np.zeros(len(rows.times), dtype=bool)
     added = np.ones(len(rows.times), dtype=bool)
     gone = []
-    for block in blocks:
+    for number, block in enumerate(blocks):
         start, stop = _positions(rows, block.first_time, block.last_time)
         added[start:stop] = False
         if start == stop:
-            gone.append(block)
+            gone.append(number)
         elif rows.digest(start, stop) != block.digest:
             changed[start:stop] = True
     sentences = _where("within", changed, rows) + _where("added", added, rows)
     if gone and rows.has_times:
-        span = _span(rows, gone[0].first_time, gone[-1].last_time)
-        sentences.append(f"{rows.noun}s gone from {span}")
+        span = _span(rows, blocks[gone[0]].first_time, blocks[gone[-1]].last_time)
+        sentences.append(f"{rows.noun}s gone from {span}{_places(gone)}")
     return sentences
 
 
@@ -133,12 +131,16 @@ def _where(verb: str, marked: NDArray[np.bool_], rows: _Rows) -> list[str]:
     if not len(found):
         return []
     first, last = int(found[0]), int(found[-1])
-    places = 1 + int((np.diff(found) > 1).sum())
     which = f"{rows.noun} {first}" if first == last else f"{rows.noun}s {first}-{last}"
-    span = (
-        f" ({_span(rows, int(rows.times[first]), int(rows.times[last]))})" if rows.has_times else ""
-    )
-    return [f"{verb} {which}{span}" + (f", in {places} places" if places > 1 else "")]
+    if rows.has_times:
+        which += f" ({_span(rows, int(rows.times[first]), int(rows.times[last]))})"
+    return [f"{verb} {which}{_places(found)}"]
+
+
+def _places(numbers: ArrayLike) -> str:
+    """Nothing if they are consecutive."""
+    places = 1 + int((np.diff(numbers) > 1).sum())
+    return f", in {places} places" if places > 1 else ""
 
 
 def _span(rows: _Rows, first: int, last: int) -> str:

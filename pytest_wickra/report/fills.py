@@ -1,5 +1,6 @@
 """A report's purchases and sales, as columns."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, Literal
@@ -46,16 +47,22 @@ class Fills:
         path, event = f"{self.key}[{self.row[fill]}]", self.event[fill]
         return path if event == "fill" else f"the {event} of {path}"
 
+    def unknown_side(self) -> str | None:
+        """A sentence on the first fill whose side is a word that is not understood."""
+        for row, side, sign in zip(self.row, self.side, self.sign.tolist(), strict=True):
+            if side and math.isnan(sign):
+                stated = f"{self.key}[{row}] has the side {side!r}"
+                return f"{stated}, which is none of long, short, buy and sell"
+        return None
+
     def first_gap(self, needs_size: bool = True) -> str | None:
         """Why some fill cannot be judged, if one cannot."""
-        has_side = np.array([bool(side) for side in self.side], bool)
-        for fill in np.flatnonzero(has_side & np.isnan(self.sign))[:1]:
-            side = f"{self.key}[{self.row[fill]}] has the side {self.side[fill]!r}"
-            return f"{side}, which is none of long, short, buy and sell"
-        for fill in np.flatnonzero(np.isnan(self.price))[:1]:
-            return f"{self.label(fill)} has no price"
-        for fill in np.flatnonzero(np.isnan(self.qty) & needs_size)[:1]:
-            return f"{self.label(fill)} has no size"
+        if reason := self.unknown_side():
+            return reason
+        if len(unpriced := np.flatnonzero(np.isnan(self.price))):
+            return f"{self.label(unpriced[0])} has no price"
+        if needs_size and len(unsized := np.flatnonzero(np.isnan(self.qty))):
+            return f"{self.label(unsized[0])} has no size"
         return None
 
 

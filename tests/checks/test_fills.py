@@ -71,3 +71,12 @@ def test_a_strategy_of_any_form_can_state_its_slippage(walk, backtesting_py):
 @pytest.mark.parametrize("report", [{}, {"trades": 3}, {"trades": [{"entry_time": 1_700_000_000}]}])
 def test_a_report_without_fills_is_skipped(walk, report):
     assert checks.fills({}, walk(), engine=lambda *_: report).status == "skipped"
+
+
+@pytest.mark.parametrize("end", ["entry", "exit"])
+def test_a_fill_right_after_the_last_bar_does_not_pass(walk, end):
+    candles = walk()
+    trade = {"entry_bar": 5, "entry_price": candles.open[5], "exit_bar": None, "exit_price": None}
+    trade |= {f"{end}_bar": len(candles), f"{end}_price": 1e6}
+    result = checks.fills({}, candles, engine=lambda *_: {"trades": [trade]})
+    assert result.message.startswith(f"the {end} of trades[0] is at a time outside the candles")

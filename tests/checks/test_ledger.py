@@ -158,3 +158,10 @@ def test_a_report_that_lacks_a_part_is_skipped(walk, crossover, tampered, key, r
     result = checks.ledger(crossover, walk(), engine=tampered(lambda report: report.pop(key)))
     assert result.status == "skipped"
     assert reason in result.message
+
+
+def test_a_curve_that_ends_before_the_last_trade_does_not_pass(walk):
+    engine = one_trade(lambda equity: np.where(np.arange(250) < 10, equity, np.nan))
+    result = checks.ledger({}, walk(), engine=engine)
+    assert result.status == "skipped"
+    assert result.message == "the equity curve ends before the last trade"

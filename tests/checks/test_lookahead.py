@@ -219,3 +219,32 @@ def test_an_engine_that_fails_on_another_future_says_so(walk):
 
     with pytest.raises(WickraError, match=r"with other candles from bar \d+ .*not my data"):
         checks.lookahead({}, walk(), engine=fussy)
+
+
+def fills_with_sides(buy, sell, peeks):
+    """Trades at every open, with no size. Only the side is chosen."""
+
+    def engine(strategy, candles, capital):
+        rises = pd.Series(candles.close > candles.open).shift(-1 if peeks else 1, fill_value=False)
+        fills = [
+            {"bar": bar, "price": price, "side": buy if rises[bar] else sell}
+            for bar, price in enumerate(candles.open)
+        ]
+        return {"fills": fills}
+
+    return engine
+
+
+def test_the_side_of_a_fill_without_a_size_is_compared(walk):
+    peeking, honest = (
+        checks.lookahead({}, walk(), engine=fills_with_sides("buy", "sell", peeks), cuts=FEW_CUTS)
+        for peeks in (True, False)
+    )
+    assert peeking.message.startswith("the past depends on the future: the ")
+    assert honest, honest.message
+
+
+def test_fills_alone_do_not_pass_if_their_side_is_not_understood(walk):
+    result = checks.lookahead({}, walk(), engine=fills_with_sides("B", "S", True), cuts=FEW_CUTS)
+    assert result.status == "skipped"
+    assert result.message.endswith("which is none of long, short, buy and sell")

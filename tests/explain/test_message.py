@@ -190,6 +190,14 @@ def test_bars_dropped_from_the_start(project):
     project.failure().fnmatch_lines(["*waves.csv, 200 → 160 bars; bars gone from 2023-11-14 *"])
 
 
+def test_bars_dropped_from_both_ends_are_not_said_to_be_one_stretch(project):
+    project.freeze()
+    path = project.path / "datasets/waves.csv"
+    lines = path.read_bytes().splitlines(keepends=True)
+    path.write_bytes(b"".join(lines[:1] + lines[41:-40]))
+    project.failure().fnmatch_lines(["*200 → 120 bars; bars gone from * UTC, in 2 places"])
+
+
 @pytest.mark.parametrize(
     ("strategy", "verdict"),
     [

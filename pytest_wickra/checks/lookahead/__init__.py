@@ -17,7 +17,7 @@ from pytest_wickra.checks.lookahead.early_fills import fills_that_peek
 from pytest_wickra.checks.lookahead.evidence import Evidence
 from pytest_wickra.checks.lookahead.exposure import largest_positions, positions_that_peek
 from pytest_wickra.checks.lookahead.fill_timing import FillTiming
-from pytest_wickra.checks.lookahead.history import History, read_history
+from pytest_wickra.checks.lookahead.history import read_history
 from pytest_wickra.checks.lookahead.past import changes_before
 from pytest_wickra.checks.lookahead.reruns import Baseline, Reruns
 from pytest_wickra.checks.lookahead.scenarios import DOWN, UP, Cut
@@ -54,10 +54,10 @@ def _baseline(backtest: Backtest) -> Baseline:
         raise CannotCheck("a cut needs three bars: one before it, its own and one after it")
     # A series without times fits only the bars that it is as long as.
     zone = zone_of(inputs)
-    fitting = (times for times in choices if _has_series(read_history(report, times, zone, {})))
+    fitting = (times for times in choices if read_history(report, times, zone, {}).has_series)
     data = Data(inputs, next(fitting, choices[0]))
     history = read_history(report, data.times, zone, {})
-    if history.fills is None and not _has_series(history):
+    if history.fills is None and not history.has_series:
         hint = '; name what the function returns, as in {"equity": curve}'
         raise CannotCheck(
             "the report has neither trades or fills with times, "
@@ -69,10 +69,6 @@ def _baseline(backtest: Backtest) -> Baseline:
     return Baseline(
         backtest, data, history, timing, largest_positions(history, data, inputs.capital)
     )
-
-
-def _has_series(history: History) -> bool:
-    return bool(history.curves or history.positions)
 
 
 def _for_small_moves(cuts: list[Cut], real: Baseline) -> set[Cut]:

@@ -57,5 +57,9 @@ class Evidence:
                 f"no other future changes {self._fixed_curves[0]}: "
                 "the engine does not compute it from the data that it is given"
             )
+        history, fills = self._real.history, self._real.backtest.view.fills
+        # Only a series would show that a purchase has become a sale.
+        if fills and not history.has_series and (reason := fills.unknown_side()):
+            raise CannotCheck(reason)
         cut_at, fixed = decisions & self._compared, tuple(map(str, self._fixed_columns))
         return Coverage(len(self._compared), len(cut_at), len(decisions), fixed)

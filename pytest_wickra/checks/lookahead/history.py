@@ -1,6 +1,7 @@
 """What one run traded, held and was worth, bar by bar."""
 
 import re
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from datetime import tzinfo
 from typing import Any, Literal, NamedTuple
@@ -10,6 +11,7 @@ import numpy as np
 from pytest_wickra.checks.lookahead.data import Changes
 from pytest_wickra.checks.lookahead.days import DayTimeline
 from pytest_wickra.report import names
+from pytest_wickra.report.fills import Fills
 from pytest_wickra.report.positions import read_positions
 from pytest_wickra.report.timeline import Bars, Timeline
 from pytest_wickra.report.trades import Floats, Trades
@@ -41,6 +43,11 @@ class Fill(NamedTuple):
     # Whether it stands for orders at different prices, of which `price` is the lowest.
     has_several_prices: bool = False
 
+    def joined(self, part: "Fill") -> "Fill":
+        # Unlike `!=`, this does not take a missing price for another one.
+        is_mixed = self.has_several_prices or abs(part.price - self.price) > 0
+        return Fill(min(part.price, self.price), self.size + part.size, self.reason, is_mixed)
+
 
 @dataclass(frozen=True, eq=False)
 class History:
@@ -60,6 +67,10 @@ class History:
     def curves(self) -> dict[str, Floats]:
         return self.equity | self.returns
 
+    @property
+    def has_series(self) -> bool:
+        return bool(self.curves or self.positions)
+
     def fills_at(self, bar: int) -> dict[Decision, Fill]:
         return {each: fill for each, fill in (self.fills or {}).items() if each.bar == bar}
 
@@ -73,11 +84,9 @@ def read_history(report: dict[str, Any], times: Bars, zone: tzinfo, changes: Cha
     view, dates = ReportView(report, times), DayTimeline(times, zone)
     trades, fills = None, None
     if (listed := view.listed_fills) is not None:
-        ends = zip(listed.bar.tolist(), listed.instrument, listed.event, strict=True)
-        amounts = zip(listed.price.tolist(), listed.qty.tolist(), strict=True)
-        fills = _merged([(*end, *amount, "") for end, amount in zip(ends, amounts, strict=True)])
+        fills = _merged(_listed(listed))
     elif (trades := view.trades) is not None:
-        fills = _merged([end for end in _ends(trades) if end[0] < len(times)])
+        fills = _merged((each, fill) for each, fill in _ends(trades) if each.bar < len(times))
     positions = view.positions.by_bar if view.positions else {}
     view.timeline = dates
     equity = view.equity_by_bar
@@ -111,27 +120,29 @@ def _columns_of_frame(report: dict[str, Any]) -> dict[str, Any]:
     return {name: dict(zip(labels, cells, strict=True)) for name, cells in columns.items()}
 
 
-def _ends(trades: Trades) -> list[tuple[Any, ...]]:
-    count, qty, instruments = len(trades), trades.qty.tolist(), trades.instrument
-    entries = trades.entry_bar.tolist(), instruments, ["entry"] * count, trades.entry_price.tolist()
-    exits = trades.exit_bar.tolist(), instruments, ["exit"] * count, trades.exit_price.tolist()
-    return [
-        *zip(*entries, qty, [""] * count, strict=True),
-        *zip(*exits, qty, trades.reason, strict=True),
-    ]
+def _listed(fills: Fills) -> Iterator[tuple[Decision, Fill]]:
+    bars, prices, sizes = fills.bar.tolist(), fills.price.tolist(), np.abs(fills.qty).tolist()
+    for at, is_sale in enumerate((fills.sign < 0).tolist()):
+        decision = Decision(bars[at], fills.instrument[at], "fill", is_long=not is_sale)
+        yield decision, Fill(prices[at], sizes[at], reason="")
 
 
-def _merged(rows: list[tuple[Any, ...]]) -> dict[Decision, Fill]:
+def _ends(trades: Trades) -> Iterator[tuple[Decision, Fill]]:
+    """All the entries, and then all the exits."""
+    held = list(zip(trades.instrument, trades.qty.tolist(), strict=True))
+    entries = zip(held, trades.entry_bar.tolist(), trades.entry_price.tolist(), strict=True)
+    for (instrument, qty), bar, price in entries:
+        yield Decision(bar, instrument, "entry", qty >= 0), Fill(price, abs(qty), reason="")
+    exits = zip(held, trades.exit_bar.tolist(), trades.exit_price.tolist(), strict=True)
+    for ((instrument, qty), bar, price), reason in zip(exits, trades.reason, strict=True):
+        yield Decision(bar, instrument, "exit", qty >= 0), Fill(price, abs(qty), reason)
+
+
+def _merged(parts: Iterable[tuple[Decision, Fill]]) -> dict[Decision, Fill]:
     fills: dict[Decision, Fill] = {}
-    for bar, instrument, event, price, qty, reason in rows:
-        decision, fill = (
-            Decision(bar, instrument, event, not qty < 0),
-            Fill(price, abs(qty), reason),
-        )
-        if other := fills.get(decision):
-            is_mixed = other.has_several_prices or abs(price - other.price) > 0
-            fill = Fill(min(price, other.price), fill.size + other.size, other.reason, is_mixed)
-        fills[decision] = fill
+    for decision, part in parts:
+        earlier = fills.get(decision)
+        fills[decision] = part if earlier is None else earlier.joined(part)
     return fills
 
 
