@@ -8,6 +8,7 @@ import pytest
 
 from pytest_wickra.plugin.modules import KNOWN_TESTS
 from pytest_wickra.plugin.options import is_strict, output_path
+from pytest_wickra.plugin.quick_summary import QuickSummary
 from pytest_wickra.plugin.survey import unopened_suites
 
 # Attributes of reports, and keys of xdist's `workeroutput`: what crosses from a worker.
@@ -107,6 +108,7 @@ class Recorder:
             from pytest_wickra.plugin.closing import close_run
 
             self._summary = close_run(session, self, unopened)
+            config.pluginmanager.register(QuickSummary(), "wickra-quick-summary")
         if config.option.wickra_bless and not self.records:
             hint = "" if self.broken_suites else ": name a suite's folder, or add it to testpaths"
             self._summary.append(f"no case ran, so nothing was blessed{hint}")

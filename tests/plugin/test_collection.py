@@ -205,3 +205,12 @@ def test_a_chosen_case_that_is_not_there_ends_the_run(project):
     result.stderr.fnmatch_lines(["*--wickra-case: cases/suite.json::tow was not collected*"])
     project.write(project.suite, '{"cases": [{"dataset_ref": ')
     project.run(one).stdout.fnmatch_lines(["*suite.json:1: invalid JSON*"])
+
+
+def test_a_red_run_still_shows_teardown_output_and_all_durations(project):
+    project.freeze()
+    project.set_fee()
+    fixture = "@pytest.fixture(autouse=True)\ndef noisy():\n    yield\n    print('tidied up')"
+    project.write("conftest.py", f"import pytest\n{fixture}")
+    result = project.run("--durations=0", "--durations-min=0")
+    result.stdout.fnmatch_lines(["*stdout teardown*", "tidied up", "*s setup *suite.json::one"])

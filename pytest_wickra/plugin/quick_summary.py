@@ -1,0 +1,30 @@
+"""Keeps the time that pytest takes to print failures in proportion to their number.
+
+For each failure, it searches all passed setups and teardowns for output to show. With 8,000 red
+cases that takes longer than running them, so those without output are set aside meanwhile.
+"""
+
+from collections.abc import Generator
+from typing import Any
+
+import pytest
+
+# pytest's name for the outcome of a setup or teardown that has passed.
+_PASSED_PHASES = ""
+
+
+class QuickSummary:
+    def __init__(self) -> None:
+        self._phases: list[pytest.TestReport] = []
+
+    @pytest.hookimpl(specname="pytest_terminal_summary", wrapper=True, tryfirst=True)
+    def pytest_before_failures(self, terminalreporter: Any) -> Generator[None, None, None]:
+        self._phases = terminalreporter.stats.get(_PASSED_PHASES, [])
+        with_output = [each for each in self._phases if each.when == "teardown" and each.sections]
+        terminalreporter.stats[_PASSED_PHASES] = with_output
+        return (yield)
+
+    @pytest.hookimpl(specname="pytest_terminal_summary", tryfirst=True)
+    def pytest_after_failures(self, terminalreporter: Any) -> None:
+        """`--durations` and other plugins find them all again."""
+        terminalreporter.stats[_PASSED_PHASES] = self._phases
