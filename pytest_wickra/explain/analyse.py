@@ -109,6 +109,7 @@ def _analyse(
         rerun if rerun and is_compact(comparison) else comparison.expected,
         comparison.canonical,
     ]
+    del rerun  # Like `texts` below: a long report is not kept beside its two parsed forms.
     rounding = find_rounded_times(comparison, inputs) if kind is None else None
     # Rounded times would make every trade look like another.
     if rounding and rounding.is_only_change:
@@ -118,7 +119,7 @@ def _analyse(
     if has_other_exact(comparison):
         texts = list(map(rounded, texts))
     old, new = (_view(text, inputs) for text in texts)
-    del rerun, texts
+    del texts
     found = list(differences(old.report, new.report))
     values = [difference for difference in found if not difference.is_field]
     aligned = None if kind == "rounded_times" else align_trades(old, new)

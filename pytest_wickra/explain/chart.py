@@ -24,21 +24,24 @@ def make_chart(
     frozen, fresh = _points(old) if old else None, _points(new)
     if fresh is None:
         return None
-    difference = None
-    if frozen is not None:
-        times, in_frozen, in_fresh = np.intersect1d(frozen[0], fresh[0], return_indices=True)
-        if len(times):
-            difference = _thin((times, fresh[1][in_fresh] - frozen[1][in_frozen]))
     ends = [int(end) for times, _ in filter(None, (frozen, fresh)) for end in times[[0, -1]]]
     return Chart(
         frozen=frozen and _thin(frozen),
         new=_thin(fresh),
-        difference=difference,
+        difference=frozen and _difference(frozen, fresh),
         divergence_x=float(divergence.time) if divergence else None,
         first_label=show_time(min(ends)),
         last_label=show_time(max(ends)),
         marks=_marks(old, new, trades) if old and trades else [],
     )
+
+
+def _difference(frozen: _Series, fresh: _Series) -> Curve | None:
+    """At the times that both have."""
+    if np.array_equal(frozen[0], fresh[0]):  # As a rule they are, and matching takes much memory.
+        return _thin((fresh[0], fresh[1] - frozen[1]))
+    times, in_frozen, in_fresh = np.intersect1d(frozen[0], fresh[0], return_indices=True)
+    return _thin((times, fresh[1][in_fresh] - frozen[1][in_frozen])) if len(times) else None
 
 
 def _marks(old: ReportView, new: ReportView, trades: TradeDiff) -> list[Mark]:

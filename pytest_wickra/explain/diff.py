@@ -86,7 +86,8 @@ def differences(old: Any, new: Any, steps: Steps = ()) -> Iterator[Difference]:
     elif type(old) is list and type(new) is list:
         shared = min(len(old), len(new))
         if shared > _LONGEST_LISTED_BY_ITEM:
-            yield from _column(old[:shared], new[:shared], steps, ())
+            olds, news = (rows if len(rows) == shared else rows[:shared] for rows in (old, new))
+            yield from _column(olds, news, steps, ())
         else:
             for row in range(shared):
                 yield from differences(old[row], new[row], (*steps, row))
