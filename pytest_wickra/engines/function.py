@@ -49,12 +49,12 @@ class FunctionEngine(Engine):
         candles = None if inputs.candles is None else inputs.candles[:]
         tables = {name: table.rows(0, len(table)) for name, table in inputs.tables.items()}
         data = {"data": tables} if tables else {}
-        with user_code(f"the engine {self.spec.name}"):
+        with user_code(self._subject):
             report = function(deepcopy(inputs.strategy), candles, inputs.capital, **data)
             plain = to_plain(adapted(report))
         if type(plain) is not dict:
             kind = "None" if report is None else f"a {type(report).__name__}"
-            raise ReportError(f"the engine {self.spec.name} returned {kind}, not a mapping")
+            raise ReportError(f"{self._subject} returned {kind}, not a mapping")
         return Report(plain)
 
     def version(self) -> str | None:
