@@ -20,11 +20,15 @@ class QuickSummary:
     @pytest.hookimpl(specname="pytest_terminal_summary", wrapper=True, tryfirst=True)
     def pytest_before_failures(self, terminalreporter: Any) -> Generator[None, None, None]:
         self._phases = terminalreporter.stats.get(_PASSED_PHASES, [])
-        with_output = [each for each in self._phases if each.when == "teardown" and each.sections]
-        terminalreporter.stats[_PASSED_PHASES] = with_output
+        terminalreporter.stats[_PASSED_PHASES] = list(filter(_has_teardown_output, self._phases))
         return (yield)
 
     @pytest.hookimpl(specname="pytest_terminal_summary", tryfirst=True)
     def pytest_after_failures(self, terminalreporter: Any) -> None:
         """`--durations` and other plugins find them all again."""
         terminalreporter.stats[_PASSED_PHASES] = self._phases
+
+
+def _has_teardown_output(report: pytest.TestReport) -> bool:
+    """A teardown's report also repeats what the setup and the call have printed."""
+    return any("teardown" in title for title, _ in report.sections)
