@@ -4,7 +4,7 @@ Imports nothing heavy.
 """
 
 import os
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 import pytest
 
@@ -19,13 +19,18 @@ _NAME = pytest.StashKey[str]()
 
 def name_in_module(item: pytest.Item) -> str:
     """`TestMomentum::test_returns[12]`, as it was when first asked: a hook may rename items."""
-    classes = [node.name for node in item.listchain() if isinstance(node, pytest.Class)]
-    return item.stash.setdefault(_NAME, "::".join([*classes, item.name]))
+    # Classes, and the groups that a plugin may make.
+    groups = [node.name for node in item.listchain()[:-1] if _is_within_file(node)]
+    return item.stash.setdefault(_NAME, "::".join([*groups, item.name]))
+
+
+def _is_within_file(node: Any) -> bool:
+    return node.parent is not None and node.parent.getparent(pytest.File) is not None
 
 
 def note_tests(collector: pytest.Collector, report: pytest.CollectReport) -> None:
     config, path = collector.config, collector.path
-    if not isinstance(collector, pytest.Module | pytest.Class):
+    if collector.getparent(pytest.Module) is None:  # It counts as its own parent.
         return
     if type(collector).__name__ == "DoctestModule" or not os.path.isdir(frozen_folder(path)):
         return

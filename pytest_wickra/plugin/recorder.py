@@ -22,6 +22,8 @@ COLLECTED = pytest.StashKey[set[str]]()
 
 # A suite outside pytest's root folder can have an empty path in its node ids.
 _NODE_ID = re.compile(r"(.*\.json)?::")
+# A hook that raises ends the run with one of these, even halfway through collecting a module.
+_ABORTED = pytest.ExitCode.INTERNAL_ERROR, pytest.ExitCode.USAGE_ERROR
 
 
 class Record(NamedTuple):
@@ -50,7 +52,8 @@ class Recorder:
         self._summary: list[str] = []
 
     def was_cut_short(self, run: pytest.Session) -> bool:
-        was_stopped = self._was_interrupted or run.shouldfail or run.shouldstop
+        was_aborted = run.exitstatus in _ABORTED
+        was_stopped = was_aborted or self._was_interrupted or run.shouldfail or run.shouldstop
         return bool(was_stopped) and not 0 < run.testscollected <= self._finished
 
     def pytest_collectreport(self, report: pytest.CollectReport) -> None:
@@ -110,7 +113,8 @@ class Recorder:
             self._summary = close_run(session, self, unopened)
             config.pluginmanager.register(QuickSummary(), "wickra-quick-summary")
         if config.option.wickra_bless and not self.records:
-            hint = "" if self.broken_suites else ": name a suite's folder, or add it to testpaths"
+            has_known_cause = self.broken_suites or self.was_cut_short(session)
+            hint = "" if has_known_cause else ": name a suite's folder, or add it to testpaths"
             self._summary.append(f"no case ran, so nothing was blessed{hint}")
 
     def pytest_terminal_summary(self, terminalreporter: Any) -> None:

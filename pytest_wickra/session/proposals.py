@@ -15,8 +15,8 @@ from pytest_wickra.session.job import Job
 from pytest_wickra.session.options import Options
 
 _UNASKED = (
-    "refrozen, since --wickra-bless is in the configuration's addopts, where it would accept "
-    "every change: remove it there, and review this one"
+    "--wickra-bless is in the configuration's addopts, where it would accept every change: "
+    "remove it there, and review this one"
 )
 _MOST_READINGS_NAMED = 10
 
@@ -49,7 +49,10 @@ def propose_bless(judged: Judged, report: Report, options: Options) -> Finding:
         warning = f"{job.case.id}: frozen on {name}, though the suite's engine is {declared}"
         blessed = replace(blessed, warnings=[*blessed.warnings, warning])
     if options.bless_is_configured and judged.finding.status == "failed":
-        blessed = replace(blessed, is_refrozen_unasked=True, problems=[*blessed.problems, _UNASKED])
+        if job.call:  # Its test is about to fail, and nothing of a failed test is frozen.
+            return blessed.as_refused([_UNASKED])
+        problems = [*blessed.problems, f"refrozen, since {_UNASKED}"]
+        blessed = replace(blessed, is_refrozen_unasked=True, problems=problems)
     blessed = _back_to_plain(_with_code(blessed, job, inputs), job, report, judged.frozen)
     return _for_store(blessed, judged)
 

@@ -30,11 +30,18 @@ _Reason = Annotated[str, Meta(pattern=r"\S", description="must be a reason, as t
 Storage = Literal["inline", "files"]
 
 
+def _refuse_nan(*bounds: float | None) -> None:
+    """JSON has none, but a test can compute one."""
+    if any(bound is not None and math.isnan(bound) for bound in bounds):
+        raise ValueError("has a bound that is NaN")
+
+
 class Bounds(Struct, frozen=True, forbid_unknown_fields=True):
     rel: float = 0.0
     abs: float = 0.0
 
     def __post_init__(self) -> None:
+        _refuse_nan(self.rel, self.abs)
         if min(self.rel, self.abs) < 0:
             raise ValueError('takes "rel", "abs" or both, neither below 0')
         if self.rel >= 1:
@@ -64,8 +71,7 @@ class Limit(Struct, frozen=True, forbid_unknown_fields=True):
     def __post_init__(self) -> None:
         if self.min is None and self.max is None:
             raise ValueError('needs "min", "max" or both')
-        if any(bound is not None and math.isnan(bound) for bound in (self.min, self.max)):
-            raise ValueError("has a bound that is NaN")
+        _refuse_nan(self.min, self.max)
         if self.min is not None and self.max is not None and self.min > self.max:
             raise ValueError("has its min above its max")
 
