@@ -10,7 +10,6 @@ import numpy as np
 from blake3 import blake3
 from numpy.typing import NDArray
 
-from pytest_wickra.dates import ticks_per_second
 from pytest_wickra.errors import WickraError
 
 COLUMNS = ("time", "open", "high", "low", "close", "volume")
@@ -64,7 +63,8 @@ class Candles:
     def to_pandas(self) -> Any:
         """A new `pandas.DataFrame`, indexed by the time in UTC, whose size shows its unit."""
         size = max(-int(self.time.min(initial=0)), int(self.time.max(initial=0)))
-        nanos_per_tick = 10**9 // ticks_per_second(size)
+        # 1e11 is the year 5138 in seconds and 1973 in milliseconds.
+        nanos_per_tick = 1000 ** sum(size < limit for limit in (10**11, 10**14, 10**17))
         if size * nanos_per_tick >= 2**63:
             raise WickraError(
                 f"the time {size} is outside the years 1678 to 2261 of a pandas index"
