@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from pytest_wickra.datasets.frames import LONE_TABLE
 from pytest_wickra.explain.code_lines import code_lines
-from pytest_wickra.explain.words import change_phrase, count, listed
+from pytest_wickra.explain.words import and_more, change_phrase, count, listed
 from pytest_wickra.finding import Causes, Effect, TableState
 
 _RERUNS = {
@@ -38,7 +38,7 @@ def _strategy(causes: Causes, most: int) -> list[str]:
     for number, effect in enumerate(causes.effects):
         lines[number] += f"; alone, {_effect(effect)}"
     if len(causes.strategy) > len(shown):
-        lines[-1] += f", and {len(causes.strategy) - len(shown)} more"
+        lines[-1] += and_more(causes.strategy, len(shown))
     if causes.old_strategy_gives:
         old = "the old call" if causes.is_of_test else "the old strategy"
         verdict = _RERUNS[causes.old_strategy_gives].format(old)

@@ -45,8 +45,7 @@ def failure_message(finding: Finding, verbosity: int = 0) -> str:
     if verbosity < 1 and len(lines) >= _MOST_LINES:  # The user's traceback, or many mistakes.
         lines[12:-11] = [f"... {len(lines) - 23} more lines (-v shows them)"]
     if finding.command:
-        verb = "rerun" if finding.check else "freeze" if finding.status == "draft" else "accept"
-        lines.append(f"To {verb} it: {finding.command}")
+        lines.append(f"{words.command_purpose(finding)}: {finding.command}")
     return "\n".join(map(words.printable, lines))
 
 
@@ -116,7 +115,7 @@ def _differences(finding: Finding, counts: _Counts) -> Iterator[str]:
     if finding.fields:
         describe = words.move if finding.kind == "replaced" else attrgetter("what")
         shown = [f"{words.clip(c.path, 60)} {describe(c)}" for c in finding.fields[: counts.fields]]
-        yield f"Fields: {', '.join(shown)}{_more(finding.fields, counts.fields)}"
+        yield f"Fields: {', '.join(shown)}{words.and_more(finding.fields, counts.fields)}"
     if finding.moves:
         is_cut = len(finding.moves) > counts.moves
         more = " (-v shows more)" if is_cut and counts.moves < _COUNTS_BY_VERBOSITY[1].moves else ""
@@ -140,7 +139,3 @@ def _table(moves: list[Change]) -> Iterator[str]:
     for change, (path, move, percent) in zip(moves, rows, strict=True):
         others = f"  (the largest of {change.rows:,} rows)" if change.rows > 1 else ""
         yield f"  {path:<{widths[0]}}  {move:<{widths[1]}}  {percent:>{widths[2]}}{others}".rstrip()
-
-
-def _more(items: Sequence[object], shown: int) -> str:
-    return f", and {len(items) - shown} more" if len(items) > shown else ""

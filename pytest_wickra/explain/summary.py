@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from pytest_wickra.datasets.frames import LONE_TABLE
 from pytest_wickra.explain import words
 from pytest_wickra.explain.code_lines import code_phrases
-from pytest_wickra.finding import Coverage, Finding, Verdict
+from pytest_wickra.finding import Causes, Coverage, Finding, Verdict
 
 _MOST_GROUPS = 15
 _MOST_FILES_NAMED = 5
@@ -42,7 +42,7 @@ def run_problems(verdict: Verdict) -> list[str]:
     return [*map(words.printable, verdict.losses), *(f"error: {error}" for error in verdict.errors)]
 
 
-def _failure_lines(verdict: Verdict, verbosity: int = 0) -> list[str]:
+def _failure_lines(verdict: Verdict, verbosity: int) -> list[str]:
     groups = failure_groups(verdict.cases)
     if verbosity < 1 and len(groups) > _MOST_GROUPS:
         groups[_MOST_GROUPS:] = [f"and {len(groups) - _MOST_GROUPS} more causes (-v shows them)"]
@@ -139,15 +139,21 @@ def _cause(finding: Finding) -> str:
         return inputs
     if finding.report_matches:
         return finding.problems[0]
-    known = "no lock entry"
-    if finding.causes:
-        is_tracked = finding.causes.has_engine_version
-        known = "no input changed" if is_tracked else "the same strategy and data"
-        if finding.causes.code and finding.causes.code.file_count:
-            known = "no new change to what is tracked"
-        elif finding.causes.is_of_test:
-            known = "code that is not tracked"
-    return f"{words.headline(finding)}, with {known}"
+    return f"{words.headline(finding)}, with {_blameless_inputs(finding.causes)}"
+
+
+def _blameless_inputs(causes: Causes | None) -> str:
+    """What is known of the inputs, where no change to them explains the failure."""
+    if causes is None:
+        return "no lock entry"
+    if causes.strategy:
+        noun = "params" if causes.is_of_test else "strategy"
+        return f"a change to the {noun} that does not explain it"
+    if causes.code and causes.code.file_count:
+        return "no new change to what is tracked"
+    if causes.is_of_test:
+        return "code that is not tracked"
+    return "no input changed" if causes.has_engine_version else "the same strategy and data"
 
 
 def _changed_inputs(finding: Finding, with_values: bool) -> str:
@@ -174,10 +180,10 @@ def _changed_inputs(finding: Finding, with_values: bool) -> str:
         where = "" if names == [LONE_TABLE] else f" in {words.listed(names, 3)}"
         changed.append(f"data {verb}{where}")
     if causes.strategy and causes.old_strategy_gives != "new":
-        first, others = causes.strategy[0], len(causes.strategy) - 1
+        first, others = causes.strategy[0], words.and_more(causes.strategy, 1, lead=" ")
         what = words.change_phrase(first, with_percent=False) if with_values else first.path
         noun = "params" if causes.is_of_test else "strategy"
-        changed.append(f"{noun} changed at {what}" + (f" and {others} more" if others else ""))
+        changed.append(f"{noun} changed at {what}{others}")
     return ", ".join(changed)
 
 

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from pytest_wickra.compare import Comparison
-from pytest_wickra.finding import Change, Divergence, Finding, Kind, TradeDiff
+from pytest_wickra.finding import MOST_LISTED, Change, Divergence, Finding, Kind, TradeDiff
 
 GAPS = {
     "missing": "the suite has no lock",
@@ -73,6 +73,11 @@ def details(finding: Finding) -> list[str]:
     if is_first_in_headline and finding.status != "draft":
         return finding.problems[1:]
     return finding.problems
+
+
+def command_purpose(finding: Finding) -> str:
+    verb = "rerun" if finding.check else "freeze" if finding.status == "draft" else "accept"
+    return f"To {verb} it"
 
 
 def tolerance_advice(comparison: Comparison) -> str:
@@ -159,6 +164,12 @@ def count(number: int, noun: str) -> str:
 def listed(items: Sequence[str], most: int = 5) -> str:
     more = f" and {len(items) - most:,} more" if len(items) > most else ""
     return ", ".join(items[:most]) + more
+
+
+def and_more(items: Sequence[object], shown: int, lead: str = ", ") -> str:
+    """Of a finding's list, which may itself have been cut short."""
+    bound = "at least " if len(items) >= MOST_LISTED else ""
+    return f"{lead}and {bound}{len(items) - shown} more" if len(items) > shown else ""
 
 
 def clip(text: str, width: int) -> str:

@@ -212,6 +212,20 @@ def test_strategy_and_data_changed_together(project, strategy, verdict):
     project.failure().fnmatch_lines([verdict])
 
 
+def test_the_summary_does_not_call_a_strategy_the_same_that_changed_to_no_effect(project):
+    project.replay(lambda report: report.update(pnl=2), {"pnl": 1})
+    project.set_fee()
+    project.run().stdout.fnmatch_lines(
+        ["1 case: other values, with a change to the strategy that does not explain it"]
+    )
+
+
+@pytest.mark.parametrize(("added", "more"), [(10, "6"), (300, "at least 196")])
+def test_a_list_that_was_cut_short_does_not_give_a_false_count(project, added, more):
+    project.replay(lambda report: report.update({f"f{n}": 1 for n in range(added)}), {"pnl": 1})
+    project.failure().fnmatch_lines([f"Fields: *, and {more} more"])
+
+
 def test_without_a_lock_there_is_less_to_say(project):
     project.freeze()
     project.lock.unlink()

@@ -143,3 +143,16 @@ def test_hundreds_of_cases_all_have_a_row_and_share_the_rows_for_trades():
     assert markup.count(">added</td>") == 5000
     assert markup.count("200 with differences, of which the first 10 are listed") == 500
     assert "<td>skipped: no data yet</td>" in markup
+
+
+def test_a_case_that_was_to_fail_is_not_said_to_have_nothing_to_compare(project):
+    project.freeze()
+    project.edit(lambda case: case.update(xfail="a known fault"))
+    shown = text(page_of(project))
+    assert "it reproduces, though" in shown
+    assert "nothing to compare" not in shown
+
+
+def test_a_draft_is_frozen_and_not_accepted(project):
+    project.write_suite()
+    assert "To freeze it pytest cases/suite.json::one" in text(page_of(project))
