@@ -18,6 +18,7 @@ from pytest_wickra.explain.diff import differences
 from pytest_wickra.explain.words import change_phrase
 from pytest_wickra.finding import Coverage
 from pytest_wickra.inputs import Inputs
+from pytest_wickra.report.timeline import Bars
 from pytest_wickra.report.view import ReportView
 from pytest_wickra.settings import DEFAULT_CUTS, Cuts
 from pytest_wickra.suite.model import Rules
@@ -66,17 +67,14 @@ class Backtest:
     def on(self, candles: Candles) -> "Backtest":
         return replace(self, inputs=msgspec.structs.replace(self.inputs, candles=candles))
 
-    def require_rising_times(self) -> None:
-        require_rising_times(self.candles)
-
 
 def require_rising_times(candles: Candles) -> None:
     if np.any(np.diff(candles.time) <= 0):
         raise CannotCheck("the candles' times do not rise, so a time does not name one bar")
 
 
-def show_bar(candles: Candles, bar: int) -> str:
-    return f"bar {bar} ({show_time(int(candles.time[bar]))})"
+def show_bar(times: Bars, bar: int) -> str:
+    return f"bar {bar} ({show_time(int(times[bar]))})"
 
 
 def show_number(number: float) -> str:

@@ -15,6 +15,7 @@ from pytest_wickra.report.conventions import instrument_terms
 from pytest_wickra.report.fills import Fills, fills_of_trades
 from pytest_wickra.report.timeline import NO_BAR, Bars, Timeline
 from pytest_wickra.report.trades import Floats
+from pytest_wickra.report.view import ReportView
 
 _NOISE = 1e-9
 _MOST_LISTED = 5
@@ -37,10 +38,8 @@ def find_problems(backtest: Backtest) -> list[str]:
         for name, candles in find_bars(backtest.inputs, fills.instrument).items():
             found += _objections(backtest, fills, name, candles)
     lines = [each.text for each in sorted(found) if each.is_impossible]
-    if not lines:
-        gaps = [fills.first_gap(needs_size=False) for fills in lists]
-        if reason := next(filter(None, [*gaps, *(each.text for each in sorted(found))]), None):
-            raise CannotCheck(reason)
+    if not lines and (reason := next(_unjudged(backtest.view, lists, found), None)):
+        raise CannotCheck(reason)
     if len(lines) > _MOST_LISTED:
         lines[_MOST_LISTED:] = [f"and {count(len(lines) - _MOST_LISTED, 'more impossible fill')}"]
     if lines and backtest.terms.slippage is None:
@@ -52,12 +51,21 @@ def find_problems(backtest: Backtest) -> list[str]:
     return lines
 
 
+def _unjudged(view: ReportView, lists: list[Fills], found: list[_Objection]) -> Iterator[str]:
+    """Why a report without an impossible fill does not pass either."""
+    yield from filter(None, (fills.first_gap(needs_size=False) for fills in lists))
+    yield from (each.text for each in sorted(found))
+    trades = view.trades
+    if trades is not None and not trades.has_exits and not np.isnan(trades.exit_price).all():
+        yield "the trades have an exit price, but no `exit_time` or `exit_bar`"
+
+
 def _lists_of_fills(backtest: Backtest) -> list[Fills]:
     """Those of the trades, and those that the report lists, as far as they have prices."""
     trades, listed = backtest.view.trades, backtest.view.listed_fills
     lists = []
     # Property tests on candles meet strategies that never trade, and count on a pass.
-    is_idle = trades is not None and not len(trades) and not backtest.inputs.tables
+    is_idle = backtest.view.lists_nothing_traded and not backtest.inputs.tables
     if trades is not None and (is_idle or not np.isnan(trades.entry_price).all()):
         lists.append(fills_of_trades(trades))
     if listed is not None and not np.isnan(listed.price).all():
@@ -99,7 +107,7 @@ def _objections(
         if is_outside[at]:
             yield _Objection(row, f"{fill} is at a time outside the candles")
             continue
-        fill, bar = f"{fill} is at {show_number(prices[at])}", show_bar(candles, bars[at])
+        fill, bar = f"{fill} is at {show_number(prices[at])}", show_bar(candles.time, bars[at])
         if not has_range[at]:
             lack = "no price" if np.isnan(low[at]) else "another close, and no high and low"
             yield _Objection(row, f"{fill}, and for {bar} the data has {lack}", is_impossible=False)

@@ -43,7 +43,7 @@ def fuzz(
 
     if options.variation:
         given = Variation.parse(options.variation)
-        if (given.seed_step and not has_manifest) or (given.changes_candles and not bars):
+        if (given.seed_step and not has_manifest) or not given.fits(bars):
             raise WickraError(f"the variation {given} does not apply to the data of this case")
         failing = given if fails(given) else None
     else:
@@ -52,8 +52,10 @@ def fuzz(
         seed = f"{options.fuzz_seed} {case.id}"
         failing = smallest_failing(fails, bars, options.fuzz_examples, seed, has_manifest)
     if failing is None:
-        first = next(iter(results.values()))
-        return (CheckResult("passed") if any(results.values()) else first), Variation()
+        # A pass on the case's own data says nothing about its variations.
+        varied = [result for each, result in results.items() if each != Variation()]
+        judged = varied or [results[Variation()]]
+        return (CheckResult("passed") if any(judged) else judged[0]), Variation()
     data = "its own data" if failing == Variation() else f"the variation {failing}"
     return CheckResult("failed", f"fails on {data}\n{results[failing].message}"), failing
 

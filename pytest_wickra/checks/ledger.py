@@ -15,6 +15,7 @@ from pytest_wickra.checks.equity_replay import NOISE, Fees, stands_still
 from pytest_wickra.checks.instrument_bars import find_marks
 from pytest_wickra.checks.ledger_common import (
     CENT,
+    disagrees,
     equity_problem,
     metric_problems,
     opening_cash,
@@ -68,22 +69,26 @@ class _Books:
 
 
 def find_problems(backtest: Backtest) -> list[str]:
-    if backtest.view.trades is None and (fills := backtest.view.listed_fills) is not None:
-        return ledger_of_fills.find_problems(backtest, fills)
-    books = _open_books(backtest)
+    trades, fills = backtest.view.trades, backtest.view.listed_fills
+    with np.errstate(all="ignore"):
+        if trades is None and fills is not None:
+            return ledger_of_fills.find_problems(backtest, fills)
+        return _problems(_open_books(backtest))
+
+
+def _problems(books: _Books) -> list[str]:
     trades = books.trades
     if len(misplaced := np.flatnonzero((trades.entry_bar == NO_BAR) | (trades.exit_bar == NO_BAR))):
         return [f"{trades.key}[{misplaced[0]}] is at a time outside the candles"]
-    with np.errstate(all="ignore"):
-        fees = _fees(books)
-        in_trades = list(_trade_problems(books, fees))
-        in_summary = list(_summary_problems(books, fees))
-        try:
-            return [*in_trades, *_equity_problems(books, fees), *in_summary]
-        except CannotCheck:
-            if in_trades or in_summary:
-                return in_trades + in_summary
-            raise
+    fees = _fees(books)
+    in_trades = list(_trade_problems(books, fees))
+    in_summary = list(_summary_problems(books, fees))
+    try:
+        return [*in_trades, *_equity_problems(books, fees), *in_summary]
+    except CannotCheck:
+        if in_trades or in_summary:
+            return in_trades + in_summary
+        raise
 
 
 def _open_books(backtest: Backtest) -> _Books:
@@ -150,13 +155,17 @@ def _equity_problems(books: _Books, fees: Fees) -> Iterator[str]:
         # Each trade so far may have lost half a cent to the rounding of its pnl.
         entered = np.searchsorted(np.sort(trades.entry_bar), range(len(slack)), "right")
         slack += CENT / 2 * entered
-    is_wrong = np.abs(books.equity - replayed) > slack
+    is_wrong = disagrees(books.equity, replayed, slack)
     if books.are_exact:
         is_wrong |= np.isnan(books.equity)
     if is_wrong.any() and not _is_unlisted_position(books, is_wrong, replayed, slack):
         yield equity_problem(books.backtest, np.flatnonzero(is_wrong), replayed, "trades")
-    elif np.isnan(books.equity[trades.entry_bar.max(initial=0) :]).all():
+    elif np.isnan(books.equity[_last_traded_bar(trades) :]).all():
         raise CannotCheck("the equity curve ends before the last trade")
+
+
+def _last_traded_bar(trades: Trades) -> int:
+    return int(np.where(trades.is_closed, trades.exit_bar, trades.entry_bar).max(initial=0))
 
 
 def _is_unlisted_position(
@@ -165,7 +174,7 @@ def _is_unlisted_position(
     """Many engines leave the trades that are still open at the end out of their list."""
     candles, start = books.candles, int(is_wrong.argmax())
     bars = start + np.flatnonzero(~np.isnan(books.equity[start:]))
-    if books.are_exact or not is_wrong[bars[-3:]].any():
+    if books.are_exact or not is_wrong[bars[-3:]].any() or not np.isfinite(replayed).all():
         return False
     close, excess = candles.close[bars], (books.equity - replayed)[bars]
     noise = NOISE * abs(books.capital) / 100
@@ -182,21 +191,19 @@ def _is_unlisted_position(
         if was_traded and np.all(np.abs(excess - qty * (close - price)) <= 3 * slack[bars]):
             return True
     raise CannotCheck(
-        f"from {show_bar(candles, start)} on, the equity may hold positions that the report does "
-        "not list: close the trades that are open at the end, or list them"
+        f"from {show_bar(candles.time, start)} on, the equity may hold positions that the report "
+        "does not list: close the trades that are open at the end, or list them"
     )
 
 
 def _summary_problems(books: _Books, fees: Fees) -> Iterator[str]:
     """From the reported curve and pnls, so that one error there is not repeated for each figure."""
     view, capital = books.backtest.view, books.capital
-    equity = books.equity[~np.isnan(books.equity)]
-    fees_paid = float(fees.total.sum() + books.funding_paid[-1])
     pnls = np.where(np.isnan(books.trades.pnl), books.gross - fees.total, books.trades.pnl)
     if exact_metrics := books.backtest.terms.exact_metrics:
+        equity = books.equity[~np.isnan(books.equity)]
+        fees_paid = float(fees.total.sum() + books.funding_paid[-1])
         known = exact_metrics(equity, pnls, fees_paid, capital)
-    elif len(equity) < len(books.equity):
-        return  # Engines differ in how they count the bars that they leave out.
     else:
         known = _common_metrics(books, pnls, fees)
     stated = (
@@ -219,7 +226,9 @@ def _common_metrics(books: _Books, pnls: Floats, fees: Fees) -> dict[str, float]
     is_last = trades.exit_bar == len(books.equity) - 1
     if np.any(is_last & np.isin(trades.exit_price, last_closes)):
         del known["winrate[%]"]
-    return known
+    if np.isnan(books.equity).any():
+        del known["max.drawdown[%]"]  # It may lie in a bar that the curve leaves out.
+    return {name: value for name, value in known.items() if not np.isnan(value)}
 
 
 def _slack(values: Floats) -> Floats:

@@ -5,10 +5,10 @@ from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
-from pytest_wickra.checks.backtest import Backtest, require_rising_times, show_number
+from pytest_wickra.checks.backtest import Backtest, require_rising_times, show_bar, show_number
 from pytest_wickra.checks.equity_replay import NOISE
-from pytest_wickra.dates import show_time
 from pytest_wickra.errors import CannotCheck
 from pytest_wickra.inputs import DEFAULT_CAPITAL
 from pytest_wickra.report.canonical import RESOLUTION, encode
@@ -60,13 +60,19 @@ def rounding(values: Floats) -> float:
     return CENT / 2 + RESOLUTION if is_in_cents else RESOLUTION
 
 
+def disagrees(equity: Floats, replayed: Floats, slack: Floats) -> NDArray[np.bool_]:
+    """By bar, of those that the report states. A replay that is not finite confirms nothing."""
+    is_confirmed = np.isfinite(replayed) & (np.abs(equity - replayed) <= slack)
+    return np.asarray(~np.isnan(equity) & ~is_confirmed)
+
+
 def equity_problem(backtest: Backtest, bars: Bars, replayed: Floats, source: str) -> str:
     """`bars` are those at which the reported equity is not the replayed one."""
     bar = bars[0]
-    value, time = reported_equity(backtest)[bar], int(backtest.view.timeline.times[bar])
+    value, where = reported_equity(backtest)[bar], show_bar(backtest.view.timeline.times, bar)
     reported = "missing" if np.isnan(value) else show_number(value)
     return (
-        f"the equity at bar {bar} ({show_time(time)}) is {reported}, but the {source} and the "
+        f"the equity at {where} is {reported}, but the {source} and the "
         f"close give {show_number(replayed[bar])}{others(len(bars), 'bars')}"
     )
 

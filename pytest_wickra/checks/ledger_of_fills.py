@@ -10,6 +10,7 @@ from pytest_wickra.checks.equity_replay import NOISE
 from pytest_wickra.checks.instrument_bars import find_marks
 from pytest_wickra.checks.ledger_common import (
     CENT,
+    disagrees,
     equity_problem,
     metric_problems,
     opening_cash,
@@ -51,9 +52,10 @@ def find_problems(backtest: Backtest, fills: Fills) -> list[str]:
     ]
     replayed = sum((gain.marked for gain in gains), np.full(len(equity), capital))
     before_close = replayed - sum(gain.at_close for gain in gains)
-    slack = sum(gain.slack for gain in gains) + NOISE * abs(capital)
-    error = np.minimum(np.abs(equity - replayed), np.abs(equity - before_close))
-    wrong = np.flatnonzero(error > slack + _rounding_so_far(backtest, fills, equity))
+    slack = _rounding_so_far(backtest, fills, equity) + NOISE * abs(capital)
+    slack += sum(gain.slack for gain in gains)
+    is_wrong = disagrees(equity, replayed, slack) & disagrees(equity, before_close, slack)
+    wrong = np.flatnonzero(is_wrong)
     has_fees = not np.isnan(fills.fee).any()
     if len(wrong) and np.isnan(fills.fee[fills.bar <= wrong[0]]).any():
         raise CannotCheck("the fills state no fee, and without one they do not give the equity")

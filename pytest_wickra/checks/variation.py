@@ -58,6 +58,12 @@ class Variation:
     def changes_candles(self) -> bool:
         return bool(self.jitter or self.drops or self.gaps)
 
+    def fits(self, bars: int) -> bool:
+        """Whether each of its parts changes a series of this length."""
+        spans = [*self.drops, *((bar, bar) for bar, _ in self.gaps)]
+        has_its_bars = all(first <= last and first < bars for first, last in spans)
+        return has_its_bars and (bars > 0 or not self.jitter)
+
     def apply(self, candles: Candles) -> Candles:
         """Made with + and * from raw random bits, so it is the same on every platform."""
         prices = np.stack([candles.open, candles.high, candles.low, candles.close])

@@ -82,7 +82,7 @@ def listed_fills(key: str, rows: Any, timeline: Timeline) -> Fills | None:
     if None in times:
         return None
     sizes = as_floats(column((*names.SIZE, "amount")))
-    sides = ["" if side is None else str(side).lower() for side in column(names.FILL_SIDE)]
+    sides = _sides(rows, keys)
     sign = _signs(sizes, sides)
     return Fills(
         key=key,
@@ -122,6 +122,16 @@ def fills_of_trades(trades: Trades) -> Fills:
         price=np.where(is_exit, trades.exit_price[rows], trades.entry_price[rows]),
         fee=np.full(len(rows), np.nan),
     )
+
+
+def _sides(rows: list[dict[str, Any]], keys: set[str]) -> list[str]:
+    worded = (
+        key
+        for key in sorted(keys)
+        if all(str(row.get(key)).lower() in names.FILL_SIDE_WORDS for row in rows)
+    )
+    key = names.find_key(keys, names.FILL_SIDE) or next(worded, "")
+    return ["" if row.get(key) is None else str(row[key]).lower() for row in rows]
 
 
 def _time_of_bar(bar: Any, timeline: Timeline) -> int | None:

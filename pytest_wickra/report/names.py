@@ -29,11 +29,12 @@ INSTRUMENT = ("instrument", "symbol", "ticker", "asset", "security")
 
 # Under any other key, a column is the side if it holds nothing but these words.
 SIDE_WORDS = {"long", "short", "buy", "sell"}
+# In a list of fills, "long" may be the side of the position that a sale closes.
+FILL_SIDE_WORDS = {"buy", "sell"}
 SIDE_OF_WORD = {"long": "long", "buy": "long", "1": "long", "1.0": "long"}
 SIDE_OF_WORD |= {"short": "short", "sell": "short", "-1": "short", "-1.0": "short"}
-# Reasons for an exit: a resting order within the bar, the strategy's rule, the end of the data.
+# Reasons for an exit: a resting order within the bar, and the end of the data.
 PROTECTIVE_EXITS = ("stop_loss", "trailing_stop", "take_profit", "liquidation")
-SIGNAL_EXITS = ("", "signal")
 FINAL_EXIT = "end"
 
 # The figures that sum a backtest up, the most important first, each with its usual names, the best
@@ -78,15 +79,9 @@ def is_money(key: str) -> bool:
     return _MONEY.search(bare(key)) is not None
 
 
-def headline_rank(key: str) -> int | None:
-    """0 for a return, a pnl or a final equity, 1 for Sharpe, 2 for drawdown, 3 for trades."""
-    place = headline_place(key)
-    return place[0] if place else None
-
-
 @lru_cache(maxsize=1024)
 def headline_place(key: str) -> tuple[int, int] | None:
-    """The rank, and the place among the names of that rank."""
+    """The figure's rank in `_HEADLINES`, and the name's place among those of that rank."""
     letters = _NOT_THE_NAME.sub("", key.lower())
     for rank, patterns in enumerate(_HEADLINES):
         for place, pattern in enumerate(patterns):

@@ -1,5 +1,6 @@
 """A report's list of round trips, as columns."""
 
+import math
 from collections.abc import Sequence
 from functools import cached_property
 from typing import Any, TypeAlias
@@ -8,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pytest_wickra.report import names
+from pytest_wickra.report.conventions import is_number
 from pytest_wickra.report.timeline import NO_BAR, Bars, Timeline
 
 Floats: TypeAlias = NDArray[np.float64]
@@ -97,7 +99,8 @@ class Trades:
 
     def _of_closed(self, wanted: Sequence[str]) -> list[Any]:
         cells = zip(self._column(wanted), self._is_called_open, strict=True)
-        return [None if is_open else cell for cell, is_open in cells]
+        # pandas leaves NaN where a trade has no exit.
+        return [None if is_open or _is_nan(cell) else cell for cell, is_open in cells]
 
     def _moments(self, event: Sequence[str]) -> list[Any]:
         return self._of_closed(event) if event == names.EXIT else self._column(event)
@@ -130,8 +133,13 @@ class Trades:
         return np.where((numbers >= 0) & (numbers <= bars), numbers, NO_BAR).astype(int)
 
 
+def _is_nan(cell: Any) -> bool:
+    return type(cell) is float and math.isnan(cell)
+
+
 def as_floats(values: list[Any]) -> Floats:
     try:
         return np.array(values, dtype=np.float64).reshape(len(values))
     except (TypeError, ValueError, OverflowError):
-        return np.array([value if type(value) is float else np.nan for value in values])
+        numbers = [each if type(each) is float or is_number(each) else np.nan for each in values]
+        return np.array(numbers, dtype=np.float64)

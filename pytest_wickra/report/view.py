@@ -49,6 +49,12 @@ class ReportView:
             return self.listed_fills
         return fills_of_trades(self.trades)
 
+    @property
+    def lists_nothing_traded(self) -> bool:
+        """Whether it has an empty list of trades, and no fills beside it in any form."""
+        key = names.find_key(self.report, names.FILLS)
+        return self.trades is not None and not len(self.trades) and not (key and self.report[key])
+
     @cached_property
     def positions(self) -> Positions | None:
         """None unless the report states positions or weights that can be placed on the bars."""

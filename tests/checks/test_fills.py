@@ -80,3 +80,27 @@ def test_a_fill_right_after_the_last_bar_does_not_pass(walk, end):
     trade |= {f"{end}_bar": len(candles), f"{end}_price": 1e6}
     result = checks.fills({}, candles, engine=lambda *_: {"trades": [trade]})
     assert result.message.startswith(f"the {end} of trades[0] is at a time outside the candles")
+
+
+def test_an_exit_price_without_a_time_does_not_pass(walk):
+    candles = walk()
+    trade = {"entry_bar": 5, "entry_price": candles.open[5], "sold_on": 9, "exit_price": 1e6}
+    result = checks.fills({}, candles, engine=lambda *_: {"trades": [trade]})
+    assert result.status == "skipped"
+    assert result.message == "the trades have an exit price, but no `exit_time` or `exit_bar`"
+
+
+@pytest.mark.parametrize("fill", [{"when": 5, "price": 1e6}, {"bar": 5, "px": 1e6}])
+def test_no_trades_do_not_pass_beside_fills_that_cannot_be_read(walk, fill):
+    assert checks.fills({}, walk(), engine=lambda *_: {"trades": [], "fills": []})
+    result = checks.fills({}, walk(), engine=lambda *_: {"trades": [], "fills": [fill]})
+    assert result.status == "skipped"
+
+
+@pytest.mark.parametrize("price", [float("nan"), 100.0])
+def test_a_trade_whose_exit_is_nan_is_still_open(walk, price):
+    candles = walk()
+    trade = {"entry_bar": 5, "entry_price": candles.open[5]}
+    trade |= {"exit_bar": float("nan"), "exit_price": price}
+    result = checks.fills({}, candles, engine=lambda *_: {"trades": [trade]})
+    assert result, result.message

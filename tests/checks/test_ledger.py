@@ -160,8 +160,43 @@ def test_a_report_that_lacks_a_part_is_skipped(walk, crossover, tampered, key, r
     assert reason in result.message
 
 
-def test_a_curve_that_ends_before_the_last_trade_does_not_pass(walk):
-    engine = one_trade(lambda equity: np.where(np.arange(250) < 10, equity, np.nan))
+@pytest.mark.parametrize("bars", [10, 11, 20])
+def test_a_curve_that_ends_before_the_last_trade_does_not_pass(walk, bars):
+    engine = one_trade(lambda equity: np.where(np.arange(250) < bars, equity, np.nan))
     result = checks.ledger({}, walk(), engine=engine)
     assert result.status == "skipped"
     assert result.message == "the equity curve ends before the last trade"
+
+
+@pytest.mark.parametrize("name", ["final_equity", "initial_capital", "num_trades"])
+@pytest.mark.parametrize("gap", [0, 100])
+def test_the_figures_of_a_curve_with_a_gap_are_compared(walk, name, gap):
+    engine = one_trade(lambda equity: np.where(np.arange(250) == gap, np.nan, equity))
+    result = checks.ledger({}, walk(), engine=changed(engine, set_metric(name, 5)))
+    assert result.message.startswith(f"metrics.{name} is 5, but comes to ")
+
+
+@pytest.mark.parametrize("name", ["Max. Drawdown [%]", "Equity Peak [$]", "final_equity"])
+def test_figures_that_a_gap_may_hide_are_not_compared(walk, name):
+    engine = one_trade(lambda equity: np.append(equity[:-1], np.nan))
+    assert checks.ledger({}, walk(), engine=changed(engine, set_metric(name, 5)))
+
+
+def test_whole_numbers_beside_a_text_are_compared(walk):
+    engine = one_trade(lambda equity: ["n/a", 5, *equity[2:]])
+    assert "the equity at bar 1 " in checks.ledger({}, walk(), engine=engine).message
+
+
+@pytest.mark.parametrize("key", ["size", "entry_price", "exit_price", "pnl", "fee"])
+@pytest.mark.parametrize("number", [np.inf, -np.inf])
+def test_an_infinity_in_a_trade_excuses_no_equity(walk, key, number):
+    engine = one_trade(lambda equity: equity + 500 * (np.arange(250) >= 20))
+    engine = changed(engine, lambda report: report["trades"][0].update({key: number}))
+    assert not checks.ledger({}, walk(), engine=engine)
+
+
+@pytest.mark.parametrize("key", ["qty", "price", "fee"])
+def test_an_infinity_in_a_fill_excuses_no_equity(walk, key):
+    fill = {"bar": 10, "qty": 3, "price": 100, "fee": 0, key: np.inf}
+    report = {"fills": [fill], "equity": [10_000] * 250}
+    assert not checks.ledger({}, walk(), engine=lambda *_: report)

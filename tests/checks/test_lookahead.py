@@ -221,13 +221,13 @@ def test_an_engine_that_fails_on_another_future_says_so(walk):
         checks.lookahead({}, walk(), engine=fussy)
 
 
-def fills_with_sides(buy, sell, peeks):
+def fills_with_sides(buy, sell, peeks, key="side"):
     """Trades at every open, with no size. Only the side is chosen."""
 
     def engine(strategy, candles, capital):
         rises = pd.Series(candles.close > candles.open).shift(-1 if peeks else 1, fill_value=False)
         fills = [
-            {"bar": bar, "price": price, "side": buy if rises[bar] else sell}
+            {"bar": bar, "price": price, key: buy if rises[bar] else sell}
             for bar, price in enumerate(candles.open)
         ]
         return {"fills": fills}
@@ -235,10 +235,11 @@ def fills_with_sides(buy, sell, peeks):
     return engine
 
 
-def test_the_side_of_a_fill_without_a_size_is_compared(walk):
+@pytest.mark.parametrize("key", ["side", "type"])
+def test_the_side_of_a_fill_without_a_size_is_compared(walk, key):
+    engines = (fills_with_sides("buy", "sell", peeks, key) for peeks in (True, False))
     peeking, honest = (
-        checks.lookahead({}, walk(), engine=fills_with_sides("buy", "sell", peeks), cuts=FEW_CUTS)
-        for peeks in (True, False)
+        checks.lookahead({}, walk(), engine=engine, cuts=FEW_CUTS) for engine in engines
     )
     assert peeking.message.startswith("the past depends on the future: the ")
     assert honest, honest.message

@@ -146,6 +146,23 @@ def test_fuzzing_with_nothing_to_hold_the_case_to_is_skipped(project, freeze_on,
     project.run("--wickra-fuzz=3", "-k", "[fuzz]", *flags).assert_outcomes(skipped=1)
 
 
+def test_fuzzing_that_could_judge_no_variation_is_skipped(project):
+    project.use_engine(
+        "is_own = len(candles) == 200 and candles.close.sum() == strategy['sum']\n"
+        "return {'pnl': 1, 'trades': []} if is_own else {'pnl': 1}"
+    )
+    project.write_suite(project.case(strategy={"sum": sum(project.waves(200))}))
+    result = project.run("--wickra-check=fills", "--wickra-fuzz=3", "-k", "fills or fuzz]")
+    result.stdout.fnmatch_lines_random(["fills: 1 passed", "fuzz: 1 skipped"])
+
+
+@pytest.mark.parametrize("variation", ["gap=-500bp@200", "drop=200-210", "drop=5-3"])
+def test_a_variation_that_names_no_bar_does_not_pass(project, variation):
+    project.write_suite(project.case(limits={"metrics.num_trades": {"min": 1}}))
+    message = project.failure(f"--wickra-variation={variation}", "-k", "[fuzz]")
+    message.fnmatch_lines([f"*the variation {variation} does not apply to the data of this case"])
+
+
 def test_the_summary_and_the_json_say_what_lookahead_covered(project):
     project.freeze()
     project.write("pytest.ini", "[pytest]\nwickra_cuts = 4\n")

@@ -9,6 +9,7 @@ from msgspec.structs import replace
 from numpy.typing import NDArray
 
 from pytest_wickra.candles import COLUMNS, Candles
+from pytest_wickra.checks.backtest import show_bar
 from pytest_wickra.checks.lookahead.columns import (
     ColumnId,
     Meaning,
@@ -20,7 +21,7 @@ from pytest_wickra.checks.lookahead.columns import (
 from pytest_wickra.checks.lookahead.days import zone_of
 from pytest_wickra.datasets.frames import LAYOUT_COLUMN
 from pytest_wickra.datasets.table import Table
-from pytest_wickra.dates import show_time, ticks_per_second
+from pytest_wickra.dates import ticks_per_second
 from pytest_wickra.inputs import Inputs
 from pytest_wickra.report.timeline import Bars
 from pytest_wickra.report.trades import Floats
@@ -107,7 +108,7 @@ class Data:
         return [each for each in per_bar if each.main.meaning.role == "close"] or per_bar
 
     def show_bar(self, bar: int) -> str:
-        return f"bar {bar} ({show_time(int(self.times[bar]))})"
+        return show_bar(self.times, bar)
 
     def real(self, column: ColumnId) -> NDArray[Any]:
         if column.table is None:

@@ -8,6 +8,7 @@ from pytest_wickra.checks.lookahead.reruns import Baseline, Reruns
 from pytest_wickra.checks.lookahead.scenarios import DOWN, UP, Cut
 from pytest_wickra.errors import CannotCheck
 from pytest_wickra.finding import Coverage
+from pytest_wickra.report.fills import fills_of_trades
 
 
 class Evidence:
@@ -57,7 +58,9 @@ class Evidence:
                 f"no other future changes {self._fixed_curves[0]}: "
                 "the engine does not compute it from the data that it is given"
             )
-        history, fills = self._real.history, self._real.backtest.view.fills
+        history, fills = self._real.history, self._real.backtest.view.listed_fills
+        if history.trades is not None:
+            fills = fills_of_trades(history.trades)
         # Only a series would show that a purchase has become a sale.
         if fills and not history.has_series and (reason := fills.unknown_side()):
             raise CannotCheck(reason)

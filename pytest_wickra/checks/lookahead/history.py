@@ -88,7 +88,7 @@ def read_history(report: dict[str, Any], times: Bars, zone: tzinfo, changes: Cha
     elif (trades := view.trades) is not None:
         fills = _merged((each, fill) for each, fill in _ends(trades) if each.bar < len(times))
     positions = view.positions.by_bar if view.positions else {}
-    view.timeline = dates
+    view.timeline = dates  # For the curves alone: fills and positions go by their exact times.
     equity = view.equity_by_bar
     if equity is None and (stated := view.equity) and len(stated.values) == len(times) - 1:
         equity = np.append(np.nan, stated.values)  # As the returns behind it, a bar late.
