@@ -23,7 +23,8 @@ class InlineStore:
     def __init__(self, suite: Suite) -> None:
         self._suite = suite
         path = lock_path(suite.path)
-        self._has_lock = path.exists()
+        # `test_x.lock.json` belongs to the suite `test_x.json`, and never to `test_x.py`.
+        self._has_lock = not suite.is_test_module and path.exists()
         self._lock_file = Document.read(path) if self._has_lock else Document(path, b"")
         self._lock = parse_lock(self._lock_file) if self._has_lock else Lock({}, {})
 

@@ -173,3 +173,13 @@ def test_a_damaged_orphan_is_one_too(frozen):
     frozen.run("--wickra-strict").stdout.fnmatch_lines(["1 orphan in suite.frozen, *: two.json;*"])
     frozen.run("--wickra-prune")
     assert not path.exists()
+
+
+def test_a_test_module_leaves_the_lock_of_a_suite_of_its_name_alone(project):
+    project.suite = project.path / "cases/test_x.json"
+    project.write("cases/test_x.py", "def test_a(wickra):\n    wickra.verify({'pnl': 1.5})\n")
+    project.freeze(flags=["cases/test_x.json", "cases/test_x.py"])
+    files = project.files()
+    project.run("--wickra-prune").assert_outcomes(passed=2)
+    assert "test_x.lock.json" in project.files().keys() & files.keys()
+    assert project.run("--wickra-strict").ret == 0
