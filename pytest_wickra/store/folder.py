@@ -68,17 +68,8 @@ class FolderStore:
     def save(
         self, case_id: str, variant: str | None, expectation: Expectation, written: Written
     ) -> None:
-        if not self._is_ready_to_write:
-            self.path.mkdir(exist_ok=True)
-            discard_leftovers(self.path)
-            self._is_ready_to_write = True
-        stem, suffix = file_stem(case_id), file_suffix(variant)
-        path = self.path / (stem + suffix)
-        document = Document.read(path) if path.exists() else Document(path, b"")
         text = render_frozen(case_id, variant, expectation)
-        if not _is_same_but_for_layout(document.text, text):
-            written.save(document, document.with_text(text))
-        self._suffixes[stem].add(suffix)
+        self._write(file_stem(case_id), file_suffix(variant), text, written)
 
     def delete(self, case_id: str, variant: str | None, written: Written) -> None:
         self._delete(file_stem(case_id), file_suffix(variant), written)
@@ -88,14 +79,28 @@ class FolderStore:
         if (former := self._former_stems.get(case_id)) is None:
             return
         files = self._unclaimed[former]
-        for file in sorted(files.values(), key=lambda file: file.variant is None):
-            if file_suffix(file.variant) not in self._suffixes[file_stem(case_id)]:
-                self.save(case_id, file.variant, file.expectation(file.variant), written)
+        # A file's name says which variant it is. Its text may not, after a move by hand.
+        for suffix in sorted(files, key=lambda suffix: suffix == ENDING):
+            if suffix not in self._suffixes[file_stem(case_id)]:
+                variant = None if suffix == ENDING else files[suffix].variant
+                text = render_frozen(case_id, variant, files[suffix].expectation(variant))
+                self._write(file_stem(case_id), suffix, text, written)
         for suffix in files:
             self._delete(former, suffix, written)
 
     def _read(self, name: str) -> FrozenFile:
         return parse_frozen(Document.read(self.path / name))
+
+    def _write(self, stem: str, suffix: str, text: bytes, written: Written) -> None:
+        if not self._is_ready_to_write:
+            self.path.mkdir(exist_ok=True)
+            discard_leftovers(self.path)
+            self._is_ready_to_write = True
+        path = self.path / (stem + suffix)
+        document = Document.read(path) if path.exists() else Document(path, b"")
+        if not _is_same_but_for_layout(document.text, text):
+            written.save(document, document.with_text(text))
+        self._suffixes[stem].add(suffix)
 
     def _delete(self, stem: str, suffix: str, written: Written) -> None:
         if suffix in self._suffixes[stem]:

@@ -103,3 +103,17 @@ def test_it_mends_a_missing_lock_and_points_to_an_outdated_plain_case(project):
     assert (project.lock.read_bytes(), stored(project)) == (lock, [])
     project.set_fee()
     project.failure(OLD).fnmatch_lines(["Note: the plain expectation is out of date too*"])
+
+
+@pytest.mark.parametrize(("suffix", "variant"), [(".json", None), ("@new.json", "new")])
+def test_a_file_that_was_moved_by_hand_follows_a_rename_as_what_it_is_now(project, suffix, variant):
+    give(project, 1.5)
+    project.freeze(storage="files")
+    give(project, 2.5)
+    project.bless(OLD)
+    folder = project.path / "cases/suite.frozen"
+    (folder / "one@old.json").replace(folder / f"one{suffix}")
+    project.edit(lambda case: case.update(id="uno"))
+    assert project.bless(f"--wickra-variant={variant or ''}").ret == 0
+    assert {path.name for path in folder.glob("*.json")} == {"uno.json", f"uno{suffix}"}
+    assert run_suite(project.suite, variant=variant)
