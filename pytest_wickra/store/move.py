@@ -44,7 +44,8 @@ def move_expectations(path: Path, to: Storage) -> tuple[int, Written]:
         else:
             for case_id in frozen:
                 folder.follow_rename(case_id, written)
-            inline.record(outside, written)
+            unlocked = [case.id for case in cases if not inline.load(case).provenance]
+            inline.record({case_id: found[case_id] for case_id in unlocked}, written)
             written.save(document, data)
             for case_id in frozen:
                 folder.delete(case_id, None, written)
@@ -55,12 +56,14 @@ def move_expectations(path: Path, to: Storage) -> tuple[int, Written]:
 def _only_expectation(case: Case, inline: InlineStore, folder: FolderStore) -> Expectation:
     """It may be in both places after a kill, or in the wrong one after an edit of `storage`."""
     in_suite, in_folder = inline.load(case), folder.load(case.id)
+    for expectation in filter(None, (in_suite, in_folder)):
+        expectation.report()  # Refuses a repeated key, which laying it out would drop in silence.
     if in_suite.is_draft:
         return in_folder or in_suite
-    in_suite.report()  # Laying it out would drop a repeated key in silence.
     if in_folder and not in_folder.has_report_of(in_suite):
         raise SuiteError(
             f"{case.id} has one expectation in the suite and another in "
             f"{shown_path(folder.path)}; delete the one that is wrong"
         )
-    return in_suite
+    # Without its lock entry, the suite's copy does not know what it was frozen from.
+    return in_folder if in_folder and not in_suite.provenance else in_suite

@@ -96,3 +96,22 @@ def test_orphans_stay_and_a_missing_lock_is_still_missed(project):
     move("files")
     project.failure("--wickra-strict").fnmatch_lines(["*does not say what it was frozen from*"])
     assert project.bless().ret == project.run("--wickra-strict").ret == 0
+
+
+@pytest.mark.parametrize("to", ["files", "inline"])
+def test_of_two_copies_the_one_that_knows_its_data_is_kept(project, to):
+    project.freeze()
+    inline = project.suite.read_bytes()
+    move("files")
+    project.write(project.suite, inline)  # As a merge may leave it: with no lock.
+    assert move(to).exit_code == 0
+    project.run("--wickra-strict").assert_outcomes(passed=1)
+
+
+def test_a_key_that_a_file_has_twice_is_not_dropped(project):
+    project.freeze(storage="files")
+    file = project.path / "cases/suite.frozen/one.json"
+    project.write(file, file.read_bytes().replace(b'"report": {', b'"report": {"trades": [],'))
+    files = project.files()
+    assert "twice" in move("inline").output
+    assert project.files() == files
