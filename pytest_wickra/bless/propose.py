@@ -104,6 +104,7 @@ def _proposal(
         recorded is not None
         and recorded.is_of(inputs)
         and recorded.ignore == comparison.rules.ignore
+        and recorded.exact == comparison.rules.exact
     )
     if comparison.matches and has_same_inputs:
         return None

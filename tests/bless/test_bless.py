@@ -188,3 +188,21 @@ def test_but_not_of_a_case_that_it_leaves_as_it_is(project):
     project.set_fee()
     result = project.run("--wickra-bless-only=extended", "--wickra-engine=wickra-stream")
     result.assert_outcomes(failed=1, warnings=0)
+
+
+def test_exact_is_recorded_though_the_report_keeps_its_bytes(project):
+    project.use_engine("return {'equity': [1.5] * 20}")
+    project.freeze(project.case(freeze="compact"))
+    project.edit(lambda case: case.update(exact=True))
+    assert project.bless().ret == 0
+    project.use_engine("return {'equity': [2.5] * 20}")
+    project.run("--wickra-bless-only=other_exact").assert_outcomes(failed=1)
+
+
+def test_other_exact_does_not_bring_another_strategy_with_it(project):
+    project.freeze(project.case(freeze="compact"))
+    project.edit(lambda case: case.update(exact=True))
+    project.set_fee()
+    project.run("--wickra-bless-only=other_exact").assert_outcomes(failed=1)
+    project.edit(lambda case: case.update(strategy=project.strategy()))
+    project.run("--wickra-bless-only=other_exact").assert_outcomes(passed=1)
