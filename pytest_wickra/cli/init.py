@@ -15,6 +15,10 @@ _LIBRARIES = ("backtesting", "backtrader", "bt", "nautilus", "pandas", "vectorbt
 _WITH_ONE_INSTRUMENT = ("backtesting", "pandas")
 _INI_SETTING = "wickra_engines = crossover = crossover:engine"
 _TOML_SETTING = 'wickra_engines = ["crossover = crossover:engine"]'
+_CONFIGURATION_ADVICE = """\
+If your pytest configuration sets testpaths, add the folder cases to it.
+Put `wickra_strict = true` there too, so that a lost case or lock fails the run,
+and add pytest-wickra to `required_plugins`, or a machine without it stays green."""
 
 
 @click.command()
@@ -34,10 +38,7 @@ def init(folder: Path, library: str | None) -> None:
         texts["pytest.ini"] = _template("pytest.ini.txt") + f"{_INI_SETTING}\n"
     _write_new({folder / name: text for name, text in texts.items()})
     if "pytest.ini" not in texts:
-        click.echo("If your pytest configuration sets testpaths, add the folder cases to it.")
-        click.echo(
-            "Put `wickra_strict = true` there too, so that a lost case or lock fails the run."
-        )
+        click.echo(_CONFIGURATION_ADVICE)
     if library and configuration:
         setting = _TOML_SETTING if configuration.endswith(".toml") else _INI_SETTING
         click.echo(f"Declare the engine among pytest's settings in {configuration}: {setting}")
