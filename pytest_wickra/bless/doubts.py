@@ -129,12 +129,10 @@ def _losses(columns: dict[str, list[Any]]) -> Iterator[str]:
         # A price or a rate stands for itself. Any other value counts only if its column is tiny.
         if _PRICE_OR_RATE.search(path):
             tiny = [value for value in floats[path] if _RESIDUE < abs(value) < _TINY]
+        elif size < _TINY:
+            tiny = [value for value in floats[path] if residue < abs(value) < _TINY]
         else:
-            tiny = (
-                [value for value in floats[path] if residue < abs(value) < _TINY]
-                if size < _TINY
-                else []
-            )
+            continue
         if lost := [value for value in tiny if abs(value - round(value, 8)) > abs(value) / 100]:
             erased.append(f"{path} ({lost[0]:.3g})")
     if erased:

@@ -9,7 +9,8 @@ from pytest_wickra.code import Code
 from pytest_wickra.expectation import Expectation, Proposal
 from pytest_wickra.report.canonical import hash_bytes
 from pytest_wickra.store import Store
-from pytest_wickra.store.written import Written, exclusive_writing
+from pytest_wickra.store.turns import exclusive_writing
+from pytest_wickra.store.written import Written
 from pytest_wickra.suite.data_root import PINS_FILE
 from pytest_wickra.suite.load import load_suite
 from pytest_wickra.suite.model import Case, Suite
@@ -48,20 +49,18 @@ def write_proposals(
             with written.attempt([case_id]):
                 if conflict := _conflict(suite, store, cases.get(case_id), proposal):
                     written.refused[case_id] = conflict
-        store.save(
-            [(cases[key], each) for key, each in _accepted(proposals, written)], code, written
-        )
-        accepted = dict(_accepted(proposals, written))
-        with written.attempt(
-            key for key, each in accepted.items() if each.pins and not each.report
-        ):
-            pins = {ref: pin for each in accepted.values() for ref, pin in each.pins.items()}
+        accepted = _not_refused(proposals, written)
+        store.save([(cases[key], each) for key, each in accepted.items()], code, written)
+        saved = _not_refused(proposals, written)
+        # A case whose new report has been written is frozen, whatever becomes of its pins.
+        with written.attempt(key for key, each in saved.items() if each.pins and not each.report):
+            pins = {ref: pin for each in saved.values() for ref, pin in each.pins.items()}
             _write_pins(data_root, pins, written)
     return written
 
 
 def prune_orphans(read_suite: Callable[[], Suite]) -> tuple[list[str], Written]:
-    """With the ids that were deleted."""
+    """Returns the ids that were deleted, and what became of the files."""
     written, ids = Written(), []
     with written.attempt([]), exclusive_writing():
         store = Store(read_suite())
@@ -71,8 +70,8 @@ def prune_orphans(read_suite: Callable[[], Suite]) -> tuple[list[str], Written]:
     return ids, written
 
 
-def _accepted(proposals: Mapping[str, Proposal], written: Written) -> list[tuple[str, Proposal]]:
-    return [(key, each) for key, each in proposals.items() if key not in written.refused]
+def _not_refused(proposals: Mapping[str, Proposal], written: Written) -> dict[str, Proposal]:
+    return {key: each for key, each in proposals.items() if key not in written.refused}
 
 
 def _conflict(suite: Suite, store: Store, case: Case | None, proposal: Proposal) -> str | None:

@@ -6,7 +6,9 @@ from typing import Any
 
 import click
 
-from pytest_wickra.cli.run import engine_options, finish, jobs_option, run_file
+from pytest_wickra.cli.results import finish
+from pytest_wickra.cli.run import engine_options, jobs_option
+from pytest_wickra.cli.running import run_file
 from pytest_wickra.errors import WickraError, did_you_mean
 from pytest_wickra.finding import Verdict
 from pytest_wickra.suite.load import load_suite

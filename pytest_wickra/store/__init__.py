@@ -78,8 +78,10 @@ class Store:
                 self._folder.follow_rename(case.id, written)
                 if self._variant:
                     self._save_variant(case, proposal.applied_to(self.load(case)), written)
-                    # All that a variant does for the plain expectation is to fill a gap.
-                    if not self.load(case).gap or self.load(case).variant:
+                    # A variant touches the plain expectation only to give it the provenance that
+                    # it lacks, and only if it uses that expectation itself.
+                    in_use = self.load(case)
+                    if in_use.variant or not in_use.gap:
                         continue
                     proposal = replace(proposal, report=None)
                 if self._suite.is_inline(case.id):

@@ -59,7 +59,8 @@ class CodeFiles:
             if file in written.files:  # Saved for a case that did not need it after all.
                 written.files.remove(file)
                 delete_file(file)
-            written.delete(file)
+            else:
+                written.delete(file)
         for folder in (self._path, self._path.parent):
             with suppress(OSError):
                 folder.rmdir()

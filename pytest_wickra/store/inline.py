@@ -15,7 +15,7 @@ from pytest_wickra.suite.document import Document
 from pytest_wickra.suite.model import Case, Suite
 from pytest_wickra.suite.recognise import lock_path
 
-# Of the entries that have the hash of a renamed case, or renaming a whole grid would be quadratic.
+# A renamed case is compared with so many entries of its hash, or a whole grid would be quadratic.
 _MOST_COMPARED = 100
 
 

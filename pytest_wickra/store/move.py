@@ -9,11 +9,13 @@ from pathlib import Path
 from pytest_wickra.errors import SuiteError
 from pytest_wickra.expectation import Expectation
 from pytest_wickra.files import discard_leftovers, shown_path
+from pytest_wickra.json_text import load_object
 from pytest_wickra.store.code_files import CodeFiles
 from pytest_wickra.store.folder import FolderStore
 from pytest_wickra.store.inline import InlineStore
 from pytest_wickra.store.suite_text import with_file_storage, with_inline_storage
-from pytest_wickra.store.written import Written, exclusive_writing
+from pytest_wickra.store.turns import exclusive_writing
+from pytest_wickra.store.written import Written
 from pytest_wickra.suite.load import load_suite
 from pytest_wickra.suite.model import Case, Storage
 
@@ -57,7 +59,8 @@ def _only_expectation(case: Case, inline: InlineStore, folder: FolderStore) -> E
     """It may be in both places after a kill, or in the wrong one after an edit of `storage`."""
     in_suite, in_folder = inline.load(case), folder.load(case.id)
     for expectation in filter(None, (in_suite, in_folder)):
-        expectation.report()  # Refuses a repeated key, which laying it out would drop in silence.
+        # This refuses a repeated key, which laying the report out would drop in silence.
+        load_object(expectation.text(), f"the frozen report of {case.id}")
     if in_suite.is_draft:
         return in_folder or in_suite
     if in_folder and not in_folder.has_report_of(in_suite):

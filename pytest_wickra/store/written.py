@@ -1,18 +1,14 @@
-"""What became of the files of one suite, and the turns that writers take."""
+"""What became of the files of one suite."""
 
-import os
-import tempfile
 from collections.abc import Iterable, Iterator
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from pytest_wickra.errors import SuiteError, TooLargeError
 from pytest_wickra.files import delete_file
-from pytest_wickra.report.canonical import hash_bytes
 from pytest_wickra.suite.document import Document
 
-_SECONDS_TO_WAIT = 300
 TOO_LARGE_ADVICE = 'give the case "freeze": "compact"'
 
 
@@ -48,13 +44,3 @@ class Written:
             self.errors.append(str(error))
             for case_id in case_ids:
                 self.refused.setdefault(case_id, f"{error}{advice}")
-
-
-def exclusive_writing() -> AbstractContextManager[object]:
-    """One lock per user, since suites share pins; and outside the project, to leave no litter."""
-    from filelock import FileLock
-
-    # An account may have no home folder, and Windows has no user ids.
-    user = os.path.expanduser("~"), os.getuid() if hasattr(os, "getuid") else None
-    name = f"pytest-wickra-{hash_bytes(ascii(user).encode())[:12]}.lock"
-    return FileLock(Path(tempfile.gettempdir(), name), timeout=_SECONDS_TO_WAIT)
