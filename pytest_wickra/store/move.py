@@ -9,11 +9,13 @@ from pathlib import Path
 from pytest_wickra.errors import SuiteError
 from pytest_wickra.expectation import Expectation
 from pytest_wickra.files import discard_leftovers, shown_path
+from pytest_wickra.json_text import load_object
 from pytest_wickra.store.code_files import CodeFiles
 from pytest_wickra.store.folder import FolderStore
 from pytest_wickra.store.inline import InlineStore
 from pytest_wickra.store.suite_text import with_file_storage, with_inline_storage
-from pytest_wickra.store.written import Written, exclusive_writing
+from pytest_wickra.store.turns import exclusive_writing
+from pytest_wickra.store.written import Written
 from pytest_wickra.suite.load import load_suite
 from pytest_wickra.suite.model import Case, Storage
 
@@ -44,7 +46,8 @@ def move_expectations(path: Path, to: Storage) -> tuple[int, Written]:
         else:
             for case_id in frozen:
                 folder.follow_rename(case_id, written)
-            inline.record(outside, written)
+            unlocked = [case.id for case in cases if not inline.load(case).provenance]
+            inline.record({case_id: found[case_id] for case_id in unlocked}, written)
             written.save(document, data)
             for case_id in frozen:
                 folder.delete(case_id, None, written)
@@ -55,12 +58,15 @@ def move_expectations(path: Path, to: Storage) -> tuple[int, Written]:
 def _only_expectation(case: Case, inline: InlineStore, folder: FolderStore) -> Expectation:
     """It may be in both places after a kill, or in the wrong one after an edit of `storage`."""
     in_suite, in_folder = inline.load(case), folder.load(case.id)
+    for expectation in filter(None, (in_suite, in_folder)):
+        # This refuses a repeated key, which laying the report out would drop in silence.
+        load_object(expectation.text(), f"the frozen report of {case.id}")
     if in_suite.is_draft:
         return in_folder or in_suite
-    in_suite.report()  # Laying it out would drop a repeated key in silence.
     if in_folder and not in_folder.has_report_of(in_suite):
         raise SuiteError(
             f"{case.id} has one expectation in the suite and another in "
             f"{shown_path(folder.path)}; delete the one that is wrong"
         )
-    return in_suite
+    # Without its lock entry, the suite's copy does not know what it was frozen from.
+    return in_folder if in_folder and not in_suite.provenance else in_suite
