@@ -24,7 +24,4 @@ def is_chosen(finding: Finding, kinds: Collection[str], breaks_pin: bool) -> boo
     has_other_data = finding.causes.has_other_data if finding.causes else breaks_pin
     if finding.kind in _OF_FORM and has_other_data:
         return False
-    # Digests of the two forms cannot be compared, so a compact case may hide any change here.
-    if finding.kind == "other_exact" and finding.causes and finding.causes.strategy:
-        return False
     return (finding.kind or finding.status) in kinds

@@ -20,6 +20,8 @@ class Comparison(Struct, frozen=True):
     hash: str
     canonical: bytes
     frozen_form: bytes
+    # If `exact` has changed since the bless: the new report's canonical form as it was then.
+    with_old_exact: bytes | None
     # The canonical form of the stored report.
     expected: bytes
     # Sentences on limits that are not met, and on paths of the tolerance that lead nowhere.
@@ -46,6 +48,7 @@ def compare(expectation: Expectation, report: Report, rules: Rules) -> Compariso
         if not passed and not expectation.is_draft:
             excess = first_excess(expectation.report(), report.values, rules.tolerance, rules.exact)
             passed, hash_match = excess is None, hash_bytes(expected) == expectation.hash
+    was_exact = expectation.provenance.exact if expectation.provenance else rules.exact
     return Comparison(
         expectation=expectation,
         rules=rules,
@@ -54,6 +57,7 @@ def compare(expectation: Expectation, report: Report, rules: Rules) -> Compariso
         hash=digest,
         canonical=canonical,
         frozen_form=frozen_form,
+        with_old_exact=None if was_exact == rules.exact else report.encoded(was_exact),
         expected=expected,
         broken_rules=broken,
         excess=excess,

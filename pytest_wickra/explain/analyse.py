@@ -17,7 +17,6 @@ from pytest_wickra.explain.data_changes import changed_data
 from pytest_wickra.explain.diff import Difference, differences
 from pytest_wickra.explain.divergence import first_divergence
 from pytest_wickra.explain.kinds import (
-    has_other_exact,
     is_compact,
     kind_of_change,
     kind_without_comparing,
@@ -29,7 +28,6 @@ from pytest_wickra.finding import MOST_LISTED, Change, Finding, Kind, Status, re
 from pytest_wickra.inputs import Inputs
 from pytest_wickra.paths import EVERY, join_path
 from pytest_wickra.report.canonical import hash_bytes
-from pytest_wickra.report.exact import rounded
 from pytest_wickra.report.names import METRICS, find_key
 from pytest_wickra.report.view import ReportView
 
@@ -107,7 +105,7 @@ def _analyse(
     # The report of a rerun is what a compact case keeps only digests of.
     texts = [
         rerun if rerun and is_compact(comparison) else comparison.expected,
-        comparison.canonical,
+        comparison.with_old_exact or comparison.canonical,
     ]
     del rerun  # Like `texts` below: a long report is not kept beside its two parsed forms.
     rounding = find_rounded_times(comparison, inputs) if kind is None else None
@@ -116,8 +114,6 @@ def _analyse(
         kind = "rounded_times"
     elif rounding:
         texts[1] = rounding.restored
-    if has_other_exact(comparison):
-        texts = list(map(rounded, texts))
     old, new = (_view(text, inputs) for text in texts)
     del texts
     found = list(differences(old.report, new.report))
@@ -205,5 +201,6 @@ def _hints(
         hints.append(f"to allow for this, give the case {tolerance_advice(comparison)}")
     tags = engine.platform_dependent_tags(inputs.strategy) if engine and inputs else []
     if tags and rules.tolerance is None:
-        hints.append(f"{', '.join(tags)} calls the platform's math library: last bits may vary")
+        verb = "call" if tags[1:] else "calls"
+        hints.append(f"{', '.join(tags)} {verb} the platform's math library: last bits may vary")
     return hints

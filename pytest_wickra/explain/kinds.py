@@ -18,11 +18,6 @@ def is_compact(comparison: Comparison) -> bool:
     return b'"%b":' % BLOCKS.encode() in comparison.expected
 
 
-def has_other_exact(comparison: Comparison) -> bool:
-    provenance = comparison.expectation.provenance
-    return provenance is not None and provenance.exact != comparison.rules.exact
-
-
 def kind_without_comparing(comparison: Comparison) -> Kind | None:
     """What the two checks and the lock settle by themselves."""
     frozen = comparison.expectation
@@ -32,9 +27,10 @@ def kind_without_comparing(comparison: Comparison) -> Kind | None:
     if has_frozen_hash:
         wants_compact = comparison.frozen_form != comparison.canonical
         return "other_freeze" if is_compact(comparison) != wants_compact else "expected_edited"
-    if has_other_exact(comparison):
-        is_same = rounded(comparison.expected) == rounded(comparison.canonical)
-        return "other_exact" if is_same or is_compact(comparison) else None
+    if comparison.with_old_exact:
+        is_same = hash_bytes(comparison.with_old_exact) == frozen.hash
+        rounds_alike = rounded(comparison.expected) == rounded(comparison.canonical)
+        return "other_exact" if is_same or rounds_alike else None
     if not comparison.passed:
         return None
     if hash_bytes(frozen.text()) == frozen.hash:

@@ -178,7 +178,7 @@ class Session:
     def _skipped_check(self, job: Job, reason: str) -> Finding:
         if not self.settings.strict:
             return job.skipped(reason)
-        problem = f"skipped, which a strict run does not allow: {reason}"
+        problem = f"`{job.check}` skipped, which a strict run does not allow: {reason}"
         return replace(job.finding(), status="failed", problems=[problem])
 
     def _check(self, job: Job, inputs: Inputs) -> Finding:

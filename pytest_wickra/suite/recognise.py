@@ -2,6 +2,7 @@
 
 import os
 import re
+from collections.abc import Iterator
 from pathlib import Path
 
 LOCK_ENDING = ".lock.json"
@@ -42,12 +43,14 @@ def is_expectation(path: Path) -> bool:
 
 def owner_of_folder(path: Path) -> Path | None:
     """The suite or the test module whose expectations it holds, which may be gone."""
-    if path.suffix == FROZEN_ENDING and os.path.isdir(path):
-        for file in path.glob("*.json"):
-            if is_expectation(file):
-                is_of_test = _starts_with_keys(file, rb'provenance"\s*:\s*\{\s*"test')
-                return path.with_suffix(".py" if is_of_test else ".json")
-    return None
+    return next(_owners_of_files(path), None)
+
+
+def _owners_of_files(folder: Path) -> Iterator[Path]:
+    if folder.suffix == FROZEN_ENDING and os.path.isdir(folder):
+        for file in filter(is_expectation, folder.glob("*.json")):
+            is_of_test = _starts_with_keys(file, rb'provenance"\s*:\s*\{\s*"test')
+            yield folder.with_suffix(".py" if is_of_test else ".json")
 
 
 def is_our_lock(path: Path) -> bool:
@@ -80,9 +83,8 @@ def is_ours(path: Path) -> bool:
 
 
 def _has_frozen_cases(suite_path: Path) -> bool:
-    """`test_x.json` may be mere data beside `test_x.py` and its folder."""
-    owner = owner_of_folder(frozen_folder(suite_path))
-    return owner is not None and owner.suffix == ".json"
+    """`test_x.json` may be mere data beside `test_x.py`, or a suite that shares its folder."""
+    return any(owner.suffix == ".json" for owner in _owners_of_files(frozen_folder(suite_path)))
 
 
 def _starts_with_keys(path: Path, *keys: bytes) -> bool:

@@ -206,3 +206,14 @@ def test_other_exact_does_not_bring_another_strategy_with_it(project):
     project.run("--wickra-bless-only=other_exact").assert_outcomes(failed=1)
     project.edit(lambda case: case.update(strategy=project.strategy()))
     project.run("--wickra-bless-only=other_exact").assert_outcomes(passed=1)
+
+
+@pytest.mark.parametrize("was_exact", [False, True])
+def test_other_exact_does_not_bring_another_result_with_it(project, was_exact):
+    project.use_engine("return {'equity': [1 / 3] * 20}")
+    project.freeze(project.case(freeze="compact", exact=was_exact))
+    project.edit(lambda case: case.update(exact=not was_exact))
+    project.use_engine("return {'equity': [1 / 3] * 19 + [2 / 3]}")
+    project.run("--wickra-bless-only=other_exact").assert_outcomes(failed=1)
+    project.use_engine("return {'equity': [1 / 3] * 20}")
+    project.run("--wickra-bless-only=other_exact").assert_outcomes(passed=1)

@@ -183,3 +183,11 @@ def test_a_test_module_leaves_the_lock_of_a_suite_of_its_name_alone(project):
     project.run("--wickra-prune").assert_outcomes(passed=2)
     assert "test_x.lock.json" in project.files().keys() & files.keys()
     assert project.run("--wickra-strict").ret == 0
+
+
+def test_a_suite_is_found_among_the_files_of_a_test_module_of_its_name(project):
+    project.suite = project.path / "cases/test_x.json"
+    test = "@pytest.mark.parametrize('n', range(20))\ndef test_a(wickra, n): wickra.verify(n + .5)"
+    project.write("cases/test_x.py", f"import pytest\n{test}")
+    project.freeze(storage="files", flags=["cases/test_x.json", "cases/test_x.py"])
+    project.run().assert_outcomes(passed=21)
