@@ -76,7 +76,8 @@ async def _stream(
     now = asyncio.get_running_loop().time
     started = turn_started = now()
     for block in blocks:
-        texts = block.json_lines().decode().splitlines()
+        # Not `splitlines`, which also splits at characters that a symbol may have.
+        texts = block.json_lines().decode().split("\n")[:-1]
         # Due times count from the start, so a late event does not delay those after it.
         offsets = (block.timestamps - start_ms) / (1000 * (speed or math.inf))
         for text, due in zip(texts, (started + offsets).tolist(), strict=True):

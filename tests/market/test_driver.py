@@ -102,6 +102,15 @@ def test_paced_events_come_when_due_and_a_stall_leaves_no_drift(speed):
     assert max(late[:10] + late[-100:]) < 1e-5
 
 
+def test_a_symbol_with_a_line_separator_of_unicode_does_not_split_its_event():
+    config = replace(SHORT, members=[{"symbol": "A\N{LINE SEPARATOR}B", "correlation": 0.5}])
+
+    async def events():
+        return [json.loads(text) async for text in await unified_driver(config, mode="stream")]
+
+    assert asyncio.run(events()) == list(HyperSynthReactor(config).stream())
+
+
 def test_an_unpaced_stream_is_lazy_shares_the_loop_and_can_be_cancelled():
     clock, received = VirtualClock(), []
 
