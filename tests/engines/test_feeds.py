@@ -152,6 +152,7 @@ def test_no_bar_depends_on_later_rows_or_bars(quarters, bars, has_costs):
         (case(trades=trades([1], side="B")), "at 2024-01-01 01:00 UTC with the side 'B', not buy"),
         (case(trades=trades([0], NAN)), "with no price"),
         (case(trades=trades([0, 1], Symbol=["A", "B"])), "must be of one instrument"),
+        (case(trades=trades([0, 1], instrument_name=["A", "B"])), "must be of one instrument"),
         (case(books=books([0], NAN)), "only one of bid_price_1 and bid_size_1"),
         (case(books=books([0], bid_price_3=1.0)), "no column 'bid_price_2'"),
         (case(books=books([0], bid_price_0=99.5)), "the best level is 1"),

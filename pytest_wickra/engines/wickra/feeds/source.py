@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from pytest_wickra.datasets.columns.names import squashed
 from pytest_wickra.datasets.notes import Mask, first, listed
 from pytest_wickra.datasets.table import Table
 from pytest_wickra.dates import show_nanoseconds
@@ -16,6 +17,17 @@ from pytest_wickra.errors import EngineError
 Floats = NDArray[np.float64]
 
 _UNKNOWN = 255
+# Not every name of a ticker: a `code` may be a trade's condition, and a `contract` rolls over.
+_SYMBOL_NAMES = (
+    "symbol",
+    "ticker",
+    "sym",
+    "pair",
+    "instrument",
+    "instrumentname",
+    "instid",
+    "productid",
+)
 
 
 @dataclass(frozen=True)
@@ -80,7 +92,7 @@ class Source:
 
     def symbols(self) -> list[Any]:
         """Each row's instrument, or nothing if no column names it."""
-        name = next((each for each in self.table if each.lower() in ("symbol", "ticker")), None)
+        name = next((each for each in self.table if squashed(each) in _SYMBOL_NAMES), None)
         return self.table[name].tolist() if name else []
 
     def require_one_instrument(self) -> None:
