@@ -11,7 +11,7 @@ from pytest_wickra.datasets import arrays
 from pytest_wickra.datasets.bar_checks import checked_candles, outside_range
 from pytest_wickra.datasets.columns import numbers
 from pytest_wickra.datasets.columns.layout import Layout, find_layout
-from pytest_wickra.datasets.columns.names import ALIASES, local_zone_in, named, squashed
+from pytest_wickra.datasets.columns.names import ALIASES, squashed
 from pytest_wickra.datasets.columns.numbers import Numbers, decimal_mark
 from pytest_wickra.datasets.columns.volume import read_volume
 from pytest_wickra.datasets.formats.native import AS_WRITTEN
@@ -21,7 +21,12 @@ from pytest_wickra.datasets.raw_table import Column, RawTable
 from pytest_wickra.datasets.times import DAY_MICROS, Integers
 from pytest_wickra.datasets.times.epochs import check_float32, time_numbers
 from pytest_wickra.datasets.times.timestamps import read_stamps
-from pytest_wickra.datasets.times.utc import opening_times, utc_seconds
+from pytest_wickra.datasets.times.utc import (
+    mentioned_zone,
+    opening_times,
+    seconds_in_utc,
+    whole_seconds,
+)
 from pytest_wickra.errors import DatasetError
 
 # Real data has the odd bar that closes outside its range; columns in another order have many.
@@ -159,9 +164,9 @@ def _read_times(table: RawTable, layout: Layout, options: ReadOptions, notes: No
         stamps = read_stamps(column, clock, options, notes)
         if layout.other_date is not None:
             _check_dates_agree(table, layout.time, layout.other_date, options)
-        zones = [table.sample(columns[0]) for columns in named(table.names or (), "zone")]
-        remark = table.zone_remark or local_zone_in((clock or column).label, *zones[:1])
-        time = utc_seconds(stamps, column, remark, options, notes)
+        wall = whole_seconds(stamps, column, options, notes)
+        remark = mentioned_zone(table, clock or column)
+        time = seconds_in_utc(wall, stamps, column, remark, options, notes)
         if stamps.dates_only:
             return time  # A date names the bar's day, whichever end of it is meant.
     if options.stamp == "close":

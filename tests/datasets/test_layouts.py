@@ -319,3 +319,16 @@ def test_a_value_in_thousands_is_not_taken_for_the_volume_at_a_price_that_fits(r
         for n, (lot, c) in enumerate(zip(lots, closes, strict=True))
     ]
     assert read("date,o,h,l,c,vol,amount\n" + "".join(rows)).candles.volume.tolist() == lots
+
+
+@pytest.mark.parametrize("end", ["\n", ",\n", "\n# A remark\n"])
+def test_without_a_header_a_volume_that_the_first_bar_lacks_is_read(read, end):
+    dataset = read(f"2025-03-03,10,12,9,11,{end}2025-03-04,11,13,10,12,200{end}")
+    assert dataset.candles.volume.tolist() == [0, 200]
+    assert "line 1: a missing volume is read as 0" in dataset.warnings[0]
+
+
+def test_a_trailing_delimiter_makes_no_room_for_a_number_that_is_split(read, refusal):
+    top = (HEADER + MONDAY).replace("\n", ",\n")
+    assert "line 3: 8 fields where 6" in refusal(top + "2025-03-04,11,13,10,12,1,234,\n")
+    assert read(top + "2025-03-04,11,13,10,12,200,a note\n").candles.volume.tolist() == [100, 200]

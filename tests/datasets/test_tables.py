@@ -349,3 +349,38 @@ def test_the_candle_reader_points_to_data(refusal, text):
 def test_a_manifest_gives_its_candles(table, read):
     manifest = '{"symbol": "A", "seed": 1, "duration_seconds": 600}'
     assert table(manifest, ".sim.json").candles == read(manifest, ".sim.json").candles
+
+
+def test_without_a_header_a_column_that_starts_late_is_read(table):
+    rows = [f"{1741824000 + 60 * n},1.5,{7 if n == 299 else ''},\n" for n in range(300)]
+    read = table("".join(rows))
+    assert (read.columns, read["3"][-1]) == (("2", "3"), 7)
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("date,signal\n2025-03-13,buy\n,sell\n", "time in column 'date' is missing"),
+        ("sym,date,signal\nA,2025-03-13,buy\nB,,sell\n", "time in column 'date' is missing"),
+        ("date,a,b,\n2025-03-13,10,12,\n2025-03-14,1,100,13,\n", "5 fields where 4 are expected"),
+    ],
+)
+def test_a_damaged_last_row_is_refused(table, text, cause):
+    with pytest.raises(WickraError, match=f"line 3: .*{cause}"):
+        table(text)
+
+
+def test_a_ticker_with_signs_in_it_is_no_comment(table):
+    tickers = ["#US30", "#S&P500", "#BRK-B", "#EUR/usd"]
+    text = "sym,date,x\n" + "".join(f"{ticker},2025-03-13,1\n" for ticker in tickers)
+    assert table(text + "#Checked:,2025-03-14,2\n")["sym"].tolist() == tickers
+
+
+@pytest.mark.parametrize("row", ["date,time,x\n2025-03-13,{},1\n", "time,x\n20250313-{},1\n"])
+def test_a_clock_of_digits_keeps_its_nanoseconds(table, row):
+    assert times(table(row.format("093000.123456789"))) == ["2025-03-13T09:30:00.123456789"]
+
+
+def test_json_by_columns_keeps_a_column_of_lists(table):
+    read = table('{"time": ["2025-03-13", "2025-03-14"], "bids": [[1, 2], [3]], "x": [1, 2]}')
+    assert (read.columns, read["bids"].tolist()) == (("bids", "x"), ["[1, 2]", "[3]"])

@@ -320,3 +320,17 @@ def test_the_zone_rules_of_the_machine_are_not_used(read, tmp_path):
 def test_dates_that_are_merely_out_of_order_are_sorted(read):
     dataset = read(stamped("2025-03-10", "2025-03-11", "2025-03-03", "2025-03-04", "2025-03-14"))
     assert (dataset.candles.close.tolist(), dataset.warnings) == ([3, 4, 1, 2, 5], ())
+
+
+def test_the_last_nanosecond_of_a_bar_is_not_the_open_of_the_next(read, refusal):
+    days = utc("2025-03-13", "2025-03-14", "2025-03-15")
+    text = stamped(*((day + 86_400) * 10**9 - 1 for day in days))
+    assert "looks like the end of a bar" in refusal(text)
+    assert read(text, stamp="close").candles.time.tolist() == days
+
+
+def test_a_column_of_offsets_shows_that_the_times_are_local(read, refusal):
+    text = "Date,TZ,Open,High,Low,Close\n2025-03-13 09:30,{},1,1,1,1\n".format
+    assert "the file mentions '-04:00'" in refusal(text("-04:00"))
+    assert read(text("-04:00"), timezone="-04:00").candles.time.tolist() == utc("2025-03-13 13:30")
+    assert read(text("+00:00")).candles.time.tolist() == utc("2025-03-13 09:30")

@@ -8,11 +8,13 @@ from itertools import islice
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 import pyarrow.csv
 
 from pytest_wickra.candles import COLUMNS
 from pytest_wickra.datasets import arrays
 from pytest_wickra.datasets.columns.names import local_zone_in, squashed
+from pytest_wickra.datasets.columns.numbers import is_number
 from pytest_wickra.datasets.formats.header import Heading, Row, count_numbers, filled, split_line
 from pytest_wickra.datasets.formats.truncation import check_last_field
 from pytest_wickra.datasets.limits import LINES_SEARCHED, MAX_LINE_BYTES, check_shape
@@ -43,12 +45,18 @@ def delimited_table(text: bytes, find_heading: FindHeading, notes: Notes) -> Raw
     lines = body.count(b"\n") + (not body.endswith(b"\n"))
     check_shape(lines, heading.most_fields)
     columns, places = _parse_regular(body, heading, above, lines) or _parse_by_line(body, heading)
+    while len(columns) > heading.fewest_fields and _is_blank(columns[-1]):
+        columns.pop()  # Only the trace of a trailing delimiter.
     if len(text) == sum(map(len, above)) + len(body):
         check_last_field(text, heading.delimiter.encode(), len(above) + lines, notes)
     zone = local_zone_in(*(t for t in first_lines[: len(above)] if "timezone" in squashed(t)))
     # A comma-separated file does not use the point as a thousands separator.
     has_point, is_native = heading.delimiter == ",", heading.names in (COLUMNS, COLUMNS[:5])
     return RawTable(heading.names, columns, places, has_point, heading.line, zone, is_native)
+
+
+def _is_blank(column: pa.ChunkedArray) -> bool:
+    return not pc.max(pc.binary_length(pc.utf8_trim(column, PADDING))).as_py()
 
 
 def _without_footer(body: bytes, heading: Heading, notes: Notes) -> bytes:
@@ -71,15 +79,21 @@ def _without_footer(body: bytes, heading: Heading, notes: Notes) -> bytes:
 
 def _is_footer(line: str, bar: str, heading: Heading) -> bool:
     delimiter = heading.delimiter
-    row = split_line(line, delimiter)
-    time = next((at for at, cell in enumerate(split_line(bar, delimiter)) if is_stamp(cell)), 0)
+    row, bar_cells = split_line(line, delimiter), split_line(bar, delimiter)
+    time = next((at for at, cell in enumerate(bar_cells) if is_stamp(cell)), 0)
     if time < len(row) and is_stamp(row[time]):
         return False
     if _SUMMARY.fullmatch(row[0].rstrip(":")) and not bar.startswith(row[0]):
         return True
+    if _kinds(row) == _kinds([*bar_cells[:time], "", *bar_cells[time + 1 :]]):
+        return False  # It lacks nothing but its time.
     if count_numbers(row) >= heading.fewest_numbers or _shape(bar).startswith(_shape(line)):
         return False
     return not row[0][:1].isdigit() or bool(re.match(r"[0-9]+ [^\W\d]{4}", row[0]))
+
+
+def _kinds(row: Row) -> list[str]:
+    return ["number" if is_number(cell) else "word" if cell else "empty" for cell in filled(row)]
 
 
 def _shape(line: str) -> str:
@@ -104,17 +118,18 @@ def _parse_regular(body: bytes, heading: Heading, above: list[bytes], lines: int
     except pa.ArrowInvalid:
         return None
     places = Places.counting("line", len(above) + 1, lines)
-    return (table.columns[: heading.fewest_fields], places) if table.num_rows == lines else None
+    return (table.columns[: heading.fields_read], places) if table.num_rows == lines else None
 
 
 def _parse_by_line(body: bytes, heading: Heading) -> _Parsed:
-    chunks: list[list[pa.Array]] = [[] for _ in range(heading.fewest_fields)]
+    chunks: list[list[pa.Array]] = [[] for _ in range(heading.fields_read)]
     lines: list[int] = []
     bars = _bars(body, heading)
     while batch := list(islice(bars, _ROWS_PER_CHUNK)):
         lines += [line for line, _ in batch]
         for at, column in enumerate(chunks):
-            column.append(arrays.from_strings([row[at] for _, row in batch]))
+            cells = [row[at] if at < len(row) else "" for _, row in batch]
+            column.append(arrays.from_strings(cells))
     columns = [pa.chunked_array(column, pa.string()) for column in chunks]
     return columns, Places("line", np.array(lines, np.int64))
 
@@ -133,7 +148,7 @@ def _bars(body: bytes, heading: Heading) -> Iterator[tuple[int, Row]]:
                     raise csv.Error("a quote opens here and runs over the bars below")
             used = row if row and row[-1] else filled(row)
             if used and not heading.is_comment(row) and used not in repeats:
-                if len(row) < heading.fewest_fields or len(used) > heading.most_fields:
+                if not heading.fits(row):
                     raise _wrong_width(row, line, heading, is_last=next(lines, None) is None)
                 yield line, cells
             line = len(heading.rows) + reader.line_num + 1

@@ -37,6 +37,19 @@ class Heading:
     # A line with so many numbers is a row, however damaged, and never a footer.
     fewest_numbers: int = 3
     is_comment: Callable[[Row], bool] = is_comment
+    # How many of the fewest fields, at their end, have neither a name nor a first value.
+    margin: int = 0
+
+    @property
+    def fields_read(self) -> int:
+        """Without names, a column that is empty at the top may still have values further down."""
+        return self.most_fields if self.names is None else self.fewest_fields
+
+    def fits(self, row: Row) -> bool:
+        """Surplus empty fields do no harm, unless a split value has pushed them there."""
+        if len(row) <= self.most_fields:
+            return len(row) >= self.fewest_fields
+        return len(filled(row)) <= self.fewest_fields - self.margin
 
 
 def split_line(line: str, delimiter: str) -> Row:

@@ -116,7 +116,8 @@ def _from_named_rows(value: dict[str, Any]) -> _Cells | None:
 
 def _from_columns(value: dict[str, Any], shape: Shape) -> _Cells | None:
     """A list per column, at any depth."""
-    lists = list(_lists_of_cells(value))
+    found = list(_lists_of_cells(value))
+    lists = [(name, cells) for name, cells in found if not isinstance(cells[0], list)]
     if not shape.are_columns(lists):
         return None
     known = {alias for aliases in ALIASES.values() for alias in aliases}
@@ -126,7 +127,8 @@ def _from_columns(value: dict[str, Any], shape: Shape) -> _Cells | None:
         is_column = squashed(name) in known or (shape is not BARS and name in value)
         if len(cells) != length and is_column:
             raise DatasetError(f"{quoted(name)} has {len(cells)} values, the others {length}")
-    columns = [(name, cells) for name, cells in lists if len(cells) == length]
+    candidates = lists if shape is BARS else found  # A table's cells may be lists.
+    columns = [(name, cells) for name, cells in candidates if len(cells) == length]
     return _Cells([name for name, _ in columns], [cells for _, cells in columns])
 
 
@@ -136,7 +138,7 @@ def _lists_of_cells(value: dict[str, Any]) -> Iterator[tuple[str, list[Any]]]:
             member = member[0]
         if isinstance(member, dict):
             yield from _lists_of_cells(member)
-        elif isinstance(member, list) and member and not isinstance(member[0], list | dict):
+        elif isinstance(member, list) and member and not isinstance(member[0], dict):
             yield key, member
 
 

@@ -56,8 +56,9 @@ def read_table_heading(lines: list[str]) -> Heading:
     names = _with_lacking_name(names, top, is_quoted=lines[header[0]].startswith('"'))
     fewest = max(len(filled(names)), min(len(names), len(top.first)))
     used = tuple(names[:fewest])
+    margin = fewest - max(len(filled(names)), len(filled(top.first[:fewest])))
     return Heading(
-        top.delimiter, above, used, header[0] + 1, fewest, len(names), numbers, _is_comment
+        top.delimiter, above, used, header[0] + 1, fewest, len(names), numbers, _is_comment, margin
     )
 
 
@@ -101,10 +102,10 @@ def _split(lines: list[str], delimiter: str) -> _Top | None:
 
 
 def _is_comment(row: Row) -> bool:
-    """MetaTrader's tickers, such as `#US30`, start like one."""
+    """MetaTrader's tickers, such as `#US30` and `#S&P500`, start like one."""
     if not is_comment(row):
         return False
-    return not (re.fullmatch(r"#[A-Z][\w.]*", row[0]) and any(map(is_stamp, row[1:3])))
+    return not (re.fullmatch(r"#[A-Z][\w.&/+-]*", row[0]) and any(map(is_stamp, row[1:3])))
 
 
 def _cells(line: str, delimiter: str) -> Row:

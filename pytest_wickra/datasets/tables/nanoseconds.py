@@ -7,7 +7,6 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from pytest_wickra.datasets import arrays
-from pytest_wickra.datasets.columns.names import local_zone_in, named
 from pytest_wickra.datasets.notes import Notes, first
 from pytest_wickra.datasets.options import ReadOptions
 from pytest_wickra.datasets.raw_table import Column, RawTable
@@ -16,12 +15,20 @@ from pytest_wickra.datasets.times import MICROS, NANOS, NO_OFFSET, Integers, Sta
 from pytest_wickra.datasets.times.daylight_saving import Series
 from pytest_wickra.datasets.times.epochs import check_float32
 from pytest_wickra.datasets.times.timestamps import read_stamps
-from pytest_wickra.datasets.times.utc import opening_times, seconds_in_utc, whole_seconds
+from pytest_wickra.datasets.times.utc import (
+    mentioned_zone,
+    opening_times,
+    seconds_in_utc,
+    whole_seconds,
+)
 from pytest_wickra.errors import DatasetError
 
 OUT_OF_RANGE = "is outside 1677-09-22 to 2262-04-11, the times that a table can hold"
 LARGEST_SECOND = 2**63 // NANOS - 1
-_FRACTION = r"(?P<clock>:[0-9]{2}:[0-9]{2}|[ T][0-9]{6})[.,](?P<fraction>[0-9]{1,12})"
+_FRACTION = "[.,](?P<fraction>[0-9]{1,12})"
+# Six digits that open a cell are a clock only in a column of clocks; elsewhere they are a count.
+_IN_CLOCK = "(?P<clock>:[0-9]{2}:[0-9]{2}|^[0-9]{6})" + _FRACTION
+_IN_STAMP = "(?P<clock>:[0-9]{2}:[0-9]{2}|(?:[ T]|[0-9][_-])[0-9]{6})" + _FRACTION
 
 
 def read_nanoseconds(
@@ -45,8 +52,7 @@ def read_nanoseconds(
     if options.stamp == "close":
         wall = whole_seconds(stamps, column, options, notes)
         fraction = np.where(wall * NANOS > exact, 0, fraction)
-    zones = [raw.sample(columns[0]) for columns in named(raw.names or (), "zone")]
-    remark = raw.zone_remark or local_zone_in((clock or column).label, *zones[:1])
+    remark = mentioned_zone(raw, clock or column)
     series = Series(exact, _series_of_rows(raw, ticker))
     seconds = seconds_in_utc(wall, stamps, column, remark, options, notes, series)
     if options.stamp == "close":
@@ -61,15 +67,15 @@ def _exact_stamps(
     column: Column, clock: Column | None, options: ReadOptions, notes: Notes
 ) -> Stamps:
     """Every tick has a clock of its own. Without the fractions there are few to parse."""
-    holder = clock or column
+    holder, pattern = (clock, _IN_CLOCK) if clock else (column, _IN_STAMP)
     if not arrays.is_text(holder.values):
         return read_stamps(column, clock, options, notes)
-    found = pc.extract_regex(holder.values, _FRACTION)
+    found = pc.extract_regex(holder.values, pattern)
     if found.null_count == len(found):
         return read_stamps(column, clock, options, notes)
     digits = pc.coalesce(pc.struct_field(found, "fraction"), arrays.from_strings([""])[0])
     digits = pc.utf8_slice_codeunits(pc.utf8_rpad(digits, 9, "0"), 0, 9)
-    whole = replace(holder, values=pc.replace_substring_regex(holder.values, _FRACTION, r"\1"))
+    whole = replace(holder, values=pc.replace_substring_regex(holder.values, pattern, r"\1"))
     date, time_of_day = (column, whole) if clock else (whole, None)
     stamps = read_stamps(date, time_of_day, options, notes)
     return replace(stamps, nanos=arrays.to_numpy(digits.cast(pa.int64()), np.int64))

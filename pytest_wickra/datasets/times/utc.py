@@ -1,25 +1,29 @@
 """From stamps to the second, in UTC, at which each bar opens."""
 
 import datetime as dt
+import re
 from zoneinfo import ZoneInfo
 
 import numpy as np
 import tzdata
 
+from pytest_wickra.datasets.columns.names import local_zone_in, named
 from pytest_wickra.datasets.notes import Notes, first, listed, quoted
 from pytest_wickra.datasets.options import ReadOptions, find_zone
-from pytest_wickra.datasets.raw_table import Column
+from pytest_wickra.datasets.raw_table import Column, RawTable
 from pytest_wickra.datasets.times import DAY, DAY_MICROS, MICROS, NO_OFFSET, Integers, Stamps
 from pytest_wickra.datasets.times.daylight_saving import Series, local_midnights, utc_offsets
 from pytest_wickra.dates import ticks_per_second
 from pytest_wickra.errors import DatasetError
 
+_LOCAL_OFFSET = re.compile("[+-](?!00:00)[0-9]{2}:[0-9]{2}")
 
-def utc_seconds(
-    stamps: Stamps, column: Column, zone_remark: str | None, options: ReadOptions, notes: Notes
-) -> Integers:
-    wall = whole_seconds(stamps, column, options, notes)
-    return seconds_in_utc(wall, stamps, column, zone_remark, options, notes)
+
+def mentioned_zone(table: RawTable, times: Column) -> str | None:
+    """A zone other than UTC: outside the rows, in the times' heading, or in its own column."""
+    zones = [table.sample(columns[0]) for columns in named(table.names or (), "zone")[:1]]
+    offset = next(filter(_LOCAL_OFFSET.fullmatch, zones), None)
+    return table.zone_remark or local_zone_in(times.label, *zones) or offset
 
 
 def seconds_in_utc(
@@ -96,7 +100,8 @@ def whole_seconds(stamps: Stamps, column: Column, options: ReadOptions, notes: N
     last_instant = fraction >= 999_000
     if options.stamp == "close":
         return np.where(last_instant | (seconds % 60 == 59).all(), seconds + 1, seconds)
-    if last_instant.all() and options.stamp is None:
+    # The last nanosecond has been rounded up to the next second.
+    if options.stamp is None and (last_instant | (fraction == 0) & (stamps.nanos == -1)).all():
         raise column.refusal(0, "looks like the end of a bar; set the option stamp to 'close'")
     if fraction.any():
         where = column.places.of_all(fraction > 0)
