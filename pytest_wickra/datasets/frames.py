@@ -75,7 +75,9 @@ class GivenData:
 
 def zone_name(table: Table) -> str:
     """The time zone of the frame that a table was made of, or else ""."""
-    layout = str(table[LAYOUT_COLUMN][0]) if LAYOUT_COLUMN in table.columns else ""
+    if LAYOUT_COLUMN not in table or not len(table):
+        return ""
+    layout = str(table[LAYOUT_COLUMN][0])
     return layout.removesuffix(_NEWEST_FIRST).removesuffix(_UNSORTED).strip()
 
 
@@ -92,15 +94,13 @@ def _in_own_type(values: NDArray[Any], frame: Any, position: int) -> Any:
         dtype = column.dtypes.iloc[position]
     if dtype.kind in "iu":
         # Changed prices are no longer whole, and changed volumes may outgrow a narrow type.
-        known, limits = (
-            values[~np.isnan(values)],
-            np.iinfo(getattr(dtype, "numpy_dtype", dtype.type)),
-        )
+        known = values[~np.isnan(values)]
+        limits = np.iinfo(getattr(dtype, "numpy_dtype", dtype.type))
         if not np.array_equal(known, known.round().clip(limits.min, limits.max)):
             dtype = float if isinstance(dtype, np.dtype) else "Float64"
-    return (
-        values.astype(dtype) if library == "polars" else module.Series(values).astype(dtype).array
-    )
+    if library == "polars":
+        return values.astype(dtype)
+    return module.Series(values).astype(dtype).array
 
 
 def _frame(value: Any) -> _Frame:

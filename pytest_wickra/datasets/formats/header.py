@@ -52,12 +52,15 @@ class Heading:
         return len(filled(row)) <= self.fewest_fields - self.margin
 
 
-def split_line(line: str, delimiter: str) -> Row:
+def untrimmed_cells(line: str, delimiter: str) -> Row:
     try:
-        cells = next(csv.reader([line.strip(" ")], delimiter=delimiter, skipinitialspace=True), [])
+        return next(csv.reader([line.strip(" ")], delimiter=delimiter, skipinitialspace=True), [])
     except csv.Error:
         return [line]
-    return [cell.strip(PADDING) for cell in cells]
+
+
+def split_line(line: str, delimiter: str) -> Row:
+    return [cell.strip(PADDING) for cell in untrimmed_cells(line, delimiter)]
 
 
 def filled(row: Row) -> Row:

@@ -1,6 +1,5 @@
 """The top of a delimited table, which is found by its times, as its names can be anything."""
 
-import csv
 import re
 from collections import Counter
 from dataclasses import dataclass
@@ -14,6 +13,7 @@ from pytest_wickra.datasets.formats.header import (
     filled,
     is_comment,
     split_line,
+    untrimmed_cells,
 )
 from pytest_wickra.datasets.limits import check_shape
 from pytest_wickra.datasets.notes import quoted
@@ -110,10 +110,7 @@ def _is_comment(row: Row) -> bool:
 
 def _cells(line: str, delimiter: str) -> Row:
     """Unlike `split_line`, it keeps the `=` of a name such as `EUR=`."""
-    try:
-        cells = next(csv.reader([line.strip(" ")], delimiter=delimiter, skipinitialspace=True), [])
-    except csv.Error:
-        return [line]
+    cells = untrimmed_cells(line, delimiter)
     if "=" in line or "'" in line:
         return [cell_text(cell) for cell in cells]
     return list(map(str.strip, cells))

@@ -2,7 +2,6 @@
 
 from contextlib import suppress
 from dataclasses import replace
-from typing import Any
 
 import msgspec
 import numpy as np
@@ -10,16 +9,12 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from pytest_wickra.datasets import arrays
-from pytest_wickra.datasets.bar_checks import outside_range
-from pytest_wickra.datasets.columns import numbers
-from pytest_wickra.datasets.columns.feed_roles import is_feed_price, is_feed_size
 from pytest_wickra.datasets.columns.layout import Layout, find_column, find_layout
 from pytest_wickra.datasets.columns.names import PRICES, squashed
 from pytest_wickra.datasets.notes import Mask, Notes, first, listed
 from pytest_wickra.datasets.options import ReadOptions
-from pytest_wickra.datasets.raw_table import Column, RawTable
+from pytest_wickra.datasets.raw_table import RawTable
 from pytest_wickra.datasets.table import Table
-from pytest_wickra.datasets.table_to_candles import MISFITS_ALLOWED, inferred_scale
 from pytest_wickra.datasets.tables.cells import read_cells
 from pytest_wickra.datasets.tables.names import (
     column_order,
@@ -28,11 +23,10 @@ from pytest_wickra.datasets.tables.names import (
     with_joined_levels,
 )
 from pytest_wickra.datasets.tables.nanoseconds import read_nanoseconds
+from pytest_wickra.datasets.tables.scales import scaled_columns
 from pytest_wickra.datasets.tables.time_column import UNNAMED, TimeColumns, find_time
 from pytest_wickra.datasets.tables.vendors import with_vendor_columns, with_vendor_values
 from pytest_wickra.errors import DatasetError
-
-_Values = dict[int, NDArray[Any]]
 
 
 def build_table(raw: RawTable, options: ReadOptions, notes: Notes) -> Table:
@@ -67,7 +61,7 @@ def build_table(raw: RawTable, options: ReadOptions, notes: Notes) -> Table:
     ticker = roles.get("ticker", next(iter(tickers), None))
     time = read_nanoseconds(raw, found, ticker, options, notes)
     values = read_cells(raw, wanted, texts, set(tickers), time, options, notes)
-    values |= _scaled_columns(raw, values, bars, roles, options, notes)
+    values |= scaled_columns(raw, values, bars, roles, options, notes)
     if words := [names[at] for at in wanted if values[at].dtype.kind == "O"]:
         notes.inferred.append(f"text: {listed(words)}")
     order: slice | NDArray[np.intp] = slice(None)
@@ -155,61 +149,3 @@ def _bar_layout(
     with suppress(DatasetError):
         return find_layout(raw, msgspec.structs.replace(options, columns=positions))
     return None
-
-
-def _scaled_columns(
-    raw: RawTable,
-    values: _Values,
-    bars: Layout | None,
-    roles: dict[str, int],
-    options: ReadOptions,
-    notes: Notes,
-) -> _Values:
-    """Outside a candle file, only the user knows which columns are prices."""
-    prices = bars.prices if bars else tuple(roles[role] for role in PRICES if role in roles)
-    volumes = bars.volumes if bars else tuple(at for role, at in roles.items() if role == "volume")
-    amounts = {at: values[at] for at in values if values[at].dtype.kind in "fi"}
-    if bars and bars.assumed:
-        are_numbers = amounts.keys() >= set(prices)
-        if (
-            not are_numbers
-            or outside_range(*(amounts[at] for at in prices)).mean() > MISFITS_ALLOWED
-        ):
-            prices, volumes = (), ()
-    price_scale = options.price_scale
-    if (
-        price_scale is None
-        and bars
-        and prices
-        and not raw.is_native
-        and amounts.keys() >= set(prices)
-    ):
-        whole_bars = np.isfinite([amounts[at] for at in prices]).all(axis=0)
-        if whole_bars.any():
-            price_scale = inferred_scale(
-                raw, bars, [amounts[at][whole_bars] for at in prices], notes
-            )
-    if options.price_scale:
-        prices += tuple(at for role, at in roles.items() if is_feed_price(role))
-    volumes += tuple(at for role, at in roles.items() if is_feed_size(role))
-    scaled: _Values = {}
-    for option, role, scale, columns in (
-        ("price_scale", "close", price_scale, prices),
-        ("volume_scale", "volume", options.volume_scale, volumes),
-    ):
-        if scale is None:
-            continue
-        if not (numeric := [at for at in columns if at in amounts]):
-            fix = f'name one with the option columns, like {{"{role}": "NAME"}}, or remove it'
-            raise DatasetError(f"the option {option} has no column to scale; {fix}")
-        scaled |= {at: _scaled(amounts[at], raw.column(at), scale) for at in numeric}
-    return scaled
-
-
-def _scaled(values: NDArray[Any], column: Column, scale: float) -> NDArray[Any]:
-    if scale == 1:
-        return values
-    result, finite = values.astype(np.float64), np.isfinite(values)
-    if finite.any():
-        result[finite] = numbers.scaled(result[finite], column.pick(finite), scale)
-    return result

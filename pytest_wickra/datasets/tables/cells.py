@@ -58,11 +58,8 @@ def read_cells(
             column = raw.column(at)
             present = ~column.missing() & ~_infinite_text(column)
             values = column.pick(present)
-            if (
-                _is_ticker(values, time[present])
-                if at in tickers
-                else _is_text(values, time[present])
-            ):
+            is_text = _is_ticker if at in tickers else _is_text
+            if is_text(values, time[present]):
                 arrays_by_column[at] = _text(raw, at)
             else:
                 amounts[at] = values, present

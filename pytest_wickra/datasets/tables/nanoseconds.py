@@ -24,7 +24,7 @@ from pytest_wickra.datasets.times.utc import (
 from pytest_wickra.errors import DatasetError
 
 OUT_OF_RANGE = "is outside 1677-09-22 to 2262-04-11, the times that a table can hold"
-LARGEST_SECOND = 2**63 // NANOS - 1
+_LARGEST_SECOND = 2**63 // NANOS - 1
 _FRACTION = "[.,](?P<fraction>[0-9]{1,12})"
 # Six digits that open a cell are a clock only in a column of clocks; elsewhere they are a count.
 _IN_CLOCK = "(?P<clock>:[0-9]{2}:[0-9]{2}|^[0-9]{6})" + _FRACTION
@@ -43,7 +43,7 @@ def read_nanoseconds(
         check_float32(column)
     stamps = _exact_stamps(column, clock, options, notes)
     _check_options(stamps, column, options, notes)
-    if (outside := np.abs(stamps.micros // MICROS) > LARGEST_SECOND).any():
+    if (outside := np.abs(stamps.micros // MICROS) > _LARGEST_SECOND).any():
         raise column.refusal(first(outside), OUT_OF_RANGE)
     exact = stamps.micros * 1000 + stamps.nanos
     wall, fraction = np.divmod(exact, NANOS)
@@ -57,7 +57,7 @@ def read_nanoseconds(
     seconds = seconds_in_utc(wall, stamps, column, remark, options, notes, series)
     if options.stamp == "close":
         seconds = opening_times(seconds, column, options.bar_seconds, notes)
-    if (outside := np.abs(seconds) > LARGEST_SECOND).any():
+    if (outside := np.abs(seconds) > _LARGEST_SECOND).any():
         raise column.refusal(first(outside), OUT_OF_RANGE)
     nanos: Integers = seconds * NANOS + fraction
     return nanos

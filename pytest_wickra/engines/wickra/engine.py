@@ -10,7 +10,7 @@ import msgspec
 
 from pytest_wickra.candles import Candles
 from pytest_wickra.engines.base import Engine
-from pytest_wickra.engines.wickra.feeds.align import Alignment, checked_candles
+from pytest_wickra.engines.wickra.feeds.align import Alignment, required_candles
 from pytest_wickra.engines.wickra.feeds.json_numbers import as_parsed
 from pytest_wickra.engines.wickra.feeds.request import batch_request, step_requests
 from pytest_wickra.engines.wickra.feeds.review import feed_doubts, feed_mistakes
@@ -41,7 +41,7 @@ class _WickraEngine(Engine):
         self._shapes_without_mistakes: set[bytes] = set()
 
     def run(self, inputs: Inputs) -> Report:
-        strategy, candles, wickra = inputs.strategy, checked_candles(inputs), _library()
+        strategy, candles, wickra = inputs.strategy, required_candles(inputs), _library()
         try:
             spec = msgspec.json.encode(strategy)
         except TypeError:  # From a caller's Python, where a period can be a NumPy integer.
@@ -72,7 +72,7 @@ class _WickraEngine(Engine):
         return [*in_strategy, *feed_mistakes(inputs)] if inputs.tables else in_strategy
 
     def doubts(self, inputs: Inputs) -> list[str]:
-        in_strategy = strategy_doubts(inputs.strategy, checked_candles(inputs))
+        in_strategy = strategy_doubts(inputs.strategy, required_candles(inputs))
         return [*in_strategy, *feed_doubts(inputs)] if inputs.tables else in_strategy
 
     def batch_and_stream(self) -> tuple[Engine, Engine]:

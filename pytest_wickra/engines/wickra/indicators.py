@@ -45,19 +45,23 @@ DERIV_COLUMNS = {
 SECTION_COLUMNS = dict.fromkeys(("HighLowIndex", "NewHighsNewLows"), ("new_high", "new_low"))
 
 
-def indicator_types(strategy: dict[str, Any]) -> list[str]:
-    """The types that a strategy declares, sorted; none for a strategy of another shape."""
+def declared_indicators(strategy: dict[str, Any]) -> dict[str, dict[str, Any]]:
+    """By name. One that is no object is empty."""
     declared = strategy.get("indicators")
     if not isinstance(declared, dict):
-        return []
-    types = [entry.get("type") for entry in declared.values() if isinstance(entry, dict)]
+        return {}
+    return {name: each if isinstance(each, dict) else {} for name, each in declared.items()}
+
+
+def indicator_types(strategy: dict[str, Any]) -> list[str]:
+    """The types that a strategy declares, sorted; none for a strategy of another shape."""
+    types = [entry.get("type") for entry in declared_indicators(strategy).values()]
     return sorted({name for name in types if isinstance(name, str)})
 
 
 def platform_math_types(strategy: dict[str, Any]) -> list[str]:
-    declared = strategy.get("indicators")
-    entries = declared.values() if isinstance(declared, dict) else ()
-    uses = [(each.get("type"), each.get("params")) for each in entries if isinstance(each, dict)]
+    entries = declared_indicators(strategy).values()
+    uses = [(each.get("type"), each.get("params")) for each in entries]
     return sorted({str(kind) for kind, params in uses if uses_platform_math(kind, params)})
 
 

@@ -7,7 +7,7 @@ from pytest_wickra.candles import Candles
 from pytest_wickra.dates import ticks_per_second
 from pytest_wickra.engines.wickra import probes, vocabulary
 from pytest_wickra.engines.wickra.feeds.needs import TABLES_OF_FEED, needs_of
-from pytest_wickra.engines.wickra.indicators import TIME_IN_MILLISECONDS
+from pytest_wickra.engines.wickra.indicators import TIME_IN_MILLISECONDS, declared_indicators
 from pytest_wickra.engines.wickra.rules import operations, references
 from pytest_wickra.errors import did_you_mean
 
@@ -31,7 +31,7 @@ def strategy_doubts(strategy: dict[str, Any], candles: Candles) -> list[str]:
     used = {text.partition(".")[0] for _, text in references(strategy)}
     is_in_seconds = len(candles) > 0 and ticks_per_second(int(candles.time[-1])) == 1
     doubts = []
-    for name, declared in _declared(strategy).items():
+    for name, declared in declared_indicators(strategy).items():
         if name not in used:
             effect = "" if "warmup" in strategy else ", yet trading waits for it to warm up"
             doubts.append(f"indicators.{name} is used by no rule{effect}")
@@ -52,7 +52,7 @@ def refusal_hints(strategy: dict[str, Any], tables: Collection[str]) -> list[str
         elif name == "price" and isinstance(argument, str) and argument not in vocabulary.PRICES:
             hint = did_you_mean(argument, vocabulary.PRICES)
             hints.append(f"{path}: no price {argument!r}{hint}")
-    declared = _declared(strategy)
+    declared = declared_indicators(strategy)
     for path, text in references(strategy):
         if (name := text.partition(".")[0]) not in declared:
             hints.append(f"{path}: no indicator {name!r} is declared{did_you_mean(name, declared)}")
@@ -75,7 +75,7 @@ def _unknown_keys(strategy: dict[str, Any]) -> Iterator[str]:
         for key in section:
             if not probes.reads_key(steps, variant, key):
                 yield _unknown_key(".".join((*steps, key)), key, steps, variant, strategy)
-    for name, declared in _declared(strategy).items():
+    for name, declared in declared_indicators(strategy).items():
         for key in declared:
             if not probes.reads_key(_AN_INDICATOR, None, key):
                 yield _unknown_key(f"indicators.{name}.{key}", key, _AN_INDICATOR, None, strategy)
@@ -96,7 +96,7 @@ def _unknown_key(
 def _known(strategy: dict[str, Any]) -> dict[str, probes.Indicator]:
     """The declared indicators that the engine can tell us about."""
     found = {}
-    for name, declared in _declared(strategy).items():
+    for name, declared in declared_indicators(strategy).items():
         kind, params = declared.get("type"), declared.get("params", [])
         if isinstance(kind, str) and _is_numbers(params):
             found[name] = probes.indicator(kind, params)
@@ -108,7 +108,7 @@ def _indicator_mistakes(strategy: dict[str, Any], tables: Collection[str]) -> It
     for name, known in indicators.items():
         if known.feed and (advice := _advice_for(known.feed, tables)):
             yield f"indicators.{name}: {known.kind} needs the {known.feed} feed{advice}"
-        params = _declared(strategy)[name].get("params", [])
+        params = declared_indicators(strategy)[name].get("params", [])
         if len(params) > (read := len(known.params)):
             yield (
                 f"indicators.{name}.params: {known.kind} takes {read}, so the engine ignores "
@@ -149,11 +149,6 @@ def _section(strategy: dict[str, Any], steps: tuple[str, ...]) -> dict[str, Any]
 def _variant(section: dict[str, Any], steps: tuple[str, ...]) -> str | None:
     variant = section.get("type") if steps[-1:] in (("sizing",), ("slippage",)) else None
     return variant if isinstance(variant, str) else None
-
-
-def _declared(strategy: dict[str, Any]) -> dict[str, dict[str, Any]]:
-    indicators = _section(strategy, ("indicators",))
-    return {name: each if isinstance(each, dict) else {} for name, each in indicators.items()}
 
 
 def _is_numbers(params: Any) -> bool:

@@ -26,7 +26,7 @@ class Alignment:
 
     @classmethod
     def of(cls, inputs: Inputs) -> "Alignment":
-        candles = checked_candles(inputs)
+        candles = required_candles(inputs)
         return cls(
             candles,
             bar_times(candles, inputs.strategy.get("timeframe")),
@@ -49,7 +49,7 @@ class Alignment:
                 return sections_feed(source, self.bars)
 
 
-def checked_candles(inputs: Inputs) -> Candles:
+def required_candles(inputs: Inputs) -> Candles:
     """Raises EngineError for inputs of a kind that the engine does not take."""
     for name in inputs.tables:
         if name not in TABLES:
