@@ -1,6 +1,5 @@
 """The top of a delimited table, which is found by its times, as its names can be anything."""
 
-import csv
 import re
 from collections import Counter
 from dataclasses import dataclass
@@ -14,6 +13,7 @@ from pytest_wickra.datasets.formats.header import (
     filled,
     is_comment,
     split_line,
+    untrimmed_cells,
 )
 from pytest_wickra.datasets.limits import check_shape
 from pytest_wickra.datasets.notes import quoted
@@ -56,8 +56,9 @@ def read_table_heading(lines: list[str]) -> Heading:
     names = _with_lacking_name(names, top, is_quoted=lines[header[0]].startswith('"'))
     fewest = max(len(filled(names)), min(len(names), len(top.first)))
     used = tuple(names[:fewest])
+    margin = fewest - max(len(filled(names)), len(filled(top.first[:fewest])))
     return Heading(
-        top.delimiter, above, used, header[0] + 1, fewest, len(names), numbers, _is_comment
+        top.delimiter, above, used, header[0] + 1, fewest, len(names), numbers, _is_comment, margin
     )
 
 
@@ -101,18 +102,15 @@ def _split(lines: list[str], delimiter: str) -> _Top | None:
 
 
 def _is_comment(row: Row) -> bool:
-    """MetaTrader's tickers, such as `#US30`, start like one."""
+    """MetaTrader's tickers, such as `#US30` and `#S&P500`, start like one."""
     if not is_comment(row):
         return False
-    return not (re.fullmatch(r"#[A-Z][\w.]*", row[0]) and any(map(is_stamp, row[1:3])))
+    return not (re.fullmatch(r"#[A-Z][\w.&/+-]*", row[0]) and any(map(is_stamp, row[1:3])))
 
 
 def _cells(line: str, delimiter: str) -> Row:
     """Unlike `split_line`, it keeps the `=` of a name such as `EUR=`."""
-    try:
-        cells = next(csv.reader([line.strip(" ")], delimiter=delimiter, skipinitialspace=True), [])
-    except csv.Error:
-        return [line]
+    cells = untrimmed_cells(line, delimiter)
     if "=" in line or "'" in line:
         return [cell_text(cell) for cell in cells]
     return list(map(str.strip, cells))
