@@ -21,7 +21,7 @@ BIN = "Scripts" if os.name == "nt" else "bin"
 
 TASKS = {
     "cases": [["pytest", "cases"]],
-    "test": [["pytest", "--numprocesses=auto", "--dist=worksteal"]],
+    "test": [["pytest", "--numprocesses=auto", "--dist=worksteal", "-m", "not slow"]],
     "lint": [["ruff", "check"], ["ruff", "format", "--check"], ["mypy"], ["lint-imports"]],
     "bench": [["python", "-m", "benchmarks"]],
     "fuzz": [["python", "-m", "scripts.fuzz"]],

@@ -26,6 +26,8 @@ from pytest_wickra.report.canonical import encode, hash_bytes
 from pytest_wickra.suite.load import load_suite
 from scripts.corpus import figures, mechanics
 
+pytestmark = pytest.mark.slow
+
 ROOT = Path(__file__).parent.parent
 TOPICS = ("strategies", "mechanics", "indicators", "tolerance", "feeds", "edges", "long")
 # The engine has no field for the flags that these count.

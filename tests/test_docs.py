@@ -37,6 +37,7 @@ def run_console(block):
 
 @each_page
 @pytest.mark.skipif(os.name == "nt", reason="the manual's commands are for a POSIX shell")
+@pytest.mark.slow
 def test_commands_and_code(page, project, monkeypatch, tmp_path):
     monkeypatch.chdir(tmp_path)
     monkeypatch.syspath_prepend(tmp_path)

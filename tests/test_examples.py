@@ -8,6 +8,8 @@ import pytest
 
 from scripts.languages.probes import ask
 
+pytestmark = pytest.mark.slow
+
 ROOT = Path(__file__).parent.parent
 EXAMPLES = ROOT / "docs" / "examples"
 

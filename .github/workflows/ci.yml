@@ -27,3 +27,4 @@ jobs:
           node-version: 24
       - run: python scripts/dev.py lint
       - run: python scripts/dev.py test
+      - run: python scripts/dev.py test -m slow

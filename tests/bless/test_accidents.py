@@ -8,6 +8,8 @@ import sys
 
 import pytest
 
+pytestmark = pytest.mark.slow
+
 FILES = ("suite.json", "suite.lock.json", "MANIFEST.json")
 PYTEST = [sys.executable, "-m", "pytest", "-p", "no:hypothesispytest"]
 

@@ -5,6 +5,8 @@ import pytest
 
 from pytest_wickra import WickraError, checks
 
+pytestmark = pytest.mark.slow
+
 # Enough for a cut at a decision, one beside it and one elsewhere. The zoo has the default.
 FEW_CUTS = 5
 

@@ -1,10 +1,13 @@
 """No false alarm on random strategies. HYPOTHESIS_PROFILE=thorough tries 1,000 of them."""
 
+import pytest
 from hypothesis import given
 
 from pytest_wickra import checks
 from pytest_wickra.engines.wickra.mistakes import refusal_hints, strategy_mistakes
 from pytest_wickra.strategies import candle_series, strategy_specs
+
+pytestmark = pytest.mark.slow
 
 
 @given(strategy_specs(), candle_series(min_size=40))

@@ -4,6 +4,8 @@ import pytest
 
 from pytest_wickra import WickraError, checks
 
+pytestmark = pytest.mark.slow
+
 ENGINES = """
 import os, random
 

@@ -6,6 +6,8 @@ import pytest
 from pytest_wickra import Table, WickraError, checks
 from tests.checks import zoo
 
+pytestmark = pytest.mark.slow
+
 
 def on_markets(animals):
     markets = zoo.MARKETS

@@ -133,6 +133,7 @@ def run_shifting(project, *strategies, linger=0):
 
 @pytest.mark.parametrize("then", ["time.sleep(3)", "sys.exit(3)", "sys.exit(0)", "print('log')"])
 @pytest.mark.parametrize("cases_after", [0, 1])
+@pytest.mark.slow
 def test_a_shifted_reply_is_noticed_however_the_process_goes_on(project, then, cases_after):
     results = run_shifting(project, {"twice": 1}, {"do": then}, *[{}] * cases_after)
     assert results[1].recomputed is None

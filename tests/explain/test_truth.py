@@ -18,6 +18,8 @@ from pytest_wickra.settings.ini import settings_near
 from pytest_wickra.strategies import candle_series
 from pytest_wickra.suite.load import load_suite
 
+pytestmark = pytest.mark.slow
+
 # Trades every few bars. `fault.json` stands for a change in the engine's own code.
 ENGINE = """
 import json, pathlib

@@ -5,6 +5,8 @@ import pytest
 
 from pytest_wickra.market import HyperSynthReactor, SimulationManifest
 
+pytestmark = pytest.mark.slow
+
 
 def simulate(preset, bars, seed=1, **fields):
     manifest = SimulationManifest.from_preset(

@@ -105,6 +105,7 @@ def test_fuzzing_prints_the_smallest_failure_and_it_can_be_rerun(project, freeze
     ]
 
 
+@pytest.mark.slow
 def test_fuzzing_holds_a_case_to_its_limits_alike_in_any_process(project):
     project.freeze()
     drawdown = project.cases()["one"]["expected"]["metrics"]["max_drawdown"]

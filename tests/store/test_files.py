@@ -139,6 +139,7 @@ def test_an_edit_to_a_file_during_the_run_is_kept(frozen):
     assert frozen.files()["one.json"] == frozen.files()["two.json"]
 
 
+@pytest.mark.slow
 def test_a_kill_leaves_whole_files_and_xdist_the_same_bytes(frozen):
     for case_id in ("one", "two"):
         frozen.set_fee(case_id)
