@@ -60,18 +60,17 @@ def align_trades(old_report: ReportView, new_report: ReportView) -> Alignment | 
     olds, news = _by_entry(old.trades), _by_entry(new.trades)
     pairs = [pair for key in sorted(olds | news) for pair in _paired(olds[key], news[key])]
     differing = [(a, b) for a, b in pairs if not (a and b and _agree(a.row, b.row))]
-    listed = differing[:MOST_LISTED]
     changed = {
-        key for a, b in listed if a and b and a.side == b.side for key in _changed_keys(a, b)
+        key for a, b in differing if a and b and a.side == b.side for key in _changed_keys(a, b)
     }
     has_unknown_changes = not all(map(_is_understood, changed))
     all_have_sides = all(trade.side for trade in chain(old.trades, new.trades))
     has_sides = all_have_sides and (new.has_side_column or not has_unknown_changes)
-    described = [_describe(a, b, has_sides, new.are_fills) for a, b in listed]
+    described = [_describe(a, b, has_sides, new.are_fills) for a, b in differing[:MOST_LISTED]]
     trades = TradeDiff(
         old=len(old.trades),
         new=len(new.trades),
-        same_timing=sum(bool(a and b and (a.exit, a.side) == (b.exit, b.side)) for a, b in pairs),
+        same_timing=sum(bool(a and b and a.side == b.side and _exit_alike(a, b)) for a, b in pairs),
         differing=len(differing),
         first=[change for change, _ in described],
         has_exits=old.has_exits and new.has_exits,
@@ -100,6 +99,13 @@ def _changed_keys(old: _Trade, new: _Trade) -> Iterator[str]:
     for key in old.row.keys() & new.row.keys():
         if not _agree({key: old.row[key]}, new.row):
             yield key
+
+
+def _exit_alike(old: _Trade, new: _Trade) -> bool:
+    """Exits that cannot be read as times are compared as they are written."""
+    if old.exit is None and new.exit is None:
+        return not any(bare(key) in EXIT for key in _changed_keys(old, new))
+    return old.exit == new.exit
 
 
 def _is_understood(key: str) -> bool:

@@ -308,3 +308,11 @@ def test_a_long_error_is_cut_unless_verbose(project):
     project.write_suite()
     project.failure("--wickra-engine=mine:engine").fnmatch_lines(["... 4?? more lines*", "the end"])
     assert len(project.failure("--wickra-engine=mine:engine", "-v").lines) > 500
+
+
+def test_exits_that_are_no_times_are_not_called_the_same_when_they_differ(project):
+    trade = {"entry_time": 1_700_003_600, "exit_time": "Monday", "pnl": 1.5}
+    project.replay(lambda new: new["trades"][0].update(exit_time="Friday"), {"trades": [trade]})
+    lines = project.failure()
+    lines.fnmatch_lines(['*exit_time "Monday" → "Friday"*'])
+    lines.no_fnmatch_line("*trade has the same entry and exit*")
