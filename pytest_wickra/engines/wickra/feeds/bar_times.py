@@ -79,7 +79,8 @@ def other_spacing(times: Ints, length: int) -> str | None:
 
 def _month_lengths(opens: Ints, count: int) -> Ints:
     month = (opens.view("M8[ns]") + _LARGEST_OFFSET).astype("M8[M]")
-    lengths: Ints = ((month + count).astype("M8[ns]") - month.astype("M8[ns]")).view(np.int64)
+    following = month + np.timedelta64(count, "M")
+    lengths: Ints = (following.astype("M8[ns]") - month.astype("M8[ns]")).view(np.int64)
     return lengths
 
 
