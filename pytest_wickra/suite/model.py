@@ -23,8 +23,11 @@ _Text = Annotated[str, Meta(pattern=r"^[^\x00]+\Z")]
 _Ref = Annotated[str, Meta(pattern=r"^[^\x00]+\Z", description="must name a file")]
 _Paths = Annotated[tuple[_Text, ...], Meta(description='must be a list like ["trades[*].id"]')]
 _DATA_RULE = 'must be like {"hedge": "nvda.csv"}, or one pattern like "stocks/*.csv"'
+_NOT_EMPTY = Meta(min_length=1)
+# Not `_Text | dict`: before 0.23, msgspec corrupts memory on a union of a pattern and a dict.
 _Data = Annotated[
-    _Text | Annotated[dict[_Text, _Text], Meta(min_length=1)], Meta(description=_DATA_RULE)
+    Annotated[str, _NOT_EMPTY] | Annotated[dict[_Text, _Text], _NOT_EMPTY],
+    Meta(description=_DATA_RULE),
 ]
 _Reason = Annotated[str, Meta(pattern=r"\S", description="must be a reason, as text")]
 Storage = Literal["inline", "files"]
@@ -108,6 +111,8 @@ class Case(Rules, frozen=True, kw_only=True):
     def __post_init__(self) -> None:
         if not self.id.isprintable():
             raise ValueError(f'"id" {_ID_RULE}')
+        if isinstance(self.data, str) and "\0" in self.data:
+            raise ValueError(f'"data" {_DATA_RULE}')
         Rules.__post_init__(self)
 
     @property

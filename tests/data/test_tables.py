@@ -61,7 +61,7 @@ def test_a_pattern_follows_no_link_out_of_the_data_root(panel, symlink):
     assert "leads outside the data root" in received(panel, "0", data="linked/*.csv")
 
 
-@pytest.mark.parametrize("data", [{}, [], "", {"a": 1}, {"": "a.csv"}, None])
+@pytest.mark.parametrize("data", [{}, [], "", "a\0", {"a": 1}, {"": "a.csv"}, {"a": "\0"}, None])
 def test_bad_data(panel, data):
     panel.write_suite(panel.panel_case(data=data))
     with pytest.raises(WickraError, match=r'suite.json:\d+: "data" must be like'):
