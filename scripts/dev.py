@@ -1,10 +1,10 @@
 """Sets up a virtual environment for this checkout and runs one task in it.
 
-    python scripts/dev.py cases|test|lint|bench|fuzz|languages|windows|arm [ARGUMENTS...]
+    python scripts/dev.py cases|test|oldest|lint|bench|fuzz|languages|windows|arm [ARGUMENTS...]
     python scripts/dev.py adapters [LIBRARY...]
 
-The environment is `.venv`, or the folder that WICKRA_VENV names. Each library of `adapters` has
-one of its own beside it, such as `.venv-bt`.
+The environment is `.venv`, or the folder that WICKRA_VENV names. `oldest` and each library of
+`adapters` have one of their own beside it, such as `.venv-bt`.
 """
 
 from __future__ import annotations
@@ -79,11 +79,30 @@ def test_libraries(names: list[str]) -> None:
         run(folder, "pytest", f"tests/libraries/test_{name}.py")
 
 
+def test_oldest_dependencies(*arguments: str) -> None:
+    """Run the tests on the oldest minor release of each dependency that pyproject.toml allows."""
+    import tomllib  # Here, so that an older Python gets as far as the message in `main`.
+
+    project = tomllib.loads((ROOT / "pyproject.toml").read_text(encoding="utf-8"))["project"]
+    floors = dict(dependency.split(">=") for dependency in project["dependencies"])
+    # The corpus is frozen on one engine release, and hatchling needs a newer `packaging`.
+    del floors["wickra-backtest"], floors["packaging"]
+    floors["pandas"] = "2.2"  # Of the same age as that pyarrow, which converts to it in a test.
+    minors = {name: floor if "." in floor else f"{floor}.0" for name, floor in floors.items()}
+    pins = [f"{name}=={minor}.*" for name, minor in minors.items()]
+    folder = VENV.with_name(f"{VENV.name}-oldest")
+    set_up(folder, "oldest", ["--editable", ".[dev]", *pins])
+    run(folder, *TASKS["test"][0], *arguments)
+
+
 def main(task: str = "", *arguments: str) -> None:
     if sys.version_info < (3, 11):  # noqa: UP036 - this script is what meets an older Python.
         sys.exit("pytest-wickra needs Python 3.11 or newer")
     if task == "adapters":
         test_libraries(list(arguments or LIBRARIES))
+        return
+    if task == "oldest":
+        test_oldest_dependencies(*arguments)
         return
     if task not in TASKS:
         sys.exit(__doc__)
