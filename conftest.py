@@ -108,7 +108,9 @@ class Project:
         self.path = pytester.path
         self.suite = self.path / "cases" / "suite.json"
         self.lock = self.path / "cases" / "suite.lock.json"
-        self.write("pytest.ini", "[pytest]\n")
+        self.write(
+            "pytest.ini", "[pytest]\nfilterwarnings = error::DeprecationWarning:pytest_wickra\n"
+        )
         self.write_candles("waves.csv", self.waves(200))
 
     @staticmethod

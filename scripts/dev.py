@@ -81,6 +81,8 @@ def test_libraries(names: list[str]) -> None:
 
 def test_oldest_dependencies(*arguments: str) -> None:
     """Run the tests on the oldest minor release of each dependency that pyproject.toml allows."""
+    if sys.version_info >= (3, 13):
+        sys.exit("the oldest NumPy has no wheel for this Python: run `oldest` on 3.11 or 3.12")
     import tomllib  # Here, so that an older Python gets as far as the message in `main`.
 
     project = tomllib.loads((ROOT / "pyproject.toml").read_text(encoding="utf-8"))["project"]

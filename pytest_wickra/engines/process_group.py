@@ -22,12 +22,20 @@ if sys.platform == "win32":
 
     _CREATE_SUSPENDED = 0x4
 
+    def _find_program(name: str, folder: Path) -> str:
+        """Windows would look for a relative program from our folder, and would miss `npx.cmd`."""
+        candidates = [name]
+        if os.path.dirname(name):
+            name = str(folder / name)
+            # Before Python 3.12, `which` tries no suffix on a name that has a folder.
+            suffixes = os.environ.get("PATHEXT", "").split(os.pathsep)
+            candidates = [name + suffix for suffix in (*suffixes, "")]
+        found = next(filter(None, map(shutil.which, candidates)), None)
+        return os.path.abspath(found) if found else name
+
     def start_group(command: list[str], folder: Path, env: dict[str, str] | None) -> Started:
-        # Windows would look for a relative program from our folder, and would miss `npx.cmd`.
-        name = str(folder / command[0]) if os.path.dirname(command[0]) else command[0]
-        found = shutil.which(name)
         child = Popen(
-            [os.path.abspath(found) if found else name, *command[1:]],
+            [_find_program(command[0], folder), *command[1:]],
             cwd=folder,
             env=env,
             stdin=PIPE,

@@ -42,7 +42,8 @@ class CodeFiles:
         if self.load(code.digest) is None:
             self._path.mkdir(parents=True, exist_ok=True)
             discard_leftovers(self._path)
-            self._file(code.digest).unlink(missing_ok=True)
+            with suppress(FileNotFoundError):  # If it is there, it is damaged.
+                delete_file(self._file(code.digest))
             written.save(Document(self._file(code.digest), b""), code.to_bytes())
 
     def tidy(self, written: Written) -> None:
