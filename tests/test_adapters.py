@@ -50,8 +50,9 @@ def init(*arguments):
 
 
 def test_a_starter_leaves_a_configuration_alone_and_its_fills_are_explained(project):
+    before = (project.path / "pytest.ini").read_bytes()
     advice = init("--for", "pandas").partition("in pytest.ini: ")[2].splitlines()[0]
-    assert (project.path / "pytest.ini").read_bytes() == b"[pytest]\n"
+    assert (project.path / "pytest.ini").read_bytes() == before
     project.write("pytest.ini", f"[pytest]\n{advice}\n")
     project.bless().assert_outcomes(passed=1, warnings=0)
     project.edit(lambda case: case["strategy"].update(fee=0.002), "sma-crossover")
