@@ -11,7 +11,11 @@ from pytest_wickra.files import relative_path
 from pytest_wickra.plugin.modules import KNOWN_TESTS, name_in_module, note_tests
 from pytest_wickra.plugin.options import STARTED, add_options, check_usage
 from pytest_wickra.plugin.recorder import BROKEN_SUITE, COLLECTED, COLLECTED_BY_WORKER, Recorder
-from pytest_wickra.plugin.selection import bless_only_what_is_named, keep_chosen_cases
+from pytest_wickra.plugin.selection import (
+    bless_only_what_is_named,
+    collect_all_for_chosen_cases,
+    keep_chosen_cases,
+)
 from pytest_wickra.suite.recognise import (
     LOCK_ENDING,
     is_collected_unasked,
@@ -43,6 +47,7 @@ def pytest_configure(config: pytest.Config) -> None:
     config.stash[STARTED] = time.time_ns()
     check_usage(config)
     bless_only_what_is_named(config)
+    collect_all_for_chosen_cases(config)
     config.stash[COLLECTED], config.stash[KNOWN_TESTS] = set(), {}
     if not hasattr(config, "workerinput"):  # xdist workers only report; they never write.
         config.pluginmanager.register(Recorder(config), "wickra-recorder")
@@ -70,6 +75,8 @@ def pytest_itemcollected(item: pytest.Item) -> None:
         name_in_module(item)  # Fixes the name.
 
 
+# First, so that a case which `--stepwise` or a conftest deselects is not taken for a typo.
+@pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(session: pytest.Session, items: list[pytest.Item]) -> None:
     keep_chosen_cases(session, items)
 

@@ -41,6 +41,15 @@ def bless_only_what_is_named(config: pytest.Config) -> None:
         config.args = named
 
 
+def collect_all_for_chosen_cases(config: pytest.Config) -> None:
+    """`--lf` would not collect what has passed, which then could not be told from a typo.
+
+    Without this part of it, it still deselects those items once they are collected.
+    """
+    if config.option.wickra_case:
+        config.pluginmanager.set_blocked("lfplugin-collwrapper")
+
+
 def keep_chosen_cases(run: pytest.Session, items: list[pytest.Item]) -> None:
     """`--wickra-case` selects as a node id does, in folders whose names pytest refuses."""
     config = run.config
@@ -48,13 +57,12 @@ def keep_chosen_cases(run: pytest.Session, items: list[pytest.Item]) -> None:
         return
     here = config.invocation_params.dir
     ids = {item: f"{relative_path(item.path, here)}::{name_in_module(item)}" for item in items}
-    # A file that could not be collected has its own error, and `--lf` leaves out what has passed.
-    is_partial = run.testsfailed or config.getoption("lf", False)
     chosen: set[pytest.Item] = set()
     for given in config.option.wickra_case:
         name = given.removeprefix("./")
         found = [item for item in items if ids[item] == name or ids[item].startswith(f"{name}[")]
-        if not found and not is_partial:
+        # A file that could not be collected has its own error.
+        if not found and not run.testsfailed:
             raise pytest.UsageError(f"--wickra-case: {given} was not collected")
         chosen.update(found)
     config.hook.pytest_deselected(items=[item for item in items if item not in chosen])

@@ -207,6 +207,34 @@ def test_a_chosen_case_that_is_not_there_ends_the_run(project):
     project.run(one).stdout.fnmatch_lines(["*suite.json:1: invalid JSON*"])
 
 
+@pytest.mark.parametrize("typo", ["suite.json::gama", "suit.json::gamma", "more/suite.json::tow"])
+@pytest.mark.parametrize("has_failed", [False, True])
+def test_a_mistyped_case_ends_a_run_of_the_last_failures(three, typo, has_failed):
+    three.write("cases/more/suite.json", json.dumps({"name": "m", "cases": [three.case("two")]}))
+    if has_failed:
+        three.set_fee("gamma")
+        three.run("cases/suite.json").assert_outcomes(passed=2, failed=1)
+    chosen = [f"--wickra-case=cases/{name}" for name in ("suite.json::alpha", typo)]
+    result = three.run("--lf", *chosen)
+    assert result.ret == pytest.ExitCode.USAGE_ERROR
+    result.stderr.fnmatch_lines([f"*--wickra-case: cases/{typo} was not collected*"])
+
+
+@pytest.mark.parametrize("flag", ["--lf", "--stepwise"])
+def test_a_chosen_case_that_passed_last_time_is_not_taken_for_a_typo(three, flag):
+    three.set_fee("gamma")
+    chosen = [f"--wickra-case=cases/suite.json::{name}" for name in ("alpha", "gamma")]
+    three.run(flag, *chosen).assert_outcomes(passed=1, failed=1)
+    three.run(flag, *chosen).assert_outcomes(failed=1)
+
+
+def test_a_chosen_case_runs_if_the_last_failures_are_elsewhere_as_a_node_id_does(three):
+    three.write("a_test.py", "def test_other(): assert False")
+    three.run().assert_outcomes(passed=3, failed=1)
+    for choice in ("", "--wickra-case="):
+        three.run("--lf", f"{choice}cases/suite.json::alpha").assert_outcomes(passed=1)
+
+
 def test_a_red_run_still_shows_teardown_output_and_all_durations(project):
     project.freeze()
     project.set_fee()
