@@ -11,8 +11,9 @@ from pytest_wickra.checks.instrument_bars import find_bars
 from pytest_wickra.engines.terms import Slippage
 from pytest_wickra.errors import CannotCheck
 from pytest_wickra.explain.words import count
+from pytest_wickra.report import names
 from pytest_wickra.report.conventions import instrument_terms
-from pytest_wickra.report.fills import Fills, fills_of_trades
+from pytest_wickra.report.fills import Fills
 from pytest_wickra.report.timeline import NO_BAR, Bars, Timeline
 from pytest_wickra.report.trades import Floats
 from pytest_wickra.report.view import ReportView
@@ -32,13 +33,16 @@ class _Objection:
 
 
 def find_problems(backtest: Backtest) -> list[str]:
-    lists = _lists_of_fills(backtest)
+    lists = _priced_lists(backtest)
     found = list(_backward_trades(backtest))
     for fills in lists:
-        for name, candles in find_bars(backtest.inputs, fills.instrument).items():
-            found += _objections(backtest, fills, name, candles)
+        try:
+            for name, candles in find_bars(backtest.inputs, fills.instrument).items():
+                found += _objections(backtest, fills, name, candles)
+        except CannotCheck as error:  # It must not hide an impossible fill in another list.
+            found.append(_Objection(0, str(error), is_impossible=False))
     lines = [each.text for each in sorted(found) if each.is_impossible]
-    if not lines and (reason := next(_unjudged(backtest.view, lists, found), None)):
+    if not lines and (reason := next(_unjudged(backtest.view, found), None)):
         raise CannotCheck(reason)
     if len(lines) > _MOST_LISTED:
         lines[_MOST_LISTED:] = [f"and {count(len(lines) - _MOST_LISTED, 'more impossible fill')}"]
@@ -51,26 +55,27 @@ def find_problems(backtest: Backtest) -> list[str]:
     return lines
 
 
-def _unjudged(view: ReportView, lists: list[Fills], found: list[_Objection]) -> Iterator[str]:
+def _unjudged(view: ReportView, found: list[_Objection]) -> Iterator[str]:
     """Why a report without an impossible fill does not pass either."""
-    yield from filter(None, (fills.first_gap(needs_size=False) for fills in lists))
+    for key, fills in view.fills_by_key.items():
+        if fills is None:
+            of = "of entry" if names.bare(key) in names.TRADES else "of the data"
+            yield f"`{key}` is not a list of rows that each state a time or a bar {of}"
+        elif gap := fills.first_gap(needs_size=False):
+            yield gap
     yield from (each.text for each in sorted(found))
     trades = view.trades
     if trades is not None and not trades.has_exits and not np.isnan(trades.exit_price).all():
         yield "the trades have an exit price, but no `exit_time` or `exit_bar`"
 
 
-def _lists_of_fills(backtest: Backtest) -> list[Fills]:
+def _priced_lists(backtest: Backtest) -> list[Fills]:
     """Those of the trades, and those that the report lists, as far as they have prices."""
-    trades, listed = backtest.view.trades, backtest.view.listed_fills
-    lists = []
+    readable = filter(None, backtest.view.fills_by_key.values())
+    lists = [fills for fills in readable if not np.isnan(fills.price).all()]
     # Property tests on candles meet strategies that never trade, and count on a pass.
     is_idle = backtest.view.lists_nothing_traded and not backtest.inputs.tables
-    if trades is not None and (is_idle or not np.isnan(trades.entry_price).all()):
-        lists.append(fills_of_trades(trades))
-    if listed is not None and not np.isnan(listed.price).all():
-        lists.append(listed)
-    if not lists:
+    if not lists and not is_idle:
         raise CannotCheck("the report lists no trades or fills with a time and a price")
     return lists
 

@@ -49,11 +49,23 @@ class ReportView:
             return self.listed_fills
         return fills_of_trades(self.trades)
 
+    @cached_property
+    def fills_by_key(self) -> dict[str, Fills | None]:
+        """Of every list of trades or fills that is not empty. None where it cannot be read."""
+        found: dict[str, Fills | None] = {}
+        if (key := names.find_key(self.report, names.TRADES)) and _lists_any(self.report[key]):
+            found[key] = None if self.trades is None else fills_of_trades(self.trades)
+        for key, rows in self.report.items():
+            if names.bare(key) in names.FILLS and _lists_any(rows):
+                found[key] = listed_fills(key, rows, self.timeline)
+        return found
+
     @property
     def lists_nothing_traded(self) -> bool:
         """Whether it has an empty list of trades, and no fills beside it in any form."""
-        key = names.find_key(self.report, names.FILLS)
-        return self.trades is not None and not len(self.trades) and not (key and self.report[key])
+        keys = (key for key in self.report if names.bare(key) in names.FILLS)
+        has_fills = any(self.report[key] for key in keys)
+        return self.trades is not None and not len(self.trades) and not has_fills
 
     @cached_property
     def positions(self) -> Positions | None:
@@ -140,6 +152,11 @@ class ReportView:
             if counts_bars and len(label) < 20 and int(label) < bars
             else None
         )
+
+
+def _lists_any(value: Any) -> bool:
+    """A number under such a key only counts them."""
+    return bool(value) and not isinstance(value, int | float)
 
 
 def _time_of(row: Any) -> Any:

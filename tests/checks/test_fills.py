@@ -104,3 +104,74 @@ def test_a_trade_whose_exit_is_nan_is_still_open(walk, price):
     trade |= {"exit_bar": float("nan"), "exit_price": price}
     result = checks.fills({}, candles, engine=lambda *_: {"trades": [trade]})
     assert result, result.message
+
+
+@pytest.fixture
+def beside(walk):
+    """`beside(key, **lists)` checks a report of these lists, and a valid one under `key`."""
+    candles = walk()
+    valid = {
+        "trades": [{"entry_bar": 5, "entry_price": candles.open[5]}],
+        "fills": [{"bar": 5, "price": candles.open[5]}],
+    }
+
+    def check(key, **lists):
+        return checks.fills({}, candles, engine=lambda *_: {key: valid[key], **lists})
+
+    return check
+
+
+@pytest.mark.parametrize(
+    ("valid", "key", "rows", "reason"),
+    [
+        ("trades", "fills", [{"when": 5, "price": 1e6}], "`fills` is not a list of rows that each"),
+        ("trades", "fills", [{"bar": 5, "price": 1e6}, {"price": 1e6}], "`fills` is not a list"),
+        ("trades", "fills", [{"bar": 9999, "price": 1e6}], "a time or a bar of the data"),
+        ("trades", "fills", [[5, 1e6]], "`fills` is not a list"),
+        ("trades", "Fills", {"bar": [5], "price": [1e6]}, "`Fills` is not a list"),
+        ("trades", "fills", [{"bar": 5, "px": 1e6}], "fills[0] has no price"),
+        ("fills", "transactions", [{"when": 5, "price": 1e6}], "`transactions` is not a list"),
+        ("fills", "trades", [{"opened": 5, "entry_price": 1e6}], "a time or a bar of entry"),
+        ("fills", "trades", [{"entry_bar": 5, "px": 1e6}], "the entry of trades[0] has no price"),
+    ],
+)
+def test_a_list_that_cannot_be_read_does_not_pass_beside_one_that_can(
+    beside, valid, key, rows, reason
+):
+    result = beside(valid, **{key: rows})
+    assert result.status == "skipped"
+    assert reason in result.message
+
+
+@pytest.mark.parametrize("nothing", [[], {}, None, 2])
+def test_an_empty_list_or_a_count_has_no_fill_to_check(beside, nothing):
+    assert beside("trades", fills=nothing)
+    assert beside("fills", trades=nothing)
+
+
+@pytest.mark.parametrize(
+    "lists",
+    [
+        {"transactions": [{"bar": 5, "price": 1e6}]},
+        {"trades": [{"entry_bar": 5, "exit_bar": 6, "exit_price": 1e6}]},
+        {"trades": [{"entry_bar": 5, "entry_price": 1e6}], "transactions": [[5, 1]]},
+        {
+            "trades": [{"entry_bar": 5, "entry_price": 1e6}],
+            "transactions": [{"bar": 5, "price": 1, "symbol": name} for name in "AB"],
+        },
+    ],
+)
+def test_an_impossible_fill_fails_whatever_is_beside_it(beside, lists):
+    result = beside("fills", **lists)
+    assert result.status == "failed"
+    assert " is at 1000000, but bar " in result.message
+
+
+def test_a_run_says_which_list_it_could_not_check(project):
+    project.use_engine(
+        "trade = {'entry_bar': 5, 'entry_price': candles.open[5]}\n"
+        "return {'trades': [trade], 'fills': [{'when': 5, 'price': 1e6}]}"
+    )
+    project.freeze()
+    result = project.run("--wickra-check=fills", "-rs")
+    result.stdout.fnmatch_lines(["fills: 1 skipped", "SKIPPED *`fills` is not a list of rows*"])
