@@ -106,19 +106,26 @@ def _statements(tree: ast.Module, is_harness: bool) -> Iterator[_Statement]:
 
 def _class_statements(node: ast.ClassDef, is_harness: bool) -> Iterator[_Statement]:
     is_test_class = is_harness and _is_test_class(node)
-    header = copy(node)
-    header.body = []
-    yield _Statement(node.name, header, is_test_class)
+    yield _Statement(node.name, _with_body(node, []), is_test_class)
     for member in node.body:
         if isinstance(member, _FUNCTIONS):
             is_optional = is_test_class or (is_harness and _is_for_pytest(member))
             yield _Statement(f"{node.name}.{member.name}", member, is_optional)
+        elif _unit_name(member) == node.name:
+            # By itself it would pass for the same line below the class, which joins this unit too.
+            yield _Statement(node.name, _with_body(node, [member]), is_test_class)
         elif not does_nothing(member):
             yield _Statement(node.name, member, is_test_class)
 
 
+def _with_body(node: ast.ClassDef, body: list[ast.stmt]) -> ast.ClassDef:
+    part = copy(node)
+    part.body = body
+    return part
+
+
 def _unit_name(node: ast.stmt) -> str:
-    if isinstance(node, _FUNCTIONS):
+    if isinstance(node, (*_FUNCTIONS, ast.ClassDef)):
         return node.name
     if isinstance(node, ast.Import | ast.ImportFrom):
         return IMPORTS

@@ -37,7 +37,8 @@ def digest_syntax(statements: Iterable[ast.stmt]) -> tuple[str, list[ast.AST]]:
                 if isinstance(value, list):
                     value = [each for each in value if not does_nothing(each)]
                 # A field that a later Python adds is empty in code that an earlier one can run.
-                if value and name not in _IGNORED_FIELDS:
+                # `False` is no empty field, but what tells `case False` from `case None`.
+                if (value or value is False) and name not in _IGNORED_FIELDS:
                     words.append(name)
                     pending.append(value)
             words.append(";")

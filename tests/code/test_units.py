@@ -46,7 +46,7 @@ class C(a, metaclass=b):
         except* OSError as e:
             raise ValueError from e
         match self:
-            case [1, *r] | {"a": None, **r} | C(0, k=False) if r: del r
+            case [1, *r] | {"a": None, **r} | C(0, k=None) if r: del r
 '''
 
 
@@ -102,6 +102,19 @@ def test_moving_a_line_out_of_a_block_is_a_change(repo):
     assert changes(inside, read(repo, "def f():\n  if a:\n    b()\n  c()"))
 
 
+@pytest.mark.parametrize("pattern", ["{}", "[{}]", "{{1: {}}}", "C(k={})", "1 | {}", "{} as y"])
+def test_each_constant_of_a_pattern_has_its_own_digest(repo, pattern):
+    constants = ["None", "False", "True", "0", "0.0", "''", "b''", "[]"]
+    sources = (f"match x:\n  case {pattern.format(each)}: f()" for each in constants)
+    assert len({read(repo, source).digest for source in sources}) == len(constants)
+
+
+@pytest.mark.parametrize("line", ["A = wrap(A)", "A.fee += 1", "class A: pass"])
+def test_moving_a_line_out_of_the_class_that_it_names_is_a_change(repo, line):
+    inside, outside = (read(repo, f"class A:\n  fee = 1\n{gap}{line}") for gap in ("  ", ""))
+    assert repo.changes(inside, outside) == [("changed", "rules.py", "A")]
+
+
 def test_digests_are_the_same_on_every_python_and_in_every_release(repo):
     assert read(repo, SYNTAX.encode()).modules["rules.py"] == {
         "(imports)": "5df9fc0b8bb1",
@@ -113,6 +126,8 @@ def test_digests_are_the_same_on_every_python_and_in_every_release(repo):
         "C.m": "b2f65e380002",
         "(order of statements)": "a404c31028a7",
     }
+    with_false = read(repo, SYNTAX.replace("k=None", "k=False").encode())
+    assert with_false.modules["rules.py"]["C.m"] == "81dd38a5cb9c"
     assert Code("3.12", {"numpy": "2.0"}, {"a.py": {"f": "1"}}).digest == "d03bd49b9ee7a49c3b1d"
 
 
