@@ -109,12 +109,12 @@ def failure_groups(cases: Sequence[Finding]) -> list[str]:
     groups: dict[tuple[str, str], list[Finding]] = defaultdict(list)
     for finding in cases:
         if finding.is_red:
-            groups[finding.engine, _cause(finding)].append(finding)
-    has_several_engines = len({finding.engine for finding in cases if finding.engine}) > 1
+            groups[_origin(finding), _cause(finding)].append(finding)
+    has_several_origins = len({_origin(finding) for finding in cases if finding.engine}) > 1
     lines = []
-    for (engine, cause), reds in sorted(groups.items(), key=lambda group: -len(group[1])):
-        where = f" on {engine}" if has_several_engines and engine else ""
-        suspects = ""
+    for (origin, cause), reds in sorted(groups.items(), key=lambda group: -len(group[1])):
+        where = origin if has_several_origins else ""
+        engine, suspects = reds[0].engine, ""
         if cause.startswith("engine"):
             greens = [finding for finding in cases if finding.is_green and finding.engine == engine]
             # An engine other than the frozen one, and wrong everywhere, points at no indicator.
@@ -124,6 +124,17 @@ def failure_groups(cases: Sequence[Finding]) -> list[str]:
             suspects = _suspects(reds, greens) if is_upgrade or greens else ""
         lines.append(f"{words.count(len(reds), 'case')}{where}: {cause}{suspects}")
     return lines
+
+
+def _origin(finding: Finding) -> str:
+    if _is_from_fixture(finding):
+        return " from the fixture"
+    return f" on {finding.engine}" if finding.engine else ""
+
+
+def _is_from_fixture(finding: Finding) -> bool:
+    """The name is not enough: a suite's engine may be called `test` too."""
+    return finding.engine == "test" and finding.suite.endswith(".py")
 
 
 def _cause(finding: Finding) -> str:
@@ -217,6 +228,7 @@ def _suspects(reds: Sequence[Finding], greens: Sequence[Finding]) -> str:
 
 def _matrix(cases: Sequence[Finding], verbosity: int) -> list[str]:
     """Cases against engines, when a case has run on more than one."""
+    cases = [finding for finding in cases if not _is_from_fixture(finding)]
     rows: dict[tuple[str, str], dict[str, Finding]] = defaultdict(dict)
     for finding in cases:
         rows[finding.suite, finding.id][finding.engine] = finding
