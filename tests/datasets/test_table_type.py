@@ -60,7 +60,8 @@ def test_nothing_an_engine_does_lasts(table):
     for column in (table.time, table["close"], table["symbol"], table.rows(0, 1)["symbol"]):
         with pytest.raises(ValueError, match="WRITEABLE"):
             column.flags.writeable = True
-        column.shape = (1, -1)
+        column.resize((1, len(column)))  # In place, which even a read-only view allows.
+        assert column.ndim == 2
     with pytest.raises(AttributeError, match="read-only"):
         table.digest = "mine"
     frame = table.to_pandas()
