@@ -20,13 +20,9 @@ from pytest_wickra.datasets.options import ReadOptions
 from pytest_wickra.datasets.raw_table import Column, RawTable
 from pytest_wickra.datasets.times import DAY_MICROS, Integers
 from pytest_wickra.datasets.times.epochs import check_float32, time_numbers
+from pytest_wickra.datasets.times.mentions import mentioned_zone
 from pytest_wickra.datasets.times.timestamps import read_stamps
-from pytest_wickra.datasets.times.utc import (
-    mentioned_zone,
-    opening_times,
-    seconds_in_utc,
-    whole_seconds,
-)
+from pytest_wickra.datasets.times.utc import opening_times, seconds_in_utc, whole_seconds
 from pytest_wickra.errors import DatasetError
 
 # Real data has the odd bar that closes outside its range; columns in another order have many.
@@ -165,8 +161,8 @@ def _read_times(table: RawTable, layout: Layout, options: ReadOptions, notes: No
         if layout.other_date is not None:
             _check_dates_agree(table, layout.time, layout.other_date, options)
         wall = whole_seconds(stamps, column, options, notes)
-        remark = mentioned_zone(table, clock or column)
-        time = seconds_in_utc(wall, stamps, column, remark, options, notes)
+        mention = mentioned_zone(table, column, clock)
+        time = seconds_in_utc(wall, stamps, column, mention, options, notes)
         if stamps.dates_only:
             return time  # A date names the bar's day, whichever end of it is meant.
     if options.stamp == "close":

@@ -26,6 +26,7 @@ from pytest_wickra.errors import DatasetError
 _DELIMITER_NAMES = {"\t": "tabs", ";": "semicolons", "|": "bars", ",": "commas", " ": "spaces"}
 _ROWS_PER_CHUNK = 50_000
 _SUMMARY = re.compile(r"(grand )?totals?|sum(me)?|gesamt|average|mean|min(imum)?|max(imum)?", re.I)
+_ZONE_TITLE = re.compile(r'\b(?:time[ _-]?zone|tz)\b[\s:=,;|"]*([^\t,;|"]+)', re.I)
 
 FindHeading = Callable[[list[str]], Heading]
 _Parsed = tuple[list[pa.ChunkedArray], Places]
@@ -52,7 +53,9 @@ def delimited_table(text: bytes, find_heading: FindHeading, notes: Notes) -> Raw
     zone = local_zone_in(*(t for t in first_lines[: len(above)] if "timezone" in squashed(t)))
     # A comma-separated file does not use the point as a thousands separator.
     has_point, is_native = heading.delimiter == ",", heading.names in (COLUMNS, COLUMNS[:5])
-    return RawTable(heading.names, columns, places, has_point, heading.line, zone, is_native)
+    titles = (t for line, t in enumerate(first_lines[: len(above)], 1) if line != heading.line)
+    zones = tuple(found[1] for title in titles if (found := _ZONE_TITLE.search(title)))
+    return RawTable(heading.names, columns, places, has_point, heading.line, zone, is_native, zones)
 
 
 def _is_blank(column: pa.ChunkedArray) -> bool:

@@ -14,13 +14,9 @@ from pytest_wickra.datasets.tables.time_column import TimeColumns
 from pytest_wickra.datasets.times import MICROS, NANOS, NO_OFFSET, Integers, Stamps
 from pytest_wickra.datasets.times.daylight_saving import Series
 from pytest_wickra.datasets.times.epochs import check_float32
+from pytest_wickra.datasets.times.mentions import mentioned_zone
 from pytest_wickra.datasets.times.timestamps import read_stamps
-from pytest_wickra.datasets.times.utc import (
-    mentioned_zone,
-    opening_times,
-    seconds_in_utc,
-    whole_seconds,
-)
+from pytest_wickra.datasets.times.utc import opening_times, seconds_in_utc, whole_seconds
 from pytest_wickra.errors import DatasetError
 
 OUT_OF_RANGE = "is outside 1677-09-22 to 2262-04-11, the times that a table can hold"
@@ -52,9 +48,9 @@ def read_nanoseconds(
     if options.stamp == "close":
         wall = whole_seconds(stamps, column, options, notes)
         fraction = np.where(wall * NANOS > exact, 0, fraction)
-    remark = mentioned_zone(raw, clock or column)
+    mention = mentioned_zone(raw, column, clock)
     series = Series(exact, _series_of_rows(raw, ticker))
-    seconds = seconds_in_utc(wall, stamps, column, remark, options, notes, series)
+    seconds = seconds_in_utc(wall, stamps, column, mention, options, notes, series)
     if options.stamp == "close":
         seconds = opening_times(seconds, column, options.bar_seconds, notes)
     if (outside := np.abs(seconds) > _LARGEST_SECOND).any():

@@ -1,36 +1,26 @@
 """From stamps to the second, in UTC, at which each bar opens."""
 
 import datetime as dt
-import re
 from zoneinfo import ZoneInfo
 
 import numpy as np
 import tzdata
 
-from pytest_wickra.datasets.columns.names import local_zone_in, named
 from pytest_wickra.datasets.notes import Notes, first, listed, quoted
 from pytest_wickra.datasets.options import ReadOptions, find_zone
-from pytest_wickra.datasets.raw_table import Column, RawTable
+from pytest_wickra.datasets.raw_table import Column
 from pytest_wickra.datasets.times import DAY, DAY_MICROS, MICROS, NO_OFFSET, Integers, Stamps
 from pytest_wickra.datasets.times.daylight_saving import Series, local_midnights, utc_offsets
+from pytest_wickra.datasets.times.mentions import Mention
 from pytest_wickra.dates import ticks_per_second
 from pytest_wickra.errors import DatasetError
-
-_LOCAL_OFFSET = re.compile("[+-](?!00:00)[0-9]{2}:[0-9]{2}")
-
-
-def mentioned_zone(table: RawTable, times: Column) -> str | None:
-    """A zone other than UTC: outside the rows, in the times' heading, or in its own column."""
-    zones = [table.sample(columns[0]) for columns in named(table.names or (), "zone")[:1]]
-    offset = next(filter(_LOCAL_OFFSET.fullmatch, zones), None)
-    return table.zone_remark or local_zone_in(times.label, *zones) or offset
 
 
 def seconds_in_utc(
     wall: Integers,
     stamps: Stamps,
     column: Column,
-    zone_remark: str | None,
+    mention: Mention | None,
     options: ReadOptions,
     notes: Notes,
     series: Series | None = None,
@@ -51,11 +41,15 @@ def seconds_in_utc(
     elif zoneless.any():
         # They are UTC by default, but not against what the file itself says.
         fix = "set the option timezone to a name like 'America/New_York' or an offset like '-05:00'"
-        if remark := min(stamps.zone_names, default=zone_remark):
-            cause = f"is a local time, as the file mentions {quoted(remark)}"
+        mention = Mention(min(stamps.zone_names)) if stamps.zone_names else mention
+        if mention and mention.is_certain:
+            cause = f"is a local time, as the file mentions {quoted(mention.text)}"
             raise column.refusal(first(zoneless), f"{cause}; {fix}")
         if stamps.offsets[~zoneless].any():
             raise column.refusal(first(zoneless), f"has no offset, though other times do; {fix}")
+        if mention:
+            cause = f"the file mentions {quoted(mention.text)}, which may be their zone"
+            notes.warnings.append(f"the times are read as UTC, but {cause}; {fix}, or to 'UTC'")
         notes.inferred.append("times have no zone: read as UTC (the option timezone sets another)")
         offsets[:] = 0
     instants = wall - offsets
