@@ -20,6 +20,10 @@ _NULLS += [case(word) for word in _NULL_WORDS for case in (str.lower, str.upper,
 _WRAPPED = re.compile(r'(?:\s+|\s*=)"([^"]*)"\s*|\s*\'([0-9][^\']*)')
 
 
+def is_null(cell: str) -> bool:
+    return cell in _NULLS
+
+
 def cell_text(cell: str) -> str:
     """A delimited cell without the spaces around it, or the marks that keep it as text."""
     wrapped = _WRAPPED.fullmatch(cell)

@@ -19,7 +19,7 @@ from pytest_wickra.datasets.formats.header import Heading, Row, count_numbers, f
 from pytest_wickra.datasets.formats.truncation import check_last_field
 from pytest_wickra.datasets.limits import LINES_SEARCHED, MAX_LINE_BYTES, check_shape
 from pytest_wickra.datasets.notes import Notes, Places, quoted
-from pytest_wickra.datasets.raw_table import PADDING, RawTable
+from pytest_wickra.datasets.raw_table import PADDING, RawTable, is_null
 from pytest_wickra.datasets.times.timestamps import is_stamp
 from pytest_wickra.errors import DatasetError
 
@@ -43,6 +43,7 @@ def delimited_table(text: bytes, find_heading: FindHeading, notes: Notes) -> Raw
     notes.inferred.append(f"text separated by {_DELIMITER_NAMES[heading.delimiter]}")
     above = top[: len(heading.rows)]
     body = _without_footer(text[sum(map(len, above)) :], heading, notes)
+    _warn_of_commented_rows(text, heading, notes)
     lines = body.count(b"\n") + (not body.endswith(b"\n"))
     check_shape(lines, heading.most_fields)
     columns, places = _parse_regular(body, heading, above, lines) or _parse_by_line(body, heading)
@@ -62,6 +63,21 @@ def _is_blank(column: pa.ChunkedArray) -> bool:
     return not pc.max(pc.binary_length(pc.utf8_trim(column, PADDING))).as_py()
 
 
+def _warn_of_commented_rows(text: bytes, heading: Heading, notes: Notes) -> None:
+    """Among plain rows, one that starts like `#US30` is commented out, or another ticker's."""
+    if b"#" not in text:
+        return
+    symbols = tuple(f"{symbol}{heading.delimiter}".encode() for symbol in heading.symbols)
+    for number, line in enumerate(io.BytesIO(text), 1):
+        if line.lstrip(b' "').startswith(b"#") and not line.startswith(symbols):
+            row = split_line(line.decode().rstrip("\n"), heading.delimiter)
+            if heading.skips(row) and heading.is_like_data(row):
+                cause = f"rows that start like {quoted(row[0])} are skipped as comments"
+                fix = "remove the # if they are data, or put a space after it if they are not"
+                notes.warnings.append(f"line {number}: {cause}; {fix}")
+                return
+
+
 def _without_footer(body: bytes, heading: Heading, notes: Notes) -> bytes:
     """Remarks and totals under the last bar, told from a bar that was cut by how they start."""
     bar = body[: body.find(b"\n") + 1 or None].decode().rstrip("\n")
@@ -74,6 +90,12 @@ def _without_footer(body: bytes, heading: Heading, notes: Notes) -> bytes:
         row = split_line(line, heading.delimiter)
         if not end or (any(row) and not _is_footer(line, bar, heading)):
             break
+        if _lacks_time(row, split_line(bar, heading.delimiter)) and not heading.skips(row):
+            if heading.is_table:
+                break
+            number = len(heading.rows) + body.count(b"\n", 0, start) + 1
+            cause = f"{quoted(line)} has no time, and is skipped as a footer"
+            notes.warnings.append(f"line {number}: {cause}; fill in the time or remove the row")
         end, skipped = start, (line.strip() if any(row) else skipped)
     if skipped:
         notes.inferred.append(f"footer skipped: {quoted(skipped)}")
@@ -83,7 +105,7 @@ def _without_footer(body: bytes, heading: Heading, notes: Notes) -> bytes:
 def _is_footer(line: str, bar: str, heading: Heading) -> bool:
     delimiter = heading.delimiter
     row, bar_cells = split_line(line, delimiter), split_line(bar, delimiter)
-    time = next((at for at, cell in enumerate(bar_cells) if is_stamp(cell)), 0)
+    time = _time_place(bar_cells)
     if time < len(row) and is_stamp(row[time]):
         return False
     if _SUMMARY.fullmatch(row[0].rstrip(":")) and not bar.startswith(row[0]):
@@ -93,6 +115,27 @@ def _is_footer(line: str, bar: str, heading: Heading) -> bool:
     if count_numbers(row) >= heading.fewest_numbers or _shape(bar).startswith(_shape(line)):
         return False
     return not row[0][:1].isdigit() or bool(re.match(r"[0-9]+ [^\W\d]{4}", row[0]))
+
+
+def _lacks_time(row: Row, bar: Row) -> bool:
+    """Whether a row has values that fit their columns, and a gap or an error for its time."""
+    time = _time_place(bar)
+    values = {at: cell for at, cell in enumerate(row) if not _is_gap(cell)}
+    if time >= len(row) or time in values or not values:
+        return False
+    # A remark stands alone in the first column, and a total has a label.
+    is_remark = list(values) == [0] and row[0] != bar[0]
+    if is_remark or any(_SUMMARY.fullmatch(cell.rstrip(":")) for cell in values.values()):
+        return False
+    return all(is_number(values[at]) for at in values if at < len(bar) and is_number(bar[at]))
+
+
+def _is_gap(cell: str) -> bool:
+    return is_null(cell) or bool(re.fullmatch("#+|#[A-Z/0]+[!?]", cell))
+
+
+def _time_place(bar: Row) -> int:
+    return next((at for at, cell in enumerate(bar) if is_stamp(cell)), 0)
 
 
 def _kinds(row: Row) -> list[str]:
@@ -150,7 +193,7 @@ def _bars(body: bytes, heading: Heading) -> Iterator[tuple[int, Row]]:
                 if any(_is_like_row(text.split(heading.delimiter), heading) for text in below):
                     raise csv.Error("a quote opens here and runs over the bars below")
             used = row if row and row[-1] else filled(row)
-            if used and not heading.is_comment(row) and used not in repeats:
+            if used and not heading.skips(row) and used not in repeats:
                 if not heading.fits(row):
                     raise _wrong_width(row, line, heading, is_last=next(lines, None) is None)
                 yield line, cells

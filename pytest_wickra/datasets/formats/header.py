@@ -15,6 +15,7 @@ from pytest_wickra.datasets.times.timestamps import is_stamp
 from pytest_wickra.errors import DatasetError
 
 _ROWS_SCORED = 5
+_SYMBOL = re.compile(r"#[^\s#].*(?<!:)")
 
 Row = list[str]
 
@@ -22,6 +23,33 @@ Row = list[str]
 def is_comment(row: Row) -> bool:
     """Starts with `#`, but is not a spreadsheet's `#N/A` or `#####` in the place of a time."""
     return bool(row) and row[0].startswith("#") and not re.fullmatch("#[#A-Z/0!?]+", row[0])
+
+
+def is_symbol_row(row: Row) -> bool:
+    """MetaTrader's tickers, such as `#US30` and `#S&P500`, start like a comment."""
+    return _has_symbol(row) and any(map(is_stamp, row[1:50]))
+
+
+def _has_symbol(row: Row) -> bool:
+    return bool(row and _SYMBOL.fullmatch(row[0])) and not is_stamp(row[0][1:])
+
+
+def leading_symbols(rows: list[Row], fewest_numbers: int) -> frozenset[str]:
+    """The tickers with `#`, if all rows have one. Among other rows they may be commented out."""
+    if not any(map(_has_symbol, rows)):
+        return frozenset()
+    full = [row for row in rows if count_numbers(row) >= fewest_numbers]
+    plain = [row for row in full if not row[0].startswith("#")]
+    if any(is_number(row[0]) or any(map(is_stamp, row[:50])) for row in plain):
+        return frozenset()
+    found = list(filter(is_symbol_row, full))
+    # A spreadsheet's serial dates look like any other number.
+    return frozenset(row[0] for row in (found if found or plain else filter(_has_symbol, full)))
+
+
+def unmarked(rows: list[Row], symbols: frozenset[str]) -> list[Row]:
+    """With these tickers as plain words, for the search of the header."""
+    return [["symbol", *row[1:]] if row and row[0] in symbols else row for row in rows]
 
 
 @dataclass(frozen=True)
@@ -39,11 +67,25 @@ class Heading:
     is_comment: Callable[[Row], bool] = is_comment
     # How many of the fewest fields, at their end, have neither a name nor a first value.
     margin: int = 0
+    # The tickers with `#` that start rows at the top.
+    symbols: frozenset[str] = frozenset()
+    # A table refuses a last row without a time. For candles it may be an unlabelled total.
+    is_table: bool = False
 
     @property
     def fields_read(self) -> int:
         """Without names, a column that is empty at the top may still have values further down."""
         return self.most_fields if self.names is None else self.fewest_fields
+
+    def skips(self, row: Row) -> bool:
+        """Whether it is a comment, and not the row of a ticker."""
+        if not self.is_comment(row) or row[0] in self.symbols:
+            return False
+        return not (self.symbols and self.is_like_data(row))
+
+    def is_like_data(self, row: Row) -> bool:
+        is_full = len(filled(row)) >= self.fewest_fields
+        return is_symbol_row(row) and (is_full or count_numbers(row) >= self.fewest_numbers)
 
     def fits(self, row: Row) -> bool:
         """Surplus empty fields do no harm, unless a split value has pushed them there."""
@@ -75,7 +117,7 @@ def count_numbers(row: Row) -> int:
 def read_heading(lines: list[str], has_positions: bool) -> Heading:
     """From the first lines. `has_positions` says that the option columns places every price."""
     delimiter = _delimiter(lines)
-    rows = [split_line(line, delimiter) for line in lines]
+    rows, symbols = _split(lines, delimiter)
     check_shape(0, max(map(len, rows)))
     first_bar = _first_bar(rows)
     header = _header_index(rows[:first_bar], 4 if first_bar < len(rows) else 2)
@@ -86,7 +128,7 @@ def read_heading(lines: list[str], has_positions: bool) -> Heading:
             cause = f"no table of candles found; the file starts with {shown}"
             raise DatasetError(f"{cause}; check the file, {OR_DATA}")
         fewest, width = len(filled(rows[start])), len(rows[start])
-        return Heading(delimiter, rows[:start], None, None, fewest, width)
+        return Heading(delimiter, rows[:start], None, None, fewest, width, symbols=symbols)
     start = header + 1
     # Blank lines, and further header rows with tickers, units or the index's name.
     while start < first_bar and (_is_remark(rows[start]) or not _has_values(rows[start])):
@@ -100,12 +142,20 @@ def read_heading(lines: list[str], has_positions: bool) -> Heading:
         names = [""] * len(filled(bar))  # Which name is lacking is unknown, so none is trusted.
     # A nameless last column is only the trace of a trailing delimiter, unless the bars fill it.
     used = tuple(names[: max(len(filled(names)), len(filled(bar[: len(names)])))])
-    return Heading(delimiter, rows[:start], used, header + 1, len(used), len(names))
+    return Heading(
+        delimiter, rows[:start], used, header + 1, len(used), len(names), symbols=symbols
+    )
+
+
+def _split(lines: list[str], delimiter: str) -> tuple[list[Row], frozenset[str]]:
+    rows = [split_line(line, delimiter) for line in lines]
+    symbols = leading_symbols(rows, 4)
+    return unmarked(rows, symbols), symbols
 
 
 def _delimiter(lines: list[str]) -> str:
     def score(delimiter: str) -> tuple[bool, int]:
-        rows = [split_line(line, delimiter) for line in lines]
+        rows, _ = _split(lines, delimiter)
         start = _first_bar(rows)
         bars = sum(count_numbers(row) >= 4 for row in rows[start : start + _ROWS_SCORED])
         # A header outweighs bars: thousands separators can make a row look split at its commas.

@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from dataclasses import dataclass
+from functools import partial
 
 from pytest_wickra.datasets.columns.names import is_header, named
 from pytest_wickra.datasets.columns.numbers import is_number
@@ -12,7 +13,10 @@ from pytest_wickra.datasets.formats.header import (
     count_numbers,
     filled,
     is_comment,
+    is_symbol_row,
+    leading_symbols,
     split_line,
+    unmarked,
     untrimmed_cells,
 )
 from pytest_wickra.datasets.limits import check_shape
@@ -32,6 +36,7 @@ class _Top:
     # The rows that have a time in the same column, and that column.
     timed: list[int]
     time: int
+    symbols: frozenset[str]
 
     @property
     def first(self) -> Row:
@@ -46,20 +51,19 @@ def read_table_heading(lines: list[str]) -> Heading:
     start = next((at for at in below if _is_damaged_row(top, at, bool(header))), top.timed[0])
     above = [split_line(line, top.delimiter) for line in lines[:start]]
     numbers = min(max(count_numbers(top.first), 1), 3)
+    heading = partial(
+        Heading, fewest_numbers=numbers, is_comment=_is_comment, symbols=top.symbols, is_table=True
+    )
     if not header:
         width = max(len(filled(top.rows[at])) for at in top.timed)
         fewest = min(width, len(top.first))
-        return Heading(
-            top.delimiter, above, None, None, fewest, len(top.first), numbers, _is_comment
-        )
+        return heading(top.delimiter, above, None, None, fewest, len(top.first))
     names = _names([top.rows[at] for at in header], top.delimiter)
     names = _with_lacking_name(names, top, is_quoted=lines[header[0]].startswith('"'))
     fewest = max(len(filled(names)), min(len(names), len(top.first)))
     used = tuple(names[:fewest])
     margin = fewest - max(len(filled(names)), len(filled(top.first[:fewest])))
-    return Heading(
-        top.delimiter, above, used, header[0] + 1, fewest, len(names), numbers, _is_comment, margin
-    )
+    return heading(top.delimiter, above, used, header[0] + 1, fewest, len(names), margin=margin)
 
 
 def _best_split(lines: list[str]) -> _Top:
@@ -85,6 +89,8 @@ def _best_split(lines: list[str]) -> _Top:
 def _split(lines: list[str], delimiter: str) -> _Top | None:
     rows = [_cells(line, delimiter) for line in lines]
     check_shape(0, max(map(len, rows)))
+    symbols = leading_symbols(rows, 1) | {row[0] for row in rows if _is_ticker_row(row)}
+    rows = unmarked(rows, symbols)
     # Times that are small numbers look like any other number.
     for is_time in (is_stamp, is_number):
         places = {
@@ -97,15 +103,17 @@ def _split(lines: list[str], delimiter: str) -> _Top | None:
         if counts and 2 * counts.total() >= sum(count_numbers(rows[at][:5]) > 0 for at in places):
             time = counts.most_common(1)[0][0]
             timed = [at for at in places if time < len(rows[at]) and is_time(rows[at][time])]
-            return _Top(delimiter, rows, _without_titles(rows, timed, time), time)
+            return _Top(delimiter, rows, _without_titles(rows, timed, time), time, symbols)
     return None
 
 
 def _is_comment(row: Row) -> bool:
-    """MetaTrader's tickers, such as `#US30` and `#S&P500`, start like one."""
-    if not is_comment(row):
-        return False
-    return not (re.fullmatch(r"#[A-Z][\w.&/+-]*", row[0]) and any(map(is_stamp, row[1:3])))
+    return is_comment(row) and not _is_ticker_row(row)
+
+
+def _is_ticker_row(row: Row) -> bool:
+    """A table may have several tickers, so one like `#US30` counts among plain ones too."""
+    return is_symbol_row(row) and bool(re.fullmatch(r"#[A-Z][\w.&/+-]*", row[0]))
 
 
 def _cells(line: str, delimiter: str) -> Row:
