@@ -124,3 +124,10 @@ def test_what_may_be_a_zone_is_a_warning(times, header, cell, zone):
 )
 def test_other_words_are_no_zone(times, header, cell):
     assert times(header, f"2025-03-13 09:30{cell}") == ["13 09:30"]
+
+
+def test_a_clock_beside_what_may_be_a_local_midnight_is_not_left_out_in_silence(read):
+    text = "Date,Time,Open,High,Low,Close\n2025-03-13T04:00Z,{},1,1,1,1\n".format
+    assert "column 'Time' is not used" in read(text("09:30")).warnings[0]
+    assert not read(text("09:30"), columns={"time": "Date"}).warnings
+    assert not read(text("04:00")).warnings

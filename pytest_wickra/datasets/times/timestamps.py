@@ -45,7 +45,10 @@ def read_stamps(column: Column, clock: Column | None, options: ReadOptions, note
     """`clock` holds the times of day where the file keeps them apart from the dates."""
     stamps = read_date_column(column, clock, options, notes)
     check_day_and_month(stamps.micros // DAY_MICROS, column, options.date_order, notes)
-    if clock is None or (stamps.micros % DAY_MICROS).any():
+    if clock is None:
+        return stamps
+    if (stamps.micros % DAY_MICROS).any():
+        _question_unused_clock(stamps, column, clock, notes)
         return stamps
     if not arrays.is_text(clock.values):
         if pa.types.is_timestamp(clock.values.type):
@@ -92,6 +95,18 @@ def _has_zoned_dates(column: Column, clock: Column | None) -> bool:
     if clock and (dashed := re.match(_DASHED_DATE, column.cell(0))):
         return not clock.cell(0).zfill(5).startswith(dashed[2][1:])
     return bool(re.match(_ZONED_DATE, column.cell(0)))
+
+
+def _question_unused_clock(stamps: Stamps, column: Column, clock: Column, notes: Notes) -> None:
+    """`2025-03-13T04:00Z` beside `09:30` may be a date: midnight in New York, written in UTC."""
+    is_daily = (np.diff(np.unique(stamps.micros)) >= DAY_MICROS - 3600 * MICROS).all()
+    if not is_daily or not arrays.is_text(column.values) or is_number(column.cell(0)):
+        return
+    hour, minute = divmod(int(stamps.micros[0] % DAY_MICROS) // (60 * MICROS), 60)
+    if stamps.offsets[0] != NO_OFFSET and f"{hour}:{minute:02}" not in clock.cell(0):
+        cause = f"column {clock.label} is not used, as {column.evidence(0)} has a time of day"
+        fix = 'if that is the time, set the option columns to {"time": "NAME"}; else export dates'
+        notes.warnings.append(f"{cause}; {fix}")
 
 
 def _check_steady_offsets(dates: Stamps, column: Column) -> None:
