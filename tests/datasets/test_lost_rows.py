@@ -53,7 +53,9 @@ def test_a_long_table_may_have_a_footer(file, footer):
 
 @pytest.mark.parametrize("delimiter", ",;\t ")
 @pytest.mark.parametrize("header", ["", "# Exported\nSymbol," + HEADER])
-@pytest.mark.parametrize("symbol", ["#US30", "#S&P500", "#BRK-B", "#AAPL.O", "#us30", "#7203", "#Oil(WTI)"])
+@pytest.mark.parametrize(
+    "symbol", ["#US30", "#S&P500", "#BRK-B", "#AAPL.O", "#us30", "#7203", "#Oil(WTI)"]
+)
 def test_a_ticker_that_starts_like_a_comment(file, symbol, header, delimiter):
     expected = read_candles(file(CLEAN))
     text = f"{header}{symbol},{BARS[0]}# A remark\n#{symbol},{BARS[0]}{symbol},{BARS[1]}"
@@ -90,6 +92,10 @@ def test_among_plain_rows_it_may_be_commented_out(file, read, symbol, line):
     rows.insert(line - 1, f"{symbol},2025-03-05,10,12,9,11,100\n")
     with pytest.warns(WickraWarning, match=f"line {line}: rows that start like '{symbol}'"):
         assert len(read(file("".join(rows)))) == 2
+
+
+def test_a_comment_with_a_number_is_no_row_of_a_table_of_words(file):
+    assert len(read_table(file("date,signal\n#version,2\n2025-03-13,buy\n"))) == 1
 
 
 def test_comments_with_dates_stay_comments(file):

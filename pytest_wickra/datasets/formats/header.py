@@ -42,9 +42,9 @@ def leading_symbols(rows: list[Row], fewest_numbers: int) -> frozenset[str]:
     plain = [row for row in full if not row[0].startswith("#")]
     if any(is_number(row[0]) or any(map(is_stamp, row[:50])) for row in plain):
         return frozenset()
-    found = list(filter(is_symbol_row, full))
     # A spreadsheet's serial dates look like any other number.
-    return frozenset(row[0] for row in (found if found or plain else filter(_has_symbol, full)))
+    is_serial = not plain and not any(is_stamp(cell) for row in rows for cell in row[:50])
+    return frozenset(row[0] for row in filter(_has_symbol if is_serial else is_symbol_row, full))
 
 
 def unmarked(rows: list[Row], symbols: frozenset[str]) -> list[Row]:
