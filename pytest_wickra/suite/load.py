@@ -4,13 +4,12 @@ import math
 import re
 import tomllib
 from dataclasses import dataclass, replace
-from difflib import get_close_matches
 from pathlib import Path
 from typing import Any
 
 import msgspec
 
-from pytest_wickra.datasets.options import OPTION_NAMES, ReadOptions, parse_options
+from pytest_wickra.datasets.options import ReadOptions, parse_options
 from pytest_wickra.errors import DatasetError, SuiteError, did_you_mean
 from pytest_wickra.expectation import Expectation
 from pytest_wickra.files import shown_path
@@ -18,9 +17,9 @@ from pytest_wickra.suite.data_root import fits_pattern, normal_ref
 from pytest_wickra.suite.document import Document, Member
 from pytest_wickra.suite.matrix import expand
 from pytest_wickra.suite.model import Case, Storage, Suite, Tolerance
+from pytest_wickra.suite.stray_keys import reason_to_ignore, refusal
 from pytest_wickra.validation import unknown_key, validate
 
-_SUITE_KEYS = ("name", "cases", "engine", "datasets")
 _CASE_FIELDS = {field.name: field for field in msgspec.structs.fields(Case)}
 _CASE_KEYS = (*_CASE_FIELDS, "matrix", "expected", "expected_hash")
 _REQUIRED_KEYS = [key for key, field in _CASE_FIELDS.items() if field.required]
@@ -29,20 +28,18 @@ _DRAFT = Expectation()
 
 def load_suite(path: Path) -> Suite:
     document = _read(path)
-    members = document.members()
-    for key, member in members.items():
-        if key not in _SUITE_KEYS and (cause := _misplaced(key, document.source(member))):
-            raise document.error(member.key_start, cause)
+    members, warnings = _screened(document)
     if "cases" not in members:
         raise document.error(0, 'a suite needs the key "cases"')
     suite = _with_cases(document, document.objects_in(members["cases"]))
     kinds = {"name": str, "engine": str, "storage": Storage}
     texts = {key: _value(document, members, key, kinds[key]) for key in kinds if key in members}
+    suite = replace(suite, **texts, warnings=warnings)
     if "datasets" not in members:
-        return replace(suite, **texts)
+        return suite
     entries = _value(document, members, "datasets", dict[str, Any])
     try:
-        return replace(suite, **texts, datasets=_reading_options(entries, suite.cases))
+        return replace(suite, datasets=_reading_options(entries, suite.cases))
     except ValueError as error:
         raise document.error(members["datasets"].key_start, f'"datasets" {error}') from None
 
@@ -63,17 +60,19 @@ def load_case(path: Path) -> Suite:
     return replace(_with_cases(document, [(0, members)]), is_one_case=True)
 
 
-def _misplaced(key: str, value: bytes) -> str | None:
-    """A suite may carry keys of the user's own, but none that seems meant for us."""
-    if key in ("capital", "tolerance", "freeze", "exact", "limits"):
-        return f"{key!r} belongs in a case, not in the suite"
-    if key in OPTION_NAMES:
-        return f'{key!r} belongs in "datasets", under the name of a file'
-    if get_close_matches(key.lower(), _SUITE_KEYS, cutoff=0.8):
-        return f"unknown key {key!r}{did_you_mean(key, _SUITE_KEYS)}"
-    if key != "storage" and value == b'"files"' and (hint := did_you_mean(key, ["storage"])):
-        return f"unknown key {key!r}{hint}"
-    return None
+def _screened(document: Document) -> tuple[dict[str, Member], tuple[str, ...]]:
+    """The suite's members without those that are ignored, and a warning for each of these."""
+    members, warnings = {}, []
+    for key, member in document.members().items():
+        value = b"" if key == "cases" else document.source(member)
+        if cause := refusal(key, value):
+            raise document.error(member.key_start, cause)
+        if cause := reason_to_ignore(key, value):
+            warning = f"{cause}, so it has no effect; if the key is your own, rename it"
+            warnings.append(str(document.error(member.key_start, warning)))
+        else:
+            members[key] = member
+    return members, tuple(warnings)
 
 
 def _with_cases(document: Document, objects: list[tuple[int, dict[str, Member]]]) -> Suite:

@@ -136,6 +136,8 @@ class Suite:
     engine: str | None = None
     storage: Storage = "inline"
     datasets: Mapping[str, ReadOptions] = field(default_factory=dict)
+    # Of keys that seem meant for us, but have no effect where they stand.
+    warnings: tuple[str, ...] = ()
     # Of a test module: the tests that have not run to their end, and so may have further cases.
     unfinished_tests: frozenset[str] = frozenset()
 

@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from pytest_wickra import WickraError, run_suite
+from pytest_wickra import WickraError, WickraWarning, run_suite
 
 CASE = '"id": "a", "strategy": {}, "dataset_ref": "waves.csv"'
 
@@ -41,6 +41,7 @@ def suite_with(case_text, suite_text=""):
         (suite_with(CASE + ', "limits": {"a": {}}'), r"on 'a' needs"),
         (suite_with(CASE + ', "limits": {"a": {"min": 2, "max": 1}}'), r"min above its max"),
         (suite_with(CASE, '"engin": "x",'), r":2: unknown key .*did you mean 'engine'"),
+        (suite_with(CASE, '"storage": "file",'), r":2: .*did you mean 'files'"),
         (suite_with(CASE, '"limits": {},'), r":2: 'limits' belongs in a case"),
         (suite_with(CASE, '"timezone": "UTC",'), r":2: 'timezone' belongs in \"datasets\""),
         (suite_with(CASE, '"datasets": {"wave.csv": {}},'), r"did you mean 'waves.csv'"),
@@ -61,6 +62,26 @@ def test_a_broken_suite_names_file_line_and_cause(project, text, message):
     with pytest.raises(WickraError, match=message) as error:
         run_suite(project.suite)
     assert str(error.value).startswith("cases/suite.json:")
+
+
+@pytest.mark.parametrize(
+    ("own", "cause"),
+    [
+        ({"window": {"from": "2030-01-01"}}, "'window' belongs in a case"),
+        ({"xfail": "later"}, "'xfail' belongs in a case"),
+        ({"exact": True}, "'exact' belongs in a case"),
+        ({"vendor": "Polygon"}, "'vendor' belongs in \"datasets\""),
+        ({"storage": "s3://desk/backtests"}, "'storage' is neither"),
+        ({"storage": {"bucket": "files"}}, "'storage' is neither"),
+    ],
+)
+def test_a_key_that_was_free_in_the_first_release_only_draws_a_warning(project, own, cause):
+    project.freeze(project.case(), project.case("two", capital=5))
+    project.write(project.suite, json.dumps(own | json.loads(project.suite.read_bytes())))
+    with pytest.warns(WickraWarning, match=f"^cases/suite.json:1: {cause}.*no effect") as caught:
+        assert run_suite(project.suite).passed == 2
+    assert len(caught) == 1
+    project.run().assert_outcomes(passed=2, warnings=1)
 
 
 def test_a_suite_past_the_size_limit_is_refused_unread(project):

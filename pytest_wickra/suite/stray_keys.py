@@ -1,0 +1,41 @@
+"""A suite may carry keys of the user's own, but none that seems meant for us passes in silence."""
+
+from difflib import get_close_matches
+from typing import get_args
+
+from pytest_wickra.datasets.options import OPTION_NAMES
+from pytest_wickra.errors import did_you_mean
+from pytest_wickra.suite.model import Case, Storage
+
+_SUITE_KEYS = ("name", "cases", "engine", "datasets")
+_CASE_KEYS = {*Case.__struct_fields__, "matrix"} - {"id", "description", "strategy", "dataset_ref"}
+# Any later key of ours may be the user's own in a suite of 0.1.0, which must keep opening.
+_RESERVED = {"capital", "tolerance", "freeze", "limits", "timezone", "date_order", "stamp"}
+_RESERVED |= {"columns", "time_unit", "decimal", "bar_seconds", "repeated_hour"}
+
+
+def refusal(key: str, value: bytes) -> str | None:
+    """Why a suite with this member cannot be read."""
+    if key in _RESERVED:
+        return _belongs_elsewhere(key)
+    if key not in _SUITE_KEYS and get_close_matches(key.lower(), _SUITE_KEYS, cutoff=0.8):
+        return f"unknown key {key!r}{did_you_mean(key, _SUITE_KEYS)}"
+    if key != "storage" and value == b'"files"' and (hint := did_you_mean(key, ["storage"])):
+        return f"unknown key {key!r}{hint}"
+    return None
+
+
+def reason_to_ignore(key: str, value: bytes) -> str | None:
+    """Why a member has no effect, though its key is one of ours."""
+    if key != "storage":
+        return _belongs_elsewhere(key)
+    is_meant_for_us = did_you_mean(value.decode(), get_args(Storage))
+    return None if is_meant_for_us else "'storage' is neither 'inline' nor 'files'"
+
+
+def _belongs_elsewhere(key: str) -> str | None:
+    if key in _CASE_KEYS:
+        return f"{key!r} belongs in a case, not in the suite"
+    if key in OPTION_NAMES:
+        return f'{key!r} belongs in "datasets", under the name of a file'
+    return None
