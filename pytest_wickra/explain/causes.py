@@ -64,8 +64,10 @@ def _recorded_causes(
     data = candle_changes(recorded, inputs.candles)
     tables = sorted(table_states(recorded, inputs), key=lambda table: not table.changes)
     if inputs.zone_rules not in (None, recorded.zone_rules):
-        then = recorded.zone_rules or "(not recorded)"
-        remark = f"tzdata {then} → {inputs.zone_rules}, whose zone rules can move times"
+        then, now = recorded.zone_rules, inputs.zone_rules
+        remark = f"times now follow the zone rules of tzdata {now}; the bless recorded none"
+        if then:
+            remark = f"tzdata {then} → {now}, whose zone rules can move times"
         if data:
             data.append(remark)
         elif tables and tables[0].changes:

@@ -187,3 +187,6 @@ def test_other_zone_rules_are_named_where_the_candles_changed(project, monkeypat
     assert (project.bless().ret, project.files()) == (0, files)
     monkeypatch.setattr(utc, "utc_offsets", lambda *_: -8 * 3600)  # Summer time is abolished.
     project.failure().fnmatch_lines([f"  data      changed: *; tzdata {frozen_on} → 2099a*"])
+    lock = project.suite.with_suffix(".lock.json")
+    project.write(lock, lock.read_bytes().replace(f',"tzdata":"{frozen_on}"'.encode(), b""))
+    project.failure().fnmatch_lines(["  data      changed: *tzdata 2099a; the bless recorded none"])
