@@ -186,7 +186,10 @@ def _hints(
         "other_exact",
     ):
         return []
-    has_own_hash = frozen.hash in map(hash_bytes, (comparison.expected, frozen.text()))
+    # `or`, since `text` copies the report at the moment when most memory is in use.
+    has_own_hash = frozen.hash == hash_bytes(comparison.expected) or (
+        frozen.hash == hash_bytes(frozen.text())
+    )
     if kind != "expected_edited" and not has_own_hash and not is_compact(comparison):
         hints.append("`expected` no longer has its own hash: the case was also edited by hand")
     if excess := comparison.excess:
