@@ -10,9 +10,13 @@ from pathlib import Path
 from wickra_benchmark import Benchmark
 
 from benchmarks.timing import cpu_seconds, show
-from benchmarks.workloads import bless, random_walk, write_drafts
+from benchmarks.workloads import bless, random_walk, strategy, write_drafts
 from pytest_wickra import run_suite
 from pytest_wickra.candles import COLUMNS
+from pytest_wickra.engines import EnginePool
+from pytest_wickra.inputs import Inputs
+from pytest_wickra.report.canonical import hash_bytes
+from pytest_wickra.settings.engine_spec import EngineSpec
 
 
 def compare(folder: Path, cases: int, bars: int) -> None:
@@ -32,14 +36,22 @@ def compare(folder: Path, cases: int, bars: int) -> None:
     def peer() -> None:
         assert Benchmark().command(command).startswith('{"failed":0,')
 
-    rivals = {"inline": partial(ours, suite), "files": partial(ours, in_files), "peer": peer}
-    seconds = cpu_seconds(rivals, rounds=15)
+    engine, candles = EnginePool().get(EngineSpec("wickra")), random_walk(bars)
+    inputs = [Inputs(strategy(number), candles) for number in range(cases)]
+
+    def hash_alone() -> None:
+        """The ceiling: no file is read, and nothing is compared."""
+        for each in inputs:
+            hash_bytes(engine.run(each).canonical)
+
+    rivals = {"inline": partial(ours, suite), "files": partial(ours, in_files)}
+    seconds = cpu_seconds({**rivals, "hash alone": hash_alone, "peer": peer}, rounds=15)
     per_bar = {name: f"{time / (cases * bars) * 1e9:,.0f} ns" for name, time in seconds.items()}
-    for storage in ("inline", "files"):
+    for name in ("inline", "files", "hash alone"):
         show(
-            f"{cases:,} cases of {bars:,} bars, {storage}, speed over the peer's",
-            f"{seconds['peer'] / seconds[storage]:.1f}x",
-            f"{per_bar[storage]} against {per_bar['peer']} a bar",
+            f"{cases:,} cases of {bars:,} bars, {name}: speed over the peer",
+            f"{seconds['peer'] / seconds[name]:.1f}x",
+            f"{per_bar[name]} against {per_bar['peer']} a bar",
         )
 
 
