@@ -46,7 +46,17 @@ def test_a_footer_with_a_label_is_skipped(file, footer):
     assert len(read_table(file(f"{CLEAN}{footer}\n"))) == 2
 
 
-@pytest.mark.parametrize("footer", ["Total,,2,4,6,", "Source: us,,,,,", "# Checked,,2,,,"])
+@pytest.mark.parametrize(
+    "footer",
+    [
+        "Total,,2,4,6,",
+        "A Total,,2,,,",
+        "Subtotal,,2,,,",
+        "Count,,2",
+        "Source: us,,,,,",
+        "# Ok,,2,,,",
+    ],
+)
 def test_a_long_table_may_have_a_footer(file, footer):
     assert len(read_table(file(f"{LONG}{footer}\n"))) == 2
 
@@ -96,6 +106,12 @@ def test_among_plain_rows_it_may_be_commented_out(file, read, symbol, line):
 
 def test_a_comment_with_a_number_is_no_row_of_a_table_of_words(file):
     assert len(read_table(file("date,signal\n#version,2\n2025-03-13,buy\n"))) == 1
+
+
+def test_a_comment_as_wide_as_a_table_is_no_row_of_it(file):
+    path = file("sym,x,y,date\nA,1,2,2025-03-13\n#Exported,by,me,2025-03-17\n")
+    with pytest.warns(WickraWarning, match="line 3: rows that start like '#Exported'"):
+        assert len(read_table(path)) == 1
 
 
 def test_comments_with_dates_stay_comments(file):

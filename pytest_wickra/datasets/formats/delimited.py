@@ -26,6 +26,7 @@ from pytest_wickra.errors import DatasetError
 _DELIMITER_NAMES = {"\t": "tabs", ";": "semicolons", "|": "bars", ",": "commas", " ": "spaces"}
 _ROWS_PER_CHUNK = 50_000
 _SUMMARY = re.compile(r"(grand )?totals?|sum(me)?|gesamt|average|mean|min(imum)?|max(imum)?", re.I)
+_LABEL = re.compile(rf"\b({_SUMMARY.pattern}|subtotals?|count|rows)\b", re.I)
 _ZONE_TITLE = re.compile(r'\b(?:time[ _-]?zone|tz)\b[\s:=,;|"]*([^\t,;|"]+)', re.I)
 
 FindHeading = Callable[[list[str]], Heading]
@@ -125,7 +126,7 @@ def _lacks_time(row: Row, bar: Row) -> bool:
         return False
     # A remark stands alone in the first column, and a total has a label.
     is_remark = list(values) == [0] and row[0] != bar[0]
-    if is_remark or any(_SUMMARY.fullmatch(cell.rstrip(":")) for cell in values.values()):
+    if is_remark or _LABEL.search(values[min(values)]):
         return False
     return all(is_number(values[at]) for at in values if at < len(bar) and is_number(bar[at]))
 

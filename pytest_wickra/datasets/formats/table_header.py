@@ -113,7 +113,7 @@ def _is_comment(row: Row) -> bool:
 
 def _is_ticker_row(row: Row) -> bool:
     """A table may have several tickers, so one like `#US30` counts among plain ones too."""
-    return is_symbol_row(row) and bool(re.fullmatch(r"#[A-Z][\w.&/+-]*", row[0]))
+    return is_symbol_row(row[:3]) and bool(re.fullmatch(r"#[A-Z][\w.&/+-]*", row[0]))
 
 
 def _cells(line: str, delimiter: str) -> Row:

@@ -11,7 +11,7 @@ from pytest_wickra.datasets.options import ReadOptions
 from pytest_wickra.datasets.raw_table import RawTable
 from pytest_wickra.datasets.times import DAY_MICROS
 from pytest_wickra.datasets.times.time_of_day import is_clock
-from pytest_wickra.datasets.times.timestamps import is_stamp, read_date_column, read_stamps
+from pytest_wickra.datasets.times.timestamps import is_stamp, read_stamps
 from pytest_wickra.errors import DatasetError
 
 UNNAMED = re.compile("|unnamed[0-9]*")
@@ -37,7 +37,7 @@ def find_time(raw: RawTable, stated: dict[str, int], options: ReadOptions) -> Ti
         return TimeColumns(time, time + 1 if has_clock else None)
     time = _by_name(raw, raw.names, free, options)
     clocks = [at for at in free if at != time and _is_clock_column(raw, at, raw.names[at], time)]
-    if not clocks or _has_times_of_day(raw, time, clocks[0], options):
+    if not clocks or _has_times_of_day(raw, time, options):
         return TimeColumns(time, None)
     if len(clocks) > 1:
         labels = ", ".join(map(raw.label, clocks))
@@ -83,10 +83,10 @@ def _is_clock_column(raw: RawTable, at: int, name: str, date: int) -> bool:
     return squashed(name) == "time" or is_clock(sample) or (at == date + 1 and sample.isdigit())
 
 
-def _has_times_of_day(raw: RawTable, at: int, clock_at: int, options: ReadOptions) -> bool:
-    column, clock = raw.column(at, _ROWS_COMPARED), raw.column(clock_at, _ROWS_COMPARED)
+def _has_times_of_day(raw: RawTable, at: int, options: ReadOptions) -> bool:
+    column = raw.column(at, _ROWS_COMPARED)
     try:
-        stamps = read_date_column(column.pick(~column.missing()), clock, options, Notes())
+        stamps = read_stamps(column.pick(~column.missing()), None, options, Notes())
     except DatasetError:
         return ":" in raw.sample(at)  # The top rows alone may not show the order of the dates.
     return bool((stamps.micros % DAY_MICROS).any())

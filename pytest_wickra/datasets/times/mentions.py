@@ -1,6 +1,7 @@
-"""Zones that a file mentions apart from its times: in a heading, a title or a column."""
+"""Zones that a file mentions apart from its times of day: in a heading, a title or a column."""
 
 import re
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import pyarrow as pa
@@ -9,57 +10,60 @@ from pytest_wickra.datasets import arrays
 from pytest_wickra.datasets.columns.names import local_zone_in, named
 from pytest_wickra.datasets.raw_table import Column, RawTable
 
-# These count only where a zone is expected, as some are tickers too.
-_FURTHER_ZONE = re.compile(
-    r"\b(?:NZ[SD]?T|A[CKW][SD]T|AET|[AHN][SD]T|BRS?T|MES?Z|SAST|IDT|TRT|GST|PKT|ICT|MYT|PHT|WIB)\b"
-    r"|(?<![\w:-])[+-](?!00:?00)[01][0-9]:?(?:00|30|45)(?![\w.:])"
-)
-_LIKE_A_ZONE = re.compile(r"\b(?!GMT|UCT)[A-Z]{2,4}T\b|^[+-](?:[1-9]|1[0-4])$")
-_UTC = re.compile("(?<![a-z])(?:utc|gmt)", re.I)
+_LOCAL_OFFSET = re.compile("[+-](?!00:00)[0-9]{2}:[0-9]{2}")
+_ABBREVIATION = r"\b(?!GMT|UCT|DST|LAST|EAST)(?:[A-Z]{2,3}T|MES?Z|WIB)\b"
+_OFFSET = r"[+\N{MINUS SIGN}-](?!00?(?::?00)?\b)[01]?[0-9](?::?[0-9]{2})?\b"
+_LIKE_A_ZONE = re.compile(rf"{_ABBREVIATION}|(?:^|(?<=UTC)|(?<=GMT)){_OFFSET}")
+_IN_BRACKETS = re.compile(r"[(\[](.*)[)\]]")
+_AFTER_MIDNIGHT = re.compile(r"(?<=00:00)(?::00(?:\.0+)?)? ?(.*)")
+_PLAIN_UTC = re.compile(r"\(?(?:UTC|GMT)\b(?! ?[+\N{MINUS SIGN}/-])", re.I)
 _MOST_ZONES = 100
 
 
 @dataclass(frozen=True)
 class Mention:
     text: str
-    # False for what only looks like a zone.
+    # False for what only may be the zone of the times.
     is_certain: bool = True
 
 
-def says_utc(text: str) -> bool:
-    return bool(_UTC.search(text)) and not _zone_in(text)
-
-
 def mentioned_zone(table: RawTable, date: Column, clock: Column | None) -> Mention | None:
-    """A zone other than UTC. What is said nearest to the time of day decides."""
-    if table.zone_remark:
-        return Mention(table.zone_remark)
-    headings = (clock or date).label, date.label
-    stated = *_zone_column(table), *table.zone_titles
-    for text in (headings[0], *stated, headings[1]):
-        if zone := _zone_in(text):
-            return Mention(zone)
-        if text in headings and says_utc(text):
-            return None
-    # A heading in capitals, such as PERIOD_START, is no abbreviation.
-    remarks = [re.sub(r"^[^a-z(\[]*", "", heading) for heading in headings]
-    for text in (*remarks, *stated):
-        words = re.findall("[A-Za-z]+", text)
-        if like := _LIKE_A_ZONE.search(text.replace("_", " ")):
-            return Mention(like[0], is_certain=False)
-        if words and _zone_in(words[-1].upper()):  # The `est` of `time_est` may be an estimate.
-            return Mention(words[-1], is_certain=False)
+    """A zone other than UTC."""
+    zone_column = _zone_column(table)
+    first = zone_column[:1]
+    offset = next(filter(_LOCAL_OFFSET.fullmatch, first), None)
+    if zone := table.zone_remark or local_zone_in((clock or date).label, *first) or offset:
+        return Mention(zone)
+    for texts in _places_of_a_zone(table, date, clock, zone_column):
+        local = [text for text in texts if not _PLAIN_UTC.match(text)]
+        if zone := next(filter(None, map(_possible_zone, local)), None):
+            return Mention(zone, is_certain=False)
+        if len(local) < len(texts):
+            break  # The file says UTC, and nearer to the times than anything else.
     return None
 
 
-def _zone_in(text: str) -> str | None:
-    further = _FURTHER_ZONE.search(text.replace("_", " "))
-    return local_zone_in(text) or (further[0] if further else None)
+def _places_of_a_zone(
+    table: RawTable, date: Column, clock: Column | None, zone_column: list[str]
+) -> Iterator[list[str]]:
+    """What stands in each, from the nearest to the time of day outwards."""
+    yield _IN_BRACKETS.findall((clock or date).label)
+    yield zone_column
+    if clock:
+        yield _IN_BRACKETS.findall(date.label)
+    yield list(table.zone_titles)
+    if clock and len(date.values):
+        yield _AFTER_MIDNIGHT.findall(date.cell(0))
+
+
+def _possible_zone(text: str) -> str | None:
+    like = _LIKE_A_ZONE.search(text)
+    return local_zone_in(text) or (like[0] if like else None)
 
 
 def _zone_column(table: RawTable) -> list[str]:
-    """Its different values: a file from London says GMT until the spring."""
-    for at, *_ in named(table.names or (), "zone"):
+    """Its different values, the first one first: a file from London says GMT until the spring."""
+    for at, *_ in named(table.names or (), "zone")[:1]:
         if table.sample(at):
             column = table.column(at)
             values = column.pick(~column.missing()).values.cast(pa.string())
