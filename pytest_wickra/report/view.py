@@ -53,10 +53,11 @@ class ReportView:
     def fills_by_key(self) -> dict[str, Fills | None]:
         """Of every list of trades or fills that is not empty. None where it cannot be read."""
         found: dict[str, Fills | None] = {}
-        if (key := names.find_key(self.report, names.TRADES)) and _lists_any(self.report[key]):
-            found[key] = None if self.trades is None else fills_of_trades(self.trades)
         for key, rows in self.report.items():
-            if names.bare(key) in names.FILLS and _lists_any(rows):
+            if names.bare(key) in names.TRADES and _lists_any(rows):
+                trades = self.trades if key == self.trades_key else None
+                found[key] = None if trades is None else fills_of_trades(trades)
+            elif names.bare(key) in names.FILLS and _lists_any(rows):
                 found[key] = listed_fills(key, rows, self.timeline)
         return found
 
@@ -155,8 +156,10 @@ class ReportView:
 
 
 def _lists_any(value: Any) -> bool:
-    """A number under such a key only counts them."""
-    return bool(value) and not isinstance(value, int | float)
+    """As opposed to a count, a setting or a summary."""
+    if type(value) is dict:
+        return any(names.is_row_label(k) or type(v) in (list, dict) for k, v in value.items())
+    return type(value) is list and bool(value)
 
 
 def _time_of(row: Any) -> Any:

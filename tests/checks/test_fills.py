@@ -143,7 +143,7 @@ def test_a_list_that_cannot_be_read_does_not_pass_beside_one_that_can(
     assert reason in result.message
 
 
-@pytest.mark.parametrize("nothing", [[], {}, None, 2])
+@pytest.mark.parametrize("nothing", [[], {}, None, 2, "next_open", {"total": 1, "won": 1}])
 def test_an_empty_list_or_a_count_has_no_fill_to_check(beside, nothing):
     assert beside("trades", fills=nothing)
     assert beside("fills", trades=nothing)
@@ -165,6 +165,14 @@ def test_an_impossible_fill_fails_whatever_is_beside_it(beside, lists):
     result = beside("fills", **lists)
     assert result.status == "failed"
     assert " is at 1000000, but bar " in result.message
+
+
+def test_transactions_without_prices_are_no_fills(beside):
+    assert beside("trades", transactions=[{"bar": 5, "type": "fee", "amount": 5}])
+
+
+def test_a_count_does_not_hide_trades_under_another_spelling(beside):
+    assert not beside("fills", trades=1, Trades=[{"entry_bar": 5, "entry_price": 1e6}])
 
 
 def test_a_run_says_which_list_it_could_not_check(project):
