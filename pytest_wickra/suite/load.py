@@ -64,10 +64,10 @@ def _screened(document: Document) -> tuple[dict[str, Member], tuple[str, ...]]:
     """The suite's members without those that are ignored, and a warning for each of these."""
     members, warnings = {}, []
     for key, member in document.members().items():
-        value = b"" if key == "cases" else document.source(member)
-        if cause := refusal(key, value):
+        if cause := refusal(key):
             raise document.error(member.key_start, cause)
-        if cause := reason_to_ignore(key, value):
+        text = document.value(member) if document.text.startswith(b'"', member.start) else None
+        if cause := reason_to_ignore(key, text):
             warning = f"{cause}, so it has no effect; if the key is your own, rename it"
             warnings.append(str(document.error(member.key_start, warning)))
         else:

@@ -1,5 +1,6 @@
 """A suite may carry keys of the user's own, but none that seems meant for us passes in silence."""
 
+from collections.abc import Iterable
 from difflib import get_close_matches
 from typing import get_args
 
@@ -14,28 +15,31 @@ _RESERVED = {"capital", "tolerance", "freeze", "limits", "timezone", "date_order
 _RESERVED |= {"columns", "time_unit", "decimal", "bar_seconds", "repeated_hour"}
 
 
-def refusal(key: str, value: bytes) -> str | None:
-    """Why a suite with this member cannot be read."""
+def refusal(key: str) -> str | None:
+    """Why a suite with this key cannot be read."""
     if key in _RESERVED:
         return _belongs_elsewhere(key)
-    if key not in _SUITE_KEYS and get_close_matches(key.lower(), _SUITE_KEYS, cutoff=0.8):
+    if key not in _SUITE_KEYS and _is_like(key, _SUITE_KEYS):
         return f"unknown key {key!r}{did_you_mean(key, _SUITE_KEYS)}"
-    if key != "storage" and value == b'"files"' and (hint := did_you_mean(key, ["storage"])):
-        return f"unknown key {key!r}{hint}"
     return None
 
 
-def reason_to_ignore(key: str, value: bytes) -> str | None:
-    """Why a member has no effect, though its key is one of ours."""
-    if key != "storage":
-        return _belongs_elsewhere(key)
-    is_meant_for_us = did_you_mean(value.decode(), get_args(Storage))
-    return None if is_meant_for_us else "'storage' is neither 'inline' nor 'files'"
+def reason_to_ignore(key: str, text: str | None) -> str | None:
+    """Why a member has no effect, though it seems meant for us. `text` is a string's value."""
+    if key == "storage":
+        return None if text in get_args(Storage) else "'storage' is neither 'inline' nor 'files'"
+    if text == "files" and (hint := did_you_mean(key, ["storage"])):
+        return f"{key!r} is no key of a suite{hint}"
+    return _belongs_elsewhere(key)
 
 
 def _belongs_elsewhere(key: str) -> str | None:
-    if key in _CASE_KEYS:
+    if _is_like(key, _CASE_KEYS):
         return f"{key!r} belongs in a case, not in the suite"
     if key in OPTION_NAMES:
         return f'{key!r} belongs in "datasets", under the name of a file'
     return None
+
+
+def _is_like(key: str, known: Iterable[str]) -> bool:
+    return bool(get_close_matches(key.lower(), known, cutoff=0.8))

@@ -41,7 +41,6 @@ def suite_with(case_text, suite_text=""):
         (suite_with(CASE + ', "limits": {"a": {}}'), r"on 'a' needs"),
         (suite_with(CASE + ', "limits": {"a": {"min": 2, "max": 1}}'), r"min above its max"),
         (suite_with(CASE, '"engin": "x",'), r":2: unknown key .*did you mean 'engine'"),
-        (suite_with(CASE, '"storage": "file",'), r":2: .*did you mean 'files'"),
         (suite_with(CASE, '"limits": {},'), r":2: 'limits' belongs in a case"),
         (suite_with(CASE, '"timezone": "UTC",'), r":2: 'timezone' belongs in \"datasets\""),
         (suite_with(CASE, '"datasets": {"wave.csv": {}},'), r"did you mean 'waves.csv'"),
@@ -68,6 +67,9 @@ def test_a_broken_suite_names_file_line_and_cause(project, text, message):
     ("own", "cause"),
     [
         ({"window": {"from": "2030-01-01"}}, "'window' belongs in a case"),
+        ({"tolerence": {"rel": 0.1}}, "'tolerence' belongs in a case"),
+        ({"storage": "online"}, "'storage' is neither"),
+        ({"store": "files"}, "'store' is no key of a suite .did you mean 'storage'"),
         ({"xfail": "later"}, "'xfail' belongs in a case"),
         ({"exact": True}, "'exact' belongs in a case"),
         ({"vendor": "Polygon"}, "'vendor' belongs in \"datasets\""),
