@@ -20,10 +20,6 @@ from pytest_wickra.suite.model import Suite
 _PathLike: TypeAlias = str | os.PathLike[str]
 
 
-def _no_report() -> msgspec.Raw:
-    return msgspec.Raw(b"null")
-
-
 @dataclass(frozen=True, kw_only=True)
 class CaseResult:
     """What running one case found. `reproduced` is the verdict; the rest says why."""
@@ -43,8 +39,7 @@ class CaseResult:
     message: str = field(default="", compare=False, repr=False)
     #: Why the case counts neither as passed nor as failed: its `xfail`, or its missing data.
     excused: str | None = None
-    # Not `bytes`, which would take a copy of every report.
-    _canonical: msgspec.Raw = field(default_factory=_no_report, repr=False, hash=False)
+    _canonical: bytes = field(default=b"null", repr=False)
 
     @property
     def reproduced(self) -> bool:
@@ -125,5 +120,5 @@ def _result(finding: Finding) -> CaseResult:
         problems=() if is_error else tuple(finding.problems),
         message=failure_message(finding) if finding.is_red else "",
         excused=finding.problems[0] if finding.is_excused else None,
-        _canonical=finding.report,
+        _canonical=bytes(finding.report),
     )

@@ -44,7 +44,7 @@ def bless_only_what_is_named(config: pytest.Config) -> None:
 def collect_all_for_chosen_cases(config: pytest.Config) -> None:
     """`--lf` would not collect what has passed, which then could not be told from a typo.
 
-    Without this part of it, it still deselects those items once they are collected.
+    Only its wrapper of the collection is blocked, so it still deselects them afterwards.
     """
     if config.option.wickra_case:
         config.pluginmanager.set_blocked("lfplugin-collwrapper")
