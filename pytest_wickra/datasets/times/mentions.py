@@ -14,8 +14,7 @@ _LOCAL_OFFSET = re.compile("[+-](?!00:00)[0-9]{2}:[0-9]{2}")
 _ABBREVIATION = r"\b(?!GMT|UCT|DST|LAST|EAST)(?:[A-Z]{2,3}T|MES?Z|WIB)\b"
 _OFFSET = r"[+\N{MINUS SIGN}-](?!00?(?::?00)?\b)[01]?[0-9](?::?[0-9]{2})?\b"
 _LIKE_A_ZONE = re.compile(rf"{_ABBREVIATION}|(?:^|(?<=UTC)|(?<=GMT)){_OFFSET}")
-_IN_BRACKETS = re.compile(r"[(\[](.*)[)\]]")
-_AFTER_MIDNIGHT = re.compile(r"(?<=00:00)(?::00(?:\.0+)?)? ?(.*)")
+_AFTER_MIDNIGHT = re.compile(r"[T ](?:00?|12):?00(?::?00(?:\.0+)?)?(?: ?AM)? ?(.*)")
 _PLAIN_UTC = re.compile(r"\(?(?:UTC|GMT)\b(?! ?[+\N{MINUS SIGN}/-])", re.I)
 _MOST_ZONES = 100
 
@@ -29,17 +28,21 @@ class Mention:
 
 def mentioned_zone(table: RawTable, date: Column, clock: Column | None) -> Mention | None:
     """A zone other than UTC."""
-    zone_column = _zone_column(table)
-    first = zone_column[:1]
-    offset = next(filter(_LOCAL_OFFSET.fullmatch, first), None)
-    if zone := table.zone_remark or local_zone_in((clock or date).label, *first) or offset:
+    if table.zone_remark:
+        return Mention(table.zone_remark)
+    heading, zone_column = (clock or date).label, _zone_column(table)
+    if zone := local_zone_in(heading):
+        return Mention(zone)
+    if any(map(_PLAIN_UTC.match, _remarks(heading))):
+        return None
+    first = zone_column[0] if zone_column else ""
+    if zone := first if _LOCAL_OFFSET.fullmatch(first) else local_zone_in(first):
         return Mention(zone)
     for texts in _places_of_a_zone(table, date, clock, zone_column):
-        local = [text for text in texts if not _PLAIN_UTC.match(text)]
-        if zone := next(filter(None, map(_possible_zone, local)), None):
+        if zone := next(filter(None, map(_possible_zone, texts)), None):
             return Mention(zone, is_certain=False)
-        if len(local) < len(texts):
-            break  # The file says UTC, and nearer to the times than anything else.
+        if any(map(_PLAIN_UTC.match, texts)):
+            break
     return None
 
 
@@ -47,25 +50,32 @@ def _places_of_a_zone(
     table: RawTable, date: Column, clock: Column | None, zone_column: list[str]
 ) -> Iterator[list[str]]:
     """What stands in each, from the nearest to the time of day outwards."""
-    yield _IN_BRACKETS.findall((clock or date).label)
+    yield _remarks((clock or date).label)
     yield zone_column
     if clock:
-        yield _IN_BRACKETS.findall(date.label)
+        yield [*_remarks(date.label), local_zone_in(date.label) or ""]
     yield list(table.zone_titles)
     if clock and len(date.values):
         yield _AFTER_MIDNIGHT.findall(date.cell(0))
 
 
+def _remarks(heading: str) -> list[str]:
+    """As in `Time (NZDT)` and `timestamp_utc`."""
+    return re.findall(r"[(\[](.*)[)\]]", heading) + re.findall(r"(?i)[_ ](utc|gmt)\W?$", heading)
+
+
 def _possible_zone(text: str) -> str | None:
+    if _PLAIN_UTC.match(text):
+        return None
     like = _LIKE_A_ZONE.search(text)
     return local_zone_in(text) or (like[0] if like else None)
 
 
 def _zone_column(table: RawTable) -> list[str]:
     """Its different values, the first one first: a file from London says GMT until the spring."""
-    for at, *_ in named(table.names or (), "zone")[:1]:
-        if table.sample(at):
-            column = table.column(at)
-            values = column.pick(~column.missing()).values.cast(pa.string())
-            return arrays.distinct(values)[0][:_MOST_ZONES]
-    return []
+    found = named(table.names or (), "zone")
+    if not found or not table.sample(found[0][0]):
+        return []
+    column = table.column(found[0][0])
+    values = column.pick(~column.missing()).values.cast(pa.string())
+    return arrays.distinct(values)[0][:_MOST_ZONES]
