@@ -61,8 +61,6 @@ def _unjudged(view: ReportView, found: list[_Objection]) -> Iterator[str]:
         if fills is None:
             of = "of entry" if names.bare(key) in names.TRADES else "of the data"
             yield f"`{key}` is not a list of rows that each state a time or a bar {of}"
-        elif names.bare(key) == "transactions" and np.isnan(fills.price).all():
-            continue  # Fees and transfers, say.
         elif gap := fills.first_gap(needs_size=False):
             yield gap
     yield from (each.text for each in sorted(found))

@@ -1,6 +1,7 @@
 """A report's purchases and sales, as columns."""
 
 import math
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, Literal
@@ -12,6 +13,7 @@ from pytest_wickra.report.timeline import Bars, Timeline
 from pytest_wickra.report.trades import Floats, Trades, as_floats
 
 _SIGN_OF_SIDE = {"long": 1.0, "short": -1.0}
+_PRICE = re.compile("price|px", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -142,3 +144,26 @@ def _signs(sizes: Floats, sides: Sequence[str]) -> Floats:
     """By the side where one is stated, and else by the size's own sign."""
     worded = [_SIGN_OF_SIDE.get(names.SIDE_OF_WORD.get(side, ""), np.nan) for side in sides]
     return np.where([bool(side) for side in sides], worded, np.sign(sizes))
+
+
+def may_list_fills(key: str, value: Any) -> bool:
+    """False for a count, a setting, a flat summary, and transactions of cash alone."""
+    if type(value) is str:
+        return bool(value) and not value.isidentifier()
+    if type(value) is dict:
+        return any(
+            type(member) in (list, dict) or not name.isidentifier() or _PRICE.search(name)
+            for name, member in value.items()
+        )
+    if type(value) is not list:
+        return False
+    if names.bare(key) == "transactions":
+        return not all(map(_moves_only_cash, value))
+    return bool(value)
+
+
+def _moves_only_cash(row: Any) -> bool:
+    of_an_order = {*names.SIZE, *names.FILL_SIDE}
+    return type(row) is dict and not any(
+        names.bare(name) in of_an_order or _PRICE.search(name) for name in row
+    )

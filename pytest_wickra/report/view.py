@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from pytest_wickra.report import names
-from pytest_wickra.report.fills import Fills, fills_of_trades, listed_fills
+from pytest_wickra.report.fills import Fills, fills_of_trades, listed_fills, may_list_fills
 from pytest_wickra.report.positions import Positions, read_positions
 from pytest_wickra.report.timeline import NO_BAR, Bars, Timeline
 from pytest_wickra.report.trades import Floats, Trades, as_floats
@@ -30,8 +30,12 @@ class ReportView:
     @cached_property
     def trades(self) -> Trades | None:
         """None unless the report lists trades, each with the time or the bar of its entry."""
-        rows = self.report[key] if (key := names.find_key(self.report, names.TRADES)) else None
-        if not key or type(rows) is not list or not set(map(type, rows)) <= {dict}:
+        key = names.find_key(self.report, names.TRADES)
+        return self._trades_under(key) if key else None
+
+    def _trades_under(self, key: str) -> Trades | None:
+        rows = self.report[key]
+        if type(rows) is not list or not set(map(type, rows)) <= {dict}:
             return None
         trades = Trades(key, rows, self.timeline)
         return trades if trades.has_entries else None
@@ -51,21 +55,21 @@ class ReportView:
 
     @cached_property
     def fills_by_key(self) -> dict[str, Fills | None]:
-        """Of every list of trades or fills that is not empty. None where it cannot be read."""
+        """Of all that may list trades or fills. None where it cannot be read."""
         found: dict[str, Fills | None] = {}
         for key, rows in self.report.items():
-            if names.bare(key) in names.TRADES and _lists_any(rows):
-                trades = self.trades if key == self.trades_key else None
+            if names.bare(key) in names.TRADES and may_list_fills(key, rows):
+                trades = self.trades if key == self.trades_key else self._trades_under(key)
                 found[key] = None if trades is None else fills_of_trades(trades)
-            elif names.bare(key) in names.FILLS and _lists_any(rows):
+            elif names.bare(key) in names.FILLS and may_list_fills(key, rows):
                 found[key] = listed_fills(key, rows, self.timeline)
         return found
 
     @property
     def lists_nothing_traded(self) -> bool:
         """Whether it has an empty list of trades, and no fills beside it in any form."""
-        keys = (key for key in self.report if names.bare(key) in names.FILLS)
-        has_fills = any(self.report[key] for key in keys)
+        beside = [rows for key, rows in self.report.items() if names.bare(key) in names.FILLS]
+        has_fills = self.fills_by_key or any(type(count) is int and count for count in beside)
         return self.trades is not None and not len(self.trades) and not has_fills
 
     @cached_property
@@ -153,13 +157,6 @@ class ReportView:
             if counts_bars and len(label) < 20 and int(label) < bars
             else None
         )
-
-
-def _lists_any(value: Any) -> bool:
-    """As opposed to a count, a setting or a summary."""
-    if type(value) is dict:
-        return any(names.is_row_label(k) or type(v) in (list, dict) for k, v in value.items())
-    return type(value) is list and bool(value)
 
 
 def _time_of(row: Any) -> Any:

@@ -130,6 +130,11 @@ def beside(walk):
         ("trades", "fills", [[5, 1e6]], "`fills` is not a list"),
         ("trades", "Fills", {"bar": [5], "price": [1e6]}, "`Fills` is not a list"),
         ("trades", "fills", [{"bar": 5, "px": 1e6}], "fills[0] has no price"),
+        ("trades", "transactions", [{"bar": 5, "px": 1e6}], "transactions[0] has no price"),
+        ("trades", "transactions", [{"bar": 5, "at": 1e6, "qty": 1}], "[0] has no price"),
+        ("trades", "fills", {"bar": 5, "price": 1e6}, "`fills` is not a list"),
+        ("trades", "fills", {"03/13/2025": 1e6}, "`fills` is not a list"),
+        ("trades", "fills", '[{"bar": 5, "price": 1e6}]', "`fills` is not a list"),
         ("fills", "transactions", [{"when": 5, "price": 1e6}], "`transactions` is not a list"),
         ("fills", "trades", [{"opened": 5, "entry_price": 1e6}], "a time or a bar of entry"),
         ("fills", "trades", [{"entry_bar": 5, "px": 1e6}], "the entry of trades[0] has no price"),
@@ -167,12 +172,19 @@ def test_an_impossible_fill_fails_whatever_is_beside_it(beside, lists):
     assert " is at 1000000, but bar " in result.message
 
 
-def test_transactions_without_prices_are_no_fills(beside):
-    assert beside("trades", transactions=[{"bar": 5, "type": "fee", "amount": 5}])
+@pytest.mark.parametrize("trades", [{}, {"trades": []}])
+@pytest.mark.parametrize("when", [{}, {"bar": 5}])
+def test_transactions_of_cash_are_no_fills(beside, trades, when):
+    assert beside("trades", **trades, transactions=[{**when, "type": "fee", "amount": 5}])
+
+
+def test_fills_that_are_only_counted_do_not_pass_for_an_idle_strategy(beside):
+    assert beside("trades", trades=[], fills=2).status == "skipped"
 
 
 def test_a_count_does_not_hide_trades_under_another_spelling(beside):
-    assert not beside("fills", trades=1, Trades=[{"entry_bar": 5, "entry_price": 1e6}])
+    result = beside("fills", trades=1, Trades=[{"entry_bar": 5, "entry_price": 1e6}])
+    assert result.status == "failed"
 
 
 def test_a_run_says_which_list_it_could_not_check(project):
