@@ -19,7 +19,7 @@ def refusal(key: str) -> str | None:
     """Why a suite with this key cannot be read."""
     if key in _RESERVED:
         return _belongs_elsewhere(key)
-    if key not in _SUITE_KEYS and _is_like(key, _SUITE_KEYS):
+    if key not in _SUITE_KEYS and _like(key, _SUITE_KEYS):
         return f"unknown key {key!r}{did_you_mean(key, _SUITE_KEYS)}"
     return None
 
@@ -34,12 +34,14 @@ def reason_to_ignore(key: str, text: str | None) -> str | None:
 
 
 def _belongs_elsewhere(key: str) -> str | None:
-    if _is_like(key, _CASE_KEYS):
+    if key in _CASE_KEYS:
         return f"{key!r} belongs in a case, not in the suite"
+    if meant := _like(key, _CASE_KEYS):
+        return f"{key!r} looks like {meant!r}, which belongs in a case"
     if key in OPTION_NAMES:
         return f'{key!r} belongs in "datasets", under the name of a file'
     return None
 
 
-def _is_like(key: str, known: Iterable[str]) -> bool:
-    return bool(get_close_matches(key.lower(), known, cutoff=0.8))
+def _like(key: str, known: Iterable[str]) -> str | None:
+    return next(iter(get_close_matches(key.lower(), known, cutoff=0.8)), None)

@@ -67,7 +67,7 @@ def test_a_broken_suite_names_file_line_and_cause(project, text, message):
     ("own", "cause"),
     [
         ({"window": {"from": "2030-01-01"}}, "'window' belongs in a case"),
-        ({"tolerence": {"rel": 0.1}}, "'tolerence' belongs in a case"),
+        ({"tolerence": {"rel": 0.1}}, "'tolerence' looks like 'tolerance'"),
         ({"storage": "online"}, "'storage' is neither"),
         ({"store": "files"}, "'store' is no key of a suite .did you mean 'storage'"),
         ({"xfail": "later"}, "'xfail' belongs in a case"),
