@@ -13,6 +13,7 @@ from pytest_wickra.report.timeline import Bars, Timeline
 from pytest_wickra.report.trades import Floats, Trades, as_floats
 
 _SIGN_OF_SIDE = {"long": 1.0, "short": -1.0}
+_CASH = re.compile("fees?|commission|deposit|withdrawal|dividend|interest|transfer|funding|tax")
 _PRICE = re.compile("price|px", re.IGNORECASE)
 
 
@@ -149,7 +150,7 @@ def _signs(sizes: Floats, sides: Sequence[str]) -> Floats:
 def may_list_fills(key: str, value: Any) -> bool:
     """False for a count, a setting, a flat summary, and transactions of cash alone."""
     if type(value) is str:
-        return bool(value) and not value.isidentifier()
+        return any(map(str.isdigit, value))
     if type(value) is dict:
         return any(
             type(member) in (list, dict) or not name.isidentifier() or _PRICE.search(name)
@@ -163,7 +164,8 @@ def may_list_fills(key: str, value: Any) -> bool:
 
 
 def _moves_only_cash(row: Any) -> bool:
-    of_an_order = {*names.SIZE, *names.FILL_SIDE}
-    return type(row) is dict and not any(
-        names.bare(name) in of_an_order or _PRICE.search(name) for name in row
-    )
+    """It has to say so, since a fill may give its price under a name that we do not know."""
+    if type(row) is not dict:
+        return False
+    has_price = any(_PRICE.search(name) and value is not None for name, value in row.items())
+    return not has_price and any(_CASH.fullmatch(str(value).lower()) for value in row.values())

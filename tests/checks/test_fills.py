@@ -132,6 +132,8 @@ def beside(walk):
         ("trades", "fills", [{"bar": 5, "px": 1e6}], "fills[0] has no price"),
         ("trades", "transactions", [{"bar": 5, "px": 1e6}], "transactions[0] has no price"),
         ("trades", "transactions", [{"bar": 5, "at": 1e6, "qty": 1}], "[0] has no price"),
+        ("trades", "transactions", [{"bar": 5, "type": "buy", "rate": 1e6}], "has no price"),
+        ("trades", "transactions", [{"bar": 5, "fill": {"price": 1e6}}], "has no price"),
         ("trades", "fills", {"bar": 5, "price": 1e6}, "`fills` is not a list"),
         ("trades", "fills", {"03/13/2025": 1e6}, "`fills` is not a list"),
         ("trades", "fills", '[{"bar": 5, "price": 1e6}]', "`fills` is not a list"),
@@ -148,7 +150,7 @@ def test_a_list_that_cannot_be_read_does_not_pass_beside_one_that_can(
     assert reason in result.message
 
 
-@pytest.mark.parametrize("nothing", [[], {}, None, 2, "next_open", {"total": 1, "won": 1}])
+@pytest.mark.parametrize("nothing", [[], {}, None, 2, "next-bar open", {"total": 1, "won": 1}])
 def test_an_empty_list_or_a_count_has_no_fill_to_check(beside, nothing):
     assert beside("trades", fills=nothing)
     assert beside("fills", trades=nothing)
@@ -173,7 +175,7 @@ def test_an_impossible_fill_fails_whatever_is_beside_it(beside, lists):
 
 
 @pytest.mark.parametrize("trades", [{}, {"trades": []}])
-@pytest.mark.parametrize("when", [{}, {"bar": 5}])
+@pytest.mark.parametrize("when", [{}, {"bar": 5, "price": None}])
 def test_transactions_of_cash_are_no_fills(beside, trades, when):
     assert beside("trades", **trades, transactions=[{**when, "type": "fee", "amount": 5}])
 
