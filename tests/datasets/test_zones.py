@@ -27,6 +27,9 @@ def times(request, tmp_path):
     [
         ("Date,Time (CET)", "2025-03-13 00:00-04:00,09:30", "CET"),
         ("Time,TZ", "2025-03-13 09:30,+05:30", r"\+05:30"),
+        ("Time (GMT Daylight Time),Timezone", "2025-03-13 09:30,+01:00", r"\+01:00"),
+        ("Time (UTC\N{EN DASH}5),Timezone", "2025-03-13 09:30,-05:00", "-05:00"),
+        ("Time (GMT),Timezone", "2025-03-13 09:30,Europe/London", "Europe/London"),
         ("Time (GMT/local),Timezone", "2025-03-13 09:30,BST", "BST"),
     ],
 )
@@ -46,6 +49,7 @@ def test_a_local_zone_needs_the_option(times, header, row, zone):
         ("Date,Time", "2025-03-13 0:00-04:00,09:30", "-04:00"),
         ("Date,Time", "2025-03-13 12:00 AM -04:00,09:30", "-04:00"),
         ("Date,Time", "20250313T000000-0400,09:30", "-0400"),
+        ("Date (UTC),Time,tz", "2025-03-13,09:30,-04:00", "-04:00"),
         ("Date_EST,Time", "2025-03-13,09:30", "EST"),
         ("Date (EST),Time", "2025-03-13,09:30", "EST"),
         ("Date,Time (NZDT)", "2025-03-13,09:30", "NZDT"),
@@ -85,6 +89,8 @@ def test_a_zone_column_counts_beyond_its_first_value(times):
         ("# timezone=UTC symbol=MSFT\nTime", "2025-03-13 09:30"),
         ("Symbol: BRT; Timezone: UTC\nTime", "2025-03-13 09:30"),
         ("Time (UTC),timezone", "2025-03-13 09:30,-04:00"),
+        ("UTC Time,tz", "2025-03-13 09:30,-04:00"),
+        ("timestampUTC,tz", "2025-03-13 09:30,-04:00"),
         ("timestamp_utc,tz", "2025-03-13 09:30,-04:00"),
         ("PERIOD_START", "2025-03-13 09:30"),
         ("Time (START)", "2025-03-13 09:30"),
