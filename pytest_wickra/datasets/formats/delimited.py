@@ -82,6 +82,7 @@ def _warn_of_commented_rows(text: bytes, heading: Heading, notes: Notes) -> None
 def _without_footer(body: bytes, heading: Heading, notes: Notes) -> bytes:
     """Remarks and totals under the last bar, told from a bar that was cut by how they start."""
     bar = body[: body.find(b"\n") + 1 or None].decode().rstrip("\n")
+    bar_cells = split_line(bar, heading.delimiter)
     end, skipped = len(body), ""
     for _ in range(LINES_SEARCHED):
         start = body.rfind(b"\n", 0, max(end - 1, 0)) + 1
@@ -89,9 +90,9 @@ def _without_footer(body: bytes, heading: Heading, notes: Notes) -> bytes:
             break
         line = body[start:end].decode().rstrip("\n")
         row = split_line(line, heading.delimiter)
-        if not end or (any(row) and not _is_footer(line, bar, heading)):
+        if not end or (any(row) and not _is_footer(line, row, bar, bar_cells, heading)):
             break
-        if _lacks_time(row, split_line(bar, heading.delimiter)) and not heading.skips(row):
+        if _lacks_time(row, bar_cells) and not heading.skips(row):
             if heading.is_table:
                 break
             number = len(heading.rows) + body.count(b"\n", 0, start) + 1
@@ -103,9 +104,7 @@ def _without_footer(body: bytes, heading: Heading, notes: Notes) -> bytes:
     return body[:end]
 
 
-def _is_footer(line: str, bar: str, heading: Heading) -> bool:
-    delimiter = heading.delimiter
-    row, bar_cells = split_line(line, delimiter), split_line(bar, delimiter)
+def _is_footer(line: str, row: Row, bar: str, bar_cells: Row, heading: Heading) -> bool:
     time = _time_place(bar_cells)
     if time < len(row) and is_stamp(row[time]):
         return False
