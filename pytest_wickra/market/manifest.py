@@ -16,10 +16,6 @@ from pytest_wickra.market.grid import FLOOR_TICKS
 from pytest_wickra.market.presets import PRESETS
 from pytest_wickra.validation import shown
 
-MAX_BARS = rules.MAX_BARS
-MAX_EVENTS = rules.MAX_EVENTS
-MAX_TRADES_PER_BOOK = rules.MAX_TRADES_PER_BOOK
-MAX_SYMBOL_LENGTH = rules.MAX_SYMBOL_LENGTH
 MAX_REGIMES = 200
 MAX_MEMBERS = 100
 MAX_MEAN_REVERSION = 10.0
@@ -52,7 +48,7 @@ _Reversion = Annotated[float, _range(0.0, MAX_MEAN_REVERSION, "rate per bar")]
 class Regime:
     """A stretch of bars that adds to the manifest's drift and multiplies its volatility."""
 
-    bars: Annotated[int, _range(1, MAX_BARS)]
+    bars: Annotated[int, _range(1, rules.MAX_BARS)]
     drift: _Drift = 0.0
     volatility_factor: Annotated[float, _range(0.0, 100.0)] = 1.0
 
