@@ -11,7 +11,7 @@ import pyarrow.csv
 
 from benchmarks.timing import cpu_seconds, python_usage, show
 from pytest_wickra.candles import Candles, native_csv
-from pytest_wickra.datasets import DatasetCache, ReadOptions
+from pytest_wickra.data import DatasetCache, ReadOptions
 
 BARS = 1_000_000
 
@@ -65,7 +65,7 @@ def _small_files(folder: Path) -> None:
 
 
 def _without_pandas(folder: Path) -> None:
-    """pyarrow's own conversions would import pandas, which is why `datasets/arrays.py` exists."""
+    """pyarrow's own conversions would import pandas, which is why `data/arrays.py` exists."""
     path = folder / "vendor.csv"
     path.write_bytes("\n".join(_european_lines(_minute_bars(5_000))).encode())
     read = f"from pytest_wickra import read_candles; read_candles({str(path)!r})"

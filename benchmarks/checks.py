@@ -17,13 +17,13 @@ from pytest_wickra.checks.backtest import Backtest
 from pytest_wickra.checks.fresh_process import FreshProcess
 from pytest_wickra.checks.run import run_check
 from pytest_wickra.compare import compare
-from pytest_wickra.engines import Engine, EnginePool, EngineSpec
-from pytest_wickra.engines.wickra.mistakes import strategy_mistakes
-from pytest_wickra.engines.wickra.period_limits import refuse_oversized
 from pytest_wickra.expectation import Expectation
 from pytest_wickra.inputs import Inputs
 from pytest_wickra.plugin.options import CHECK_NAMES
+from pytest_wickra.run import Engine, EnginePool, EngineSpec
 from pytest_wickra.suite.model import Rules
+from pytest_wickra.wickra.mistakes import strategy_mistakes
+from pytest_wickra.wickra.period_limits import refuse_oversized
 
 STRATEGY = strategy(5)
 ROUNDS_BY_BARS = {128: 15, 5_000: 5, 100_000: 1}

@@ -9,10 +9,10 @@ import wickra_backtest
 from benchmarks.timing import cpu_seconds, python_usage, show
 from benchmarks.workloads import PYTEST
 from pytest_wickra import read_candles, read_table, run_suite
-from pytest_wickra.engines import EnginePool, EngineSpec
-from pytest_wickra.engines.wickra.feeds.align import Alignment
-from pytest_wickra.engines.wickra.feeds.request import batch_request
 from pytest_wickra.inputs import Inputs
+from pytest_wickra.run import EnginePool, EngineSpec
+from pytest_wickra.wickra.feeds.align import Alignment
+from pytest_wickra.wickra.feeds.request import batch_request
 
 STRATEGY = {
     "symbol": "SIM",

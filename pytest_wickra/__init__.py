@@ -5,12 +5,12 @@ Every pytest run imports this package, so its names are loaded on first use.
 
 from typing import TYPE_CHECKING
 
-from pytest_wickra.lazy import lazy_names
+from pytest_wickra.support.lazy import lazy_names
 
 if TYPE_CHECKING:
     from pytest_wickra.api import CaseResult, SuiteResult, run_case, run_suite
     from pytest_wickra.candles import Candles
-    from pytest_wickra.datasets import Table, read_candles, read_table
+    from pytest_wickra.data import Table, read_candles, read_table
     from pytest_wickra.errors import WickraError, WickraWarning
     from pytest_wickra.report.canonical import canonicalize, report_hash
 
@@ -33,12 +33,12 @@ _MODULE_OF_NAME = {
     "Candles": "candles",
     "CaseResult": "api",
     "SuiteResult": "api",
-    "Table": "datasets",
+    "Table": "data",
     "WickraError": "errors",
     "WickraWarning": "errors",
     "canonicalize": "report.canonical",
-    "read_candles": "datasets",
-    "read_table": "datasets",
+    "read_candles": "data",
+    "read_table": "data",
     "report_hash": "report.canonical",
     "run_case": "api",
     "run_suite": "api",

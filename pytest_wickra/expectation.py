@@ -5,8 +5,8 @@ from typing import Any, Literal
 import msgspec
 from msgspec import Struct
 
-from pytest_wickra.json_text import load_object
 from pytest_wickra.provenance import Provenance
+from pytest_wickra.support.json_text import load_object
 
 # Why a frozen case has no provenance: there is no lock, the lock does not describe it, or it was
 # moved into a file of its own in one of these states.

@@ -7,8 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pytest_wickra.candles import Candles
-from pytest_wickra.datasets.table import Table
-from pytest_wickra.window import Window
+from pytest_wickra.data.table import Table
+from pytest_wickra.data.window import Window
 
 DEFAULT_CAPITAL = 10_000.0
 

@@ -6,10 +6,10 @@ import msgspec
 from msgspec import Struct, field
 
 from pytest_wickra.code.record import Modules
+from pytest_wickra.data.outline import CandleOutline, TableOutline, candle_outline, table_outline
+from pytest_wickra.data.window import Window
 from pytest_wickra.inputs import Inputs
-from pytest_wickra.json_text import load_object
-from pytest_wickra.outline import CandleOutline, TableOutline, candle_outline, table_outline
-from pytest_wickra.window import Window
+from pytest_wickra.support.json_text import load_object
 
 
 class EngineVersion(Struct, frozen=True):

@@ -11,19 +11,19 @@ import pytest
 
 from pytest_wickra import Table, read_candles, read_table
 from pytest_wickra.candles import COLUMNS
-from pytest_wickra.engines import EnginePool, EngineSpec
-from pytest_wickra.engines.wickra import vocabulary
-from pytest_wickra.engines.wickra.indicators import (
+from pytest_wickra.inputs import DEFAULT_CAPITAL, Inputs
+from pytest_wickra.report.canonical import encode, hash_bytes
+from pytest_wickra.run import EnginePool, EngineSpec
+from pytest_wickra.suite.load import load_suite
+from pytest_wickra.wickra import vocabulary
+from pytest_wickra.wickra.indicators import (
     DERIV_COLUMNS,
     PLATFORM_MATH,
     SECTION_COLUMNS,
     indicator_types,
     platform_math_types,
 )
-from pytest_wickra.engines.wickra.mistakes import strategy_doubts, strategy_mistakes
-from pytest_wickra.inputs import DEFAULT_CAPITAL, Inputs
-from pytest_wickra.report.canonical import encode, hash_bytes
-from pytest_wickra.suite.load import load_suite
+from pytest_wickra.wickra.mistakes import strategy_doubts, strategy_mistakes
 from scripts.corpus import figures, mechanics
 
 pytestmark = pytest.mark.slow

@@ -11,9 +11,9 @@ import msgspec
 from pytest_wickra.compare import Comparison
 from pytest_wickra.compare.compact import compact
 from pytest_wickra.explain.words import listed
-from pytest_wickra.paths import EVERY, child_path
 from pytest_wickra.report import Report, names
 from pytest_wickra.report.canonical import RESOLUTION, as_columns
+from pytest_wickra.support.paths import EVERY, child_path
 
 _LARGE_REPORT_BYTES = 1_000_000
 # Rounding can take more than a hundredth of a value below this.

@@ -8,7 +8,6 @@ from msgspec.structs import replace
 
 from pytest_wickra.bless.doubts import report_doubts
 from pytest_wickra.compare import Comparison, canonical_form
-from pytest_wickra.engines import Engine
 from pytest_wickra.expectation import Proposal
 from pytest_wickra.explain.diff import differences
 from pytest_wickra.explain.words import change_phrase, tolerance_advice
@@ -17,6 +16,7 @@ from pytest_wickra.inputs import Inputs
 from pytest_wickra.provenance import Provenance
 from pytest_wickra.report import Report
 from pytest_wickra.report.ignore import idle_paths, unstable_paths
+from pytest_wickra.run import Engine
 
 
 def bless(

@@ -16,11 +16,11 @@ from pytest_wickra.checks.fresh_process import FreshProcess
 
 # This imports the modules that are named after the checks. The functions below then take the names.
 from pytest_wickra.checks.run import run_check
-from pytest_wickra.datasets.table import Table
-from pytest_wickra.engines import Engine, EnginePool
-from pytest_wickra.engines.function import EngineFunction, FunctionEngine
+from pytest_wickra.data.table import Table
 from pytest_wickra.errors import EngineError, WickraError
 from pytest_wickra.inputs import DEFAULT_CAPITAL, Inputs
+from pytest_wickra.run import Engine, EnginePool
+from pytest_wickra.run.function import EngineFunction, FunctionEngine
 from pytest_wickra.settings import DEFAULT_CUTS, Cuts
 from pytest_wickra.settings.ini import settings_near
 from pytest_wickra.suite.model import Rules

@@ -10,9 +10,6 @@ import numpy as np
 
 from pytest_wickra.candles import Candles
 from pytest_wickra.checks.fresh_process import FreshProcess
-from pytest_wickra.dates import show_time
-from pytest_wickra.engines import Engine
-from pytest_wickra.engines.terms import Terms
 from pytest_wickra.errors import CannotCheck
 from pytest_wickra.explain.diff import differences
 from pytest_wickra.explain.words import change_phrase
@@ -20,8 +17,11 @@ from pytest_wickra.finding import Coverage
 from pytest_wickra.inputs import Inputs
 from pytest_wickra.report.timeline import Bars
 from pytest_wickra.report.view import ReportView
+from pytest_wickra.run import Engine
+from pytest_wickra.run.terms import Terms
 from pytest_wickra.settings import DEFAULT_CUTS, Cuts
 from pytest_wickra.suite.model import Rules
+from pytest_wickra.support.dates import show_time
 
 _MOST_DIFFERENCES = 4
 

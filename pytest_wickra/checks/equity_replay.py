@@ -8,10 +8,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pytest_wickra.candles import Candles
-from pytest_wickra.engines.terms import Execution
 from pytest_wickra.report.names import FINAL_EXIT, PROTECTIVE_EXITS
 from pytest_wickra.report.timeline import Bars
 from pytest_wickra.report.trades import Floats, Trades
+from pytest_wickra.run.terms import Execution
 
 # Of the largest sum that the account has held so far.
 NOISE = 1e-9

@@ -8,7 +8,6 @@ import numpy as np
 from pytest_wickra.candles import Candles
 from pytest_wickra.checks.backtest import Backtest, show_bar, show_number
 from pytest_wickra.checks.instrument_bars import find_bars
-from pytest_wickra.engines.terms import Slippage
 from pytest_wickra.errors import CannotCheck
 from pytest_wickra.explain.words import count
 from pytest_wickra.report import names
@@ -17,6 +16,7 @@ from pytest_wickra.report.fills import Fills
 from pytest_wickra.report.timeline import NO_BAR, Bars, Timeline
 from pytest_wickra.report.trades import Floats
 from pytest_wickra.report.view import ReportView
+from pytest_wickra.run.terms import Slippage
 
 _NOISE = 1e-9
 _MOST_LISTED = 5

@@ -19,8 +19,8 @@ from pathlib import Path
 from typing import BinaryIO
 
 from pytest_wickra.compare import canonical_form
-from pytest_wickra.engines import Engine
 from pytest_wickra.inputs import Inputs
+from pytest_wickra.run import Engine
 from pytest_wickra.suite.model import Rules
 
 FORKS = sys.platform == "linux"

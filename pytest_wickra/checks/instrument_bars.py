@@ -8,12 +8,12 @@ from numpy.typing import NDArray
 
 from pytest_wickra.candles import Candles
 from pytest_wickra.checks.backtest import require_rising_times
-from pytest_wickra.datasets.columns.names import ALIASES, PRICES, named, squashed
-from pytest_wickra.datasets.table import Table
-from pytest_wickra.dates import ticks_per_second
+from pytest_wickra.data.columns.names import ALIASES, PRICES, named, squashed
+from pytest_wickra.data.table import Table
 from pytest_wickra.errors import CannotCheck, DatasetError
 from pytest_wickra.inputs import Inputs
 from pytest_wickra.report.timeline import Bars
+from pytest_wickra.support.dates import ticks_per_second
 
 _Columns: TypeAlias = Mapping[str, NDArray[Any]]
 _ROLES = (*PRICES, "volume")

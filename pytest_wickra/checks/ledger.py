@@ -23,7 +23,6 @@ from pytest_wickra.checks.ledger_common import (
     reported_equity,
     rounding,
 )
-from pytest_wickra.engines.terms import Execution
 from pytest_wickra.errors import CannotCheck
 from pytest_wickra.report.canonical import RESOLUTION
 from pytest_wickra.report.fills import fills_of_trades
@@ -31,6 +30,7 @@ from pytest_wickra.report.metrics import common_metrics
 from pytest_wickra.report.names import bare
 from pytest_wickra.report.timeline import NO_BAR
 from pytest_wickra.report.trades import Floats, Trades
+from pytest_wickra.run.terms import Execution
 
 
 @dataclass(frozen=True)

@@ -12,9 +12,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pytest_wickra.candles import native_csv
-from pytest_wickra.datasets import DatasetCache, ReadOptions, Table, TableDataset, parse_options
+from pytest_wickra.data import DatasetCache, ReadOptions, Table, TableDataset, parse_options
 from pytest_wickra.errors import DatasetError
-from pytest_wickra.json_text import load_json
+from pytest_wickra.support.json_text import load_json
 
 _Command = Callable[..., None]
 _ROWS_PER_CHUNK = 4096

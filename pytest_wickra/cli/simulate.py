@@ -11,11 +11,11 @@ import click
 from pytest_wickra.candles import Candles, native_csv
 from pytest_wickra.cli.progress import progress_bar
 from pytest_wickra.errors import ManifestError
-from pytest_wickra.files import atomic_write
 from pytest_wickra.market import HyperSynthReactor, SimulationManifest, unified_driver
 from pytest_wickra.market.events import EventBlock
 from pytest_wickra.market.manifest import MAX_JSON_BYTES
 from pytest_wickra.market.reactor import candle_blocks, join_candles
+from pytest_wickra.support.files import atomic_write
 
 
 @click.command()

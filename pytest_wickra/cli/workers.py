@@ -14,11 +14,11 @@ from pathlib import Path
 from typing import IO, Any, cast
 
 from pytest_wickra.errors import SuiteError, WickraError
-from pytest_wickra.files import shown_path
 from pytest_wickra.finding import Finding
 from pytest_wickra.session import Handover, Session
 from pytest_wickra.session.job import Job
 from pytest_wickra.suite.model import Suite
+from pytest_wickra.support.files import shown_path
 
 _CHUNKS_PER_WORKER = 16
 # Not multiprocessing, which would run the caller's script again in each worker.

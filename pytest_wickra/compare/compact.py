@@ -8,8 +8,8 @@ from typing import Any
 
 import msgspec
 
-from pytest_wickra.blocks import block_size
 from pytest_wickra.report.canonical import encode, hash_bytes
+from pytest_wickra.support.blocks import block_size
 
 BLOCKS = "$blocks"
 _LONGEST_KEPT = 16

@@ -5,9 +5,9 @@ from collections.abc import Mapping
 from typing import Any
 
 from pytest_wickra.errors import did_you_mean
-from pytest_wickra.paths import values_at
 from pytest_wickra.report.exact import encode_exact
 from pytest_wickra.suite.model import Limit
+from pytest_wickra.support.paths import values_at
 
 
 def broken_limits(report: dict[str, Any], limits: Mapping[str, Limit]) -> list[str]:

@@ -4,11 +4,11 @@ import math
 from typing import Any, NamedTuple
 
 from pytest_wickra.errors import did_you_mean
-from pytest_wickra.paths import child_path, values_at
 from pytest_wickra.report.canonical import RESOLUTION, encode
 from pytest_wickra.report.exact import encode_exact
 from pytest_wickra.report.names import is_row_label, is_time_or_count
 from pytest_wickra.suite.model import Bounds, Tolerance
+from pytest_wickra.support.paths import child_path, values_at
 
 
 class Excess(NamedTuple):

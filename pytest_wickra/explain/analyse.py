@@ -9,7 +9,6 @@ import msgspec
 from msgspec.structs import replace
 
 from pytest_wickra.compare import Comparison
-from pytest_wickra.engines import Engine
 from pytest_wickra.errors import WickraError
 from pytest_wickra.explain.causes import find_causes
 from pytest_wickra.explain.chart import make_chart
@@ -26,10 +25,11 @@ from pytest_wickra.explain.trades import align_trades
 from pytest_wickra.explain.words import listed, tolerance_advice
 from pytest_wickra.finding import MOST_LISTED, Change, Finding, Kind, Status, reproduces
 from pytest_wickra.inputs import Inputs
-from pytest_wickra.paths import EVERY, join_path
 from pytest_wickra.report.canonical import hash_bytes
 from pytest_wickra.report.names import METRICS, find_key
 from pytest_wickra.report.view import ReportView
+from pytest_wickra.run import Engine
+from pytest_wickra.support.paths import EVERY, join_path
 
 _ROWS_BEFORE_FIGURES = 2
 

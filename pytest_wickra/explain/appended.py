@@ -4,9 +4,9 @@ import numpy as np
 from msgspec.structs import replace
 from numpy.typing import NDArray
 
-from pytest_wickra.dates import in_nanoseconds
 from pytest_wickra.inputs import Inputs
 from pytest_wickra.provenance import Provenance
+from pytest_wickra.support.dates import in_nanoseconds
 
 
 def without_appended_rows(recorded: Provenance, inputs: Inputs) -> Inputs | None:

@@ -4,7 +4,7 @@ import datetime as dt
 import math
 from decimal import Decimal
 
-from pytest_wickra.dates import show_time, ticks_per_second
+from pytest_wickra.support.dates import show_time, ticks_per_second
 
 _EPOCH = dt.datetime(1970, 1, 1)
 _MOST_TIMES = 7

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from pytest_wickra.datasets.frames import LONE_TABLE
+from pytest_wickra.data.frames import LONE_TABLE
 from pytest_wickra.explain.code_lines import code_lines
 from pytest_wickra.explain.words import and_more, change_phrase, count, listed
 from pytest_wickra.finding import Causes, Effect, TableState

@@ -8,8 +8,6 @@ from typing import Any, Literal
 from msgspec.structs import replace
 
 from pytest_wickra.compare import Comparison, compare
-from pytest_wickra.engines import Engine
-from pytest_wickra.engines.params import NOT_TRACKED
 from pytest_wickra.errors import WickraError
 from pytest_wickra.explain.appended import with_backfilled_rows, without_appended_rows
 from pytest_wickra.explain.data_changes import candle_changes, table_states
@@ -17,8 +15,10 @@ from pytest_wickra.explain.diff import Difference, differences
 from pytest_wickra.explain.effects import effects_alone
 from pytest_wickra.finding import MOST_LISTED, Causes, Change
 from pytest_wickra.inputs import Inputs
-from pytest_wickra.paths import child_path
 from pytest_wickra.provenance import Provenance
+from pytest_wickra.run import Engine
+from pytest_wickra.run.params import NOT_TRACKED
+from pytest_wickra.support.paths import child_path
 
 
 def find_causes(

@@ -4,11 +4,11 @@ from typing import TypeAlias
 
 import numpy as np
 
-from pytest_wickra.dates import show_time
 from pytest_wickra.finding import Chart, Curve, Divergence, Mark, TradeDiff
 from pytest_wickra.report.names import ENTRY, EXIT
 from pytest_wickra.report.trades import Floats, as_floats
 from pytest_wickra.report.view import ReportView
+from pytest_wickra.support.dates import show_time
 
 _BUCKETS = 300
 _Series: TypeAlias = tuple[Floats, Floats]

@@ -8,14 +8,14 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from pytest_wickra.candles import Candles
-from pytest_wickra.datasets.frames import LONE_TABLE
-from pytest_wickra.datasets.table import Table
-from pytest_wickra.dates import show_nanoseconds, show_time
+from pytest_wickra.data.frames import LONE_TABLE
+from pytest_wickra.data.outline import Block, TableOutline, bars_digest, rows_digest
+from pytest_wickra.data.table import Table
 from pytest_wickra.explain.words import listed
 from pytest_wickra.finding import TableState
 from pytest_wickra.inputs import Inputs
-from pytest_wickra.outline import Block, TableOutline, bars_digest, rows_digest
 from pytest_wickra.provenance import Provenance
+from pytest_wickra.support.dates import show_nanoseconds, show_time
 
 
 @dataclass(frozen=True)

@@ -10,10 +10,10 @@ import numpy as np
 
 from pytest_wickra.compare.compact import BLOCKS, block_digest, is_digested, series_rows
 from pytest_wickra.finding import Change
-from pytest_wickra.paths import Steps, join_path
 from pytest_wickra.report.canonical import RESOLUTION, as_columns, encode
 from pytest_wickra.report.exact import encode_exact
 from pytest_wickra.report.names import is_row_label, is_time_or_count, row_order
+from pytest_wickra.support.paths import Steps, join_path
 
 # Noise is a change past the ninth significant digit, or a flip of the last canonical decimal. On
 # a small value such a flip can be a real tick, so it counts only past the sixth digit.

@@ -1,9 +1,9 @@
 """The first moment at which two reports differ."""
 
-from pytest_wickra.dates import show_time
 from pytest_wickra.explain.diff import Difference
 from pytest_wickra.finding import Divergence
 from pytest_wickra.report.view import ReportView
+from pytest_wickra.support.dates import show_time
 
 
 def first_divergence(

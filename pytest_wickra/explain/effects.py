@@ -9,14 +9,14 @@ import msgspec
 from msgspec.structs import replace
 
 from pytest_wickra.compare import canonical_form
-from pytest_wickra.engines import Engine
 from pytest_wickra.errors import WickraError
 from pytest_wickra.explain.diff import Difference, differences
 from pytest_wickra.finding import Effect
 from pytest_wickra.inputs import Inputs
-from pytest_wickra.paths import join_path, with_value
 from pytest_wickra.report.names import headline_place
+from pytest_wickra.run import Engine
 from pytest_wickra.suite.model import Rules
+from pytest_wickra.support.paths import join_path, with_value
 
 # Each costs a run.
 MOST_RERUNS = 5

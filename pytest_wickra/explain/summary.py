@@ -4,7 +4,7 @@ import posixpath
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 
-from pytest_wickra.datasets.frames import LONE_TABLE
+from pytest_wickra.data.frames import LONE_TABLE
 from pytest_wickra.explain import words
 from pytest_wickra.explain.code_lines import code_phrases
 from pytest_wickra.finding import Causes, Coverage, Finding, Verdict

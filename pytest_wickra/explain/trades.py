@@ -9,13 +9,13 @@ from dataclasses import dataclass
 from itertools import chain, zip_longest
 from typing import Any, NamedTuple
 
-from pytest_wickra.dates import show_time
 from pytest_wickra.explain.diff import differences, is_noise
 from pytest_wickra.finding import MOST_LISTED, TradeChange, TradeDiff
 from pytest_wickra.report.fills import Fills
 from pytest_wickra.report.names import ENTRY, EXIT, KNOWN_AT_ENTRY, SIZE, bare, is_money
 from pytest_wickra.report.trades import Trades
 from pytest_wickra.report.view import ReportView
+from pytest_wickra.support.dates import show_time
 
 _SIDE_OF_SIGN = {1.0: "buy", -1.0: "sell"}
 

@@ -8,10 +8,10 @@ Making candles needs neither pyarrow nor asyncio, so the names that do are loade
 
 from typing import TYPE_CHECKING
 
-from pytest_wickra.lazy import lazy_names
 from pytest_wickra.market.manifest import SimulationManifest
 from pytest_wickra.market.presets import PRESETS
 from pytest_wickra.market.reactor import HyperSynthReactor
+from pytest_wickra.support.lazy import lazy_names
 
 if TYPE_CHECKING:
     from pytest_wickra.market.driver import unified_driver

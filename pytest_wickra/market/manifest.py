@@ -10,11 +10,11 @@ import msgspec
 from blake3 import blake3
 
 from pytest_wickra.errors import ManifestError, did_you_mean
-from pytest_wickra.json_text import load_json
 from pytest_wickra.market import manifest_rules as rules
 from pytest_wickra.market.grid import FLOOR_TICKS
 from pytest_wickra.market.presets import PRESETS
-from pytest_wickra.validation import shown
+from pytest_wickra.support.json_text import load_json
+from pytest_wickra.support.validation import shown
 
 MAX_REGIMES = 200
 MAX_MEMBERS = 100

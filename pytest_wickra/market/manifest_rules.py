@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING, Annotated, Any, TypeVar, get_origin
 
 from pytest_wickra.errors import ManifestError
 from pytest_wickra.market.grid import FLOOR_TICKS, Grid
-from pytest_wickra.paths import child_path
-from pytest_wickra.validation import check_keys, shown, validate
+from pytest_wickra.support.paths import child_path
+from pytest_wickra.support.validation import check_keys, shown, validate
 
 if TYPE_CHECKING:
     from pytest_wickra.market.manifest import SimulationManifest

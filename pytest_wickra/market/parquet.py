@@ -15,10 +15,10 @@ from numpy.typing import NDArray
 
 from pytest_wickra.candles import COLUMNS, Candles
 from pytest_wickra.errors import DatasetError
-from pytest_wickra.files import atomic_write
 from pytest_wickra.market.events import KINDS, SIDES, Columns, EventBlock
 from pytest_wickra.market.manifest import SimulationManifest
 from pytest_wickra.market.table import SCHEMA, WIDE_SCHEMA, record_batch
+from pytest_wickra.support.files import atomic_write
 
 _FORMAT_KEY = b"pytest_wickra.format"
 _MANIFEST_KEY = b"pytest_wickra.manifest"

@@ -7,7 +7,6 @@ from typing import TYPE_CHECKING
 
 import pytest
 
-from pytest_wickra.files import relative_path
 from pytest_wickra.plugin.modules import KNOWN_TESTS, name_in_module, note_tests
 from pytest_wickra.plugin.options import STARTED, add_options, check_usage
 from pytest_wickra.plugin.recorder import BROKEN_SUITE, COLLECTED, COLLECTED_BY_WORKER, Recorder
@@ -22,6 +21,7 @@ from pytest_wickra.suite.recognise import (
     is_our_folder,
     is_ours,
 )
+from pytest_wickra.support.files import relative_path
 
 if TYPE_CHECKING:
     from pytest_wickra.plugin.fixture import Wickra

@@ -7,9 +7,9 @@ import pytest
 from msgspec.structs import replace
 
 from pytest_wickra.explain.message import failure_message
-from pytest_wickra.files import relative_path
 from pytest_wickra.finding import Finding
 from pytest_wickra.plugin.terminal import for_terminal
+from pytest_wickra.support.files import relative_path
 
 
 class CaseFailure(AssertionError):

@@ -11,7 +11,6 @@ import pytest
 from pytest_wickra.errors import WickraError
 from pytest_wickra.explain import json_report, page, summary
 from pytest_wickra.explain.words import printable
-from pytest_wickra.files import atomic_write, joined_path, shown_path
 from pytest_wickra.finding import Finding, Verdict
 from pytest_wickra.plugin.late_failures import report_late_failures
 from pytest_wickra.plugin.modules import KNOWN_TESTS
@@ -23,6 +22,7 @@ from pytest_wickra.plugin.teardowns import finish_teardowns
 from pytest_wickra.plugin.terminal import for_terminal
 from pytest_wickra.session import Handover
 from pytest_wickra.suite.model import Suite
+from pytest_wickra.support.files import atomic_write, joined_path, shown_path
 
 _DECODER = msgspec.json.Decoder(Finding)
 _NAME = re.compile(rf"(.*?)(?:\[({'|'.join(CHECK_NAMES)}|fuzz)])?", re.DOTALL)

@@ -5,11 +5,11 @@ from collections.abc import Iterator
 import pytest
 
 from pytest_wickra.errors import EngineError, WickraError
-from pytest_wickra.files import shown_path
 from pytest_wickra.plugin.item import WickraItem
 from pytest_wickra.plugin.runner import Runner
 from pytest_wickra.plugin.terminal import for_terminal
 from pytest_wickra.suite.load import load_suite
+from pytest_wickra.support.files import shown_path
 
 
 class SuiteFile(pytest.File):

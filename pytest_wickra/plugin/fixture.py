@@ -10,18 +10,18 @@ from _pytest.skipping import evaluate_xfail_marks
 from msgspec.structs import asdict, replace
 
 from pytest_wickra.code import watch_opens
-from pytest_wickra.datasets.frames import GivenData
-from pytest_wickra.engines.call import Arguments, CallEngine, as_report
+from pytest_wickra.data.frames import GivenData
 from pytest_wickra.errors import WickraError
 from pytest_wickra.explain.words import printable
 from pytest_wickra.plugin.calls import CallLog
 from pytest_wickra.plugin.modules import name_in_module
 from pytest_wickra.plugin.options import parse_checks
 from pytest_wickra.plugin.runner import Runner
+from pytest_wickra.run.call import Arguments, CallEngine, as_report
 from pytest_wickra.session.case_data import CaseData
 from pytest_wickra.session.job import Call
 from pytest_wickra.suite.model import Case, Rules, Tolerance
-from pytest_wickra.validation import validate
+from pytest_wickra.support.validation import validate
 
 _Result = TypeVar("_Result")
 

@@ -8,8 +8,8 @@ from typing import Any, TypeAlias
 
 import pytest
 
-from pytest_wickra.files import relative_path
 from pytest_wickra.suite.recognise import any_parameters, frozen_folder
+from pytest_wickra.support.files import relative_path
 
 # By a module's path from the root folder: the node id of each test, or None if some are unknown.
 KnownTests: TypeAlias = dict[str, dict[str, str] | None]

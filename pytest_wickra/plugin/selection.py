@@ -5,8 +5,8 @@ import shlex
 
 import pytest
 
-from pytest_wickra.files import relative_path
 from pytest_wickra.plugin.modules import name_in_module
+from pytest_wickra.support.files import relative_path
 
 
 def named_paths(config: pytest.Config) -> list[str]:

@@ -4,8 +4,8 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from pytest_wickra.errors import did_you_mean
-from pytest_wickra.paths import EVERY, child_path, next_steps, places
 from pytest_wickra.report.names import is_row_label
+from pytest_wickra.support.paths import EVERY, child_path, next_steps, places
 
 _LONGEST_TUPLE = 16
 

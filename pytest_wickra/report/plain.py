@@ -12,8 +12,8 @@ from typing import Any
 import numpy as np
 
 from pytest_wickra.errors import ReportError
-from pytest_wickra.json_text import MAX_DEPTH
-from pytest_wickra.paths import join_path
+from pytest_wickra.support.json_text import MAX_DEPTH
+from pytest_wickra.support.paths import join_path
 
 # Python refuses to print an integer of more than 4,300 digits.
 _MAX_INTEGER_BITS = 4096

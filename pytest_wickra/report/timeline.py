@@ -5,7 +5,7 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from pytest_wickra.dates import parse_time
+from pytest_wickra.support.dates import parse_time
 
 Bars: TypeAlias = NDArray[np.int64]
 

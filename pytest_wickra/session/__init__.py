@@ -11,8 +11,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from pytest_wickra.code import Code, CodeReader
-from pytest_wickra.datasets import DatasetCache
-from pytest_wickra.engines import Audit, Engine, EnginePool
+from pytest_wickra.data import DatasetCache
 from pytest_wickra.errors import (
     EngineError,
     MissingDatasetError,
@@ -21,9 +20,9 @@ from pytest_wickra.errors import (
     WickraError,
 )
 from pytest_wickra.explain.analyse import explain_error
-from pytest_wickra.files import relative_path, shown_path
 from pytest_wickra.finding import Finding, Verdict
 from pytest_wickra.inputs import Inputs
+from pytest_wickra.run import Audit, Engine, EnginePool
 from pytest_wickra.session.case_data import DataRoot
 from pytest_wickra.session.code_history import CodeHistory
 from pytest_wickra.session.commands import command_for
@@ -36,6 +35,7 @@ from pytest_wickra.settings import Settings
 from pytest_wickra.store import Orphans, Store
 from pytest_wickra.suite.data_root import find_data_root
 from pytest_wickra.suite.model import Case, Suite
+from pytest_wickra.support.files import relative_path, shown_path
 
 if TYPE_CHECKING:
     from pytest_wickra.checks.fresh_process import FreshProcess

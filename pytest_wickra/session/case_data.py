@@ -9,15 +9,15 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from pytest_wickra.candles import Candles
-from pytest_wickra.datasets import Dataset, DatasetCache
-from pytest_wickra.datasets.reader import TableDataset
-from pytest_wickra.dates import ticks_per_second
+from pytest_wickra.data import Dataset, DatasetCache
+from pytest_wickra.data.reader import TableDataset
+from pytest_wickra.data.window import Window
 from pytest_wickra.errors import DatasetError
 from pytest_wickra.inputs import Inputs
 from pytest_wickra.suite.data_root import dataset_path, normal_ref, refs_by_stem
 from pytest_wickra.suite.model import Case, Suite
 from pytest_wickra.suite.pins import Pins, matches_pin
-from pytest_wickra.window import Window
+from pytest_wickra.support.dates import ticks_per_second
 
 
 class CaseData(Struct, frozen=True):

@@ -9,14 +9,14 @@ import msgspec
 from msgspec.structs import replace
 
 from pytest_wickra.code import Code, CodeReader, changes
-from pytest_wickra.engines import Engine
 from pytest_wickra.expectation import Expectation
-from pytest_wickra.files import atomic_write
 from pytest_wickra.finding import MOST_LISTED, CodeCauses, CodeChange, Finding, Pass
 from pytest_wickra.inputs import Inputs
 from pytest_wickra.provenance import Provenance
+from pytest_wickra.run import Engine
 from pytest_wickra.store import Store
 from pytest_wickra.store.code_files import parse_code
+from pytest_wickra.support.files import atomic_write
 
 _FILES_NAMED = 3
 

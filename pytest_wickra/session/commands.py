@@ -4,10 +4,10 @@ from itertools import takewhile
 from pathlib import Path
 
 from pytest_wickra.explain.message import shell_command
-from pytest_wickra.files import relative_path
 from pytest_wickra.session.job import Job
 from pytest_wickra.session.options import Options
 from pytest_wickra.settings import Settings
+from pytest_wickra.support.files import relative_path
 
 
 def command_for(job: Job, flags: list[str], settings: Settings, options: Options) -> str | None:

@@ -6,10 +6,10 @@ from pathlib import Path
 from msgspec import Struct
 from msgspec.structs import replace
 
-from pytest_wickra.engines import Engine
 from pytest_wickra.finding import Finding
 from pytest_wickra.inputs import Inputs
 from pytest_wickra.report import Report
+from pytest_wickra.run import Engine
 from pytest_wickra.session.case_data import CaseData, DataRoot
 from pytest_wickra.session.code_history import CodeHistory
 from pytest_wickra.store import Store

@@ -7,13 +7,13 @@ from pathlib import Path
 from pytest_wickra.bless.write import prune_orphans
 from pytest_wickra.errors import SuiteError
 from pytest_wickra.explain.words import clip, count
-from pytest_wickra.files import joined_path, relative_path
 from pytest_wickra.finding import Finding, Verdict
 from pytest_wickra.session.verdict import add_files
 from pytest_wickra.store import Orphans, Store
 from pytest_wickra.suite.load import load_suite_or_empty
 from pytest_wickra.suite.model import Suite
 from pytest_wickra.suite.recognise import is_collected_unasked, lock_path
+from pytest_wickra.support.files import joined_path, relative_path
 
 _RESTORE_OR_PRUNE = "restore what was lost, or delete the entry with --wickra-prune"
 

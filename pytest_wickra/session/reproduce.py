@@ -13,7 +13,6 @@ from pytest_wickra.errors import WickraError
 from pytest_wickra.expectation import Expectation
 from pytest_wickra.explain.analyse import explain
 from pytest_wickra.explain.words import GAPS, listed
-from pytest_wickra.files import relative_path
 from pytest_wickra.finding import Finding
 from pytest_wickra.inputs import Inputs
 from pytest_wickra.report import Report
@@ -22,6 +21,7 @@ from pytest_wickra.session.job import Job
 from pytest_wickra.session.options import Options
 from pytest_wickra.session.proposals import Judged, propose_bless, propose_relock
 from pytest_wickra.settings import Settings
+from pytest_wickra.support.files import relative_path
 
 
 def reproduce(job: Job, data: CaseData, settings: Settings, options: Options) -> Finding:

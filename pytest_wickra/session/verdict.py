@@ -9,12 +9,12 @@ from msgspec.structs import replace
 
 from pytest_wickra.bless.write import write_proposals
 from pytest_wickra.code import Code
-from pytest_wickra.engines import Audit
-from pytest_wickra.files import joined_path, shown_path
 from pytest_wickra.finding import Verdict
+from pytest_wickra.run import Audit
 from pytest_wickra.settings import Settings
 from pytest_wickra.store.written import Written
 from pytest_wickra.suite.data_root import find_data_root
+from pytest_wickra.support.files import joined_path, shown_path
 
 _NOT_AUDITED = "ran in a process that ended before its replies were counted"
 

@@ -9,8 +9,8 @@ from typing import Any
 import iniconfig
 
 from pytest_wickra.errors import WickraError
-from pytest_wickra.files import shown_path
 from pytest_wickra.settings import CONFIG_FILES, Settings, make_settings
+from pytest_wickra.support.files import shown_path
 
 
 def settings_near(

@@ -9,12 +9,12 @@ from msgspec.structs import replace
 from pytest_wickra.code import Code
 from pytest_wickra.errors import SuiteError
 from pytest_wickra.expectation import Expectation, Proposal
-from pytest_wickra.files import shown_path
 from pytest_wickra.store.code_files import CodeFiles
 from pytest_wickra.store.folder import FolderStore
 from pytest_wickra.store.inline import InlineStore
 from pytest_wickra.store.written import Written
 from pytest_wickra.suite.model import Case, Suite
+from pytest_wickra.support.files import shown_path
 
 # The ids of what is stored for cases that a suite no longer has, by where it is.
 Orphans: TypeAlias = dict[str, list[str]]

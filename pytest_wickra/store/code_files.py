@@ -10,10 +10,10 @@ from pathlib import Path
 import msgspec
 
 from pytest_wickra.code import Code
-from pytest_wickra.files import delete_file, discard_leftovers
 from pytest_wickra.store.written import Written
 from pytest_wickra.suite.document import Document
 from pytest_wickra.suite.recognise import frozen_folder, lock_path
+from pytest_wickra.support.files import delete_file, discard_leftovers
 
 _DIGEST = "[0-9a-f]{20}"
 _REFERENCE = re.compile(rf'"code"\s*:\s*"({_DIGEST})"'.encode())

@@ -10,7 +10,6 @@ import msgspec
 
 from pytest_wickra.errors import SuiteError
 from pytest_wickra.expectation import Expectation
-from pytest_wickra.files import discard_leftovers, shown_path
 from pytest_wickra.store.frozen_file import (
     ENDING,
     VARIANT_MARK,
@@ -25,6 +24,7 @@ from pytest_wickra.store.written import Written
 from pytest_wickra.suite.document import Document
 from pytest_wickra.suite.model import Suite
 from pytest_wickra.suite.recognise import any_parameters, frozen_folder, is_expectation
+from pytest_wickra.support.files import discard_leftovers, shown_path
 
 
 class FolderStore:

@@ -6,7 +6,6 @@ from functools import cached_property
 
 from pytest_wickra.errors import TooLargeError
 from pytest_wickra.expectation import Expectation, Gap, Proposal
-from pytest_wickra.files import discard_leftovers
 from pytest_wickra.store.lock import Entry, Lock, parse_lock, render_lock
 from pytest_wickra.store.renames import likeness, names_same_tables
 from pytest_wickra.store.suite_text import with_expectations
@@ -14,6 +13,7 @@ from pytest_wickra.store.written import TOO_LARGE_ADVICE, Written
 from pytest_wickra.suite.document import Document
 from pytest_wickra.suite.model import Case, Suite
 from pytest_wickra.suite.recognise import lock_path
+from pytest_wickra.support.files import discard_leftovers
 
 # A renamed case is compared with so many entries of its hash, or a whole grid would be quadratic.
 _MOST_COMPARED = 100

@@ -5,12 +5,12 @@ from collections.abc import Container, Mapping
 import msgspec
 
 from pytest_wickra.code.record import Modules
+from pytest_wickra.data.outline import CandleOutline, TableOutline
+from pytest_wickra.data.window import Window
 from pytest_wickra.expectation import Expectation
-from pytest_wickra.outline import CandleOutline, TableOutline
 from pytest_wickra.provenance import EngineVersion, LockedTable, Provenance
 from pytest_wickra.store.versioned import decode_versioned
 from pytest_wickra.suite.document import Document
-from pytest_wickra.window import Window
 
 LOCK_VERSION = 1
 

@@ -8,8 +8,6 @@ from pathlib import Path
 
 from pytest_wickra.errors import SuiteError
 from pytest_wickra.expectation import Expectation
-from pytest_wickra.files import discard_leftovers, shown_path
-from pytest_wickra.json_text import load_object
 from pytest_wickra.store.code_files import CodeFiles
 from pytest_wickra.store.folder import FolderStore
 from pytest_wickra.store.inline import InlineStore
@@ -18,6 +16,8 @@ from pytest_wickra.store.turns import exclusive_writing
 from pytest_wickra.store.written import Written
 from pytest_wickra.suite.load import load_suite
 from pytest_wickra.suite.model import Case, Storage
+from pytest_wickra.support.files import discard_leftovers, shown_path
+from pytest_wickra.support.json_text import load_object
 
 
 def move_expectations(path: Path, to: Storage) -> tuple[int, Written]:

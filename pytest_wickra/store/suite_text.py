@@ -6,8 +6,8 @@ from collections.abc import Iterator, Mapping
 import msgspec
 
 from pytest_wickra.expectation import Expectation
-from pytest_wickra.json_text import MAX_DEPTH
 from pytest_wickra.suite.document import Document, Edit, Member
+from pytest_wickra.support.json_text import MAX_DEPTH
 
 _INDENT = re.compile(rb"[ \t]*")
 _FIRST_INDENT = re.compile(rb"\n([ \t]+)")

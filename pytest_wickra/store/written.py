@@ -6,8 +6,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from pytest_wickra.errors import SuiteError, TooLargeError
-from pytest_wickra.files import delete_file
 from pytest_wickra.suite.document import Document
+from pytest_wickra.support.files import delete_file
 
 TOO_LARGE_ADVICE = 'give the case "freeze": "compact"'
 

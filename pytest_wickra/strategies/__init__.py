@@ -5,11 +5,11 @@ from hypothesis import strategies as st
 from hypothesis.errors import InvalidArgument
 
 from pytest_wickra.candles import Candles
-from pytest_wickra.engines.wickra.random_strategies import strategy_specs
 from pytest_wickra.market import PRESETS, SimulationManifest
 from pytest_wickra.market.draws import Channel, Draws
 from pytest_wickra.market.portable import bounded_sum, exp, log
-from pytest_wickra.sampling import record, sampled, some_of
+from pytest_wickra.support.sampling import record, sampled, some_of
+from pytest_wickra.wickra.random_strategies import strategy_specs
 
 __all__ = ["candle_series", "manifests", "strategy_specs"]
 

@@ -6,9 +6,9 @@ import re
 from functools import lru_cache
 from pathlib import Path, PureWindowsPath
 
-from pytest_wickra.datasets.fragments import split_fragment
+from pytest_wickra.data.fragments import split_fragment
 from pytest_wickra.errors import DatasetError, MissingDatasetError, did_you_mean
-from pytest_wickra.files import shown_path
+from pytest_wickra.support.files import shown_path
 
 PINS_FILE = "MANIFEST.json"
 MOST_TABLES = 10_000

@@ -12,8 +12,8 @@ from typing import Any, NamedTuple
 import msgspec
 
 from pytest_wickra.errors import SuiteError, TooLargeError
-from pytest_wickra.files import atomic_write, shown_path
-from pytest_wickra.json_text import MAX_DEPTH, load_json, locate_syntax_error
+from pytest_wickra.support.files import atomic_write, shown_path
+from pytest_wickra.support.json_text import MAX_DEPTH, load_json, locate_syntax_error
 
 MAX_FILE_BYTES = 2**30
 _ENCODING_OF_BOM = {

@@ -9,10 +9,10 @@ from typing import Any
 import msgspec
 
 from pytest_wickra.errors import did_you_mean
-from pytest_wickra.paths import Steps, join_path, places, with_value
 from pytest_wickra.report.canonical import hash_bytes
 from pytest_wickra.suite.model import Case
-from pytest_wickra.validation import shown, validate
+from pytest_wickra.support.paths import Steps, join_path, places, with_value
+from pytest_wickra.support.validation import shown, validate
 
 MOST_CASES = 10_000
 # In the order that they have in an id, after the paths into the strategy.

@@ -8,13 +8,13 @@ from typing import Annotated, Any, Literal
 
 from msgspec import Meta, Struct
 
-from pytest_wickra.datasets.options import NO_OPTIONS, ReadOptions
+from pytest_wickra.data.options import NO_OPTIONS, ReadOptions
+from pytest_wickra.data.window import Window
 from pytest_wickra.expectation import Expectation
 from pytest_wickra.inputs import DEFAULT_CAPITAL
 from pytest_wickra.suite.data_root import fits_pattern, normal_ref
 from pytest_wickra.suite.document import Document
-from pytest_wickra.validation import validate
-from pytest_wickra.window import Window
+from pytest_wickra.support.validation import validate
 
 # pytest could not select an id with `::` in it.
 _ID_RULE = "must be printable text with no space at its ends; it cannot hold '::' or start with ':'"

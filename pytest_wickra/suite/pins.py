@@ -5,10 +5,10 @@ import re
 from collections.abc import Mapping
 from pathlib import Path
 
-from pytest_wickra.files import discard_leftovers
 from pytest_wickra.report.canonical import hash_bytes
 from pytest_wickra.suite.data_root import PINS_FILE, normal_ref
 from pytest_wickra.suite.document import Document
+from pytest_wickra.support.files import discard_leftovers
 
 
 class Pins:

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from difflib import get_close_matches
 from typing import get_args
 
-from pytest_wickra.datasets.options import OPTION_NAMES
+from pytest_wickra.data.options import OPTION_NAMES
 from pytest_wickra.errors import did_you_mean
 from pytest_wickra.suite.model import Case, Storage
 

@@ -7,7 +7,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from pytest_wickra import files
+from pytest_wickra.support import files
 
 pytestmark = pytest.mark.skipif(sys.platform != "win32", reason="only Windows refuses")
 

@@ -7,8 +7,8 @@ from hypothesis import given, settings
 
 from pytest_wickra import Table, read_candles, read_table
 from pytest_wickra.checks import fills, ledger
-from pytest_wickra.engines import EnginePool, EngineSpec
 from pytest_wickra.inputs import Inputs
+from pytest_wickra.run import EnginePool, EngineSpec
 from pytest_wickra.strategies import strategy_specs
 
 COSTS = {"costs": {"taker_bps": 5, "funding": True, "slippage": {"type": "spread"}}}

@@ -7,10 +7,10 @@ import pytest
 from pytest_wickra import Table, checks
 from pytest_wickra.checks.backtest import Backtest
 from pytest_wickra.checks.run import run_check
-from pytest_wickra.datasets.frames import GivenData
-from pytest_wickra.engines.call import Arguments, CallEngine
-from pytest_wickra.engines.function import FunctionEngine
+from pytest_wickra.data.frames import GivenData
 from pytest_wickra.inputs import Inputs
+from pytest_wickra.run.call import Arguments, CallEngine
+from pytest_wickra.run.function import FunctionEngine
 
 PRICES = ("open", "high", "low", "close")
 BARS = np.arange(60)

@@ -4,8 +4,8 @@ import pytest
 from hypothesis import given
 
 from pytest_wickra import checks
-from pytest_wickra.engines.wickra.mistakes import refusal_hints, strategy_mistakes
 from pytest_wickra.strategies import candle_series, strategy_specs
+from pytest_wickra.wickra.mistakes import refusal_hints, strategy_mistakes
 
 pytestmark = pytest.mark.slow
 

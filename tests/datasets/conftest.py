@@ -3,7 +3,7 @@ from pathlib import Path
 
 import pytest
 
-from pytest_wickra.datasets import DatasetCache, parse_options, read_candles
+from pytest_wickra.data import DatasetCache, parse_options, read_candles
 from pytest_wickra.errors import DatasetError
 
 

@@ -11,9 +11,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from pytest_wickra.candles import Candles, native_csv
-from pytest_wickra.datasets import reader
-from pytest_wickra.datasets.columns import numbers
-from pytest_wickra.datasets.formats import delimited, native
+from pytest_wickra.data import reader
+from pytest_wickra.data.columns import numbers
+from pytest_wickra.data.formats import delimited, native
 from pytest_wickra.errors import DatasetError
 
 many_examples = settings(max_examples=3 * settings().max_examples)

@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 
 from pytest_wickra.candles import COLUMNS
-from pytest_wickra.datasets import read_candles
+from pytest_wickra.data import read_candles
 from pytest_wickra.errors import DatasetError, WickraWarning
 
 pytestmark = pytest.mark.filterwarnings("error")

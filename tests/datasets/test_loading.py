@@ -7,7 +7,7 @@ from unittest import mock
 import pytest
 from blake3 import blake3
 
-from pytest_wickra.datasets import (
+from pytest_wickra.data import (
     OPTION_NAMES,
     DatasetCache,
     ReadOptions,

@@ -8,7 +8,7 @@ import openpyxl
 import pytest
 import xlwt
 
-from pytest_wickra.datasets import limits
+from pytest_wickra.data import limits
 
 HEADER = ["Date", "Open", "High", "Low", "Close", "Volume"]
 

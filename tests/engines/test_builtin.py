@@ -6,12 +6,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from pytest_wickra import canonicalize, run_suite
-from pytest_wickra.engines import EnginePool, EngineSpec
-from pytest_wickra.engines.wickra import engine
-from pytest_wickra.engines.wickra.report_text import TextReport
 from pytest_wickra.inputs import Inputs
 from pytest_wickra.report.canonical import encode
+from pytest_wickra.run import EnginePool, EngineSpec
 from pytest_wickra.strategies import candle_series, strategy_specs
+from pytest_wickra.wickra import engine
+from pytest_wickra.wickra.report_text import TextReport
 
 
 @pytest.mark.parametrize("most_bars_as_lists", [0, 10**6])

@@ -11,14 +11,14 @@ from hypothesis import strategies as st
 from msgspec.structs import replace
 
 from pytest_wickra import Candles, Table, read_candles, read_table, report_hash
-from pytest_wickra.engines import EnginePool, EngineSpec
-from pytest_wickra.engines.wickra.feeds.align import TABLES, Alignment
-from pytest_wickra.engines.wickra.feeds.json_numbers import as_parsed
-from pytest_wickra.engines.wickra.feeds.request import batch_request, step_requests
+from pytest_wickra.data.window import Window
 from pytest_wickra.errors import EngineError
 from pytest_wickra.inputs import Inputs
 from pytest_wickra.market import SimulationManifest, unified_driver
-from pytest_wickra.window import Window
+from pytest_wickra.run import EnginePool, EngineSpec
+from pytest_wickra.wickra.feeds.align import TABLES, Alignment
+from pytest_wickra.wickra.feeds.json_numbers import as_parsed
+from pytest_wickra.wickra.feeds.request import batch_request, step_requests
 
 START = 1_704_067_200
 BATCH, STREAM = EnginePool().get(EngineSpec()).batch_and_stream()

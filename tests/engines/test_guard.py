@@ -5,9 +5,9 @@ import numpy as np
 import pytest
 
 from pytest_wickra import Candles, WickraError, checks
-from pytest_wickra.engines import EnginePool, EngineSpec
-from pytest_wickra.engines.wickra.period_limits import MAX_PERIOD
 from pytest_wickra.inputs import Inputs
+from pytest_wickra.run import EnginePool, EngineSpec
+from pytest_wickra.wickra.period_limits import MAX_PERIOD
 
 CLOSE = {"price": "close"}
 CANDLES = Candles(range(5), *[[1.0, 2.0, 3.0, 2.0, 1.0]] * 5)

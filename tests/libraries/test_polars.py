@@ -6,7 +6,7 @@ import polars as pl
 import pytest
 
 from pytest_wickra import WickraError, canonicalize
-from pytest_wickra.datasets.frames import GivenData
+from pytest_wickra.data.frames import GivenData
 from tests.fixture.test_frames import doubled
 
 NANOS = pl.Series([1, None], dtype=pl.Int64)

@@ -1,6 +1,6 @@
 import pytest
 
-from pytest_wickra.engines.wickra.mistakes import strategy_mistakes
+from pytest_wickra.wickra.mistakes import strategy_mistakes
 
 CLOSE = {"price": "close"}
 

@@ -8,7 +8,7 @@ import tzdata
 from blake3 import blake3
 
 from pytest_wickra import run_suite
-from pytest_wickra.datasets.times import utc
+from pytest_wickra.data.times import utc
 
 
 @pytest.fixture

@@ -8,7 +8,7 @@ from typing import Any, Literal, NamedTuple, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from pytest_wickra.datasets.columns.names import PRICES, named
+from pytest_wickra.data.columns.names import PRICES, named
 
 Columns: TypeAlias = Mapping[str, NDArray[Any]]
 # "price" is one that belongs to no bar, such as a column of a panel. "label" is never changed.

@@ -19,12 +19,12 @@ from pytest_wickra.checks.lookahead.columns import (
     ticker_column,
 )
 from pytest_wickra.checks.lookahead.days import zone_of
-from pytest_wickra.datasets.frames import LAYOUT_COLUMN
-from pytest_wickra.datasets.table import Table
-from pytest_wickra.dates import ticks_per_second
+from pytest_wickra.data.frames import LAYOUT_COLUMN
+from pytest_wickra.data.table import Table
 from pytest_wickra.inputs import Inputs
 from pytest_wickra.report.timeline import Bars
 from pytest_wickra.report.trades import Floats
+from pytest_wickra.support.dates import ticks_per_second
 
 # Whole columns, which take the place of the real ones.
 Changes: TypeAlias = Mapping[ColumnId, NDArray[Any]]

@@ -7,10 +7,10 @@ from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
 import numpy as np
 
-from pytest_wickra.datasets.frames import zone_name
-from pytest_wickra.dates import ticks_per_second
+from pytest_wickra.data.frames import zone_name
 from pytest_wickra.inputs import Inputs
 from pytest_wickra.report.timeline import NO_BAR, Bars, Timeline
+from pytest_wickra.support.dates import ticks_per_second
 
 _DAY = dt.timedelta(days=1)
 

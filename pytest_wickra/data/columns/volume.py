@@ -1,0 +1,152 @@
+"""The volume, in units of the asset, among the columns that may be it."""
+
+import re
+from contextlib import suppress
+
+import numpy as np
+
+from pytest_wickra.data.columns.layout import Layout
+from pytest_wickra.data.columns.names import ALIASES, squashed
+from pytest_wickra.data.columns.numbers import Numbers, read_numbers, scaled
+from pytest_wickra.data.notes import Notes, listed
+from pytest_wickra.data.options import ReadOptions
+from pytest_wickra.data.raw_table import Column, RawTable
+from pytest_wickra.errors import DatasetError
+
+_SETTLE = 'name it with the option columns, like {"volume": "NAME"} or {"volume": 7}'
+_AMOUNT = "vol(?!atil)|qty|quantit|shares|size|amount|turnover|umsatz|notional|^up$|^down$"
+_PART_OR_DERIVED = "taker|maker|buy|sell|bid|ask|adj|change|count$|trades"
+_ROWS_COMPARED = 500
+
+
+def read_volume(
+    table: RawTable, layout: Layout, prices: list[Numbers], options: ReadOptions, notes: Notes
+) -> Numbers:
+    """The volume as the options, the names and then the other columns' values show it."""
+    is_stated = "volume" in dict(options.columns or ())
+    if not layout.volumes:
+        notes.inferred.append("no volume column: read as 0")
+        taken = (layout.time, layout.clock, layout.ticker, *layout.prices)
+        unused = [(at, name) for at, name in enumerate(table.names or ()) if at not in taken]
+        similar = [name for at, name in unused if _may_be_volume(name, table.sample(at))]
+        if similar and not is_stated:
+            guess = f"if it is one of {listed(similar)}"
+            notes.warnings.append(f"the volume is read as 0; {guess}, {_SETTLE}")
+        return np.zeros(len(prices[0]))
+    at, volume = best_named(table, layout, prices[3])
+    if not is_stated and (better := asset_volume(table, layout, at, prices)) is not None:
+        notes.inferred.append(f"column {table.label(at)} is a value, contracts or a running total")
+        at, volume = better, _numbers_or_zero(table.column(better), layout)
+    column = table.column(at)
+    if table.names is None and not is_stated and at + 1 < len(table.values):
+        _check_unnamed_volume(volume, prices[3], column)
+    if layout.volumes != (at,):
+        notes.inferred.append(f"the volume is column {column.label}")
+    # nautilus_trader, whose files have ts_init, scales the volume as it does the prices.
+    is_nautilus = "ts_init" in (table.names or ()) and np.median(volume) >= 10**6
+    is_scaled = is_nautilus or re.search("000|thousand|million|lakh", squashed(column.label))
+    if is_scaled and options.volume_scale is None:
+        cause = f"the volume in column {column.label} is read as written, unscaled"
+        notes.warnings.append(f"{cause}; set the option volume_scale to its unit, or to 1")
+    if (missing := column.missing()).all():
+        notes.inferred.append("the volume is empty: read as 0")
+    elif missing.any():
+        notes.warnings.append(f"{column.places.of_all(missing)}: a missing volume is read as 0")
+    return scaled(volume, column, options.volume_scale)
+
+
+def _may_be_volume(name: str, sample: str) -> bool:
+    """By its name, or as a count under a name in another script or a garbled one."""
+    return bool(re.search(_AMOUNT, squashed(name))) or (not name.isascii() and sample.isdigit())
+
+
+def best_named(table: RawTable, layout: Layout, close: Numbers) -> tuple[int, Numbers]:
+    keys = {at: squashed(table.label(at)) for at in layout.volumes}
+    volumes = {at: _numbers_or_zero(table.column(at), layout) for at in layout.volumes}
+    in_use = [at for at in layout.volumes if volumes[at].any()] or [layout.volumes[0]]
+    best = keys[in_use[0]]
+    rivals = [at for at in in_use if best not in ALIASES["volume"] or keys[at] == best]
+    base = _base_volume([volumes[at] for at in rivals], close) if len(rivals) > 1 else 0
+    if base is None:
+        labels = ", ".join(map(table.label, rivals))
+        raise DatasetError(f"the volume may be any of {labels}; {_SETTLE}")
+    return rivals[base], volumes[rivals[base]]
+
+
+@np.errstate(all="ignore")
+def asset_volume(table: RawTable, layout: Layout, named: int, prices: list[Numbers]) -> int | None:
+    """Another column, if the values show that it counts the asset and the named one does not."""
+    amounts = {}
+    for at in range(min(len(table.values), 50)):
+        is_taken = at in (layout.time, layout.clock, *layout.prices)
+        if at == named or not (is_taken or re.search(_PART_OR_DERIVED, squashed(table.label(at)))):
+            with suppress(DatasetError):
+                amounts[at] = _numbers_or_zero(table.column(at, _ROWS_COMPARED), layout)
+    volume = amounts.pop(named)
+    high, low = (price[:_ROWS_COMPARED] for price in prices[1:3])
+
+    def is_value_of(value: Numbers, units: Numbers) -> bool:
+        return _mostly_within(value, units * low, units * high)
+
+    if any(is_value_of(other, volume) for other in amounts.values()):
+        return None
+    steps, middle = np.diff(volume), (high + low) / 2
+    # A running total moves one way, but for the start of a session. The file may be newest first.
+    grows = min((steps > 0).sum(), (steps < 0).sum()) <= len(steps) / 4
+    for at, units in amounts.items():
+        # An inverse contract is worth 1, 10 or 100 of the quote currency.
+        is_value = any(is_value_of(volume * worth, units) for worth in (1, 10, 100))
+        # While the price hardly moves, the volume's own value in other units would fit too.
+        is_value &= _spread(volume / units / middle) < _spread(volume / units * middle)
+        has_value = any(is_value_of(amounts[other], units) for other in amounts.keys() - {at})
+        is_contracts = has_value and np.allclose(volume / volume.sum(), units / units.sum())
+        is_total = grows and any(_mostly_within(abs(steps), u, u) for u in (units[1:], units[:-1]))
+        # A column with fewer values is a flag or a split factor, and proves nothing.
+        if len(np.unique(units)) >= 3 and (is_value or is_contracts or is_total):
+            return at
+    return None
+
+
+def _spread(ratios: Numbers) -> float:
+    logs = np.log(ratios)
+    return float(logs[np.isfinite(logs)].std()) if np.isfinite(logs).any() else 0
+
+
+def _mostly_within(values: Numbers, lowest: Numbers, highest: Numbers) -> bool:
+    """Allows for rounding, and for the odd row, such as a session's first in a running total."""
+    within = ((values >= lowest * 0.999) & (values <= highest * 1.001))[values > 0]
+    return len(within) >= 3 and bool(within.mean() > 0.8)
+
+
+@np.errstate(all="ignore")
+def _check_unnamed_volume(volume: Numbers, close: Numbers, column: Column) -> None:
+    """Without a header, an average or adjusted price after the close would pass for the volume."""
+    ratio = (volume / close)[volume != 0]
+    follows_price = len(ratio) > 1 and (np.abs(ratio[1:] / ratio[:-1] - 1) < 0.1).mean() > 0.9
+    is_price = len(ratio) > 0 and (np.abs(ratio - 1) < 0.05).all()
+    if is_price or (follows_price and np.ptp(volume) > 0 and 0.01 < np.median(ratio) < 1.1):
+        cause = "looks like a price, and no header says where the volume is"
+        raise column.refusal(0, f"{cause}; {_SETTLE}")
+
+
+def _numbers_or_zero(column: Column, layout: Layout) -> Numbers:
+    present = ~column.missing()
+    volume = np.zeros(len(present))
+    volume[present] = read_numbers(column.pick(present), layout.decimal_mark)
+    return volume
+
+
+def _base_volume(volumes: list[Numbers], close: Numbers) -> int | None:
+    """Of two volumes, the one that gives the other when it is multiplied by the price."""
+    if len(volumes) != 2:
+        return None
+    one, other = volumes
+    if (one == other).all():
+        return 0
+    usable = (one > 0) & (other > 0) & (close > 0)
+    if not usable.any():
+        return None
+    ratio, price = np.log(other[usable]) - np.log(one[usable]), np.log(close[usable])
+    errors = [float(np.median(np.abs(sign * ratio - price))) for sign in (1, -1)]
+    is_clear = min(errors) < 0.2 and max(errors) > 3 * min(errors)
+    return errors.index(min(errors)) if is_clear else None

@@ -1,0 +1,215 @@
+"""The table inside a JSON document, in whichever way it is laid out or wrapped."""
+
+import json
+import re
+import statistics
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from pytest_wickra.data import arrays
+from pytest_wickra.data.columns.names import ALIASES, squashed
+from pytest_wickra.data.columns.numbers import is_number
+from pytest_wickra.data.formats.json_shapes import BARS, Shape
+from pytest_wickra.data.limits import MAX_JSON_DEPTH, check_shape
+from pytest_wickra.data.notes import OR_DATA, Notes, Places, listed, quoted
+from pytest_wickra.data.raw_table import RawTable
+from pytest_wickra.data.times.timestamps import is_stamp
+from pytest_wickra.errors import DatasetError
+from pytest_wickra.support.json_text import load_json
+
+
+@dataclass(frozen=True)
+class _Cells:
+    names: list[str] | None
+    columns: list[list[Any]]
+    index: list[Any] | None = None
+
+
+def is_json(text: bytes) -> bool:
+    """Also under a comment or a code fence, so that the complaint is about that."""
+    return bool(re.match(rb'\s*((//|/\*|#|```).*\n\s*){0,9}(\{\s*["}]|\[\s*[][{"0-9-])', text))
+
+
+def json_table(text: bytes, shape: Shape, notes: Notes) -> RawTable:
+    try:
+        document = load_json(text, max_depth=MAX_JSON_DEPTH, lenient=True)
+    except json.JSONDecodeError as error:
+        cause = "the JSON is truncated" if error.pos >= len(error.doc) else f"bad JSON: {error.msg}"
+        raise DatasetError(f"line {error.lineno}, column {error.colno}: {cause}") from None
+    except ValueError as error:
+        raise DatasetError(str(error)) from None
+    found = list(_tables(document, "", shape))
+    if not found:
+        shown = quoted(" ".join(text[:200].decode(errors="ignore").split()))
+        fix = f"; check the file, {OR_DATA}" if shape is BARS else ""
+        raise DatasetError(f"no {shape.noun} in this JSON, which starts with {shown}{fix}")
+    if len(found) > 1:
+        paths = listed([path for path, _ in found])
+        raise DatasetError(f"more than one ticker or series ({paths}); keep one per file")
+    path, cells = found[0]
+    notes.inferred.append(f"JSON, with the {shape.noun} under {path}" if path else "JSON")
+    return replace(_table(cells, shape), zone_remark=_zone_remark(document))
+
+
+def _tables(value: Any, path: str, shape: Shape) -> Iterator[tuple[str, _Cells]]:
+    """Every series in the value, with the keys that lead to it."""
+    table = _from_list(value, shape) if isinstance(value, list) else None
+    if isinstance(value, dict) and value:
+        table = _from_named_rows(value) or _from_columns(value, shape) or _from_keyed(value, shape)
+    if table is not None:
+        yield path, table
+    elif isinstance(value, dict | list):
+        for key, member in value.items() if isinstance(value, dict) else enumerate(value):
+            if isinstance(member, dict | list):
+                yield from _tables(member, f"{path}.{key}" if path else str(key), shape)
+
+
+def _from_list(rows: list[Any], shape: Shape) -> _Cells | None:
+    top = next((row for row in rows if row), None)
+    if isinstance(top, dict):
+        return _from_objects(rows) if shape.is_row(_flattened(top)) else None
+    if not isinstance(top, list) or len(top) < shape.fewest_cells:
+        return None
+    if any(isinstance(cell, list | dict) for cell in top):
+        return None
+    if all(isinstance(cell, str) and not is_number(cell) for cell in top) and (
+        shape is BARS or not any(map(is_stamp, top))
+    ):
+        return _from_rows(top, rows[rows.index(top) + 1 :])
+    return _from_rows(None, rows)
+
+
+def _from_objects(rows: list[Any], keys: list[str] | None = None) -> _Cells:
+    for number, row in enumerate(rows, 1):
+        if row is not None and not isinstance(row, dict):
+            raise DatasetError(f"row {number}: {quoted(row)} is not an object like the others")
+    bars = [_flattened(row or {}) for row in rows]
+    names = list(dict.fromkeys(name for bar in bars for name in bar))
+    check_shape(len(bars), len(names))
+    return _Cells(names, [[bar.get(name) for bar in bars] for name in names], keys)
+
+
+def _from_rows(names: list[str] | None, rows: list[Any], index: Any = None) -> _Cells:
+    width = len(names or next(row for row in rows if row))
+    for number, row in enumerate(rows, 1):
+        if row and not (isinstance(row, list) and len(row) == width):
+            raise DatasetError(f"row {number}: {quoted(row)} is not a list of {width} values")
+    columns = [[row[at] if row else None for row in rows] for at in range(width)]
+    return _Cells(names, columns, index if isinstance(index, list) else None)
+
+
+def _from_named_rows(value: dict[str, Any]) -> _Cells | None:
+    """Rows with their names beside them, as pandas' `split` has it."""
+    names = value.get("columns") or value.get("column_names") or value.get("fields")
+    rows = value.get("data")
+    if not (isinstance(names, list) and isinstance(rows, list) and rows and type(rows[0]) is list):
+        return None
+    names = [str(name.get("name") if isinstance(name, dict) else name) for name in names]
+    return _from_rows(names, rows, value.get("index"))
+
+
+def _from_columns(value: dict[str, Any], shape: Shape) -> _Cells | None:
+    """A list per column, at any depth."""
+    found = list(_lists_of_cells(value))
+    lists = [(name, cells) for name, cells in found if not isinstance(cells[0], list)]
+    if not shape.are_columns(lists):
+        return None
+    known = {alias for aliases in ALIASES.values() for alias in aliases}
+    length = statistics.mode(len(cells) for _, cells in lists)
+    for name, cells in lists:
+        # Any other list is a remark of the envelope's.
+        is_column = squashed(name) in known or (shape is not BARS and name in value)
+        if len(cells) != length and is_column:
+            raise DatasetError(f"{quoted(name)} has {len(cells)} values, the others {length}")
+    candidates = lists if shape is BARS else found  # A table's cells may be lists.
+    columns = [(name, cells) for name, cells in candidates if len(cells) == length]
+    return _Cells([name for name, _ in columns], [cells for _, cells in columns])
+
+
+def _lists_of_cells(value: dict[str, Any]) -> Iterator[tuple[str, list[Any]]]:
+    for key, member in value.items():
+        if isinstance(member, list) and len(member) == 1 and isinstance(member[0], dict):
+            member = member[0]
+        if isinstance(member, dict):
+            yield from _lists_of_cells(member)
+        elif isinstance(member, list) and member and not isinstance(member[0], dict):
+            yield key, member
+
+
+def _from_keyed(value: dict[str, Any], shape: Shape) -> _Cells | None:
+    """An object per column or per row, keyed by time or row number."""
+    members = list(value.values())
+    if not all(isinstance(member, dict) for member in members):
+        is_series = not any(isinstance(member, dict | list) for member in members)
+        if shape is not BARS and is_series and all(map(is_stamp, value)):
+            return _Cells(["value"], [members], list(value))
+        return None
+    kind = shape.keyed_members(value)
+    if kind == "columns":
+        keys = list(dict.fromkeys(key for member in members for key in member))
+        return _Cells(list(value), [[m.get(key) for key in keys] for m in members], keys)
+    return _from_objects(members, list(value)) if kind == "rows" else None
+
+
+def _flattened(member: dict[str, Any]) -> dict[str, Any]:
+    if dict not in map(type, member.values()):
+        return member
+    cells: dict[str, Any] = {}
+    for key, cell in member.items():
+        if isinstance(cell, dict):
+            cells |= {f"{key}.{name}": inner for name, inner in _flattened(cell).items()}
+        else:
+            cells[key] = cell
+    return cells
+
+
+def _table(found: _Cells, shape: Shape) -> RawTable:
+    names, columns, index = found.names, found.columns, found.index
+    count = len(columns[0]) if columns else 0
+    check_shape(count, len(columns))
+    if names is not None and index is not None:
+        if len(index) != count:
+            raise DatasetError(f"the index has {len(index)} values for {count} rows")
+        names, columns = ["", *names], [index, *columns]
+    convert = _array if shape is BARS else _typed_array
+    values = [pa.chunked_array([convert(cells)]) for cells in columns]
+    places = Places.counting("row", 1, count)
+    return RawTable(None if names is None else tuple(names), values, places)
+
+
+def _typed_array(cells: list[Any]) -> pa.Array:
+    """A table keeps the booleans that candles have no use for, and lists as JSON text."""
+    kinds = set(map(type, cells))
+    if kinds - {type(None)} == {bool}:
+        flags = arrays.from_column(np.array(cells, np.bool_))
+        present = arrays.from_column(np.array([cell is not None for cell in cells]))
+        return pc.if_else(present, flags, pa.nulls(len(cells), pa.bool_()))
+    if kinds & {list, dict}:
+        cells = [json.dumps(cell) if isinstance(cell, list | dict) else cell for cell in cells]
+    return _array(cells)
+
+
+def _array(cells: list[Any]) -> pa.Array:
+    kinds = set(map(type, cells))
+    # Integers alone go as text, which keeps every digit of an epoch in nanoseconds.
+    if float in kinds and kinds <= {float, int, type(None)}:
+        with suppress(OverflowError):
+            return arrays.from_numpy(np.array(cells, np.float64))
+    return arrays.from_strings(["" if cell is None else str(cell) for cell in cells])
+
+
+def _zone_remark(document: Any) -> str | None:
+    """A zone other than UTC that the envelope names."""
+    if isinstance(document, dict):
+        for key, value in document.items():
+            if isinstance(value, dict) and len(value) < 50 and (zone := _zone_remark(value)):
+                return zone
+            if isinstance(value, str) and "timezone" in squashed(key):
+                return None if value.upper().endswith(("UTC", "GMT")) else value
+    return None

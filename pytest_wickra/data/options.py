@@ -1,0 +1,117 @@
+"""What a user can say about a file that the file does not say itself."""
+
+import datetime as dt
+import re
+from collections.abc import Mapping
+from functools import cache
+from importlib.resources import files
+from typing import Annotated, Any, Literal
+from zoneinfo import ZoneInfo
+
+import msgspec
+
+from pytest_wickra.candles import COLUMNS
+from pytest_wickra.data.columns.feed_roles import FEED_ROLES, is_feed_role
+from pytest_wickra.errors import DatasetError, did_you_mean
+from pytest_wickra.support.validation import check_keys, validate
+
+ROLES = ("date", *COLUMNS, "ticker")
+_SKIPPED_COLUMN = ("", "-", "_", None)
+_OFFSET = re.compile(r"(?:UTC|GMT)? ?([+-])([01]?[0-9])(?::?([0-5][0-9]))?")
+_UP_TO_A_YEAR = msgspec.Meta(gt=0, le=366 * 86_400, description="is a whole number up to a year's")
+_SCALE = msgspec.Meta(ge=1e-30, le=1e30, description="is a positive number such as 1e-4")
+_Vendor = Literal["tardis_trades", "tardis_book_snapshot", "binance_agg_trades", "binance_funding"]
+
+
+class ReadOptions(msgspec.Struct, frozen=True):
+    """`None` leaves a choice to the evidence in the file. `parse_options` makes valid ones."""
+
+    timezone: str | None = None
+    date_order: Literal["dmy", "mdy", "ymd"] | None = None
+    stamp: Literal["open", "close"] | None = None
+    # Each role with its column: a name, a position counted from 1, or None for no such column.
+    columns: tuple[tuple[str, str | int | None], ...] | None = None
+    time_unit: Literal["s", "ms", "us", "ns", "excel", "as_written"] | None = None
+    decimal: Literal[".", ","] | None = None
+    bar_seconds: Annotated[int, _UP_TO_A_YEAR] | None = None
+    repeated_hour: Literal["first", "second"] | None = None
+    price_scale: Annotated[float, _SCALE] | None = None
+    volume_scale: Annotated[float, _SCALE] | None = None
+    encoding: str | None = None
+    sheet: str | None = None
+    # For a table: the columns that are text, by name or by position.
+    text_columns: tuple[str | Annotated[int, msgspec.Meta(gt=0)], ...] | None = None
+    # For a table: whose file of trades, books or funding it is.
+    vendor: _Vendor | None = None
+
+
+OPTION_NAMES = ReadOptions.__struct_fields__
+NO_OPTIONS = ReadOptions()
+
+
+def parse_options(mapping: Mapping[str, Any]) -> ReadOptions:
+    """One entry of a suite's `datasets` key, checked."""
+    if not isinstance(mapping, Mapping):
+        raise DatasetError(f'reading options are an object, like {{"stamp": "close"}}: {mapping!r}')
+    given = {key: value for key, value in mapping.items() if value is not None}
+    if "columns" in given:
+        given["columns"] = _columns(given["columns"])
+    if "timezone" in given and find_zone(str(zone := given["timezone"])) is None:
+        cause = "is neither a name like 'America/New_York' nor an offset like '-05:00'"
+        raise DatasetError(f"timezone {zone!r} {cause}{did_you_mean(str(zone), _zone_names())}")
+    try:
+        check_keys(mapping, OPTION_NAMES, noun="reading option")
+        options = validate(given, ReadOptions)
+    except ValueError as error:
+        raise DatasetError(str(error)) from None
+    if options.bar_seconds and options.stamp != "close":
+        raise DatasetError("bar_seconds has a meaning only with stamp 'close'")
+    return options
+
+
+@cache
+def find_zone(name: str) -> dt.tzinfo | None:
+    """The zone of an IANA name or of a fixed offset such as `-05:00`."""
+    if name.upper() in ("UTC", "GMT", "Z"):
+        return dt.UTC
+    if offset := _OFFSET.fullmatch(name):
+        span = dt.timedelta(hours=int(offset[2]), minutes=int(offset[3] or 0))
+        return dt.timezone(-span if offset[1] == "-" else span)
+    if name not in _zone_names():
+        return None
+    # ZoneInfo(name) would prefer the machine's own rules, which differ between machines.
+    with files("tzdata").joinpath(f"zoneinfo/{name}").open("rb") as rules:
+        return ZoneInfo.from_file(rules, key=name)
+
+
+@cache
+def _zone_names() -> list[str]:
+    return files("tzdata").joinpath("zones").read_text(encoding="utf-8").split()
+
+
+def _columns(value: Any) -> tuple[tuple[str, str | int | None], ...]:
+    pairs: list[tuple[Any, Any]]
+    if isinstance(value, Mapping):
+        pairs = list(value.items())
+    elif isinstance(value, list | tuple):
+        pairs = [(role, at) for at, role in enumerate(value, 1) if role not in _SKIPPED_COLUMN]
+        if all(role != "volume" for role, _ in pairs):
+            pairs.append(("volume", None))
+    else:
+        forms = 'a list like ["time", "low", "high", ...] or an object like {"close": "Last"}'
+        raise DatasetError(f"columns is {forms}, not {value!r}")
+    for role, column in pairs:
+        if role not in ROLES and not is_feed_role(role):
+            hint = did_you_mean(str(role), (*ROLES, *FEED_ROLES))
+            hint = hint or " ('-' in a list skips a column)"
+            cause = f"is none of {', '.join(ROLES)}{hint}, nor a column of a feed"
+            raise DatasetError(f"columns: {role!r} {cause}")
+        if sum(role == other for other, _ in pairs) > 1:
+            raise DatasetError(f"columns: {role!r} is listed twice")
+        is_position = type(column) is int and column > 0
+        is_absent = column is None and role in ("volume", "ticker")
+        if not (isinstance(column, str) or is_position or is_absent):
+            cause = f"takes a name or a position counted from 1, not {column!r}"
+            raise DatasetError(f"columns: {role} {cause}")
+    of_candles = [pair for role in ROLES for pair in pairs if pair[0] == role]
+    return (*of_candles, *sorted(pair for pair in pairs if pair[0] not in ROLES))

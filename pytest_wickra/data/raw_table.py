@@ -1,0 +1,152 @@
+"""Rows and columns as a file holds them, before any of them has a meaning."""
+
+import re
+from dataclasses import dataclass, field
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.typing import NDArray
+
+from pytest_wickra.data import arrays
+from pytest_wickra.data.notes import Places, quoted
+from pytest_wickra.errors import DatasetError
+
+# Besides spaces, the marks with which spreadsheets keep a cell as text: '123 and ="123".
+PADDING = " \t\n\"'=\N{NO-BREAK SPACE}\N{NARROW NO-BREAK SPACE}\N{ZERO WIDTH SPACE}"
+_NULL_WORDS = ("null", "nan", "na", "n/a", "#n/a", "#n/a n/a", "none", "nat", "<na>", "nil", "\\n")
+_NULLS = ["", "-", "--", ".", "\N{EN DASH}", "\N{EM DASH}", "NaN", "NaT"]
+_NULLS += [case(word) for word in _NULL_WORDS for case in (str.lower, str.upper, str.title)]
+_WRAPPED = re.compile(r'(?:\s+|\s*=)"([^"]*)"\s*|\s*\'([0-9][^\']*)')
+
+
+def is_null(cell: str) -> bool:
+    return cell in _NULLS
+
+
+def cell_text(cell: str) -> str:
+    """A delimited cell without the spaces around it, or the marks that keep it as text."""
+    wrapped = _WRAPPED.fullmatch(cell)
+    return (wrapped[1] or wrapped[2] or "" if wrapped else cell).strip()
+
+
+@dataclass(frozen=True)
+class Column:
+    """Trimmed text without nulls, or numbers or times in Arrow's own types."""
+
+    label: str
+    values: pa.Array
+    places: Places
+
+    def missing(self) -> NDArray[np.bool_]:
+        if arrays.is_text(self.values):
+            return arrays.to_mask(pc.is_in(self.values, arrays.from_strings(_NULLS)))
+        return arrays.to_mask(pc.is_null(self.values, nan_is_null=True))
+
+    def integers(self) -> NDArray[np.int64] | None:
+        """The values, if each one is written as an integer."""
+        values = self.values
+        if arrays.is_text(values) and arrays.matching(values, "[+-]?[0-9]+").all():
+            values = pc.utf8_ltrim(values, "+")
+        elif not pa.types.is_integer(values.type):
+            return None
+        try:
+            return arrays.to_numpy(values.cast(pa.int64()), np.int64)
+        except pa.ArrowInvalid:
+            return None
+
+    def pick(self, rows: NDArray[np.bool_]) -> "Column":
+        if rows.all():
+            return self
+        values = self.values.take(arrays.from_numpy(np.flatnonzero(rows)))
+        return Column(self.label, values, self.places.pick(rows))
+
+    def cell(self, row: int) -> str:
+        value = self.values.slice(row, 1)
+        if pa.types.is_timestamp(value.type):
+            value = value.cast(pa.timestamp(value.type.unit))  # Arrow's zones need set-up.
+        return str(value.cast(pa.string()).to_pylist()[0] or "")
+
+    def evidence(self, row: int) -> str:
+        return f"{quoted(self.cell(row))} on {self.places.of(row)}"
+
+    def refusal(self, row: int, reason: str) -> DatasetError:
+        return self.places.refusal(row, f"{quoted(self.cell(row))} in column {self.label} {reason}")
+
+
+@dataclass(frozen=True)
+class RawTable:
+    # None where the file has no header.
+    names: tuple[str, ...] | None
+    values: list[pa.ChunkedArray]
+    places: Places
+    # Whether the format itself, such as JSON, implies a decimal point.
+    suggests_point: bool = True
+    # Only a delimited file has one.
+    header_line: int | None = None
+    # A zone that the file mentions outside its rows.
+    zone_remark: str | None = None
+    # Whether it is in our own format, whose integer times are kept as written.
+    is_native: bool = False
+    # What follows the words "time zone" in the titles.
+    zone_titles: tuple[str, ...] = ()
+    # The rows that count, where some do not; `places` has only these.
+    kept: NDArray[np.intp] | None = None
+    # The columns that were the index of a pandas frame.
+    index_columns: tuple[int, ...] = ()
+    # Each column is converted once.
+    _columns: dict[tuple[int, int | None], Column] = field(default_factory=dict, init=False)
+
+    def label(self, index: int) -> str:
+        return quoted(self.names[index]) if self.names and self.names[index] else str(index + 1)
+
+    def column(self, index: int, rows: int | None = None) -> Column:
+        """The whole column, or its first `rows`."""
+        if (index, rows) not in self._columns:
+            end = rows if self.kept is None else self.kept[:rows][-1] + 1
+            try:
+                values = _readable(self.values[index][:end].combine_chunks())
+            except (pa.ArrowException, TypeError):
+                cause = f"holds {self.values[index].type}, not numbers or times"
+                raise DatasetError(f"column {self.label(index)} {cause}") from None
+            if self.kept is not None:
+                values = values.take(arrays.from_numpy(self.kept[:rows]))
+            places = self.places.pick(slice(rows))
+            self._columns[index, rows] = Column(self.label(index), values, places)
+        return self._columns[index, rows]
+
+    def stored(self, index: int) -> pa.Array:
+        """The whole column, untrimmed and in the file's own type."""
+        values = self.values[index].combine_chunks()
+        if pa.types.is_dictionary(values.type):
+            values = values.dictionary.cast(pa.string()).take(values.indices)
+        elif pa.types.is_string_view(values.type):
+            values = values.cast(pa.string())
+        return values if self.kept is None else values.take(arrays.from_numpy(self.kept))
+
+    def sample(self, index: int) -> str:
+        """The column's first value as text; empty where the top rows have none."""
+        try:
+            top = self.column(index, 200)
+        except DatasetError:
+            return ""
+        present = np.flatnonzero(~top.missing())
+        return top.cell(int(present[0])) if len(present) else ""
+
+
+def _readable(values: pa.Array) -> pa.Array:
+    kind, types = values.type, pa.types
+    if types.is_dictionary(kind):
+        # Arrow cannot decode polars' kind of string, so the dictionary is converted first.
+        return _readable(_readable(values.dictionary).take(values.indices))
+    if types.is_integer(kind) or types.is_float64(kind) or types.is_timestamp(kind):
+        return values
+    if types.is_nested(kind) or types.is_boolean(kind) or types.is_float16(kind):
+        raise TypeError(kind)
+    text = values.cast(pa.string())
+    # Through text, a decimal is rounded once, and a float32 becomes the price that was meant.
+    if types.is_floating(kind) or types.is_decimal(kind):
+        return text.cast(pa.float64())
+    if text.null_count:
+        text = pc.coalesce(text, arrays.from_strings([""])[0])
+    return pc.utf8_trim(text, PADDING)

@@ -1,0 +1,206 @@
+"""The type and the values of each column beside the time.
+
+A column's oldest values decide between numbers and text. A later value that disagrees is refused,
+so that appended rows never change how the rows before them are read.
+"""
+
+import re
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.typing import NDArray
+
+from pytest_wickra.data import arrays
+from pytest_wickra.data.columns import numbers
+from pytest_wickra.data.columns.names import squashed
+from pytest_wickra.data.notes import Mask, Notes, first
+from pytest_wickra.data.options import ReadOptions
+from pytest_wickra.data.raw_table import Column, RawTable, cell_text
+from pytest_wickra.data.tables.nanoseconds import OUT_OF_RANGE
+from pytest_wickra.data.times import Integers
+from pytest_wickra.errors import DatasetError
+
+_AS_TEXT = "if the column is text, list it in the option text_columns"
+_INFINITY = "(?i)[+-]?inf(?:inity)?"
+_CODE = "0[0-9]+"
+_FRACTIONAL = "[+-]?[0-9]+[.,][0-9]+"
+# Under these, `5m` and `3M` are not millions.
+_SPAN_NAME = re.compile("interval|timeframe|tf|resolution|freq(uency)?|period|tenor|term|maturity")
+
+
+def read_cells(
+    raw: RawTable,
+    wanted: list[int],
+    texts: set[int],
+    tickers: set[int],
+    time: Integers,
+    options: ReadOptions,
+    notes: Notes,
+) -> dict[int, NDArray[Any]]:
+    """In file order. The user says that `texts` are text; `tickers` are only named like it."""
+    arrays_by_column: dict[int, NDArray[Any]] = {}
+    amounts: dict[int, tuple[Column, Mask]] = {}
+    written = {at: raw.stored(at) for at in wanted if arrays.is_text(raw.values[at])}
+    # Then no cell can speak for a decimal comma, and each column can be read by itself.
+    has_point = raw.suggests_point and not options.decimal
+    has_point &= not any(arrays.may_contain(cells, b",") for cells in written.values())
+    for at in wanted:
+        may_be_plain = has_point and at in written and at not in tickers
+        if at in texts:
+            arrays_by_column[at] = _text(raw, at)
+        elif may_be_plain and (plain := _plain_numbers(written[at])) is not None:
+            arrays_by_column[at] = plain
+        elif (typed := _own_type(raw, at)) is not None:
+            arrays_by_column[at] = typed
+        else:
+            column = raw.column(at)
+            present = ~column.missing() & ~_infinite_text(column)
+            values = column.pick(present)
+            is_text = _is_ticker if at in tickers else _is_text
+            if is_text(values, time[present]):
+                arrays_by_column[at] = _text(raw, at)
+            else:
+                amounts[at] = values, present
+    mark = _decimal_mark(raw, [values for values, _ in amounts.values()], options, notes)
+    for at, (values, present) in amounts.items():
+        arrays_by_column[at] = _numbers(raw.column(at), values, present, mark)
+    return {at: arrays_by_column[at] for at in wanted}
+
+
+def _plain_numbers(cells: pa.Array) -> NDArray[np.float64] | None:
+    """The fast path, for a column that none of the other rules has anything to say about."""
+    floats = arrays.plain_floats(cells)
+    if floats is None or (np.abs(floats) >= 2**53).any() or arrays.has_leading_zero(cells):
+        return None
+    return floats
+
+
+def _text(raw: RawTable, at: int) -> NDArray[Any]:
+    try:
+        cells = raw.stored(at).cast(pa.string())
+    except pa.ArrowException:
+        raise DatasetError(f"column {raw.label(at)} holds {raw.values[at].type}") from None
+    texts, index = arrays.distinct(pc.coalesce(cells, arrays.from_strings([""])[0]))
+    if raw.places.noun == "line":
+        texts = [cell_text(text) for text in texts]
+    return np.array(texts, dtype=object)[index]
+
+
+def _own_type(raw: RawTable, at: int) -> NDArray[Any] | None:
+    """Booleans, times and durations, where the format says that they are."""
+    kind, types = raw.values[at].type, pa.types
+    is_time = types.is_timestamp(kind) or types.is_date(kind)
+    if types.is_nested(kind) or types.is_float16(kind):
+        cause = "a table has numbers, text, booleans and times; convert the column or remove it"
+        raise DatasetError(f"column {raw.label(at)} holds {kind}, but {cause}")
+    if not (is_time or types.is_duration(kind) or types.is_boolean(kind)):
+        return None
+    values = raw.stored(at)
+    missing = arrays.to_mask(values.is_null())
+    if types.is_boolean(kind):
+        flags = arrays.to_mask(values)
+        return np.where(missing, np.nan, flags) if missing.any() else flags
+    try:
+        nanos = values.cast(pa.timestamp("ns") if is_time else pa.duration("ns"))
+    except pa.ArrowInvalid:
+        raise DatasetError(f"a time in column {raw.label(at)} {OUT_OF_RANGE}; {_AS_TEXT}") from None
+    counts = np.where(missing, np.iinfo(np.int64).min, arrays.to_numpy(nanos, np.int64))
+    return counts.view("M8[ns]" if is_time else "m8[ns]")
+
+
+def _oldest(values: Column, time: Integers) -> list[str]:
+    rows = np.flatnonzero(time == time.min()) if len(time) else np.empty(0, np.intp)
+    return arrays.distinct(values.values.take(arrays.from_numpy(rows)))[0]
+
+
+def _is_ticker(values: Column, time: Integers) -> bool:
+    """In a panel, `SYM` is a company and its column has prices."""
+    if not arrays.is_text(values.values):
+        return not pa.types.is_floating(values.values.type)
+    oldest = _oldest(values, time)
+    if oldest and all(re.fullmatch(_FRACTIONAL, cell) for cell in oldest):
+        return False
+    if 2 * (fractional := arrays.matching(values.values, _FRACTIONAL)).sum() > len(time):
+        fix = 'if it holds numbers, set the option columns to {"ticker": null}'
+        cause = f"is a number, but the column is named as a ticker; {fix}, and {_AS_TEXT}"
+        raise values.refusal(first(fractional), cause)
+    return True
+
+
+def _is_text(values: Column, time: Integers) -> bool:
+    if not arrays.is_text(values.values):
+        return False
+    oldest = _oldest(values, time)
+    if any(re.fullmatch(_CODE, cell) for cell in oldest):
+        return True
+    if all(map(numbers.is_number, oldest)):
+        has_unit = any(cell[-1].isalpha() for cell in oldest)
+        return has_unit and bool(_SPAN_NAME.fullmatch(squashed(values.label)))
+    if 2 * (are_numbers := numbers.are_numbers(values.values)).sum() > len(time):
+        raise _stray_word(values, first(~are_numbers))
+    return True
+
+
+def _stray_word(values: Column, row: int) -> DatasetError:
+    return values.refusal(row, f"is not a number, as others there are; correct it or, {_AS_TEXT}")
+
+
+def _infinite_text(column: Column) -> Mask:
+    if arrays.is_text(column.values) and arrays.may_contain(column.values, b"f", b"F"):
+        return arrays.matching(column.values, _INFINITY)
+    return np.zeros(len(column.values), np.bool_)
+
+
+def _decimal_mark(raw: RawTable, amounts: list[Column], options: ReadOptions, notes: Notes) -> str:
+    written = [column for column in amounts if arrays.is_text(column.values)]
+    if options.decimal:
+        if not written:
+            cause = "the file has no numbers that are written as text"
+            raise DatasetError(f"the option decimal has no meaning here: {cause}; remove it")
+        return options.decimal
+    # Searching a panel's hundreds of columns for evidence takes longer than reading them.
+    marks = b",", b"'", "\N{RIGHT SINGLE QUOTATION MARK}".encode()
+    if raw.suggests_point and not any(arrays.may_contain(c.values, *marks) for c in written):
+        return "."
+    marked = [column for column in written if arrays.may_contain(column.values, b".", *marks)]
+    return numbers.decimal_mark(marked, raw.suggests_point, notes)
+
+
+def _numbers(column: Column, values: Column, present: Mask, mark: str) -> NDArray[Any]:
+    """`values` are those of the column's cells that are `present`."""
+    if pa.types.is_floating(column.values.type):
+        return np.where(present, arrays.to_numpy(column.values, np.float64), np.nan)
+    may_have_codes = arrays.is_text(values.values) and arrays.has_leading_zero(values.values)
+    if may_have_codes and (codes := arrays.matching(values.values, _CODE)).any():
+        raise values.refusal(first(codes), f"has a leading zero, unlike a number; {_AS_TEXT}")
+    try:
+        read = numbers.read_numbers(values, mark)
+    except DatasetError:
+        if (words := ~numbers.are_numbers(values.values)).any():
+            raise _stray_word(values, first(words)) from None
+        raise
+    if (whole := _large_integers(values, read, has_gaps=not present.all())) is not None:
+        return whole
+    result = np.full(len(present), np.nan)
+    result[present] = read
+    if (infinite := _infinite_text(column)).any():
+        result[infinite] = list(map(float, column.pick(infinite).values.to_pylist()))
+    return result
+
+
+def _large_integers(values: Column, read: NDArray[Any], *, has_gaps: bool) -> Integers | None:
+    """Ids and epochs in nanoseconds have more digits than a float keeps."""
+    if np.abs(read).max(initial=0) < 2**53:
+        return None
+    if not has_gaps and (whole := values.integers()) is not None:
+        return whole
+    cells = values.values.cast(pa.string())
+    if arrays.matching(cells, "[+-]?[0-9]+").all():
+        for row in np.flatnonzero(np.abs(read) >= 2**53).tolist():
+            if int(cells[row].as_py()) != int(read[row]):
+                why = "has gaps" if has_gaps else "does not fit int64"
+                fix = "list it in the option text_columns"
+                raise values.refusal(row, f"is too long for a float, and the column {why}; {fix}")
+    return None

@@ -1,0 +1,164 @@
+"""Dates as people write them. Which of day and month comes first is decided once per file."""
+
+import datetime as dt
+import re
+import unicodedata
+from contextlib import suppress
+from typing import Any
+
+import numpy as np
+
+from pytest_wickra.data import arrays
+from pytest_wickra.data.notes import Notes, first
+from pytest_wickra.data.raw_table import Column
+from pytest_wickra.data.times import Integers
+
+_ORDER_NAMES = {"dmy": "day-first", "mdy": "month-first", "ymd": "year-first"}
+_MONTH_NAMES = (
+    "jan january januar janvier janv ene enero gen gennaio janeiro",
+    "feb february februar fevrier fevr fev febrero febbraio fevereiro",
+    "mar march marz mrz mars marzo marco mrt",
+    "apr april avril avr abr abril aprile",
+    "may mai mayo mag maggio maio mei",
+    "jun june juni juin junio giu giugno junho",
+    "jul july juli juillet juil julio lug luglio julho",
+    "aug august aout ago agosto",
+    "sep sept september septembre septiembre set settembre setembro",
+    "oct october okt oktober octobre octubre ott ottobre out outubro",
+    "nov november novembre noviembre novembro",
+    "dec december dez dezember decembre dic diciembre dicembre dezembro",
+)
+_MONTHS = {name: month for month, names in enumerate(_MONTH_NAMES, 1) for name in names.split()}
+_FILLER = re.compile(
+    r"\b(mon|tues?|wed(nes)?|thu(rs?)?|fri|sat(ur)?|sun)(day)?\b|\b(of|de|at)\b"
+    r"|(?<=[0-9])(st|nd|rd|th)\b"
+)
+_PART = re.compile(r"[0-9]+|[a-z]+|[^\s,./'年月日-]")
+_ISO_DATE = re.compile("[12][0-9]{3}-[0-9]{2}-[0-9]{2}")
+_UNIX_DAY_ZERO = dt.date(1970, 1, 1).toordinal()
+
+
+def full_year(two_digits: Any) -> Any:
+    return 1950 + (two_digits - 1950) % 100
+
+
+def read_dates(column: Column, order: str | None, notes: Notes) -> Integers:
+    """Days since 1970. Each different date is parsed once, however many bars it has."""
+    texts, index = arrays.distinct(column.values)
+    readings = [date_readings(text) for text in texts]
+    rows = np.unique(index, return_index=True)[1].tolist()
+    for row, reading in zip(rows, readings, strict=True):
+        if not reading:
+            fix = "if another column has the time, name it with the option columns"
+            raise column.refusal(row, f"is not a date or a time that can be read; {fix}")
+        if order and order not in reading:
+            raise column.refusal(row, f"is not a {_ORDER_NAMES[order]} date, as date_order says")
+    order = order or _inferred_order(column, rows, readings, notes)
+    days = np.array([reading[order] for reading in readings], dtype=np.int64)
+    if not re.search("[0-9]{4}", texts[0]):
+        notes.inferred.append("two-digit years are 1950 to 2049")
+        if np.ptp(days) > 95 * 365:
+            cause = "has a two-digit year, in a file that seems to reach before 1950"
+            raise column.refusal(0, f"{cause}; export it with four-digit years")
+    return days[index]
+
+
+def _inferred_order(
+    column: Column, rows: list[int], readings: list[dict[str, int]], notes: Notes
+) -> str:
+    orders, witness = list(_ORDER_NAMES), 0
+    for row, reading in zip(rows, readings, strict=True):
+        fitting = [order for order in orders if order in reading]
+        if not fitting:
+            cause = f"is not {_ORDER_NAMES[orders[0]]} like {column.evidence(witness)}"
+            raise column.refusal(row, f"{cause}; a file has one date_order")
+        if fitting != orders:
+            orders, witness = fitting, row
+    days = {order: np.array([reading[order] for reading in readings]) for order in orders}
+    if "ymd" in days and any(_runs_more_smoothly(other, days["ymd"]) for other in days.values()):
+        orders.remove("ymd")
+    chosen, *others = orders
+    for other in others:
+        if (differs := days[other] != days[chosen]).any():
+            cause = f"is ambiguous between {_ORDER_NAMES[chosen]} and {_ORDER_NAMES[other]}"
+            fix = f"set the option date_order to {chosen!r} or {other!r}"
+            raise column.refusal(rows[first(differs)], f"{cause}, and no date settles it; {fix}")
+    if not others:
+        notes.inferred.append(f"{_ORDER_NAMES[chosen]} dates, from {column.evidence(witness)}")
+    return chosen
+
+
+def _runs_more_smoothly(days: Integers, year_first: Integers) -> bool:
+    """13/03/25 may be 25 March 2013, but then the next day's bar would come a year later."""
+    if not steps_out_of_order(days) and steps_out_of_order(year_first):
+        return True
+    return bool(10 * np.abs(np.diff(days)).sum() < np.abs(np.diff(year_first)).sum())
+
+
+def steps_out_of_order(times: Integers) -> int:
+    """How many steps go against the file's direction, which may be newest first."""
+    steps = np.diff(times)
+    return int(min((steps < 0).sum(), (steps > 0).sum()))
+
+
+def check_day_and_month(days: Integers, column: Column, order: str | None, notes: Notes) -> None:
+    """A program that expects the other order swaps the two wherever the day is 12 or less."""
+    if not (disorder := steps_out_of_order(days)):
+        return
+    months = days.astype("M8[D]").astype("M8[M]").astype(np.int64)
+    day = days - months.astype("M8[M]").astype("M8[D]").astype(np.int64)
+    swapped = (months - months % 12 + day).astype("M8[M]").astype("M8[D]").astype(np.int64)
+    mended = np.where(day < 12, swapped + months % 12, days)
+    if 2 * (left := steps_out_of_order(mended)) < disorder:
+        cause = "is among dates out of order: a spreadsheet may have swapped day and month in some"
+        problem = column.refusal(first(mended != days), f"{cause}; export the file again")
+        # A few dates can fall into order by chance, and a stated order vouches for them.
+        if not left and not order and len(np.unique(days)) >= 8:
+            raise problem
+        notes.warnings.append(str(problem))
+
+
+def date_readings(text: str) -> dict[str, int]:
+    """The day that the text names under each order that makes it a real date."""
+    if _ISO_DATE.fullmatch(text):  # The usual case, in a tenth of the time.
+        with suppress(ValueError):
+            ordinal = dt.date.fromisoformat(text).toordinal()
+            return dict.fromkeys(_ORDER_NAMES, ordinal - _UNIX_DAY_ZERO)
+    days = {}
+    for order, (year, month, day) in _arrangements(text).items():
+        if len(year) not in (2, 4) or max(len(month), len(day)) > 2:
+            continue
+        number = full_year(int(year)) if len(year) == 2 else int(year)
+        if 1000 <= number < 9000:
+            with suppress(ValueError):
+                days[order] = dt.date(number, int(month), int(day)).toordinal() - _UNIX_DAY_ZERO
+    return days
+
+
+def _arrangements(text: str) -> dict[str, tuple[str, str, str]]:
+    """Year, month and day under each order. A date that explains itself is the same under all."""
+    if len(text) > 60:
+        return {}
+    plain = "".join(c for c in unicodedata.normalize("NFKD", text) if not unicodedata.combining(c))
+    parts = _PART.findall(_FILLER.sub(" ", plain.lower()))
+    named = [at for at, part in enumerate(parts) if part in _MONTHS]
+    parts = [str(_MONTHS.get(part, part)) for part in parts]
+    if len(named) > 1 or not all(part.isascii() and part.isdigit() for part in parts):
+        return {}
+    match parts:
+        case [digits] if len(digits) == 8 and digits[:2] in ("18", "19", "20", "21"):
+            return dict.fromkeys(_ORDER_NAMES, (digits[:4], digits[4:6], digits[6:]))
+        case [one, other] if 4 in (len(one), len(other)):
+            month, year = sorted(parts, key=len)
+            return dict.fromkeys(_ORDER_NAMES, (year, month, "1"))
+        case [year, month, day] if len(year) == 4 and named in ([], [1]):
+            return dict.fromkeys(_ORDER_NAMES, (year, month, day))
+        case [month, day, year] if named == [0]:
+            return dict.fromkeys(_ORDER_NAMES, (year, month, day))
+        case [day, month, year] if named == [1]:
+            day_first = (year, month, day)
+            year_first = day_first if len(year) == 4 else (day, month, year)
+            return {"dmy": day_first, "mdy": day_first, "ymd": year_first}
+        case [a, b, c] if not named:
+            return {"dmy": (c, b, a), "mdy": (c, a, b), "ymd": (a, b, c)}
+    return {}

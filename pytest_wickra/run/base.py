@@ -1,0 +1,101 @@
+"""What every engine can be asked. An engine overrides what it knows better."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+from msgspec import Struct
+
+from pytest_wickra.code import Code, CodeReader
+from pytest_wickra.errors import CannotCheck
+from pytest_wickra.inputs import Inputs
+from pytest_wickra.provenance import EngineVersion
+from pytest_wickra.report import Report
+from pytest_wickra.run.terms import Terms
+from pytest_wickra.settings.engine_spec import EngineSpec
+from pytest_wickra.wickra.indicators import indicator_types, platform_math_types
+from pytest_wickra.wickra.terms import read_terms
+
+
+class Audit(Struct, frozen=True):
+    """Whether each reply of a process, now ended, answered the request it was taken for."""
+
+    id: str
+    engine: str
+    # Why that is in doubt.
+    fault: str | None
+
+
+class Engine(ABC):
+    # Set if the last report counts only once `close` has returned an audit of this id.
+    audit_id: str | None = None
+    # Whether a run on the first bars of a series is the start of a run on all of them.
+    ignores_series_length = False
+    # Whether it runs the user's code in this process, and so can crash it.
+    runs_user_code = False
+    # Whether its results depend on code in the project, whose changes a failure should name.
+    has_project_code = False
+    # Whether Python's hash seed, and so the order of a set, can reach the report.
+    may_use_hash_seed = True
+    # Whether it is a test's function, which gets `params` for a strategy, and no capital.
+    is_of_test = False
+    # Modules that are slow to import, and safe to fork once imported.
+    libraries: tuple[str, ...] = ()
+
+    def __init__(self, spec: EngineSpec) -> None:
+        self.spec = spec
+
+    @abstractmethod
+    def run(self, inputs: Inputs) -> Report:
+        """The report, or an EngineError or ReportError. The inputs are left as they were."""
+
+    @abstractmethod
+    def version(self) -> str | None:
+        """None if the engine states none."""
+
+    def name_and_version(self) -> EngineVersion:
+        return EngineVersion(self.spec.name, self.version())
+
+    def can_run(self, inputs: Inputs) -> bool:
+        """Whether these inputs, which may be from an old record, mean anything to it."""
+        return True
+
+    def code(self, reader: CodeReader, inputs: Inputs) -> Code | None:
+        """The project's code and the packages that a run uses; None if that is not known."""
+        return None
+
+    def close(self) -> list[Audit]:
+        """Release what the engine holds, and return an audit of each process that it ran."""
+        return []
+
+    def mistakes(self, inputs: Inputs) -> list[str]:
+        """What the engine accepts but cannot be meant. Bless refuses these."""
+        return []
+
+    def doubts(self, inputs: Inputs) -> list[str]:
+        """What bless should warn of."""
+        return []
+
+    def batch_and_stream(self) -> tuple["Engine", "Engine"]:
+        """This engine for a whole series at once, and its twin that runs bar by bar."""
+        raise CannotCheck("a cmd: engine is given the whole series and cannot run bar by bar")
+
+    def factory(self) -> Callable[[], "Engine"]:
+        """Makes this engine in another process, so it can be pickled."""
+        return partial(type(self), self.spec)
+
+    # Any engine may implement wickra-backtest's strategy format, as those that run the corpus do.
+    # So by default a strategy in that format is read as such, and any other says nothing.
+
+    def tags(self, strategy: dict[str, Any]) -> list[str]:
+        """The parts of the engine that a strategy uses, for the summary to name as suspects."""
+        return indicator_types(strategy)
+
+    def platform_dependent_tags(self, strategy: dict[str, Any]) -> list[str]:
+        """Those whose last bit differs between platforms."""
+        return platform_math_types(strategy)
+
+    def terms(self, inputs: Inputs, report: dict[str, Any]) -> Terms:
+        """What the checks may assume about the run that gave this report."""
+        return read_terms(inputs, report)

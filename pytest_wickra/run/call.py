@@ -1,0 +1,116 @@
+"""The engine behind the fixture: a test's own `function(data, **params)`, or just its result."""
+
+import pickle
+from collections.abc import Callable, Mapping
+from copy import deepcopy
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+from pytest_wickra.adapters import adapted
+from pytest_wickra.code import Code, CodeReader
+from pytest_wickra.data.frames import GivenData
+from pytest_wickra.errors import CannotCheck, ReportError
+from pytest_wickra.inputs import Inputs
+from pytest_wickra.report import Report
+from pytest_wickra.report.names import is_row_label
+from pytest_wickra.report.plain import to_plain
+from pytest_wickra.run.base import Engine
+from pytest_wickra.run.function import EngineFunction, FunctionEngine, strings_in
+from pytest_wickra.run.params import recorded_params, restored_params
+from pytest_wickra.run.user_code import user_code
+from pytest_wickra.settings.engine_spec import EngineSpec
+
+# One name for all, so that the summary groups tests by cause and not by function.
+_SPEC = EngineSpec("python:test", declared_as="test")
+
+
+@dataclass(frozen=True)
+class Arguments:
+    data: GivenData
+    params: Mapping[str, Any]
+
+    def inputs(self) -> Inputs:
+        data = self.data
+        return Inputs(
+            recorded_params(self.params),
+            data.candles,
+            tables=data.tables,
+            dataset_ref=data.label if data.candles is not None else "",
+            table_refs=dict.fromkeys(data.tables, data.label),
+        )
+
+    def call(self, function: EngineFunction, inputs: Inputs) -> Any:
+        """With copies, so that nothing the function does to them reaches its next run."""
+        params = restored_params(inputs.strategy, self.params)
+        assert params is not None, "`can_run` is asked before old parameters are run"
+        data = self.data.rebuilt(inputs.candles, inputs.tables)
+        copies = {name: _copy(value) for name, value in params.items()}
+        return function(**copies) if data is None else function(data, **copies)
+
+
+class CallEngine(FunctionEngine):
+    """Without a function it stands for a result that the test computed, and cannot run."""
+
+    is_of_test = True
+
+    def __init__(
+        self, function: EngineFunction | None, arguments: Arguments, test: tuple[object, ...] = ()
+    ) -> None:
+        """`test` is the test function, and then its fixtures."""
+        super().__init__(_SPEC, lambda: _cannot_run if function is None else function)
+        self._has_function = function is not None
+        self._arguments, self._test = arguments, test
+
+    def run(self, inputs: Inputs) -> Report:
+        with user_code(self._subject):
+            return as_report(self._arguments.call(self._function, inputs))
+
+    def can_run(self, inputs: Inputs) -> bool:
+        params = self._arguments.params
+        return self._has_function and restored_params(inputs.strategy, params) is not None
+
+    def code(self, reader: CodeReader, inputs: Inputs) -> Code | None:
+        test, *fixtures = self._test
+        backtest = self._function if self._has_function else None
+        imports, strings = self._arguments.data.libraries, strings_in(inputs.strategy)
+        return reader.of_test(test, fixtures, backtest=backtest, imports=imports, strings=strings)
+
+    def _like_this(
+        self, spec: EngineSpec, find_function: Callable[[], EngineFunction]
+    ) -> Callable[[], Engine]:
+        try:
+            return partial(_from_pickle, find_function, pickle.dumps(self._arguments))
+        except Exception as error:
+            raise CannotCheck(f"the arguments cannot be pickled: {error}") from None
+
+    @property
+    def _subject(self) -> str:
+        return getattr(self._function, "__name__", "the backtest")
+
+
+def as_report(result: object) -> Report:
+    """A test may pin a frame, a list or one number as well as a mapping."""
+    if result is None:
+        raise ReportError("the result is None, so freezing it would pin nothing")
+    plain = to_plain(adapted(result))
+    is_series = type(plain) is dict and bool(plain) and all(map(is_row_label, plain))
+    if type(plain) is dict and not is_series:
+        return Report(plain)
+    return Report({"result": plain} if plain != [] else {})
+
+
+def _from_pickle(find_function: Callable[[], EngineFunction], arguments: bytes) -> Engine:
+    function = find_function()  # First, since a parameter may be of a class in its module.
+    return CallEngine(function, pickle.loads(arguments))
+
+
+def _cannot_run(*arguments: object, **keywords: object) -> None:
+    raise AssertionError("`can_run` is asked first")
+
+
+def _copy(value: Any) -> Any:
+    try:
+        return deepcopy(value)
+    except Exception:  # A connection, say, which the function is meant to share.
+        return value
