@@ -1,6 +1,6 @@
 """Turns a backtester's own result into a report. docs/backtesters.md has the form.
 
-What an adapter gives is frozen in users' repositories, so it must not change after its release.
+What an adapter gives is frozen in users' repositories, so after its release it may only gain keys.
 """
 
 from collections.abc import Iterator
@@ -8,6 +8,7 @@ from functools import cache
 from importlib.metadata import EntryPoint, entry_points
 from typing import Any
 
+from pytest_wickra.adapters.rows import Gained
 from pytest_wickra.errors import ReportError
 
 __all__ = ["adapted"]
@@ -28,8 +29,18 @@ _OWN_MODULES = {
 }
 
 
-def adapted(result: Any) -> Any:
-    """The report of a backtester's own result, and any other value as it is."""
+def adapted(result: Any, released: bool = True) -> Any:
+    """The report of a backtester's own result, and any other value as it is.
+
+    `released` leaves out the keys that adapters have gained since release 0.2.0.
+    """
+    report = _report(result)
+    if released and type(report) is dict and Gained in map(type, report.values()):
+        return {key: value for key, value in report.items() if type(value) is not Gained}
+    return report
+
+
+def _report(result: Any) -> Any:
     if type(result) is dict:
         return result
     for name in _type_names(result):

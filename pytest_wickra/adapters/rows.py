@@ -8,6 +8,13 @@ from pytest_wickra.errors import ReportError
 Row: TypeAlias = dict[str, Any]
 
 
+class Gained(list[Row]):
+    """Rows that release 0.2.0 did not report, so that a case frozen by it is compared without them.
+
+    The mark is on the value, so it lasts when a user adds figures of their own to the report.
+    """
+
+
 def fill_row(time: Any, instrument: str, qty: float, price: float, fee: float) -> Row:
     """`qty` is negative for a sale."""
     numbers = {"qty": float(qty), "price": float(price), "fee": float(fee)}

@@ -36,7 +36,7 @@ NAMES = {
         "run_case": "(case_path, data_root=None, *, engine=None)",
         "run_suite": "(suite_path, data_root=None, *, engine=None, variant=None)",
     },
-    "pytest_wickra.adapters": {"adapted": "(result)"},
+    "pytest_wickra.adapters": {"adapted": "(result, released=True)"},
     "pytest_wickra.checks": {
         "CheckResult": "status message coverage",
         "fills": "(strategy, candles, *, engine='wickra', capital=10000.0, data=None)",
