@@ -265,8 +265,6 @@ class Finding(Struct, frozen=True, kw_only=True, omit_defaults=True):
     # The job's name, and its case's line and engine's number, by which findings are put in order.
     name: str = ""
     position: tuple[int, int] = (0, 0)
-    # The audit that must come back clean for this finding to stand.
-    audit_id: str | None = None
     # The canonical report, where a front has asked for it.
     report: Raw = Raw(b"null")
     proposal: Proposal | None = None
@@ -314,7 +312,7 @@ class Finding(Struct, frozen=True, kw_only=True, omit_defaults=True):
 
     def as_error(self, problems: list[str]) -> "Finding":
         """Without all that was concluded from a report, since there is none to be trusted."""
-        kept = ("suite", "id", "engine", "check", "name", "position", "audit_id", "warnings")
+        kept = ("suite", "id", "engine", "check", "name", "position", "warnings")
         fields = {name: getattr(self, name) for name in kept}
         return Finding(
             **fields, status="error", passed=False, hash_match=False, hash="", problems=problems

@@ -13,8 +13,9 @@ COMMAND = """
 import json, pathlib, sys, time
 fault = pathlib.Path("fault").read_text(encoding="utf-8")
 for number, line in enumerate(sys.stdin):
+    reply = {"id": json.loads(line)["id"], "report": {"v": 1}}
     exec(fault)
-    print('{"report": {"v": 1}}', flush=True)
+    print(json.dumps(reply), flush=True)
 """
 
 
@@ -64,7 +65,7 @@ def command_that(fault):
     return arrange
 
 
-REPEAT = 'print(\'{"report": {"v": 1}}\', flush=True); time.sleep(0.2)'
+REPEAT = "print(json.dumps(reply), flush=True); time.sleep(0.2)"
 LOG = 'print(\'{"level": "warn", "error": "cache miss"}\', flush=True); time.sleep(0.2)'
 # What to do to two frozen cases, which of them are then green, and what each front must say.
 OUTCOMES = {
@@ -82,8 +83,8 @@ OUTCOMES = {
     "mistake": (edit_strategy(warmupp=5), {"one", "two"}, "warmupp is an unknown key"),
     "exception": (raising_engine, set(), "raised ZeroDivisionError"),
     "crash": (command_that("if number: sys.exit(3)"), {"one"}, "exited with code 3"),
-    "replies twice": (command_that(f"if not number: {REPEAT}"), set(), "sent more replies"),
-    "logs as JSON": (command_that(f"if not number: {LOG}"), set(), "sent more replies"),
+    "replies twice": (command_that(f"if not number: {REPEAT}"), {"one"}, "a line with the id"),
+    "logs as JSON": (command_that(f"if not number: {LOG}"), set(), 'a line with no "id"'),
 }
 
 
@@ -123,13 +124,6 @@ def test_every_outcome_on_every_front(project, arrange, green, reason):
         found, said = front(project)
         assert found == green, front.__name__
         assert reason in said, front.__name__
-
-
-def test_workers_of_the_command_line_report_a_distrusted_engine(project):
-    project.write_suite(project.case("one"), project.case("two"))
-    command_that(REPEAT)(project)
-    done = project.cli("run-suite", "--suite=cases/suite.json", "--jobs=2")
-    assert (done.returncode, done.stdout.splitlines()[-1]) == (1, "0/2 passed")
 
 
 def write_project(project, name, module):

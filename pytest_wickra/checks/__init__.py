@@ -7,6 +7,7 @@ An engine that cannot run the strategy at all raises WickraError.
 
 import atexit
 from collections.abc import Mapping
+from contextlib import closing
 from pathlib import Path
 from typing import Any, Literal, TypeAlias
 
@@ -17,7 +18,7 @@ from pytest_wickra.checks.fresh_process import FreshProcess
 # This imports the modules that are named after the checks. The functions below then take the names.
 from pytest_wickra.checks.run import run_check
 from pytest_wickra.data.table import Table
-from pytest_wickra.errors import EngineError, WickraError
+from pytest_wickra.errors import WickraError
 from pytest_wickra.inputs import DEFAULT_CAPITAL, Inputs
 from pytest_wickra.run import Engine, EnginePool
 from pytest_wickra.run.function import EngineFunction, FunctionEngine
@@ -131,13 +132,5 @@ def _check(
         engine: Engine = pool.get(settings_near(Path.cwd(), engines=[choice]).from_flags[0])
     else:
         engine = FunctionEngine.of(choice)
-    try:
-        result = run_check(
-            name, Backtest(inputs, engine, _fresh_process, Rules(orders=orders), cuts)
-        )
-    finally:
-        audits = pool.close()
-    for audit in audits:
-        if audit.fault:
-            raise EngineError(f"the engine {audit.engine} {audit.fault}")
-    return result
+    with closing(pool):
+        return run_check(name, Backtest(inputs, engine, _fresh_process, Rules(orders=orders), cuts))

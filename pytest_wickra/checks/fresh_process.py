@@ -38,7 +38,7 @@ class FreshProcess:
         # A command takes its seed from the environment, so one server starts it under any.
         key = hash_seed if engine.runs_user_code else None
         with self._lock:
-            if key not in self._servers or not self._servers[key].is_idle():
+            if key not in self._servers or not self._servers[key].is_alive():
                 self._stop(key)
                 self._servers[key] = _start(engine, environment)
             server, may_be_kept = self._servers[key], False

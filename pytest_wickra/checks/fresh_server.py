@@ -92,4 +92,4 @@ def _run(request: Request) -> bytes:
     try:
         return canonical_form(engine.run(request.inputs), request.rules)
     finally:
-        engine.close()  # A process's first reply cannot be another case's, so no audit is needed.
+        engine.close()

@@ -1,13 +1,13 @@
 """Engines: anything that turns inputs into a report."""
 
-from pytest_wickra.run.base import Audit, Engine
+from pytest_wickra.run.base import Engine
 from pytest_wickra.run.command import CommandEngine
 from pytest_wickra.run.function import FunctionEngine
 from pytest_wickra.run.import_path import ImportPath
 from pytest_wickra.settings.engine_spec import EngineSpec
 from pytest_wickra.wickra.engine import ENGINE_OF_NAME
 
-__all__ = ["Audit", "Engine", "EnginePool", "EngineSpec"]
+__all__ = ["Engine", "EnginePool", "EngineSpec"]
 
 
 class EnginePool:
@@ -25,10 +25,10 @@ class EnginePool:
             self._engines[spec] = self._make(spec)
         return self._engines[spec]
 
-    def close(self) -> list[Audit]:
-        """Stop the engines, and return what that shows about their replies."""
+    def close(self) -> None:
         try:
-            return [audit for engine in self._engines.values() for audit in engine.close()]
+            for engine in self._engines.values():
+                engine.close()
         finally:
             self._import_path.restore()
 

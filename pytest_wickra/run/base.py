@@ -5,8 +5,6 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any
 
-from msgspec import Struct
-
 from pytest_wickra.code import Code, CodeReader
 from pytest_wickra.errors import CannotCheck
 from pytest_wickra.inputs import Inputs
@@ -18,18 +16,7 @@ from pytest_wickra.wickra.indicators import indicator_types, platform_math_types
 from pytest_wickra.wickra.terms import read_terms
 
 
-class Audit(Struct, frozen=True):
-    """Whether each reply of a process, now ended, answered the request it was taken for."""
-
-    id: str
-    engine: str
-    # Why that is in doubt.
-    fault: str | None
-
-
 class Engine(ABC):
-    # Set if the last report counts only once `close` has returned an audit of this id.
-    audit_id: str | None = None
     # Whether a run on the first bars of a series is the start of a run on all of them.
     ignores_series_length = False
     # Whether it runs the user's code in this process, and so can crash it.
@@ -65,9 +52,8 @@ class Engine(ABC):
         """The project's code and the packages that a run uses; None if that is not known."""
         return None
 
-    def close(self) -> list[Audit]:
-        """Release what the engine holds, and return an audit of each process that it ran."""
-        return []
+    def close(self) -> None:  # noqa: B027
+        """Release what the engine holds."""
 
     def mistakes(self, inputs: Inputs) -> list[str]:
         """What the engine accepts but cannot be meant. Bless refuses these."""

@@ -37,9 +37,8 @@ class LineProcess:
         for thread in self._threads:
             thread.start()
 
-    def is_idle(self) -> bool:
-        """Alive, and has said nothing since its last reply."""
-        return self._child.poll() is None and self._replies.empty()
+    def is_alive(self) -> bool:
+        return self._child.poll() is None
 
     def ask(self, request: bytes, timeout: float) -> bytes:
         self._stderr_bytes = 0
@@ -77,11 +76,6 @@ class LineProcess:
         self._child.wait()
         for thread in self._threads:
             thread.join(timeout=1)
-
-    def unread_lines(self) -> list[bytes]:
-        """What a stopped process had written that nobody asked for."""
-        unread = (self._replies.get() for _ in range(self._replies.qsize()))
-        return [line for line in unread if isinstance(line, bytes) and line]
 
     def stderr_tail(self) -> str:
         """The last lines, indented to follow a message; empty if there are none."""

@@ -22,7 +22,7 @@ from pytest_wickra.errors import (
 from pytest_wickra.explain.analyse import explain_error
 from pytest_wickra.finding import Finding, Verdict
 from pytest_wickra.inputs import Inputs
-from pytest_wickra.run import Audit, Engine, EnginePool
+from pytest_wickra.run import Engine, EnginePool
 from pytest_wickra.session.case_data import DataRoot
 from pytest_wickra.session.code_history import CodeHistory
 from pytest_wickra.session.commands import command_for
@@ -30,7 +30,7 @@ from pytest_wickra.session.job import Job, OpenSuite
 from pytest_wickra.session.losses import Losses
 from pytest_wickra.session.options import Options
 from pytest_wickra.session.reproduce import reproduce
-from pytest_wickra.session.verdict import distrust, refuse_after_failed_checks, store_proposals
+from pytest_wickra.session.verdict import refuse_after_failed_checks, store_proposals
 from pytest_wickra.settings import Settings
 from pytest_wickra.store import Orphans, Store
 from pytest_wickra.suite.data_root import find_data_root
@@ -46,7 +46,6 @@ __all__ = ["Handover", "Options", "Session"]
 class Handover(Struct, frozen=True):
     """What the session of a worker knows beside its findings, for the session that closes."""
 
-    audits: list[Audit]
     # By the label of each suite that it opened.
     orphans: dict[str, Orphans]
     # By digest, the records of code that its findings refer to.
@@ -134,7 +133,8 @@ class Session:
         """A session in a worker ends with this."""
         if self._fresh_process:
             self._fresh_process.close()
-        return Handover(self._engines.close(), self._orphans, self._code.records)
+        self._engines.close()
+        return Handover(self._orphans, self._code.records)
 
     def close(
         self,
@@ -143,14 +143,13 @@ class Session:
         unopened: Sequence[Path] = (),
         test_modules: Sequence[Suite] = (),
     ) -> Verdict:
-        """Audit the engines, store what was blessed, and name lost protection.
+        """Store what was blessed, and name lost protection.
 
         `unopened` are suites that should have run, and `test_modules` those of the fixture whose
         tests are all known. The findings keep their places, but can turn red, and a strict session
         adds one for each loss.
         """
         verdict, handovers = Verdict(list(findings)), [*handovers, self.stop()]
-        distrust(verdict, [audit for handover in handovers for audit in handover.audits])
         refuse_after_failed_checks(verdict)
         code = {key: each for handover in handovers for key, each in handover.code.items()}
         store_proposals(verdict, self._root, self.settings, code)

@@ -82,7 +82,6 @@ class Job(Struct, frozen=True):
             status="error",
             name=self.name,
             position=(self.line, self.source.engines.index(self.engine)),
-            audit_id=self.engine.audit_id,
         )
 
     def skipped(self, reason: str) -> Finding:

@@ -1,41 +1,16 @@
-"""Known only when all jobs have run: whether the engines can be trusted, and what was stored."""
+"""Known only when all jobs have run: what was stored."""
 
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from pathlib import Path
-
-from msgspec import Raw
-from msgspec.structs import replace
 
 from pytest_wickra.bless.write import write_proposals
 from pytest_wickra.code import Code
 from pytest_wickra.finding import Verdict
-from pytest_wickra.run import Audit
 from pytest_wickra.settings import Settings
 from pytest_wickra.store.written import Written
 from pytest_wickra.suite.data_root import find_data_root
 from pytest_wickra.support.files import joined_path, shown_path
-
-_NOT_AUDITED = "ran in a process that ended before its replies were counted"
-
-
-def distrust(verdict: Verdict, audits: Sequence[Audit]) -> None:
-    """One fault casts doubt on all that the engine has said, in any process."""
-    audited = {audit.id for audit in audits}
-    clean = {audit.id for audit in audits if not audit.fault}
-    faults = {
-        f.engine: _NOT_AUDITED for f in verdict.findings if f.audit_id and f.audit_id not in audited
-    }
-    faults |= {audit.engine: audit.fault for audit in audits if audit.fault}
-    for engine, fault in sorted(faults.items()):
-        problem = f"the engine {engine} {fault}, so a case may have got another's report"
-        verdict.errors.append(problem)
-        for number, finding in enumerate(verdict.findings):
-            if finding.engine == engine and finding.status != "skipped":
-                own_error = finding.problems if finding.status == "error" else []
-                report = finding.report if finding.audit_id in clean else Raw(b"null")
-                error = finding.as_error([problem, *own_error])
-                verdict.findings[number] = replace(error, report=report)
 
 
 def refuse_after_failed_checks(verdict: Verdict) -> None:

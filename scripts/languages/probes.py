@@ -64,7 +64,10 @@ _TO_RUN = {
 def ask(command: str) -> Answers:
     """Refusals come first, since a driver must go on after one."""
     requests = _TO_REFUSE | _TO_RUN
-    lines = "".join(json.dumps(each, ensure_ascii=False) + "\n" for each in requests.values())
+    lines = "".join(
+        json.dumps({"id": f"r{number}"} | request, ensure_ascii=False) + "\n"
+        for number, request in enumerate(requests.values())
+    )
     try:
         done = subprocess.run(
             shlex.split(command),
@@ -77,7 +80,9 @@ def ask(command: str) -> Answers:
         replies = dict(zip(requests, map(json.loads, done.stdout.splitlines()), strict=True))
     except (OSError, ValueError, subprocess.SubprocessError) as error:
         raise DriverError(f"does not answer each line with a line of JSON: {error}") from None
-    for what, reply in replies.items():
+    for number, (what, reply) in enumerate(replies.items()):
+        if reply.get("id") != f"r{number}":
+            raise DriverError(f"does not echo the id with its reply to {what}")
         if what in _TO_REFUSE and not reply.get("error"):
             raise DriverError(f"does not refuse {what}")
         if what in _TO_RUN and not (reply.get("report") and reply.get("version")):

@@ -41,7 +41,7 @@ COMMAND = """
 import json, sys
 for line in sys.stdin:
     letters = {0}(set("abcdefghijklmnopqrstuvwxyz"))
-    print(json.dumps(dict(report=dict(letters=letters))), flush=True)
+    print(json.dumps(dict(id=json.loads(line)["id"], report=dict(letters=letters))), flush=True)
 """
 
 

@@ -84,7 +84,8 @@ def test_a_command_gets_the_columns(panel):
     panel.write("datasets/t.csv", "time,px,venue\n2006-01-01T00:00:00.25Z,,x\n2006-01-02,2,y\n")
     panel.write(
         "echo.py",
-        "import sys\nfor line in sys.stdin: print('{\"report\":' + line.strip() + '}', flush=True)",
+        "import json, sys\nfor request in map(json.loads, sys.stdin):\n"
+        "    print(json.dumps({'id': request['id'], 'report': request}), flush=True)",
     )
     panel.write_suite(panel.panel_case(data={"t": "t.csv"}))
     [result] = run_suite(panel.suite, engine=f'cmd:"{sys.executable}" echo.py').results

@@ -20,7 +20,7 @@ for line in sys.stdin:
     request = json.loads(line)
     reply = {"report": {"pid": os.getpid(), "argv": sys.argv[1:], "request": request}}
     exec(request["strategy"].get("do", ""))
-    print(json.dumps(reply), flush=True)
+    print(json.dumps({"id": request["id"]} | reply), flush=True)
 """
 START_CHILD = (
     "subprocess.Popen([sys.executable, 'engine.py', 'child'], stdout=-1).stdout.readline(); "
@@ -62,6 +62,9 @@ def test_one_process_serves_all_cases_with_no_shell(project, spec):
         ("sys.stdout.buffer.write(b'\\xff\\n')", "not JSON"),
         ("reply = {'report': {'x': float('nan')}}", "at 'NaN}}'; write null"),
         ("reply = {'report': [1]}", "wrong shape"),
+        ("reply['id'] = 7", "sent a line with the id 7, but the request's is 'r"),
+        ("print(json.dumps(reply), flush=True)", 'as in reply["id"] = request["id"]'),
+        ("print(json.dumps({'error': 'cache miss'}), flush=True)", 'sent a line with no "id"'),
         ("reply = {}", 'neither "report" nor "error"'),
         ("while True: print('last words', file=sys.stderr)", "flooded stderr"),
         ("while True: print('noise')", "not JSON"),
@@ -90,84 +93,45 @@ def test_an_error_reply_keeps_the_process(project, spec):
     assert before.recomputed["pid"] == after.recomputed["pid"]
 
 
-def test_a_reply_too_many_is_not_taken_for_the_next_case(project, spec):
-    twice = 'os.write(1, b\'{"report": {"n": 1}}\\n\' * 2)'
-    _, after = run(project, spec, twice, "")
-    assert after.recomputed["request"]["strategy"] == {"do": ""}
+REPLY_TWICE = "print(json.dumps({'id': request['id']} | reply), flush=True)"
 
 
-@pytest.mark.parametrize("workers", [[], ["-n", "1"]])
-def test_an_engine_that_replies_twice_freezes_nothing(project, spec, workers):
-    # The second reply comes late, when it looks like the answer to the next request.
-    twice = "reply = {'report': request['strategy']}; print(json.dumps(reply), flush=True); "
-    cases = [
-        project.case(f"c{n}", strategy={"do": twice + "time.sleep(0.2)", "n": n}) for n in (1, 2)
-    ]
-    project.write_suite(*cases)
+@pytest.mark.parametrize("delay", [0, 0.2])
+def test_a_reply_too_many_is_not_taken_for_the_next_case(project, spec, delay):
+    first, second, third = run(project, spec, f"{REPLY_TWICE}; time.sleep({delay})", "", "")
+    assert f"sent a line with the id '{first.recomputed['request']['id']}'" in second.error
+    assert second.recomputed is None
+    assert third.recomputed["request"]["strategy"] == {"do": ""}
+
+
+def test_a_reply_from_an_earlier_run_is_refused(project, spec):
+    [first] = run(project, spec, "")
+    [again] = run(project, spec, f"reply['id'] = {first.recomputed['request']['id']!r}")
+    assert "sent a line with the id" in again.error
+
+
+def test_an_engine_that_echoes_no_id_is_told_what_to_add_and_freezes_nothing(project):
+    project.write("old.py", 'while True: input(); print(\'{"report": {"v": 1}}\', flush=True)')
+    project.write_suite(project.case())
     files = project.files()
-    result = project.run_apart("--wickra-bless", f"--wickra-engine={spec}", *workers)
-    assert result.ret == 1
-    result.stdout.fnmatch_lines(["error: the engine * sent more replies than it was asked for*"])
+    result = project.run("--wickra-bless", f"--wickra-engine=cmd:'{sys.executable}' old.py")
+    result.assert_outcomes(failed=1)
+    assert 'as in reply["id"] = request["id"]' in result.stdout.str()
     assert project.files() == files
 
 
-# Repeats its reply to the case marked `twice`, late enough to pass for the next case's.
-SHIFTING = """
-import json, sys, time
-for line in sys.stdin:
-    strategy = json.loads(line)["strategy"]
-    exec(strategy.get("do", ""))
-    for again in range(1 + strategy.get("twice", 0)):
-        time.sleep(0.2 * again)
-        print(json.dumps({"report": {"n": strategy["n"]}}), flush=True)
-time.sleep(float(sys.argv[1]))
-"""
-
-
-def run_shifting(project, *strategies, linger=0):
-    project.write("shifting.py", SHIFTING)
-    cases = (project.case(f"c{n}", strategy={"n": n} | more) for n, more in enumerate(strategies))
-    project.write_suite(*cases)
-    return run_suite(project.suite, engine=f"cmd:'{sys.executable}' shifting.py {linger}").results
-
-
-@pytest.mark.parametrize("then", ["time.sleep(3)", "sys.exit(3)", "sys.exit(0)", "print('log')"])
-@pytest.mark.parametrize("cases_after", [0, 1])
-@pytest.mark.slow
-def test_a_shifted_reply_is_noticed_however_the_process_goes_on(project, then, cases_after):
-    results = run_shifting(project, {"twice": 1}, {"do": then}, *[{}] * cases_after)
-    assert results[1].recomputed is None
-    assert all("may have got another's report" in result.error for result in results)
-
-
-def test_an_engine_that_lingers_or_crashes_keeps_its_earlier_replies(project):
-    results = run_shifting(project, {}, {}, {"do": "sys.exit(3)"}, {}, {}, linger=100)
-    assert [result.error is None for result in results] == [True, True, False, True, True]
-
-
-def test_a_log_line_that_passes_for_an_error_is_noticed_without_the_last_reply(project):
-    log = 'print(\'{"error": "cache miss"}\', flush=True); time.sleep(0.2)'
-    results = run_shifting(project, {"do": log}, {"do": "sys.exit(0)"})
-    assert "may have got another's report" in results[1].error
+def test_an_engine_that_lingers_after_its_input_is_stopped(project, spec):
+    [result] = run(project, spec, "import atexit; atexit.register(time.sleep, 100)")
+    assert result.error is None
 
 
 def test_cases_may_share_a_report_and_an_engine_may_fail_at_the_end_of_its_input(project):
-    project.write("same.py", 'while True: input(); print(\'{"report": {"v": 1}}\', flush=True)')
+    reply = "json.dumps({'id': json.loads(input())['id'], 'report': {'v': 1}})"
+    project.write("same.py", f"import json\nwhile True: print({reply}, flush=True)")
     cases = (project.case(f"c{n}", strategy={"n": n}) for n in range(3))
     flag = f"--wickra-engine=cmd:'{sys.executable}' same.py"
     project.freeze(*cases, flags=[flag])
     project.run(flag).assert_outcomes(passed=3)
-
-
-def test_replies_that_a_crashed_worker_never_counted_are_not_frozen(project):
-    project.write("shifting.py", SHIFTING)
-    project.write_suite(*(project.case(f"c{n}", strategy={"n": n}) for n in range(2)))
-    crash = "import os\ndef pytest_runtest_call(item):\n    if item.name == 'c1': os._exit(1)"
-    project.write("conftest.py", crash)
-    files, flag = project.files(), f"--wickra-engine=cmd:'{sys.executable}' shifting.py 0"
-    result = project.run_apart("--wickra-bless", flag, "-n", "1")
-    result.stdout.fnmatch_lines(["not frozen: *c0: *ended before its replies were counted*"])
-    assert project.files() == files
 
 
 def test_a_child_in_a_session_of_its_own_is_stopped_too(project, spec):

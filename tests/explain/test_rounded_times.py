@@ -13,7 +13,7 @@ for line in sys.stdin:
     report = wickra_backtest.run(**request["candles"], spec=request["strategy"])
     for row in report["equity"] + report["trades"]:
         row.update({{key: {time} for key, t in row.items() if key.endswith("time")}})
-    print(json.dumps({{"report": report, "version": "9.9"}}), flush=True)
+    print(json.dumps({{"id": request["id"], "report": report, "version": "9.9"}}), flush=True)
 """
 START = 1_700_000_000_123_456_789
 

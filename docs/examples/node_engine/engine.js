@@ -234,10 +234,11 @@ function metrics(equity, trades, capital) {
 }
 
 function answer(line) {
+  const request = JSON.parse(line);
   try {
-    return { report: backtest(JSON.parse(line)), version: VERSION };
+    return { id: request.id, report: backtest(request), version: VERSION };
   } catch (error) {
-    return { error: error.message };
+    return { id: request.id, error: error.message };
   }
 }
 

@@ -12,9 +12,13 @@
 enum { PRICES = 5, MOST_LEVELS = 256 };
 static const char *const NAMES[PRICES] = {"open", "high", "low", "close", "volume"};
 
-static void print_error(const char *message) {
+static const char *id_as_json(json_object *request) {
+    return json_object_to_json_string(json_object_object_get(request, "id"));
+}
+
+static void print_error(json_object *request, const char *message) {
     json_object *text = json_object_new_string(message);
-    printf("{\"error\":%s}\n", json_object_to_json_string(text));
+    printf("{\"id\":%s,\"error\":%s}\n", id_as_json(request), json_object_to_json_string(text));
     json_object_put(text);
 }
 
@@ -41,9 +45,10 @@ static void backtest(json_object *request) {
     char *out;
     if (wickra_backtest_run(prices[0], prices[1], prices[2], prices[3], prices[4], time, bars,
                             spec, capital, &out) == 0)
-        printf("{\"report\":%s,\"version\":\"%s\"}\n", out, wickra_backtest_version());
+        printf("{\"id\":%s,\"report\":%s,\"version\":\"%s\"}\n", id_as_json(request), out,
+               wickra_backtest_version());
     else
-        print_error(out);
+        print_error(request, out);
     wickra_backtest_free_string(out);
     free(prices);
     free(time);
@@ -57,10 +62,12 @@ int main(void) {
     while (getline(&line, &capacity, stdin) > 0) {
         json_tokener_reset(parser);
         json_object *request = json_tokener_parse_ex(parser, line, -1);
-        if (!request)
-            print_error(json_tokener_error_desc(json_tokener_get_error(parser)));
-        else if (json_object_object_get(request, "data"))
-            print_error("this driver takes candles only");
+        if (!request) {
+            fprintf(stderr, "%s\n", json_tokener_error_desc(json_tokener_get_error(parser)));
+            return EXIT_FAILURE;
+        }
+        if (json_object_object_get(request, "data"))
+            print_error(request, "this driver takes candles only");
         else
             backtest(request);
         fflush(stdout);

@@ -55,11 +55,14 @@ int main() {
     std::ios::sync_with_stdio(false);
     const json version = wickra_backtest_version();
     for (std::string line; std::getline(std::cin, line);) {
+        const json request = json::parse(line);
+        const json& id = request.at("id");
         try {
-            const std::string report = backtest(json::parse(line));
-            std::cout << R"({"report":)" << report << R"(,"version":)" << version << '}';
+            const std::string report = backtest(request);
+            std::cout << R"({"id":)" << id << R"(,"report":)" << report << R"(,"version":)"
+                      << version << '}';
         } catch (const std::exception& error) {
-            std::cout << json{{"error", error.what()}};
+            std::cout << json{{"id", id}, {"error", error.what()}};
         }
         std::cout << std::endl;
     }

@@ -21,21 +21,23 @@ while (requests.ReadLine() is { } line)
 static string Answer(Request request)
 {
     if (request is not { Candles: { } candles, Data: null })
-        return Error("this driver takes candles only");
+        return Error(request.Id, "this driver takes candles only");
     int status = Wickra.Run(
         candles.Open, candles.High, candles.Low, candles.Close, candles.Volume, candles.Time,
         (nuint)candles.Time.Length, request.Strategy.GetRawText(), request.Capital, out nint output);
     string text = Marshal.PtrToStringUTF8(output)!;
     Wickra.Free(output);
     string version = Marshal.PtrToStringUTF8(Wickra.Version())!;
-    return status == 0 ? $$"""{"report":{{text}},"version":"{{version}}"}""" : Error(text);
+    return status == 0
+        ? $$"""{"id":"{{request.Id}}","report":{{text}},"version":"{{version}}"}"""
+        : Error(request.Id, text);
 }
 
-static string Error(string error) => JsonSerializer.Serialize(new { error });
+static string Error(string id, string error) => JsonSerializer.Serialize(new { id, error });
 
 record Candles(long[] Time, double[] Open, double[] High, double[] Low, double[] Close, double[] Volume);
 
-record Request(JsonElement Strategy, double Capital, Candles? Candles, JsonElement? Data);
+record Request(string Id, JsonElement Strategy, double Capital, Candles? Candles, JsonElement? Data);
 
 static class Wickra
 {

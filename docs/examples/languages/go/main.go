@@ -19,6 +19,7 @@ import (
 
 // Decoded into `any`, the times would become float64 and be rounded.
 type request struct {
+	ID       string
 	Strategy json.RawMessage
 	Capital  C.double
 	Candles  struct {
@@ -29,6 +30,7 @@ type request struct {
 }
 
 type reply struct {
+	ID      string          `json:"id"`
 	Report  json.RawMessage `json:"report,omitempty"`
 	Version string          `json:"version,omitempty"`
 	Error   string          `json:"error,omitempty"`
@@ -36,7 +38,7 @@ type reply struct {
 
 func answer(r request) reply {
 	if r.Data != nil {
-		return reply{Error: "this driver takes candles only"}
+		return reply{ID: r.ID, Error: "this driver takes candles only"}
 	}
 	spec := C.CString(string(r.Strategy))
 	defer C.free(unsafe.Pointer(spec))
@@ -48,10 +50,10 @@ func answer(r request) reply {
 		C.size_t(len(c.Time)), spec, r.Capital, &out)
 	defer C.wickra_backtest_free_string(out)
 	if status != 0 {
-		return reply{Error: C.GoString(out)}
+		return reply{ID: r.ID, Error: C.GoString(out)}
 	}
 	version := C.GoString(C.wickra_backtest_version())
-	return reply{Report: json.RawMessage(C.GoString(out)), Version: version}
+	return reply{ID: r.ID, Report: json.RawMessage(C.GoString(out)), Version: version}
 }
 
 func main() {

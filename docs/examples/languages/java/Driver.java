@@ -26,7 +26,7 @@ import java.util.Map;
 public class Driver {
     record Candles(long[] time, double[] open, double[] high, double[] low, double[] close, double[] volume) {}
 
-    record Request(JsonNode strategy, double capital, Candles candles, Map<String, JsonNode> data) {}
+    record Request(String id, JsonNode strategy, double capital, Candles candles, Map<String, JsonNode> data) {}
 
     static final SymbolLookup LIBRARY =
             SymbolLookup.libraryLookup(System.mapLibraryName("wickra_backtest"), Arena.global());
@@ -45,7 +45,7 @@ public class Driver {
 
     static Map<String, Object> answer(Request request) throws Throwable {
         if (request.data() != null) {
-            return Map.of("error", "this driver takes candles only");
+            return Map.of("id", request.id(), "error", "this driver takes candles only");
         }
         try (var arena = Arena.ofConfined()) {
             var candles = request.candles();
@@ -64,9 +64,10 @@ public class Driver {
             var text = string(out.get(ADDRESS, 0));
             FREE.invokeExact(out.get(ADDRESS, 0));
             if (status != 0) {
-                return Map.of("error", text);
+                return Map.of("id", request.id(), "error", text);
             }
-            return Map.of("report", new RawValue(text), "version", string((MemorySegment) VERSION.invokeExact()));
+            var version = string((MemorySegment) VERSION.invokeExact());
+            return Map.of("id", request.id(), "report", new RawValue(text), "version", version);
         }
     }
 

@@ -9,8 +9,7 @@ import { createInterface } from "node:readline";
 const wickra = createRequire(import.meta.url)("wickra-backtest-linux-x64-gnu");
 
 // The report's JSON text.
-function backtest(line) {
-  const { strategy, capital, candles, data } = JSON.parse(line);
+function backtest({ strategy, capital, candles, data }, line) {
   if (data) throw new Error("this driver takes candles only");
   const { time, open, high, low, close, volume } = candles;
   if (time.every(Number.isSafeInteger)) {
@@ -37,10 +36,12 @@ function withWholeTimes(line) {
 }
 
 for await (const line of createInterface({ input: process.stdin })) {
+  const request = JSON.parse(line);
   try {
     // The report stays text, since parsing it would round its times too.
-    console.log(`{"report":${backtest(line)},"version":"${wickra.version()}"}`);
+    const report = backtest(request, line);
+    console.log(`{"id":"${request.id}","report":${report},"version":"${wickra.version()}"}`);
   } catch (error) {
-    console.log(JSON.stringify({ error: error.message }));
+    console.log(JSON.stringify({ id: request.id, error: error.message }));
   }
 }

@@ -24,4 +24,5 @@ def answer(request: dict[str, Any]) -> dict[str, Any]:
 
 
 for line in sys.stdin.buffer:  # As bytes, since text would be read in the locale's encoding.
-    print(json.dumps(answer(json.loads(line))), flush=True)
+    request = json.loads(line)
+    print(json.dumps({"id": request["id"]} | answer(request)), flush=True)

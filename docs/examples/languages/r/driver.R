@@ -18,9 +18,7 @@ spell_float <- function(number) {
 
 spell_time <- function(time) if (is.character(time)) time else sprintf("%.0f", time)
 
-answer <- function(line) {
-  # An integer that no double can hold stays text.
-  request <- parse_json(line, bigint_as_char = TRUE)
+answer <- function(request) {
   if (!is.null(request$data)) {
     return(list(error = "this driver takes candles only"))
   }
@@ -38,6 +36,8 @@ answer <- function(line) {
 
 requests <- file("stdin", open = "r")
 while (length(line <- readLines(requests, n = 1, encoding = "UTF-8")) > 0) {
-  writeLines(to_json(answer(line)), useBytes = TRUE)
+  # An integer that no double can hold stays text.
+  request <- parse_json(line, bigint_as_char = TRUE)
+  writeLines(to_json(c(list(id = request$id), answer(request))), useBytes = TRUE)
   flush(stdout())
 }

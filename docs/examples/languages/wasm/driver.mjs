@@ -15,8 +15,8 @@ function keepWhole(_, value, { source }) {
 }
 
 function answer(line) {
-  const { strategy, capital, candles, data } = JSON.parse(line, keepWhole);
-  if (data) return JSON.stringify({ error: "this driver takes candles only" });
+  const { id, strategy, capital, candles, data } = JSON.parse(line, keepWhole);
+  if (data) return JSON.stringify({ id, error: "this driver takes candles only" });
 
   // Each case gets a new instance, so nothing has to be freed.
   const wasm = new WebAssembly.Instance(compiled).exports;
@@ -40,8 +40,8 @@ function answer(line) {
     out,
   );
   const text = read(memory().readUInt32LE(out));
-  if (status !== 0) return JSON.stringify({ error: text });
-  return `{"report":${text},"version":"${read(wasm.wickra_backtest_version())}"}`;
+  if (status !== 0) return JSON.stringify({ id, error: text });
+  return `{"id":"${id}","report":${text},"version":"${read(wasm.wickra_backtest_version())}"}`;
 }
 
 for await (const line of createInterface({ input: process.stdin })) {

@@ -12,6 +12,7 @@ use wickra_backtest_core::{BacktestReport, Candle, StrategySpec, run_with_capita
 
 #[derive(Deserialize)]
 struct Request {
+    id: String,
     strategy: Box<RawValue>,
     capital: Exact,
     candles: Option<Columns>,
@@ -42,16 +43,17 @@ impl<'de> Deserialize<'de> for Exact {
 #[serde(untagged)]
 enum Reply {
     Report {
+        id: String,
         report: Box<BacktestReport>,
         version: &'static str,
     },
     Error {
+        id: String,
         error: String,
     },
 }
 
-fn backtest(line: &str) -> Result<BacktestReport, Box<dyn Error>> {
-    let request: Request = serde_json::from_str(line)?;
+fn backtest(request: Request) -> Result<BacktestReport, Box<dyn Error>> {
     let (Some(columns), None) = (request.candles, request.data) else {
         return Err("this driver takes candles only".into());
     };
@@ -71,12 +73,16 @@ fn backtest(line: &str) -> Result<BacktestReport, Box<dyn Error>> {
 
 fn main() -> io::Result<()> {
     for line in io::stdin().lines() {
-        let reply = match backtest(&line?) {
+        let request: Request = serde_json::from_str(&line?)?;
+        let id = request.id.clone();
+        let reply = match backtest(request) {
             Ok(report) => Reply::Report {
+                id,
                 report: Box::new(report),
                 version: version(),
             },
             Err(error) => Reply::Error {
+                id,
                 error: error.to_string(),
             },
         };
