@@ -15,8 +15,7 @@ from pytest_wickra.data.options import NO_OPTIONS, ReadOptions
 from pytest_wickra.data.shared_run import SharedRun
 from pytest_wickra.data.table import Table
 from pytest_wickra.errors import DatasetError, ManifestError, did_you_mean
-from pytest_wickra.market.book import ASK, BID
-from pytest_wickra.market.events import SIDES, Columns
+from pytest_wickra.market.events import ASK, BID, SIDES, Columns
 from pytest_wickra.market.manifest import SimulationManifest, trades_per_book
 from pytest_wickra.market.reactor import simulate_kinds
 

@@ -1,7 +1,8 @@
 """A market simulator whose output is the same in batch and in stream, and on every machine.
 
-    manifest -> prices -> book -> trades -> bars -> events -> Parquet | JSON
-                prices -> members         bars -> perpetual
+    manifest -> prices -> trading -> events -> Parquet | JSON
+                prices -> members
+                          trading -> perpetual
 
 Making candles needs neither pyarrow nor asyncio, so the names that do are loaded on first use.
 """

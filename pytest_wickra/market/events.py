@@ -12,6 +12,8 @@ from numpy.typing import NDArray
 from pytest_wickra.market.portable import Ints
 
 SIDES = ("sell", "buy")
+# The second axis of every array of quotes.
+BID, ASK = 0, 1
 # Events of one kind: an array for each of their fields.
 Columns: TypeAlias = dict[str, NDArray[Any]]
 

@@ -1,20 +1,22 @@
-"""Everything that decides a simulation. docs/simulator.md explains each field."""
+"""Everything that decides a simulation, and its limits. docs/simulator.md explains each field."""
 
 import dataclasses
 import json
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass
-from typing import Annotated, Any, Self
+from numbers import Integral, Real
+from typing import Annotated, Any, Self, TypeVar, get_origin
 
 import msgspec
 from blake3 import blake3
 
 from pytest_wickra.errors import ManifestError, did_you_mean
-from pytest_wickra.market import manifest_rules as rules
-from pytest_wickra.market.grid import FLOOR_TICKS
+from pytest_wickra.market.portable import FLOOR_TICKS, Grid
 from pytest_wickra.market.presets import PRESETS
 from pytest_wickra.support.json_text import load_json
-from pytest_wickra.support.validation import shown
+from pytest_wickra.support.paths import child_path
+from pytest_wickra.support.validation import check_keys, shown, validate
 
 MAX_REGIMES = 200
 MAX_MEMBERS = 100
@@ -26,6 +28,20 @@ MAX_ACTIVITY = 8.0
 _LONGEST_BAR_SECONDS = 31 * 86_400
 _TWELFTH_OF_A_BAR: Any = object()
 _SD = "standard deviation of"
+
+MAX_BARS = 10_000_000
+MAX_EVENTS = 500_000_000
+MAX_TRADES_PER_BOOK = 100_000
+MAX_SYMBOL_LENGTH = 64
+END_OF_YEAR_9999 = 253_402_300_800
+
+_MAX_STEP_DIGITS = 6
+_EXAMPLES = {
+    "Regime": '{"bars": 100}',
+    "Perpetual": '{"funding_rate": 0.0001}',
+    "Member": '{"symbol": "ETH", "correlation": 0.8}',
+}
+_Part = TypeVar("_Part")
 
 
 def _range(low: float, high: float, unit: str = "") -> msgspec.Meta:
@@ -48,7 +64,7 @@ _Reversion = Annotated[float, _range(0.0, MAX_MEAN_REVERSION, "rate per bar")]
 class Regime:
     """A stretch of bars that adds to the manifest's drift and multiplies its volatility."""
 
-    bars: Annotated[int, _range(1, rules.MAX_BARS)]
+    bars: Annotated[int, _range(1, MAX_BARS)]
     drift: _Drift = 0.0
     volatility_factor: Annotated[float, _range(0.0, 100.0)] = 1.0
 
@@ -88,10 +104,10 @@ class SimulationManifest:
 
     symbol: str
     seed: Annotated[int, _SEED]
-    duration_seconds: Annotated[int, _range(1, rules.END_OF_YEAR_9999)]
+    duration_seconds: Annotated[int, _range(1, END_OF_YEAR_9999)]
     generator_version: int = 1
 
-    start_time: Annotated[int, _range(0, rules.END_OF_YEAR_9999, "Unix seconds")] = 1_704_067_200
+    start_time: Annotated[int, _range(0, END_OF_YEAR_9999, "Unix seconds")] = 1_704_067_200
     bar_seconds: Annotated[int, _range(1, _LONGEST_BAR_SECONDS)] = 60
     book_update_interval_ms: int = _TWELFTH_OF_A_BAR
 
@@ -120,19 +136,19 @@ class SimulationManifest:
     members: tuple[Member, ...] = ()
 
     def __post_init__(self) -> None:
-        rules.check_version(self.generator_version)
-        rules.check_symbol(self.symbol)
-        with rules.as_manifest_error():
-            rules.check_ranges(self)
+        _check_version(self.generator_version)
+        _check_symbol(self.symbol)
+        with _as_manifest_error():
+            _check_ranges(self)
             if self.book_update_interval_ms is _TWELFTH_OF_A_BAR:
                 object.__setattr__(self, "book_update_interval_ms", self.bar_seconds * 1000 // 12)
             within_a_bar = Annotated[int, _range(1, self.bar_seconds * 1000, "at most one bar")]
-            rules.check_number(self, "book_update_interval_ms", within_a_bar)
+            _check_number(self, "book_update_interval_ms", within_a_bar)
             _check_parts(self)
         if self.seed >= 2**64:
             raise ManifestError(f"seed {_SEED.description}, not {shown(self.seed)}")
-        rules.check_grids(self)
-        rules.check_size(self, books_per_bar(self), trades_per_book(self))
+        _check_grids(self)
+        _check_size(self)
 
     @classmethod
     def from_preset(cls, preset: str, /, **fields: Any) -> Self:
@@ -144,7 +160,7 @@ class SimulationManifest:
         """A JSON object of fields, which may start from a `"preset"`."""
         if len(text) > MAX_JSON_BYTES:
             raise ManifestError(f"a manifest is at most {MAX_JSON_BYTES:,} bytes long")
-        with rules.as_manifest_error("not valid JSON: "):
+        with _as_manifest_error("not valid JSON: "):
             source = text if isinstance(text, str) else text.decode(json.detect_encoding(text))
             fields = load_json(source.removeprefix("\ufeff").encode(), lenient=True)
         if not isinstance(fields, dict):
@@ -165,8 +181,8 @@ class SimulationManifest:
     @classmethod
     def _from_fields(cls, fields: dict[str, Any]) -> Self:
         # A later version may have fields and presets unknown here; its number is the real cause.
-        rules.check_version(fields.get("generator_version", 1))
-        rules.check_names(fields, cls, also=("preset",))
+        _check_version(fields.get("generator_version", 1))
+        _check_names(fields, cls, also=("preset",))
         preset = _preset(fields.pop("preset")) if "preset" in fields else {}
         return cls(**{**preset, **fields})
 
@@ -201,18 +217,138 @@ def _preset(name: object) -> Mapping[str, Any]:
 
 def _check_parts(manifest: SimulationManifest) -> None:
     """Stores each part as its own class, whether it came as that or as a mapping."""
-    regimes = rules.checked_list(manifest.regimes, Regime, "regimes", MAX_REGIMES)
+    regimes = _checked_list(manifest.regimes, Regime, "regimes", MAX_REGIMES)
     object.__setattr__(manifest, "regimes", regimes)
     if manifest.perpetual is not None:
-        perpetual = rules.checked_part(manifest.perpetual, Perpetual, "perpetual")
+        perpetual = _checked_part(manifest.perpetual, Perpetual, "perpetual")
         object.__setattr__(manifest, "perpetual", perpetual)
-    members = rules.checked_list(manifest.members, Member, "members", MAX_MEMBERS)
+    members = _checked_list(manifest.members, Member, "members", MAX_MEMBERS)
     object.__setattr__(manifest, "members", members)
     symbols = {manifest.symbol}
     for at, member in enumerate(members):
-        rules.check_symbol(member.symbol, f"members[{at}].symbol")
+        _check_symbol(member.symbol, f"members[{at}].symbol")
         if member.symbol in symbols:
             raise ManifestError(f"members[{at}].symbol repeats {shown(member.symbol)}")
         symbols.add(member.symbol)
         if member.initial_mid is not None:
-            rules.check_number(member, "initial_mid", _Mid, f"members[{at}]")
+            _check_number(member, "initial_mid", _Mid, f"members[{at}]")
+
+
+@contextmanager
+def _as_manifest_error(prefix: str = "") -> Iterator[None]:
+    try:
+        yield
+    except ValueError as error:
+        raise ManifestError(f"{prefix}{error}") from None
+
+
+def _check_names(given: Any, kind: type, path: str = "", also: tuple[str, ...] = ()) -> None:
+    fields = dataclasses.fields(kind)
+    required = [field.name for field in fields if field.default is dataclasses.MISSING]
+    with _as_manifest_error():
+        check_keys(given, [*(field.name for field in fields), *also], required, path, "field")
+
+
+def _check_ranges(instance: Any, path: str = "") -> None:
+    for field in dataclasses.fields(instance):
+        if get_origin(field.type) is Annotated:
+            _check_number(instance, field.name, field.type, path)
+
+
+def _check_number(instance: Any, name: str, kind: Any, path: str = "") -> None:
+    """Stores a plain int or float, so that equal manifests are written alike."""
+    value = getattr(instance, name)
+    if isinstance(value, Real) and not isinstance(value, bool):
+        is_whole = isinstance(value, Integral) or (value % 1 == 0 and value < 2**53)
+        value = int(value) if is_whole else float(value)  # type: ignore[call-overload]
+    object.__setattr__(instance, name, validate(value, kind, child_path(path, name)))
+
+
+def _check_version(version: object) -> None:
+    if type(version) is not int or version != 1:
+        hint = "; upgrade pytest-wickra" if type(version) is int and version > 1 else ""
+        raise ManifestError(
+            f"generator_version is {shown(version)}, and this release has only version 1{hint}"
+        )
+
+
+def _check_symbol(symbol: object, path: str = "symbol") -> None:
+    fits = isinstance(symbol, str) and symbol.strip() and len(symbol) <= MAX_SYMBOL_LENGTH
+    # Not `isprintable`, whose answer depends on the Unicode tables of the Python version.
+    if not fits or any(c < " " or "\ud800" <= c <= "\udfff" for c in str(symbol)):
+        raise ManifestError(
+            f"{path} must be text of 1 to {MAX_SYMBOL_LENGTH} characters, not {shown(symbol)}"
+        )
+
+
+def _checked_list(items: object, kind: type[_Part], path: str, most: int) -> tuple[_Part, ...]:
+    if not isinstance(items, list | tuple) or len(items) > most:
+        raise ManifestError(f"{path} must be a list of at most {most} objects, not {shown(items)}")
+    return tuple(_checked_part(item, kind, f"{path}[{at}]") for at, item in enumerate(items))
+
+
+def _checked_part(item: object, kind: type[_Part], path: str) -> _Part:
+    fields = vars(item) if isinstance(item, kind) else item
+    if not isinstance(fields, Mapping):
+        example = _EXAMPLES[kind.__name__]
+        raise ManifestError(f"{path} must be an object such as {example}, not {shown(item)}")
+    _check_names(fields, kind, path)
+    part = kind(**fields)
+    _check_ranges(part, path)
+    return part
+
+
+def _check_grids(manifest: SimulationManifest) -> None:
+    for name, step in (("tick_size", manifest.tick_size), ("lot_size", manifest.lot_size)):
+        if Grid.of(step).units > 10**_MAX_STEP_DIGITS:
+            raise ManifestError(
+                f"{name} must have at most {_MAX_STEP_DIGITS} significant digits, not {step!r}"
+            )
+    _check_mid("initial_mid", manifest.initial_mid, manifest.tick_size)
+    for at, member in enumerate(manifest.members):
+        if member.initial_mid is not None:
+            _check_mid(f"members[{at}].initial_mid", member.initial_mid, manifest.tick_size)
+
+
+def _check_mid(path: str, mid: float, tick_size: float) -> None:
+    grid = Grid.of(tick_size)
+    ticks = grid.steps(mid)
+    if not FLOOR_TICKS <= ticks <= grid.ceiling:
+        raise ManifestError(
+            f"{path} must be {FLOOR_TICKS} to {grid.ceiling:,} times tick_size, and "
+            f"{mid!r} is {ticks:g} times {tick_size!r}: "
+            f"use a {'smaller' if ticks < FLOOR_TICKS else 'larger'} tick_size"
+        )
+
+
+def _check_size(manifest: SimulationManifest) -> None:
+    if manifest.start_time + manifest.duration_seconds > END_OF_YEAR_9999:
+        raise ManifestError("start_time plus duration_seconds lies beyond the year 9999")
+    bars = manifest.duration_seconds // manifest.bar_seconds
+    if bars > MAX_BARS:
+        raise ManifestError(
+            f"duration_seconds makes {bars:,} bars and the limit is {MAX_BARS:,}: "
+            "shorten it or raise bar_seconds"
+        )
+    books = manifest.duration_seconds * 1000 / manifest.book_update_interval_ms
+    trades = books * trades_per_book(manifest)
+    if bars + books + trades > MAX_EVENTS:
+        raise ManifestError(
+            f"duration_seconds makes about {books:,.0f} book updates and {trades:,.0f} trades, "
+            f"and the limit is {MAX_EVENTS:,} events: shorten it, raise book_update_interval_ms "
+            "or lower trade_intensity_base"
+        )
+    if books * len(manifest.members) > MAX_EVENTS:
+        raise ManifestError(
+            f"members take {books * len(manifest.members):,.0f} steps, one each at every book "
+            f"update, and the limit is {MAX_EVENTS:,}: shorten duration_seconds or raise "
+            "book_update_interval_ms"
+        )
+    burst = manifest.burst_intensity_factor if manifest.burst_probability else 1.0
+    most = manifest.trade_intensity_base * burst / books_per_bar(manifest)
+    if most > MAX_TRADES_PER_BOOK:
+        raise ManifestError(
+            f"trade_intensity_base and burst_intensity_factor put up to {most:,.0f} trades between "
+            f"two book updates and the limit is {MAX_TRADES_PER_BOOK:,}: lower them, or "
+            "book_update_interval_ms"
+        )

@@ -6,19 +6,16 @@ from dataclasses import replace
 import numpy as np
 
 from pytest_wickra.candles import COLUMNS, Candles
-from pytest_wickra.market.bars import BarBuilder
-from pytest_wickra.market.draws import Channel, Draws
 from pytest_wickra.market.events import Columns
-from pytest_wickra.market.grid import FLOOR_TICKS, Grid
 from pytest_wickra.market.manifest import (
     MAX_MEAN_REVERSION,
     Member,
     SimulationManifest,
     books_per_bar,
 )
-from pytest_wickra.market.portable import exp, log
+from pytest_wickra.market.portable import FLOOR_TICKS, Channel, Draws, Grid, exp, log
 from pytest_wickra.market.prices import PricePath, Steps
-from pytest_wickra.market.trades import SimulatedTrades
+from pytest_wickra.market.trading import BarBuilder, SimulatedTrades
 
 
 class MemberMarkets:

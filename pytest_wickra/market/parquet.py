@@ -1,4 +1,7 @@
-"""Writing and reading the Parquet file of a batch run."""
+"""The Parquet file of a batch run: a row for each event, with the other kinds' columns left blank.
+
+A blank float is NaN and a blank ladder is empty, since nulls make Parquet slower to write.
+"""
 
 import math
 import os
@@ -15,14 +18,12 @@ from numpy.typing import NDArray
 
 from pytest_wickra.candles import COLUMNS, Candles
 from pytest_wickra.errors import DatasetError
-from pytest_wickra.market.events import KINDS, SIDES, Columns, EventBlock
+from pytest_wickra.market.events import ASK, BID, KINDS, SIDES, Columns, DerivEvent, EventBlock
 from pytest_wickra.market.manifest import SimulationManifest
-from pytest_wickra.market.table import SCHEMA, WIDE_SCHEMA, record_batch
 from pytest_wickra.support.files import atomic_write
 
 _FORMAT_KEY = b"pytest_wickra.format"
 _MANIFEST_KEY = b"pytest_wickra.manifest"
-_SCHEMA_OF_FORMAT = {b"1": SCHEMA, b"2": WIDE_SCHEMA}
 _ROW_GROUP_BYTES = 16 * 2**20
 # Dictionaries and statistics for the numbers would take longer than all the rest.
 _WRITER_OPTIONS = {
@@ -33,6 +34,33 @@ _WRITER_OPTIONS = {
 }
 _FIELDS_OF_KIND = {name: ("type", *kind.__struct_fields__) for name, kind in KINDS.items()}
 
+_WORD = pa.dictionary(pa.int8(), pa.string())
+_LEVEL = pa.struct([pa.field(name, pa.float64(), nullable=False) for name in ("price", "size")])
+_LADDER = pa.list_(pa.field("element", _LEVEL, nullable=False))
+_SCHEMA = pa.schema(
+    [
+        pa.field("type", _WORD, nullable=False),
+        pa.field("timestamp_ms", pa.int64(), nullable=False),
+        ("time", pa.int64()),
+        *(pa.field(name, pa.float64(), nullable=False) for name in COLUMNS[1:]),
+        *(pa.field(name, _LADDER, nullable=False) for name in ("bids", "asks")),
+        *(pa.field(name, pa.float64(), nullable=False) for name in ("price", "size")),
+        ("side", _WORD),
+    ]
+)
+# For a manifest with `perpetual` or `members`.
+_WIDE_SCHEMA = pa.schema(
+    [
+        *_SCHEMA,
+        ("symbol", _WORD),
+        *(
+            pa.field(name, pa.float64(), nullable=False)
+            for name in DerivEvent.__struct_fields__[1:]
+        ),
+    ]
+)
+_SCHEMA_OF_FORMAT = {b"1": _SCHEMA, b"2": _WIDE_SCHEMA}
+
 
 def write_parquet(path: Path, manifest: SimulationManifest, blocks: Iterable[EventBlock]) -> None:
     # The oldest format that will do, so that older releases open what they can.
@@ -40,13 +68,13 @@ def write_parquet(path: Path, manifest: SimulationManifest, blocks: Iterable[Eve
     metadata = {_FORMAT_KEY: version, _MANIFEST_KEY: manifest.to_json()}
     schema = _SCHEMA_OF_FORMAT[version].with_metadata(metadata)
     with atomic_write(path) as file, pq.ParquetWriter(file, schema, **_WRITER_OPTIONS) as writer:
-        for group in _row_groups(record_batch(block, schema) for block in blocks):
+        for group in _row_groups(_record_batch(block, schema) for block in blocks):
             writer.write_table(pa.Table.from_batches(group))
 
 
 def read_parquet(path: str | os.PathLike[str]) -> list[dict[str, Any]]:
     """The events of a batch run, each equal to `json.loads` of its streamed text."""
-    with _event_file(path, SCHEMA.names) as file:
+    with _event_file(path, _SCHEMA.names) as file:
         rows = (row for batch in file.iter_batches() for row in batch.to_pylist())
         return [_event(row) for row in rows]
 
@@ -64,7 +92,7 @@ def candles_from_events(source: Any) -> Candles:
 
 def kind_from_events(source: Any, kind: str) -> Columns:
     """All events of one kind, in the columns of an `EventBlock`."""
-    with _event_file(source, SCHEMA.names) as file:
+    with _event_file(source, _SCHEMA.names) as file:
         names = KINDS[kind].__struct_fields__
         if not set(names) <= set(file.schema_arrow.names):
             raise ValueError(f"it has no {kind} events")
@@ -87,7 +115,7 @@ def _read_fields(file: pq.ParquetFile, kind: str, names: Sequence[str]) -> Colum
     ]
     columns = {}
     for name in names:
-        stored = WIDE_SCHEMA.field(name).type
+        stored = _WIDE_SCHEMA.field(name).type
         plain = pa.string() if pa.types.is_dictionary(stored) else stored
         column = pa.concat_arrays([pa.nulls(0, plain), *(b[name].cast(plain) for b in batches)])
         values = None if column.null_count else _to_numpy(column)
@@ -154,3 +182,75 @@ def _row_groups(batches: Iterable[pa.RecordBatch]) -> Iterator[list[pa.RecordBat
             group, size = [], 0
     if group:
         yield group
+
+
+def _record_batch(block: EventBlock, schema: pa.Schema) -> pa.RecordBatch:
+    counts = [len(columns["timestamp_ms"]) for columns in block.by_kind.values()]
+    codes = np.repeat(np.arange(len(counts), dtype=np.int8), counts).take(block.order)
+    rows = {kind: _Rows(codes == code) for code, kind in enumerate(block.by_kind)}
+    books = block.by_kind["book"]
+    arrays = {
+        "type": _words(_array(codes), list(block.by_kind)),
+        "timestamp_ms": _array(block.timestamps),
+        "bids": rows["book"].ladders(books["price"][:, BID], books["size"][:, BID]),
+        "asks": rows["book"].ladders(books["price"][:, ASK], books["size"][:, ASK]),
+    }
+    for field in schema:
+        if field.name not in arrays:
+            parts = [
+                (rows[kind], columns[field.name])
+                for kind, columns in block.by_kind.items()
+                if field.name in KINDS[kind].__struct_fields__
+            ]
+            arrays[field.name] = _column(field, parts, len(codes))
+    return pa.RecordBatch.from_arrays([arrays[name] for name in schema.names], schema=schema)
+
+
+def _column(field: pa.Field, parts: list[tuple["_Rows", NDArray[Any]]], length: int) -> pa.Array:
+    """From the rows and the values of each kind that has the field."""
+    if field.type == pa.float64():
+        floats = np.full(length, np.nan)
+        for rows, values in parts:
+            floats[rows.positions] = values
+        return _array(floats)
+    words = list(SIDES) if field.name == "side" else []
+    integers = np.zeros(length, np.int8 if field.type == _WORD else np.int64)
+    is_valid = np.zeros(length, bool)
+    for rows, values in parts:
+        if field.name == "symbol":
+            distinct, values = np.unique(values, return_inverse=True)
+            words = distinct.tolist()
+        integers[rows.positions] = values
+        is_valid |= rows.mask
+    array = _array(integers, pa.py_buffer(np.packbits(is_valid, bitorder="little")))
+    return _words(array, words) if field.type == _WORD else array
+
+
+class _Rows:
+    """The rows that one kind of event has in a batch."""
+
+    def __init__(self, mask: NDArray[np.bool_]) -> None:
+        self.mask = mask
+        self.positions = np.flatnonzero(mask)
+
+    def ladders(self, prices: NDArray[Any], sizes: NDArray[Any]) -> pa.Array:
+        parts = [_array(prices.ravel()), _array(sizes.ravel())]
+        levels = pa.StructArray.from_arrays(parts, fields=list(_LEVEL))
+        rows_between = np.diff(self.positions, prepend=-1, append=len(self.mask))
+        starts = np.arange(0, prices.size + 1, prices.shape[1], dtype=np.int32)
+        buffers = [None, pa.py_buffer(np.repeat(starts, rows_between))]
+        return pa.Array.from_buffers(_LADDER, len(self.mask), buffers, children=[levels])
+
+
+# `pa.array` is avoided throughout, because it imports pandas where that is installed.
+def _array(values: NDArray[Any], validity: pa.Buffer | None = None) -> pa.Array:
+    kind = pa.from_numpy_dtype(values.dtype)
+    return pa.Array.from_buffers(kind, len(values), [validity, pa.py_buffer(values)])
+
+
+def _words(codes: pa.Array, words: list[str]) -> pa.Array:
+    encoded = [word.encode() for word in words]
+    ends = pa.py_buffer(np.cumsum([0, *map(len, encoded)], dtype=np.int32))
+    text = pa.py_buffer(b"".join(encoded))
+    dictionary = pa.StringArray.from_buffers(len(words), ends, text)
+    return pa.DictionaryArray.from_arrays(codes, dictionary, safe=False)

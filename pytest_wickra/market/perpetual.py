@@ -5,14 +5,11 @@ from dataclasses import replace
 import numpy as np
 
 from pytest_wickra.candles import Candles
-from pytest_wickra.market.bars import BarBuilder
-from pytest_wickra.market.draws import Channel, Draws
 from pytest_wickra.market.events import Columns
-from pytest_wickra.market.grid import Grid
 from pytest_wickra.market.manifest import Perpetual, SimulationManifest
-from pytest_wickra.market.portable import Floats, Ints, exp
+from pytest_wickra.market.portable import Channel, Draws, Floats, Grid, Ints, exp
 from pytest_wickra.market.prices import Memory
-from pytest_wickra.market.trades import SimulatedTrades
+from pytest_wickra.market.trading import BarBuilder, SimulatedTrades
 
 _RATES = Grid.of(1e-8)
 # The share of the premium that the funding rate adds to its mean.

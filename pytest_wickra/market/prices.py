@@ -5,11 +5,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from pytest_wickra.market.draws import Channel, Draws
-from pytest_wickra.market.grid import FLOOR_TICKS, Grid
 from pytest_wickra.market.manifest import MAX_ACTIVITY, Regime, SimulationManifest, books_per_bar
 from pytest_wickra.market.portable import (
+    FLOOR_TICKS,
+    Channel,
+    Draws,
     Floats,
+    Grid,
     Ints,
     bounded_sum,
     exp,

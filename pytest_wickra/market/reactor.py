@@ -6,16 +6,13 @@ from copy import deepcopy
 import numpy as np
 
 from pytest_wickra.candles import COLUMNS, Candles
-from pytest_wickra.market.bars import BarBuilder
-from pytest_wickra.market.book import Book, Quotes
 from pytest_wickra.market.events import KINDS, Columns, EventBlock, EventStream
-from pytest_wickra.market.grid import Grid
 from pytest_wickra.market.manifest import SimulationManifest, trades_per_book
 from pytest_wickra.market.members import MemberMarkets
 from pytest_wickra.market.perpetual import PerpetualMarket
-from pytest_wickra.market.portable import Ints
+from pytest_wickra.market.portable import Grid, Ints
 from pytest_wickra.market.prices import PricePath
-from pytest_wickra.market.trades import OrderFlow, SimulatedTrades
+from pytest_wickra.market.trading import BarBuilder, Book, OrderFlow, Quotes, SimulatedTrades
 
 # Large blocks cost less per event; small ones keep a stream from pausing while one is made.
 LARGE_BLOCK = 200_000

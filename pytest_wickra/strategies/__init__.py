@@ -6,8 +6,7 @@ from hypothesis.errors import InvalidArgument
 
 from pytest_wickra.candles import Candles
 from pytest_wickra.market import PRESETS, SimulationManifest
-from pytest_wickra.market.draws import Channel, Draws
-from pytest_wickra.market.portable import bounded_sum, exp, log
+from pytest_wickra.market.portable import Channel, Draws, bounded_sum, exp, log
 from pytest_wickra.support.sampling import record, sampled, some_of
 from pytest_wickra.wickra.random_strategies import strategy_specs
 
