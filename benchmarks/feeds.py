@@ -11,8 +11,7 @@ from benchmarks.workloads import PYTEST
 from pytest_wickra import read_candles, read_table, run_suite
 from pytest_wickra.inputs import Inputs
 from pytest_wickra.run import EnginePool, EngineSpec
-from pytest_wickra.wickra.feeds.align import Alignment
-from pytest_wickra.wickra.feeds.request import batch_request
+from pytest_wickra.wickra.feeds import Alignment, batch_request
 
 STRATEGY = {
     "symbol": "SIM",

@@ -15,15 +15,15 @@ from pytest_wickra.inputs import DEFAULT_CAPITAL, Inputs
 from pytest_wickra.report.canonical import encode, hash_bytes
 from pytest_wickra.run import EnginePool, EngineSpec
 from pytest_wickra.suite.load import load_suite
-from pytest_wickra.wickra import vocabulary
-from pytest_wickra.wickra.indicators import (
+from pytest_wickra.wickra import probes
+from pytest_wickra.wickra.mistakes import strategy_mistakes, strategy_warnings
+from pytest_wickra.wickra.strategy import (
     DERIV_COLUMNS,
     PLATFORM_MATH,
     SECTION_COLUMNS,
     indicator_types,
     platform_math_types,
 )
-from pytest_wickra.wickra.mistakes import strategy_doubts, strategy_mistakes
 from scripts.corpus import figures, mechanics
 
 pytestmark = pytest.mark.slow
@@ -149,10 +149,10 @@ def test_every_case_trades_unless_a_limit_says_that_it_must_not():
     assert idle == [case.id for case in cases if "metrics.num_trades" in case.limits]
 
 
-def test_no_strategy_has_a_mistake_or_raises_a_doubt():
+def test_no_strategy_has_a_mistake_or_raises_a_warning():
     remarks = {
         case.id: strategy_mistakes(case.strategy)
-        + strategy_doubts(case.strategy, candles_of(case.dataset_ref))
+        + strategy_warnings(case.strategy, candles_of(case.dataset_ref))
         for case in cases_of(*TOPICS)
         if case.dataset_ref.endswith(".csv")
     }
@@ -201,7 +201,7 @@ def test_taking_a_mechanic_out_changes_the_hash(mechanic, backtest):
 
 def test_the_mechanics_use_every_word_of_the_strategy_language():
     text = json.dumps([case.strategy for case in cases_of("mechanics")])
-    words = {*vocabulary.KEYS, *vocabulary.OPERATORS, *vocabulary.PRICES}
+    words = {*probes.KEYS, *probes.OPERATORS, *probes.PRICES}
     needs_a_feed_or_decides_nothing = {"funding", "feed", "ref_symbol", "spec_version"}
     assert {word for word in words if f'"{word}"' not in text} == needs_a_feed_or_decides_nothing
 
@@ -332,7 +332,7 @@ def test_each_feed_case_is_without_doubt_and_is_refused_without_any_one_of_its_t
     engine = EnginePool().get(EngineSpec())
     for case in cases_of("feeds"):
         inputs = inputs_of(case, case.strategy)
-        assert engine.mistakes(inputs) + engine.doubts(inputs) == [], case.id
+        assert engine.mistakes(inputs) + engine.warnings(inputs) == [], case.id
         for name in case.data if case.strategy["indicators"] else ():
             mistakes = strategy_mistakes(case.strategy, case.data.keys() - {name})
             assert f'add the table "{name}"' in "".join(mistakes), case.id

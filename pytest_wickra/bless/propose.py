@@ -85,7 +85,7 @@ def _failure_to_repeat(comparison: Comparison, inputs: Inputs, engine: Engine) -
 
 
 def _engine_doubts(comparison: Comparison, inputs: Inputs, engine: Engine) -> Iterator[str]:
-    yield from engine.doubts(inputs)
+    yield from engine.warnings(inputs)
     tags = engine.platform_dependent_tags(inputs.strategy)
     if tags and comparison.rules.tolerance is None:
         yield (

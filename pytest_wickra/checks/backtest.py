@@ -18,10 +18,10 @@ from pytest_wickra.inputs import Inputs
 from pytest_wickra.report.timeline import Bars
 from pytest_wickra.report.view import ReportView
 from pytest_wickra.run import Engine
-from pytest_wickra.run.terms import Terms
 from pytest_wickra.settings import DEFAULT_CUTS, Cuts
 from pytest_wickra.suite.model import Rules
 from pytest_wickra.support.dates import show_time
+from pytest_wickra.wickra.terms import Terms, read_terms
 
 _MOST_DIFFERENCES = 4
 
@@ -62,7 +62,7 @@ class Backtest:
 
     @cached_property
     def terms(self) -> Terms:
-        return self.engine.terms(self.inputs, self.view.report)
+        return read_terms(self.inputs, self.view.report)
 
     def on(self, candles: Candles) -> "Backtest":
         return replace(self, inputs=msgspec.structs.replace(self.inputs, candles=candles))

@@ -11,7 +11,7 @@ from pytest_wickra.candles import Candles
 from pytest_wickra.report.names import FINAL_EXIT, PROTECTIVE_EXITS
 from pytest_wickra.report.timeline import Bars
 from pytest_wickra.report.trades import Floats, Trades
-from pytest_wickra.run.terms import Execution
+from pytest_wickra.wickra.terms import Execution
 
 # Of the largest sum that the account has held so far.
 NOISE = 1e-9

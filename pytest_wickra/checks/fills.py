@@ -16,7 +16,7 @@ from pytest_wickra.report.fills import Fills
 from pytest_wickra.report.timeline import NO_BAR, Bars, Timeline
 from pytest_wickra.report.trades import Floats
 from pytest_wickra.report.view import ReportView
-from pytest_wickra.run.terms import Slippage
+from pytest_wickra.wickra.terms import Slippage
 
 _NOISE = 1e-9
 _MOST_LISTED = 5

@@ -30,7 +30,7 @@ from pytest_wickra.report.metrics import common_metrics
 from pytest_wickra.report.names import bare
 from pytest_wickra.report.timeline import NO_BAR
 from pytest_wickra.report.trades import Floats, Trades
-from pytest_wickra.run.terms import Execution
+from pytest_wickra.wickra.terms import Execution
 
 
 @dataclass(frozen=True)

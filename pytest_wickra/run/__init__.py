@@ -5,7 +5,6 @@ from pytest_wickra.run.command import CommandEngine
 from pytest_wickra.run.function import FunctionEngine
 from pytest_wickra.run.import_path import ImportPath
 from pytest_wickra.settings.engine_spec import EngineSpec
-from pytest_wickra.wickra.engine import ENGINE_OF_NAME
 
 __all__ = ["Engine", "EnginePool", "EngineSpec"]
 
@@ -33,6 +32,9 @@ class EnginePool:
             self._import_path.restore()
 
     def _make(self, spec: EngineSpec) -> Engine:
+        # It is built on this package, which knows it by name alone.
+        from pytest_wickra.wickra.engine import ENGINE_OF_NAME
+
         if spec.text in ENGINE_OF_NAME:
             return ENGINE_OF_NAME[spec.text](spec)
         if spec.is_command:

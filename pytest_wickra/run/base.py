@@ -10,10 +10,7 @@ from pytest_wickra.errors import CannotCheck
 from pytest_wickra.inputs import Inputs
 from pytest_wickra.provenance import EngineVersion
 from pytest_wickra.report import Report
-from pytest_wickra.run.terms import Terms
 from pytest_wickra.settings.engine_spec import EngineSpec
-from pytest_wickra.wickra.indicators import indicator_types, platform_math_types
-from pytest_wickra.wickra.terms import read_terms
 
 
 class Engine(ABC):
@@ -59,7 +56,7 @@ class Engine(ABC):
         """What the engine accepts but cannot be meant. Bless refuses these."""
         return []
 
-    def doubts(self, inputs: Inputs) -> list[str]:
+    def warnings(self, inputs: Inputs) -> list[str]:
         """What bless should warn of."""
         return []
 
@@ -76,12 +73,12 @@ class Engine(ABC):
 
     def tags(self, strategy: dict[str, Any]) -> list[str]:
         """The parts of the engine that a strategy uses, for the summary to name as suspects."""
+        from pytest_wickra.wickra.strategy import indicator_types
+
         return indicator_types(strategy)
 
     def platform_dependent_tags(self, strategy: dict[str, Any]) -> list[str]:
         """Those whose last bit differs between platforms."""
-        return platform_math_types(strategy)
+        from pytest_wickra.wickra.strategy import platform_math_types
 
-    def terms(self, inputs: Inputs, report: dict[str, Any]) -> Terms:
-        """What the checks may assume about the run that gave this report."""
-        return read_terms(inputs, report)
+        return platform_math_types(strategy)

@@ -15,14 +15,22 @@ from pytest_wickra.report import Report
 from pytest_wickra.report.plain import to_plain
 from pytest_wickra.run.base import Engine
 from pytest_wickra.settings.engine_spec import EngineSpec
-from pytest_wickra.wickra.feeds.align import Alignment, required_candles
-from pytest_wickra.wickra.feeds.json_numbers import as_parsed
-from pytest_wickra.wickra.feeds.request import batch_request, step_requests
-from pytest_wickra.wickra.feeds.review import feed_doubts, feed_mistakes
-from pytest_wickra.wickra.mistakes import refusal_hints, strategy_doubts, strategy_mistakes
+from pytest_wickra.wickra.feeds import (
+    Alignment,
+    as_parsed,
+    batch_request,
+    required_candles,
+    step_requests,
+)
+from pytest_wickra.wickra.feeds.review import feed_mistakes, feed_warnings
+from pytest_wickra.wickra.mistakes import (
+    path_of_refusal,
+    refusal_hints,
+    strategy_mistakes,
+    strategy_warnings,
+)
 from pytest_wickra.wickra.period_limits import may_be_oversized, refuse_oversized
 from pytest_wickra.wickra.probes import without_position
-from pytest_wickra.wickra.refusals import path_of_refusal
 from pytest_wickra.wickra.report_text import TextReport
 
 _MOST_BARS_KEPT_AS_LISTS = 131_072
@@ -71,9 +79,9 @@ class _WickraEngine(Engine):
         in_strategy = self._strategy_mistakes(inputs.strategy, list(inputs.tables))
         return [*in_strategy, *feed_mistakes(inputs)] if inputs.tables else in_strategy
 
-    def doubts(self, inputs: Inputs) -> list[str]:
-        in_strategy = strategy_doubts(inputs.strategy, required_candles(inputs))
-        return [*in_strategy, *feed_doubts(inputs)] if inputs.tables else in_strategy
+    def warnings(self, inputs: Inputs) -> list[str]:
+        in_strategy = strategy_warnings(inputs.strategy, required_candles(inputs))
+        return [*in_strategy, *feed_warnings(inputs)] if inputs.tables else in_strategy
 
     def batch_and_stream(self) -> tuple[Engine, Engine]:
         return BatchEngine(EngineSpec("wickra")), StreamEngine(EngineSpec("wickra-stream"))

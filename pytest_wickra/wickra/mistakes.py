@@ -1,18 +1,32 @@
-"""Mistakes in a wickra-backtest strategy that the engine accepts without a word."""
+"""Names the mistakes in a wickra-backtest strategy: those it accepts, and those it refuses."""
 
+import re
 from collections.abc import Collection, Iterator
 from typing import Any
+
+import msgspec
 
 from pytest_wickra.candles import Candles
 from pytest_wickra.errors import did_you_mean
 from pytest_wickra.support.dates import ticks_per_second
-from pytest_wickra.wickra import probes, vocabulary
-from pytest_wickra.wickra.feeds.needs import TABLES_OF_FEED, needs_of
-from pytest_wickra.wickra.indicators import TIME_IN_MILLISECONDS, declared_indicators
-from pytest_wickra.wickra.rules import operations, references
+from pytest_wickra.support.paths import child_path
+from pytest_wickra.wickra import probes
+from pytest_wickra.wickra.strategy import (
+    TABLES_OF_FEED,
+    TIME_IN_MILLISECONDS,
+    declared_indicators,
+    needs_of,
+    operations,
+    references,
+)
 
 _SECTIONS = ((), ("sizing",), ("costs",), ("costs", "slippage"), ("risk",), ("execution",))
 _AN_INDICATOR = ("indicators", "x")
+
+_POSITION = re.compile(r" at line 1 column (\d+)$")
+_WRONG_VALUE = re.compile(
+    r"invalid (?:type|value): [a-z ]*?(\".*\"|`.*`|null|sequence|map), expected"
+)
 
 
 def strategy_mistakes(strategy: dict[str, Any], tables: Collection[str] = ()) -> list[str]:
@@ -26,31 +40,31 @@ def tables_read(strategy: dict[str, Any]) -> set[str]:
     return {name for feed in feeds for name in TABLES_OF_FEED.get(feed, ())}
 
 
-def strategy_doubts(strategy: dict[str, Any], candles: Candles) -> list[str]:
+def strategy_warnings(strategy: dict[str, Any], candles: Candles) -> list[str]:
     """Sentences that bless gives as warnings."""
     used = {text.partition(".")[0] for _, text in references(strategy)}
     is_in_seconds = len(candles) > 0 and ticks_per_second(int(candles.time[-1])) == 1
-    doubts = []
+    warnings = []
     for name, declared in declared_indicators(strategy).items():
         if name not in used:
             effect = "" if "warmup" in strategy else ", yet trading waits for it to warm up"
-            doubts.append(f"indicators.{name} is used by no rule{effect}")
+            warnings.append(f"indicators.{name} is used by no rule{effect}")
         if is_in_seconds and (kind := str(declared.get("type"))) in TIME_IN_MILLISECONDS:
-            doubts.append(
+            warnings.append(
                 f"indicators.{name}: {kind} reads times as milliseconds, but the candles' are in "
                 "seconds, so its day lasts 1,000 days"
             )
-    return doubts
+    return warnings
 
 
 def refusal_hints(strategy: dict[str, Any], tables: Collection[str]) -> list[str]:
     """Where a strategy that the engine has refused is misspelt, which the engine does not say."""
     hints = list(_unknown_keys(strategy))
     for path, name, argument, _ in operations(strategy):
-        if name not in vocabulary.OPERATORS:
-            hints.append(f"{path} is an unknown key{did_you_mean(name, vocabulary.OPERATORS)}")
-        elif name == "price" and isinstance(argument, str) and argument not in vocabulary.PRICES:
-            hint = did_you_mean(argument, vocabulary.PRICES)
+        if name not in probes.OPERATORS:
+            hints.append(f"{path} is an unknown key{did_you_mean(name, probes.OPERATORS)}")
+        elif name == "price" and isinstance(argument, str) and argument not in probes.PRICES:
+            hint = did_you_mean(argument, probes.PRICES)
             hints.append(f"{path}: no price {argument!r}{hint}")
     declared = declared_indicators(strategy)
     for path, text in references(strategy):
@@ -87,9 +101,9 @@ def _unknown_key(
     sentence = f"{path} is an unknown key, which the engine ignores"
     for home in _SECTIONS:
         its_variant = _variant(_section(strategy, home), home)
-        if key != "type" and key in vocabulary.KEYS and probes.reads_key(home, its_variant, key):
+        if key != "type" and key in probes.KEYS and probes.reads_key(home, its_variant, key):
             return f"{sentence} (did you mean {'.'.join((*home, key))!r}?)"
-    known = [word for word in vocabulary.KEYS if probes.reads_key(steps, variant, word)]
+    known = [word for word in probes.KEYS if probes.reads_key(steps, variant, word)]
     return sentence + (did_you_mean(key, known) or f"; the keys here are {', '.join(known)}")
 
 
@@ -155,3 +169,40 @@ def _is_numbers(params: Any) -> bool:
     return isinstance(params, list) and all(
         isinstance(value, (int, float)) and abs(value) < 1e300 for value in params
     )
+
+
+def path_of_refusal(strategy: dict[str, Any], message: str) -> str:
+    """The key that the engine has refused, since its message has only a byte's position.
+
+    Empty if it is about the strategy as a whole, or names no position.
+    """
+    if not (position := _POSITION.search(message)):
+        return ""
+    at = int(position[1])
+    spans = list(_spans(strategy, "", 0))
+    # The engine stops at the end of a value, or just before an array or object that it rejects.
+    around = [span for span in spans if span[1] <= at <= span[1] + len(span[2])] or spans[:1]
+    path, start, whole = around[-1]
+    wrong = _WRONG_VALUE.search(message)
+    if not wrong or not whole.startswith(b"{") or at == start:
+        return path
+    # An object with a `type` is read whole before its members are looked at.
+    opening = {"sequence": "[", "map": "{"}.get(wrong[1])
+    members = [
+        inner
+        for inner, _, text in spans
+        if inner.startswith((f"{path}.", f"{path}["))
+        if (text.startswith(opening.encode()) if opening else text.decode() == wrong[1].strip("`"))
+    ]
+    return members[0] if len(members) == 1 else path
+
+
+def _spans(value: Any, path: str, start: int) -> Iterator[tuple[str, int, bytes]]:
+    """The path, the position and the text of each part, outer ones first."""
+    yield path, start, msgspec.json.encode(value)
+    if isinstance(value, dict | list):
+        position = start + 1
+        for step, member in value.items() if isinstance(value, dict) else enumerate(value):
+            position += len(msgspec.json.encode(str(step))) + 1 if isinstance(value, dict) else 0
+            yield from _spans(member, child_path(path, step), position)
+            position += len(msgspec.json.encode(member)) + 1

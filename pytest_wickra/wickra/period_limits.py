@@ -10,7 +10,7 @@ from typing import Any, NoReturn
 
 from pytest_wickra.errors import EngineError
 from pytest_wickra.wickra.probes import objection, probe_strategy
-from pytest_wickra.wickra.rules import operations
+from pytest_wickra.wickra.strategy import operations
 
 MAX_PERIOD = 1_000_000
 MAX_PERIODS_IN_ALL = 5_000_000
@@ -63,13 +63,13 @@ def refuse_oversized(strategy: dict[str, Any]) -> None:
     for path, _, _, bars_back in operations(strategy):
         if bars_back > MAX_PERIOD:
             _refuse(f"the lookback at {path} comes to", bars_back, MAX_PERIOD)
-    lookback = _member(strategy.get("sizing"), "lookback", 2)
+    lookback = _field(strategy.get("sizing"), "lookback", 2)
     if isinstance(lookback, _NUMBER) and lookback > MAX_PERIOD:
         _refuse("sizing.lookback is", lookback, MAX_PERIOD)
 
 
 def _sum_of_periods(name: str, indicator: Any) -> float:
-    kind, params = _member(indicator, "type", 0), _member(indicator, "params", 1)
+    kind, params = _field(indicator, "type", 0), _field(indicator, "params", 1)
     if not isinstance(kind, str) or not isinstance(params, _ARRAY):
         return 0
     limits = _OTHER_LIMITS.get(kind, _NO_OTHER_LIMITS)
@@ -95,7 +95,7 @@ def _takes_any_size(kind: str, params: Any) -> bool:
     return objection(probe_strategy(kind, fractions)) is None
 
 
-def _member(part: Any, key: str, position: int) -> Any:
+def _field(part: Any, key: str, position: int) -> Any:
     """The engine also takes an object as the array of its values."""
     if isinstance(part, dict):
         return part.get(key)

@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
-from pytest_wickra.wickra.indicators import uses_platform_math
+from pytest_wickra.wickra.strategy import uses_platform_math
 from scripts.corpus import figures
 from scripts.corpus.draft import COMPACT, NEVER, OPEN, Draft, Json, indicator, strategy
 

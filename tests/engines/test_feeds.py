@@ -16,9 +16,7 @@ from pytest_wickra.errors import EngineError
 from pytest_wickra.inputs import Inputs
 from pytest_wickra.market import SimulationManifest, unified_driver
 from pytest_wickra.run import EnginePool, EngineSpec
-from pytest_wickra.wickra.feeds.align import TABLES, Alignment
-from pytest_wickra.wickra.feeds.json_numbers import as_parsed
-from pytest_wickra.wickra.feeds.request import batch_request, step_requests
+from pytest_wickra.wickra.feeds import TABLES, Alignment, as_parsed, batch_request, step_requests
 
 START = 1_704_067_200
 BATCH, STREAM = EnginePool().get(EngineSpec()).batch_and_stream()
@@ -210,7 +208,7 @@ def test_what_cannot_be_meant_is_a_mistake(strategy, tables, message):
 def test_what_the_engine_drops_is_warned_of(kind, tables):
     inputs = case(plain(using(kind)), **tables)
     assert BATCH.run(inputs).values["trades"] == []
-    assert "the engine drops" in "\n".join(BATCH.doubts(inputs))
+    assert "the engine drops" in "\n".join(BATCH.warnings(inputs))
 
 
 @pytest.mark.parametrize(
@@ -247,35 +245,37 @@ def test_what_the_engine_drops_is_warned_of(kind, tables):
     ],
 )
 def test_gaps_and_compromises_are_warned_of(strategy, tables, message):
-    assert message in "\n".join(BATCH.doubts(case(plain(strategy), **tables)))
+    assert message in "\n".join(BATCH.warnings(case(plain(strategy), **tables)))
 
 
 def test_funding_that_is_never_charged_or_charged_to_another_position_is_warned_of():
-    def doubts(rates, hours=range(48)):
+    def warnings(rates, hours=range(48)):
         derivs = table(np.arange(6) * 8 + 1e-6, settled_rate=rates)
-        return "".join(BATCH.doubts(case(FUNDING, hours, derivs=derivs)))
+        return "".join(BATCH.warnings(case(FUNDING, hours, derivs=derivs)))
 
-    assert doubts([1, 2, 0, 0, 5, 6]) == ""
-    assert "may be missing: 7 of 48 bars, first at 2024-01-01 17:00" in doubts([1, 2, NAN, 4, 5, 6])
-    assert "may be missing" in doubts([1, 2, 3, 4, NAN, NAN])
-    assert "in a gap between candles" in doubts(1, [*range(8), *range(9, 48)])
+    assert warnings([1, 2, 0, 0, 5, 6]) == ""
+    assert "may be missing: 7 of 48 bars, first at 2024-01-01 17:00" in warnings(
+        [1, 2, NAN, 4, 5, 6]
+    )
+    assert "may be missing" in warnings([1, 2, 3, 4, NAN, NAN])
+    assert "in a gap between candles" in warnings(1, [*range(8), *range(9, 48)])
 
 
 def test_a_bar_without_trades_is_warned_of_unless_its_volume_confirms_it():
-    def doubts(volume):
+    def warnings(volume):
         inputs = case(trades=trades([0, 1, 2]))
         candles = Candles(*inputs.candles.columns()[:-1], volume)
-        return BATCH.doubts(replace(inputs, candles=candles))
+        return BATCH.warnings(replace(inputs, candles=candles))
 
-    assert doubts([1, 1, 1, 0]) == []
-    assert "no trades, and so no value: 1 of 4 bars" in doubts([0, 0, 0, 0])[0]
+    assert warnings([1, 1, 1, 0]) == []
+    assert "no trades, and so no value: 1 of 4 bars" in warnings([0, 0, 0, 0])[0]
 
 
 def test_a_short_bar_that_sees_a_longer_one_is_warned_of():
     hours = (0.5, 1, 2, 3)
-    assert BATCH.doubts(case(hours=hours, reference=table(hours, close=1))) == []
-    doubts = BATCH.doubts(case(hours=hours, reference=table([0.5, 1.5, 2.5], close=1)))
-    assert "may end after it: 1 of 4 bars, first at 2024-01-01 00:30" in doubts[-1]
+    assert BATCH.warnings(case(hours=hours, reference=table(hours, close=1))) == []
+    warnings = BATCH.warnings(case(hours=hours, reference=table([0.5, 1.5, 2.5], close=1)))
+    assert "may end after it: 1 of 4 bars, first at 2024-01-01 00:30" in warnings[-1]
 
 
 @pytest.mark.parametrize(
@@ -283,7 +283,9 @@ def test_a_short_bar_that_sees_a_longer_one_is_warned_of():
 )
 def test_a_window_that_ends_within_a_bar_is_warned_of(last, is_cut):
     inputs = replace(case(trades=trades([0, 1, 2, 3])), window=Window(last=f"2024-01-01{last}"))
-    assert ["lacks its later rows" in doubt for doubt in BATCH.doubts(inputs)] == [True] * is_cut
+    assert ["lacks its later rows" in warning for warning in BATCH.warnings(inputs)] == [
+        True
+    ] * is_cut
 
 
 @given(st.floats(1e-30, 1e30))

@@ -12,7 +12,7 @@ from pytest_wickra.checks.lookahead.history import Decision, Fill, History
 from pytest_wickra.checks.lookahead.past import NOISE
 from pytest_wickra.checks.lookahead.scenarios import SWING
 from pytest_wickra.report.names import FINAL_EXIT, PROTECTIVE_EXITS
-from pytest_wickra.run.terms import Execution
+from pytest_wickra.wickra.terms import Execution
 
 # Fills that usually lie further than this from a series were not made in it.
 _LARGEST_SLIPPAGE = 0.05

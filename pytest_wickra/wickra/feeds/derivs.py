@@ -1,4 +1,4 @@
-"""`derivs`: a bar gets the last states before its end, and the sums of its flows."""
+"""The feed `derivs`, and its settlements of funding, each of which is to be charged once."""
 
 from collections.abc import Iterator
 
@@ -13,19 +13,20 @@ from pytest_wickra.data.columns.feed_roles import (
 )
 from pytest_wickra.data.notes import Mask, listed
 from pytest_wickra.errors import EngineError
-from pytest_wickra.wickra.feeds.bar_times import BarTimes, Ints
-from pytest_wickra.wickra.feeds.funding import funding_doubts, settlements
-from pytest_wickra.wickra.feeds.needs import Needs
-from pytest_wickra.wickra.feeds.pauses import is_overdue
-from pytest_wickra.wickra.feeds.source import Feed, Floats, Source
+from pytest_wickra.wickra.feeds.source import BarTimes, Feed, Floats, Ints, Source, is_overdue
+from pytest_wickra.wickra.strategy import Needs
 
 _COLUMNS = (*DERIV_STATES, *DERIV_FLOWS, SETTLED_RATE)
 
+# Venues that settle most often do so hourly, and stamp it a moment late.
+_SHORTEST_INTERVAL = 59 * 60 * 10**9
+
 
 def derivs_feed(source: Source, bars: BarTimes, candles: Candles, needs: Needs) -> Feed:
+    """A bar gets the last states before its end, and the sums of its flows."""
     fields, is_early = _fields(source, bars, candles, needs)
 
-    def doubts() -> Iterator[str]:
+    def warnings() -> Iterator[str]:
         lost = "no value and no funding" if needs.pays_funding else "no value"
         if is_early.any():
             yield f"a column that is read has no value yet, and so {lost}: {bars.show(is_early)}"
@@ -36,10 +37,10 @@ def derivs_feed(source: Source, bars: BarTimes, candles: Candles, needs: Needs) 
             )
         yield from _pauses(source, bars, needs)
         if needs.pays_funding:
-            yield from funding_doubts(source, bars, fields["funding_rate"], needs)
+            yield from _funding_warnings(source, bars, fields["funding_rate"], needs)
 
     rows = zip(*(column.tolist() for column in fields.values()), strict=True)
-    return Feed([dict(zip(fields, row, strict=True)) for row in rows], doubts)
+    return Feed([dict(zip(fields, row, strict=True)) for row in rows], warnings)
 
 
 def charged_funding(source: Source, bars: BarTimes, candles: Candles, needs: Needs) -> Floats:
@@ -70,7 +71,7 @@ def _fields(
     fields |= {name: _sums(*_stated(source, name), bars) for name in DERIV_FLOWS}
     if needs.pays_funding:
         # The engine charges this field on every bar.
-        fields["funding_rate"] = _sums(*settlements(source), bars)
+        fields["funding_rate"] = _sums(*_settlements(source), bars)
     is_early = np.zeros(len(bars), bool)
     for name in needs.deriv_readers:
         if _column_for(source, name):
@@ -129,3 +130,51 @@ def _pauses(source: Source, bars: BarTimes, needs: Needs) -> Iterator[str]:
     # A flow's empty cell may mean that nothing happened, so only whole rows are missed.
     if read.intersection(DERIV_FLOWS) and (is_missed := is_overdue(source.times, bars)).any():
         yield f"the rows pause for longer than usual, so flows are 0: {bars.show(is_missed)}"
+
+
+def _settlements(source: Source) -> tuple[Ints, Floats]:
+    """Their times and their rates."""
+    if SETTLED_RATE not in source.table:
+        raise EngineError(
+            f"costs.funding needs the column {SETTLED_RATE!r} in the table 'derivs': the rate at "
+            "each settlement, and empty or 0 in other rows. If every row is a settlement, name "
+            f'its rate with the option columns, like {{"{SETTLED_RATE}": "NAME"}}'
+        )
+    times, rates = source.stated(SETTLED_RATE)
+    times, rates = times[rates != 0], rates[rates != 0]
+    # Files that overlap list a settlement twice.
+    is_repeat = np.diff(times, prepend=times[:1] - 1) == 0
+    if (is_at_odds := is_repeat & (np.diff(rates, prepend=0) != 0)).any():
+        raise source.refusal(source.times == times[is_at_odds][0], f"a second {SETTLED_RATE}")
+    return times[~is_repeat], rates[~is_repeat]
+
+
+def _funding_warnings(
+    source: Source, bars: BarTimes, charged: Floats, needs: Needs
+) -> Iterator[str]:
+    times, rates = _settlements(source)
+    if not charged.any():
+        yield "no settlement falls within the candles, so no funding is charged"
+        return
+    if "funding_rate" in needs.deriv_readers and not charged.all():
+        yield (
+            f"with costs.funding, {needs.deriv_readers['funding_rate']} sees the settled rate on "
+            "a bar with a settlement and 0 on the others, since the engine has one field for both"
+        )
+    if ((np.diff(times) < _SHORTEST_INTERVAL) & (np.diff(rates) == 0)).any():
+        yield (
+            f"{SETTLED_RATE} repeats within an hour, and each of those rows is charged; a rate "
+            "that is carried forward belongs in funding_rate"
+        )
+    # A rate of 0 is no charge, but it does show that nothing is missing.
+    if (is_unpaid := is_overdue(source.stated(SETTLED_RATE)[0], bars)).any():
+        yield (
+            f"{SETTLED_RATE} pauses for longer than usual, so settlements may be missing: "
+            + bars.show(is_unpaid)
+        )
+    in_gap_before = np.searchsorted(times, bars.opens[1:]) - np.searchsorted(times, bars.ends[:-1])
+    if in_gap_before.any():
+        yield (
+            "a settlement falls in a gap between candles, and is paid by the position in the bar "
+            f"after it, not by the one held then: {bars.show(np.append(False, in_gap_before > 0))}"
+        )

@@ -10,13 +10,11 @@ from pytest_wickra.data.columns.feed_roles import is_feed_role
 from pytest_wickra.data.window import Window
 from pytest_wickra.inputs import Inputs
 from pytest_wickra.support.dates import show_nanoseconds
-from pytest_wickra.wickra.feeds.align import Alignment
-from pytest_wickra.wickra.feeds.bar_times import BarTimes, other_spacing
+from pytest_wickra.wickra.feeds import Alignment, as_parsed, first_misread
 from pytest_wickra.wickra.feeds.derivs import lacking_columns
-from pytest_wickra.wickra.feeds.json_numbers import as_parsed, first_misread
-from pytest_wickra.wickra.feeds.source import Floats, Source
-from pytest_wickra.wickra.indicators import SECTION_COLUMNS, indicator_types
+from pytest_wickra.wickra.feeds.source import BarTimes, Floats, Source, other_spacing
 from pytest_wickra.wickra.mistakes import tables_read
+from pytest_wickra.wickra.strategy import SECTION_COLUMNS, indicator_types
 
 # Their rows are bars, stamped with their opens.
 _TABLES_OF_BARS = ("reference", "sections")
@@ -45,19 +43,19 @@ def feed_mistakes(inputs: Inputs) -> Iterator[str]:
                 yield f"data.sections: {kind} reads the column {column!r}, which the table lacks"
 
 
-def feed_doubts(inputs: Inputs) -> Iterator[str]:
+def feed_warnings(inputs: Inputs) -> Iterator[str]:
     alignment = Alignment.of(inputs)
     for name, source in alignment.sources.items():
-        doubts = [*alignment.feed(name).doubts(), *_near_misses(source)]
-        doubts += _misreadings(source.used)
+        warnings = [*alignment.feed(name).warnings(), *_near_misses(source)]
+        warnings += _misreadings(source.used)
         if name in _TABLES_OF_BARS:
-            doubts += _overhangs(source, alignment.bars)
+            warnings += _overhangs(source, alignment.bars)
         elif inputs.window:
-            doubts += _cut_short(inputs.window, alignment.bars)
-        yield from (f"data.{name}: {doubt}" for doubt in doubts)
+            warnings += _cut_short(inputs.window, alignment.bars)
+        yield from (f"data.{name}: {warning}" for warning in warnings)
     prices = {name: getattr(alignment.candles, name) for name in COLUMNS[1:]}
-    for doubt in _misreadings(prices):
-        yield f"with feeds, the candles go as JSON too, and {doubt}"
+    for warning in _misreadings(prices):
+        yield f"with feeds, the candles go as JSON too, and {warning}"
     if alignment.needs.takes_opening_book and "books" in tables_read(inputs.strategy):
         yield (
             "data.books: spread slippage prices a fill at the open with the book of that moment, "

@@ -1,5 +1,6 @@
-"""A table as the source of a feed, and the feed that comes of it."""
+"""What every feed is made from: when each bar opens and ends, and a table's columns."""
 
+import re
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 from typing import Any
@@ -7,12 +8,25 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from pytest_wickra.candles import Candles
 from pytest_wickra.data.columns.names import squashed
 from pytest_wickra.data.notes import Mask, first, listed
 from pytest_wickra.data.table import Table
 from pytest_wickra.errors import EngineError
-from pytest_wickra.support.dates import show_nanoseconds
-from pytest_wickra.wickra.feeds.bar_times import Ints
+from pytest_wickra.support.dates import show_nanoseconds, ticks_per_second
+
+Ints = NDArray[np.int64]
+
+_DAY = 86_400
+# The longest month stands for all where spacings are compared.
+_SECONDS = {"s": 1, "m": 60, "min": 60, "h": 3600, "d": _DAY, "w": 7 * _DAY, "mo": 31 * _DAY}
+# A month starts up to this much earlier in the east than in UTC.
+_LARGEST_OFFSET = np.timedelta64(14, "h")
+_TIMEFRAME = re.compile(rf"([1-9][0-9]{{0,5}})({'|'.join(_SECONDS)})")
+
+_HOUR = 3600 * 10**9
+# A single row shows no pace, so that of most venues' funding is assumed.
+_ASSUMED_PACE = 8 * _HOUR
 
 Floats = NDArray[np.float64]
 
@@ -31,11 +45,104 @@ _SYMBOL_NAMES = (
 
 
 @dataclass(frozen=True)
+class BarTimes:
+    """In nanoseconds since 1970. A bar lasts from its open up to, but without, its end."""
+
+    opens: Ints
+    ends: Ints
+    # Where each would end, if the next did not open sooner.
+    full_ends: Ints
+    # What the strategy's `timeframe` states.
+    length: int
+
+    def __len__(self) -> int:
+        return len(self.opens)
+
+    def show(self, bars: NDArray[np.bool_]) -> str:
+        """`3 of 600 bars, first at 2024-01-01 05:00 UTC`."""
+        first = show_nanoseconds(int(self.opens[bars.argmax()]))
+        return f"{np.count_nonzero(bars):,} of {len(self):,} bars, first at {first}"
+
+
+def bar_times(candles: Candles, timeframe: object) -> BarTimes:
+    """The length is stated, not measured: later bars must not change what earlier ones see."""
+    count, unit = _count_and_unit(timeframe)
+    length = count * _SECONDS[unit] * 10**9
+    largest = max(-int(candles.time.min(initial=0)), int(candles.time.max(initial=0)))
+    nanos_per_tick = 10**9 // ticks_per_second(largest)
+    if largest * nanos_per_tick + length >= 2**63:
+        raise EngineError("with feeds, the bars must lie within the years 1678 to 2261")
+    opens = candles.time * nanos_per_tick
+    if (opens[1:] <= opens[:-1]).any():
+        raise EngineError("the candles' times do not rise, so feeds cannot be aligned to them")
+    full_ends = opens + (_month_lengths(opens, count) if unit == "mo" else length)
+    ends = np.minimum(full_ends, np.append(opens[1:], full_ends[-1]))
+    return BarTimes(opens, ends, full_ends, length)
+
+
+def steps_between(times: Ints) -> Ints:
+    """From each time to the next different one, shortest first."""
+    steps = np.diff(times)
+    return np.sort(steps[steps > 0])
+
+
+def other_spacing(times: Ints, length: int) -> str | None:
+    """How far apart these bars are, such as `5m`, if bars of this length cannot be so."""
+    steps = steps_between(times)
+    if not len(steps):
+        return None
+    # An eighth allows for short months and for days on which the clocks change.
+    shortest, usual, slack = int(steps[0]), int(steps[len(steps) // 2]), length // 8
+    if usual < length - slack:
+        return _as_timeframe(usual)
+    # Gaps make some steps longer, but not all.
+    if not (np.abs(steps - length) <= slack).any():
+        return _as_timeframe(shortest if shortest > length else usual)
+    return None
+
+
+def _month_lengths(opens: Ints, count: int) -> Ints:
+    month = (opens.view("M8[ns]") + _LARGEST_OFFSET).astype("M8[M]")
+    following = month + np.timedelta64(count, "M")
+    lengths: Ints = (following.astype("M8[ns]") - month.astype("M8[ns]")).view(np.int64)
+    return lengths
+
+
+def _count_and_unit(timeframe: object) -> tuple[int, str]:
+    # `1m` is a minute and `1M` a month, as exchanges write them.
+    spelling = re.sub("M$", "mo", str(timeframe)).lower()
+    if not (parts := _TIMEFRAME.fullmatch(spelling)):
+        raise EngineError(
+            "with feeds, the strategy's timeframe says when a bar ends, so it must be a length "
+            f"such as '30s', '5m', '4h', '1d', '1w' or '1mo', not {timeframe!r}"
+        )
+    return int(parts[1]), parts[2]
+
+
+def _as_timeframe(nanos: int) -> str:
+    for unit in ("d", "h", "m", "s"):
+        count, rest = divmod(nanos, _SECONDS[unit] * 10**9)
+        if not rest:
+            return f"{count}{unit}"
+    return f"{nanos / 10**9:g}s"
+
+
+def is_overdue(times: Ints, bars: BarTimes) -> Mask:
+    """The bars at whose end the last row is older than the usual step, and than an hour."""
+    steps = steps_between(times)
+    pace = max(int(steps[len(steps) // 2]), _HOUR) if len(steps) else _ASSUMED_PACE
+    last = np.append(bars.opens[0], times)[np.searchsorted(times, bars.ends)]
+    # An eighth allows for stamps that are late, and for months of different lengths.
+    is_late: Mask = bars.ends - last > pace + pace // 8
+    return is_late
+
+
+@dataclass(frozen=True)
 class Feed:
     # One for each bar, ready to be written as JSON. They may be made as they are taken, once.
     items: Iterable[Any]
     # What the engine will drop or misread in silence. Only bless asks, so it is found on demand.
-    doubts: Callable[[], Iterator[str]]
+    warnings: Callable[[], Iterator[str]]
 
 
 @dataclass(frozen=True)

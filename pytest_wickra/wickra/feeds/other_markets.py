@@ -1,15 +1,51 @@
-"""`sections`: a bar gets the members' last bars that opened no later, unless those are used."""
+"""The feeds `reference` and `sections`, which are the bars of other markets."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 import numpy as np
 from msgspec import Struct
 
 from pytest_wickra.data.notes import Mask
-from pytest_wickra.wickra.feeds.bar_times import BarTimes, Ints
-from pytest_wickra.wickra.feeds.source import Feed, Source
+from pytest_wickra.errors import EngineError
+from pytest_wickra.support.dates import show_nanoseconds
+from pytest_wickra.wickra.feeds.source import BarTimes, Feed, Ints, Source
 
 _FLAGS = {"true": 1, "false": 0, "1.0": 1, "0.0": 0, "1": 1, "0": 0}
+
+
+class _Candle(Struct, gc=False):
+    time: int
+    open: float
+    high: float
+    low: float
+    close: float
+
+
+def reference_feed(source: Source, bars: BarTimes) -> Feed:
+    """A bar gets the close of the second market's last bar that opened no later."""
+    source.require_one_instrument()
+    times, closes = source.stated("close")
+    is_at_odds = (np.diff(times) == 0) & (np.diff(closes) != 0)
+    if is_at_odds.any():
+        raise source.refusal(source.times == times[1:][is_at_odds][0], "a second close")
+    rows = np.searchsorted(times, bars.opens, side="right") - 1
+    if rows[0] < 0:
+        start = f"starts at {show_nanoseconds(int(times[0]))}" if len(times) else "has no close"
+        raise EngineError(
+            f"the table 'reference' {start}, and the engine needs a close for every bar from "
+            f'{show_nanoseconds(int(bars.opens[0]))} on; give the case a "window" that both cover'
+        )
+
+    def warnings() -> Iterator[str]:
+        if (is_stale := times[rows] != bars.opens).any():
+            yield f"no bar opens at the same time, so an earlier one is used: {bars.show(is_stale)}"
+
+    return Feed(closes[rows].tolist(), warnings)
+
+
+def as_candles(closes: Iterable[float]) -> list[_Candle]:
+    """A step takes a number. A batch takes a candle, of which it reads the close alone."""
+    return [_Candle(0, close, close, close, close) for close in closes]
 
 
 class _Member(Struct, gc=False, omit_defaults=True):
@@ -24,6 +60,7 @@ class _Section(Struct, gc=False):
 
 
 def sections_feed(source: Source, bars: BarTimes) -> Feed:
+    """A bar gets the members' last bars that opened no later, unless those are used."""
     change, volume = source.numbers("change"), source.numbers("volume")
     flags = _flags(source, "new_high"), _flags(source, "new_low")
     members = list(map(_Member, change.tolist(), volume.tolist(), *flags))
@@ -34,7 +71,7 @@ def sections_feed(source: Source, bars: BarTimes) -> Feed:
     used = np.append(np.searchsorted(times, bars.opens[0] - bars.length, side="right"), stops[:-1])
     starts = np.clip(starts, used, stops)
 
-    def doubts() -> Iterator[str]:
+    def warnings() -> Iterator[str]:
         if (is_empty := starts == stops).any():
             yield f"no members, and so no value: {bars.show(is_empty)}"
         if (is_lost := _is_passed_over(starts, stops, len(times))).any():
@@ -46,7 +83,7 @@ def sections_feed(source: Source, bars: BarTimes) -> Feed:
             yield f"the engine drops a section with a negative volume: {bars.show(is_dropped)}"
 
     spans = zip(starts.tolist(), stops.tolist(), strict=True)
-    return Feed([_Section(members[start:stop]) for start, stop in spans], doubts)
+    return Feed([_Section(members[start:stop]) for start, stop in spans], warnings)
 
 
 def _is_passed_over(starts: Ints, stops: Ints, rows: int) -> Mask:
