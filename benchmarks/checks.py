@@ -13,9 +13,9 @@ import msgspec
 from benchmarks.timing import cpu_seconds, python_usage, show
 from benchmarks.workloads import PYTEST, random_walk, strategy, write_drafts
 from pytest_wickra import Candles
-from pytest_wickra.checks.backtest import Backtest
 from pytest_wickra.checks.fresh_process import FreshProcess
 from pytest_wickra.checks.run import run_check
+from pytest_wickra.checks.subject import Subject
 from pytest_wickra.compare import compare
 from pytest_wickra.expectation import Expectation
 from pytest_wickra.inputs import Inputs
@@ -38,7 +38,7 @@ def plain_run(candles: Candles, engine: Engine) -> Callable[[], object]:
 
 
 def passing_check(name: str, candles: Candles, engine: Engine, fresh: FreshProcess) -> None:
-    result = run_check(name, Backtest(Inputs(STRATEGY, candles), engine, fresh))
+    result = run_check(name, Subject(Inputs(STRATEGY, candles), engine, fresh))
     assert result, result.message
 
 

@@ -12,11 +12,11 @@ from pathlib import Path
 from typing import Any, Literal, TypeAlias
 
 from pytest_wickra.candles import Candles
-from pytest_wickra.checks.backtest import Backtest, CheckResult
 from pytest_wickra.checks.fresh_process import FreshProcess
 
 # This imports the modules that are named after the checks. The functions below then take the names.
 from pytest_wickra.checks.run import run_check
+from pytest_wickra.checks.subject import CheckResult, Subject
 from pytest_wickra.data.table import Table
 from pytest_wickra.errors import WickraError
 from pytest_wickra.inputs import DEFAULT_CAPITAL, Inputs
@@ -133,4 +133,4 @@ def _check(
     else:
         engine = FunctionEngine.of(choice)
     with closing(pool):
-        return run_check(name, Backtest(inputs, engine, _fresh_process, Rules(orders=orders), cuts))
+        return run_check(name, Subject(inputs, engine, _fresh_process, Rules(orders=orders), cuts))

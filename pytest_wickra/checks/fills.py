@@ -6,8 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from pytest_wickra.candles import Candles
-from pytest_wickra.checks.backtest import Backtest, show_bar, show_number
 from pytest_wickra.checks.instrument_bars import find_bars
+from pytest_wickra.checks.subject import Subject, show_bar, show_number
 from pytest_wickra.errors import CannotCheck
 from pytest_wickra.explain.words import count
 from pytest_wickra.report import names
@@ -32,7 +32,7 @@ class _Objection:
     is_impossible: bool = True
 
 
-def find_problems(backtest: Backtest) -> list[str]:
+def find_problems(backtest: Subject) -> list[str]:
     lists = _priced_lists(backtest)
     found = list(_backward_trades(backtest))
     for fills in lists:
@@ -69,7 +69,7 @@ def _unjudged(view: ReportView, found: list[_Objection]) -> Iterator[str]:
         yield "the trades have an exit price, but no `exit_time` or `exit_bar`"
 
 
-def _priced_lists(backtest: Backtest) -> list[Fills]:
+def _priced_lists(backtest: Subject) -> list[Fills]:
     """Those of the trades, and those that the report lists, as far as they have prices."""
     readable = filter(None, backtest.view.fills_by_key.values())
     lists = [fills for fills in readable if not np.isnan(fills.price).all()]
@@ -80,7 +80,7 @@ def _priced_lists(backtest: Backtest) -> list[Fills]:
     return lists
 
 
-def _backward_trades(backtest: Backtest) -> Iterator[_Objection]:
+def _backward_trades(backtest: Subject) -> Iterator[_Objection]:
     if (trades := backtest.view.trades) is not None:
         is_backward = (trades.exit_bar < trades.entry_bar) & (trades.exit_bar != NO_BAR)
         for row in np.flatnonzero(is_backward).tolist():
@@ -88,7 +88,7 @@ def _backward_trades(backtest: Backtest) -> Iterator[_Objection]:
 
 
 def _objections(
-    backtest: Backtest, fills: Fills, name: str, candles: Candles
+    backtest: Subject, fills: Fills, name: str, candles: Candles
 ) -> Iterator[_Objection]:
     own = np.flatnonzero([instrument == name for instrument in fills.instrument])
     bars = _own_bars(backtest, fills, own, candles)
@@ -124,7 +124,7 @@ def _objections(
         yield _Objection(row, f"{fill}, but {bar} traded {span}{allowed}")
 
 
-def _own_bars(backtest: Backtest, fills: Fills, own: Bars, candles: Candles) -> Bars:
+def _own_bars(backtest: Subject, fills: Fills, own: Bars, candles: Candles) -> Bars:
     """An instrument may have other bars than the case as a whole."""
     if np.array_equal(candles.time, backtest.view.timeline.times):
         return fills.bar[own]
@@ -132,7 +132,7 @@ def _own_bars(backtest: Backtest, fills: Fills, own: Bars, candles: Candles) -> 
     return np.where([time is None for time in times], NO_BAR, Timeline(candles.time).bars_at(times))
 
 
-def _describe(backtest: Backtest, fills: Fills, fill: int) -> str:
+def _describe(backtest: Subject, fills: Fills, fill: int) -> str:
     trades, notes = backtest.view.trades, [fills.instrument[fill]]
     if trades is not None and fills.event[fill] == "exit":
         notes.append(trades.reason[fills.row[fill]])
@@ -140,7 +140,7 @@ def _describe(backtest: Backtest, fills: Fills, fill: int) -> str:
     return f"{fills.label(fill)} ({note})" if note else fills.label(fill)
 
 
-def _slippage(backtest: Backtest, fills: Fills, own: Bars, traded: Candles) -> Floats:
+def _slippage(backtest: Subject, fills: Fills, own: Bars, traded: Candles) -> Floats:
     """The most that each fill may have slipped, as a fraction of its price."""
     stated = backtest.terms.slippage or Slippage()
     if stated.half_spreads is not None:

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pytest_wickra.candles import Candles
-from pytest_wickra.checks.backtest import require_rising_times
+from pytest_wickra.checks.subject import require_rising_times
 from pytest_wickra.data.columns.names import ALIASES, PRICES, named, squashed
 from pytest_wickra.data.table import Table
 from pytest_wickra.errors import CannotCheck, DatasetError

@@ -10,11 +10,10 @@ from numpy.typing import NDArray
 from pytest_wickra.candles import Candles
 from pytest_wickra.checks import equity_replay as replay
 from pytest_wickra.checks import ledger_of_fills
-from pytest_wickra.checks.backtest import Backtest, show_bar, show_number
-from pytest_wickra.checks.equity_replay import NOISE, Fees, stands_still
-from pytest_wickra.checks.instrument_bars import find_marks
-from pytest_wickra.checks.ledger_common import (
+from pytest_wickra.checks.equity_replay import (
     CENT,
+    NOISE,
+    Fees,
     disagrees,
     equity_problem,
     metric_problems,
@@ -22,7 +21,10 @@ from pytest_wickra.checks.ledger_common import (
     others,
     reported_equity,
     rounding,
+    stands_still,
 )
+from pytest_wickra.checks.instrument_bars import find_marks
+from pytest_wickra.checks.subject import Subject, show_bar, show_number
 from pytest_wickra.errors import CannotCheck
 from pytest_wickra.report.canonical import RESOLUTION
 from pytest_wickra.report.fills import fills_of_trades
@@ -35,7 +37,7 @@ from pytest_wickra.wickra.terms import Execution
 
 @dataclass(frozen=True)
 class _Books:
-    backtest: Backtest
+    backtest: Subject
     trades: Trades
     equity: Floats
     # The bars of each instrument, at the times of the equity.
@@ -68,7 +70,7 @@ class _Books:
         return RESOLUTION if self.are_exact else rounding(values)
 
 
-def find_problems(backtest: Backtest) -> list[str]:
+def find_problems(backtest: Subject) -> list[str]:
     trades, fills = backtest.view.trades, backtest.view.listed_fills
     with np.errstate(all="ignore"):
         if trades is None and fills is not None:
@@ -91,7 +93,7 @@ def _problems(books: _Books) -> list[str]:
         raise
 
 
-def _open_books(backtest: Backtest) -> _Books:
+def _open_books(backtest: Subject) -> _Books:
     trades, terms = backtest.view.trades, backtest.terms
     if trades is None or not trades.has_qty or np.isnan(trades.entry_price).any():
         raise CannotCheck("the report lists no trades or fills with times, prices and sizes")

@@ -5,11 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from pytest_wickra.candles import Candles
-from pytest_wickra.checks.backtest import Backtest
-from pytest_wickra.checks.equity_replay import NOISE
-from pytest_wickra.checks.instrument_bars import find_marks
-from pytest_wickra.checks.ledger_common import (
+from pytest_wickra.checks.equity_replay import (
     CENT,
+    NOISE,
     disagrees,
     equity_problem,
     metric_problems,
@@ -17,6 +15,8 @@ from pytest_wickra.checks.ledger_common import (
     reported_equity,
     rounding,
 )
+from pytest_wickra.checks.instrument_bars import find_marks
+from pytest_wickra.checks.subject import Subject
 from pytest_wickra.errors import CannotCheck
 from pytest_wickra.report.canonical import RESOLUTION
 from pytest_wickra.report.conventions import Instrument, cash_step, instrument_terms
@@ -37,7 +37,7 @@ class _Gain:
     slack: Floats
 
 
-def find_problems(backtest: Backtest, fills: Fills) -> list[str]:
+def find_problems(backtest: Subject, fills: Fills) -> list[str]:
     view, equity = backtest.view, reported_equity(backtest)
     if len(misplaced := np.flatnonzero(fills.bar == NO_BAR)):
         return [f"{fills.label(misplaced[0])} is at a time outside the candles"]
@@ -84,7 +84,7 @@ def _gain(fills: Fills, name: str, marks: Candles, terms: Instrument) -> _Gain:
     return _Gain(cash + holdings, _by_bar(bars, at_close, count), slack)
 
 
-def _rounding_so_far(backtest: Backtest, fills: Fills, equity: Floats) -> Floats:
+def _rounding_so_far(backtest: Subject, fills: Fills, equity: Floats) -> Floats:
     """An account that is kept in cents may lose half of one with each fill, and with the mark."""
     step = cash_step(backtest.view.report) or (CENT if rounding(equity) > RESOLUTION else 0.0)
     roundings = 1 + np.cumsum(_by_bar(fills.bar, np.ones(len(fills)), len(equity)))

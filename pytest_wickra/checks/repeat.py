@@ -2,7 +2,7 @@
 
 import time
 
-from pytest_wickra.checks.backtest import Backtest, difference_lines
+from pytest_wickra.checks.subject import Subject, difference_lines
 from pytest_wickra.compare import canonical_form
 
 # A fresh process gets the engine's timeout, and this many times what a run takes here.
@@ -13,7 +13,7 @@ _SLOWDOWN_ALLOWED = 20
 HASH_SEEDS = (1, 2, 3, 4, 10, 12, 16, 18)
 
 
-def find_problems(backtest: Backtest) -> list[str]:
+def find_problems(backtest: Subject) -> list[str]:
     engine, inputs = backtest.engine, backtest.inputs
     first = canonical_form(engine.run(inputs), backtest.rules)
     start = time.monotonic()

@@ -1,11 +1,11 @@
 """Runs a check by its name."""
 
-from pytest_wickra.checks.backtest import Backtest, CheckResult
 from pytest_wickra.checks.fills import find_problems as fills
 from pytest_wickra.checks.ledger import find_problems as ledger
 from pytest_wickra.checks.lookahead import check as lookahead
 from pytest_wickra.checks.repeat import find_problems as repeat
 from pytest_wickra.checks.stream import find_problems as stream
+from pytest_wickra.checks.subject import CheckResult, Subject
 from pytest_wickra.errors import CannotCheck
 
 _CHECKS = {
@@ -16,7 +16,7 @@ _CHECKS = {
 }
 
 
-def run_check(name: str, backtest: Backtest) -> CheckResult:
+def run_check(name: str, backtest: Subject) -> CheckResult:
     try:
         if name == "lookahead":
             return lookahead(backtest)

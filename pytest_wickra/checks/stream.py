@@ -1,10 +1,10 @@
 """`stream`: a run on the whole series and a run bar by bar give the same bytes."""
 
-from pytest_wickra.checks.backtest import Backtest, difference_lines
+from pytest_wickra.checks.subject import Subject, difference_lines
 from pytest_wickra.compare import canonical_form
 
 
-def find_problems(backtest: Backtest) -> list[str]:
+def find_problems(backtest: Subject) -> list[str]:
     engines = backtest.engine.batch_and_stream()
     batch, streamed = (
         canonical_form(each.run(backtest.inputs), backtest.rules) for each in engines

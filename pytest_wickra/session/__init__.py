@@ -182,15 +182,16 @@ class Session:
 
     def _check(self, job: Job, inputs: Inputs) -> Finding:
         # Imported here, since most runs have no checks.
-        from pytest_wickra.checks.backtest import Backtest
         from pytest_wickra.checks.fresh_process import FreshProcess
-        from pytest_wickra.checks.fuzz import fuzz
         from pytest_wickra.checks.run import run_check
+        from pytest_wickra.checks.subject import Subject
 
         self._fresh_process = self._fresh_process or FreshProcess()
         chosen = self.options.checks
-        backtest = Backtest(inputs, job.engine, self._fresh_process, job.case, chosen.cuts)
+        backtest = Subject(inputs, job.engine, self._fresh_process, job.case, chosen.cuts)
         if job.check == "fuzz":
+            from pytest_wickra.checks.fuzz import fuzz  # It imports hypothesis.
+
             result, variation = fuzz(
                 backtest,
                 job.case,

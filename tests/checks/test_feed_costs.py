@@ -3,7 +3,7 @@
 import json
 
 import pytest
-from hypothesis import given, settings
+from hypothesis import assume, given, settings
 
 from pytest_wickra import Table, read_candles, read_table
 from pytest_wickra.checks import fills, ledger
@@ -36,9 +36,19 @@ def market(tmp_path_factory):
 @given(spec=strategy_specs())
 def test_funding_and_spread_are_accounted_for(spec, market):
     candles, data = market
+    report = EnginePool().get(EngineSpec()).run(Inputs(spec | COSTS, candles, 10_000.0, data))
+    assume(report.values["trades"])
     for check in (ledger, fills):
         result = check(spec | COSTS, candles, data=data)
-        assert result or "lists no trades" in result.message, result.message
+        assert result.status == "passed", result.message
+
+
+def test_without_trades_the_ledger_holds_and_there_is_no_fill_to_judge(market):
+    candles, data = market
+    idle = IN_AND_OUT | {"entry": {"gt": [0, 1]}}
+    assert ledger(idle, candles, data=data).status == "passed"
+    result = fills(idle, candles, data=data)
+    assert (result.status, "lists no trades" in result.message) == ("skipped", True)
 
 
 @pytest.mark.parametrize(

@@ -5,8 +5,8 @@ import pandas as pd
 import pytest
 
 from pytest_wickra import Table, checks
-from pytest_wickra.checks.backtest import Backtest
 from pytest_wickra.checks.run import run_check
+from pytest_wickra.checks.subject import Subject
 from pytest_wickra.data.frames import GivenData
 from pytest_wickra.inputs import Inputs
 from pytest_wickra.run.call import Arguments, CallEngine
@@ -77,14 +77,14 @@ def portfolio(markets, listing="fills", price="open", start=10_000):
 
 def check(name, report, tables, candles=None, capital=10_000.0):
     engine = FunctionEngine.of(lambda *_, **__: report)
-    return run_check(name, Backtest(Inputs({}, candles, capital, tables), engine, None))
+    return run_check(name, Subject(Inputs({}, candles, capital, tables), engine, None))
 
 
 def check_in_test(name, report, data):
     """As the fixture runs it."""
     arguments = Arguments(GivenData(data), {})
     engine = CallEngine(lambda _: report, arguments)
-    return run_check(name, Backtest(arguments.inputs(), engine, None))
+    return run_check(name, Subject(arguments.inputs(), engine, None))
 
 
 @pytest.mark.parametrize("listing", ["fills", "trades"])

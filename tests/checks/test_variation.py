@@ -2,8 +2,7 @@ import numpy as np
 import pytest
 
 from pytest_wickra import Candles, WickraError
-from pytest_wickra.checks.variation import Variation
-from pytest_wickra.checks.variation_search import smallest_failing
+from pytest_wickra.checks.fuzz import Variation, smallest_failing
 
 
 def drawn(examples, seed="0"):

@@ -4,35 +4,40 @@ The data is cut at a bar, and the backtest is run again on a few other futures. 
 the reports, each in a module of its own: `past`, `early_fills` and `exposure`.
 """
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 
-from pytest_wickra.checks.backtest import Backtest, CheckResult, require_rising_times
-from pytest_wickra.checks.lookahead.blame import name_the_leak
+import numpy as np
+
 from pytest_wickra.checks.lookahead.columns import ColumnId
 from pytest_wickra.checks.lookahead.cuts import choose_cuts, decision_cuts
-from pytest_wickra.checks.lookahead.data import Data, possible_bar_times
-from pytest_wickra.checks.lookahead.days import zone_of
+from pytest_wickra.checks.lookahead.data import Data, possible_bar_times, zone_of
 from pytest_wickra.checks.lookahead.early_fills import fills_that_peek
-from pytest_wickra.checks.lookahead.evidence import Evidence
 from pytest_wickra.checks.lookahead.exposure import largest_positions, positions_that_peek
 from pytest_wickra.checks.lookahead.fill_timing import FillTiming
 from pytest_wickra.checks.lookahead.history import read_history
 from pytest_wickra.checks.lookahead.past import changes_before
 from pytest_wickra.checks.lookahead.reruns import Baseline, Reruns
 from pytest_wickra.checks.lookahead.scenarios import DOWN, UP, Cut
+from pytest_wickra.checks.subject import CheckResult, Subject, require_rising_times
 from pytest_wickra.errors import CannotCheck, EngineError, ReportError
+from pytest_wickra.explain.words import listed
+from pytest_wickra.finding import Coverage
+from pytest_wickra.report.fills import fills_of_trades
 from pytest_wickra.report.timeline import NO_BAR
 
 # A cut takes up to four runs. One in this many takes three more, for moves too small to notice.
 _CUTS_PER_SMALL_MOVES = 6
 
+_MOST_TRIALS = 24
+_FEW_COLUMNS = 6
 
-def check(backtest: Backtest) -> CheckResult:
+
+def check(backtest: Subject) -> CheckResult:
     real = _baseline(backtest)
     data, kinds = real.data, decision_cuts(real)
     cuts = choose_cuts(kinds, data, None if backtest.cuts == "all" else backtest.cuts)
-    with_small_moves, evidence = _for_small_moves(cuts, real), Evidence(real)
+    with_small_moves, evidence = _for_small_moves(cuts, real), _Evidence(real)
     for cut in cuts:
         reruns = Reruns(real, cut, set(data.changing_columns))
         if peek := next(_peeks(reruns, cut in with_small_moves), None):
@@ -45,7 +50,7 @@ def check(backtest: Backtest) -> CheckResult:
     return CheckResult("passed", coverage=evidence.coverage({c for kind in kinds for c in kind}))
 
 
-def _baseline(backtest: Backtest) -> Baseline:
+def _baseline(backtest: Subject) -> Baseline:
     inputs, report = backtest.inputs, backtest.view.report
     if inputs.candles is not None:
         require_rising_times(inputs.candles)
@@ -113,6 +118,93 @@ def _failure(peek: str, reruns: Reruns, tries_small_moves: bool) -> CheckResult:
     lines = [
         f"the past depends on the future: {peek}",
         f"when only the data {start} {data.show_bar(cut.bar)} is changed",
-        name_the_leak(data.changing_columns, still_fails),
+        _name_the_leak(data.changing_columns, still_fails),
     ]
     return CheckResult("failed", "\n".join(lines))
+
+
+class _Evidence:
+    """What the cuts without a peek have shown. A check that could not have failed is no pass."""
+
+    def __init__(self, real: Baseline) -> None:
+        self._real = real
+        self._compared: set[Cut] = set()
+        self._uses_the_data = False
+        # Each is struck off once a future has changed it.
+        self._fixed_columns: list[ColumnId] = real.data.table_columns
+        self._fixed_curves = [
+            name
+            for name, curve in real.history.curves.items()
+            if len(np.unique(curve[np.isfinite(curve)])) > 1
+        ]
+
+    def add(self, reruns: Reruns) -> None:
+        data = self._real.data
+        if not all(run.has_parts_of(self._real.history) for run in reruns.done.values()):
+            return
+        self._compared.add(reruns.cut)
+        up, down = reruns[UP], reruns[DOWN]
+        # No cut has the last bar for its past, so a change there shows nothing.
+        self._uses_the_data = self._uses_the_data or any(
+            changes_before(up.bars - 1, up, down, data)
+        )
+        self._fixed_curves = [
+            name
+            for name in self._fixed_curves
+            if np.array_equal(up.curves[name], down.curves[name], equal_nan=True)
+        ]
+        self._fixed_columns = [
+            column
+            for column in self._fixed_columns
+            if column not in up.changes
+            or np.array_equal(up.changes[column], down.changes[column], equal_nan=True)
+        ]
+
+    def coverage(self, decisions: set[Cut]) -> Coverage:
+        """Raises CannotCheck."""
+        if not self._uses_the_data:
+            raise CannotCheck(
+                "no other future changes the report's trades, positions or equity: the strategy "
+                "never trades, or the engine does not use the data that it is given"
+            )
+        if self._fixed_curves:
+            raise CannotCheck(
+                f"no other future changes {self._fixed_curves[0]}: "
+                "the engine does not compute it from the data that it is given"
+            )
+        history, fills = self._real.history, self._real.backtest.view.listed_fills
+        if history.trades is not None:
+            fills = fills_of_trades(history.trades)
+        # Only a series would show that a purchase has become a sale.
+        if fills and not history.has_series and (reason := fills.unknown_side()):
+            raise CannotCheck(reason)
+        cut_at, fixed = decisions & self._compared, tuple(map(str, self._fixed_columns))
+        return Coverage(len(self._compared), len(cut_at), len(decisions), fixed)
+
+
+def _name_the_leak(columns: list[ColumnId], still_fails: Callable[[list[ColumnId]], bool]) -> str:
+    """Leaves ever smaller groups of columns as they really are, for as long as the check fails."""
+    # A bar's high and low give way to its close and its open, so those are ruled out first.
+    needed = sorted(
+        columns, key=lambda each: (not _is_close(each), "open" not in each.name.lower())
+    )
+    size, trials = len(needed), 0
+    while size > 1:
+        size = (size + 1) // 2 if len(needed) > _FEW_COLUMNS else 1
+        for group in [needed[start : start + size] for start in range(0, len(needed), size)]:
+            rest = [column for column in needed if column not in group]
+            if trials == _MOST_TRIALS:
+                return f"it leaks through one or more of {_listed(needed)}"
+            trials += 1
+            if rest and still_fails(rest):
+                needed = rest
+    # A close that is not enough alone has to move only for the peek to show.
+    return f"it leaks through {_listed([each for each in needed if not _is_close(each)] or needed)}"
+
+
+def _is_close(column: ColumnId) -> bool:
+    return "close" in column.name.lower()
+
+
+def _listed(columns: list[ColumnId]) -> str:
+    return listed(sorted(map(str, columns)))

@@ -1,15 +1,17 @@
 """All inputs of a backtest as series on one line of bars, and the way back to `Inputs`."""
 
+import datetime as dt
 from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any, TypeAlias
+from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
 import numpy as np
 from msgspec.structs import replace
 from numpy.typing import NDArray
 
 from pytest_wickra.candles import COLUMNS, Candles
-from pytest_wickra.checks.backtest import show_bar
 from pytest_wickra.checks.lookahead.columns import (
     ColumnId,
     Meaning,
@@ -18,8 +20,8 @@ from pytest_wickra.checks.lookahead.columns import (
     meanings,
     ticker_column,
 )
-from pytest_wickra.checks.lookahead.days import zone_of
-from pytest_wickra.data.frames import LAYOUT_COLUMN
+from pytest_wickra.checks.subject import show_bar
+from pytest_wickra.data.frames import LAYOUT_COLUMN, zone_name
 from pytest_wickra.data.table import Table
 from pytest_wickra.inputs import Inputs
 from pytest_wickra.report.timeline import Bars
@@ -150,6 +152,14 @@ def possible_bar_times(inputs: Inputs) -> list[Bars]:
     of_bars = {name: each for name, each in tables.items() if holds_bars(_columns(each))}
     choices = [of_bars, tables, *({name: table} for name, table in tables.items())]
     return [replace(inputs, tables=choice).bar_times() for choice in choices if choice]
+
+
+def zone_of(inputs: Inputs) -> dt.tzinfo:
+    """That of the first frame that has a named one, or else UTC."""
+    for name in filter(None, map(zone_name, inputs.tables.values())):
+        with suppress(ZoneInfoNotFoundError, ValueError):
+            return ZoneInfo(name)
+    return dt.UTC
 
 
 def _columns(table: Table) -> dict[str, NDArray[Any]]:

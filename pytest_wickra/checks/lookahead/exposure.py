@@ -9,7 +9,6 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from pytest_wickra.checks.backtest import show_number
 from pytest_wickra.checks.lookahead.data import Data
 from pytest_wickra.checks.lookahead.history import History
 from pytest_wickra.checks.lookahead.past import NOISE
@@ -23,6 +22,7 @@ from pytest_wickra.checks.lookahead.scenarios import (
     UP,
     Scenario,
 )
+from pytest_wickra.checks.subject import show_number
 from pytest_wickra.report.timeline import Bars
 from pytest_wickra.report.trades import Floats
 

@@ -1,24 +1,26 @@
 """What one run traded, held and was worth, bar by bar."""
 
+import datetime as dt
 import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from datetime import tzinfo
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
 from pytest_wickra.checks.lookahead.data import Changes
-from pytest_wickra.checks.lookahead.days import DayTimeline
 from pytest_wickra.report import names
 from pytest_wickra.report.fills import Fills
 from pytest_wickra.report.positions import read_positions
-from pytest_wickra.report.timeline import Bars, Timeline
+from pytest_wickra.report.timeline import NO_BAR, Bars, Timeline
 from pytest_wickra.report.trades import Floats, Trades
 from pytest_wickra.report.view import ReportView
+from pytest_wickra.support.dates import ticks_per_second
 
 # All of these that a report has are read, as `returns` may be those of the market.
 _RETURNS = re.compile(r"(strategy|strat|portfolio|port|daily|net|log)?(returns?|rets?)|strategy")
+
+_DAY = dt.timedelta(days=1)
 
 
 class Decision(NamedTuple):
@@ -79,9 +81,9 @@ class History:
         return has_fills and self.curves.keys() >= other.curves.keys()
 
 
-def read_history(report: dict[str, Any], times: Bars, zone: tzinfo, changes: Changes) -> History:
+def read_history(report: dict[str, Any], times: Bars, zone: dt.tzinfo, changes: Changes) -> History:
     report = _columns_of_frame(report) or report
-    view, dates = ReportView(report, times), DayTimeline(times, zone)
+    view, dates = ReportView(report, times), _DayTimeline(times, zone)
     trades, fills = None, None
     if (listed := view.listed_fills) is not None:
         fills = _merged(_listed(listed))
@@ -161,3 +163,38 @@ def _returns(report: dict[str, Any], timeline: Timeline) -> dict[str, Floats]:
 
 def _named(noun: str, series: dict[str, Floats]) -> dict[str, Floats]:
     return {f"{noun} of {name}" if name else noun: values for name, values in series.items()}
+
+
+class _DayTimeline(Timeline):
+    """Places times that are all midnights at the last bar of each day.
+
+    A series by dates, such as a daily curve of hourly bars, is what is known as each day ends.
+    """
+
+    def __init__(self, times: Bars, zone: dt.tzinfo) -> None:
+        super().__init__(times)
+        self._zone, self._ticks = zone, ticks_per_second(int(times[0]))
+
+    def bars_at(self, times: list[Any]) -> Bars:
+        if not times or not np.any(self.times % (86_400 * self._ticks)):
+            return super().bars_at(times)
+        days = []
+        for time in times:
+            if (start := self._midnight(time)) is None:
+                return super().bars_at(times)
+            days.append((start.timestamp(), (start + _DAY).timestamp()))
+        starts, ends = np.array(days, dtype=np.int64).T * self._ticks
+        bars = self.times.searchsorted(ends) - 1
+        # A Sunday may stand for the week that it ends, but takes no bar from a Friday before it.
+        is_placed = (self.times[bars] >= starts) | (np.diff(bars, prepend=NO_BAR) != 0)
+        return np.where(is_placed, bars, NO_BAR)
+
+    def _midnight(self, time: Any) -> dt.datetime | None:
+        parsed = self.parse(time)
+        if not parsed or parsed % (60 * self._ticks):
+            return None
+        moment = dt.datetime(1970, 1, 1, tzinfo=dt.UTC) + dt.timedelta(0, parsed // self._ticks)
+        # Text without a zone is on the data's own clock.
+        is_local = type(time) is str and not time.isdecimal() and not time.endswith("Z")
+        local = moment.replace(tzinfo=self._zone) if is_local else moment.astimezone(self._zone)
+        return next((each for each in (local, moment) if each.time() == dt.time()), None)

@@ -3,12 +3,12 @@
 from collections.abc import Collection
 from dataclasses import dataclass, field
 
-from pytest_wickra.checks.backtest import Backtest
 from pytest_wickra.checks.lookahead.columns import ColumnId
 from pytest_wickra.checks.lookahead.data import Data
 from pytest_wickra.checks.lookahead.fill_timing import FillTiming
 from pytest_wickra.checks.lookahead.history import History, read_history
 from pytest_wickra.checks.lookahead.scenarios import Cut, Rewrite, Scenario
+from pytest_wickra.checks.subject import Subject
 from pytest_wickra.errors import EngineError
 
 _BARS_OF_FUTURE = 32
@@ -18,7 +18,7 @@ _BARS_OF_FUTURE = 32
 class Baseline:
     """The run on the real data, and what has been learnt from it."""
 
-    backtest: Backtest
+    backtest: Subject
     data: Data
     history: History
     timing: FillTiming

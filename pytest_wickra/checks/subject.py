@@ -41,7 +41,9 @@ class CheckResult:
 
 
 @dataclass(frozen=True)
-class Backtest:
+class Subject:
+    """The backtest that a check examines: its inputs at hand, and an engine to vary them on."""
+
     inputs: Inputs
     engine: Engine
     fresh_process: FreshProcess
@@ -64,7 +66,7 @@ class Backtest:
     def terms(self) -> Terms:
         return read_terms(self.inputs, self.view.report)
 
-    def on(self, candles: Candles) -> "Backtest":
+    def on(self, candles: Candles) -> "Subject":
         return replace(self, inputs=msgspec.structs.replace(self.inputs, candles=candles))
 
 
