@@ -90,6 +90,7 @@ def candles(file: Path, table: bool, **flags: Any) -> None:
         raise click.UsageError(str(error)) from None
     cache = DatasetCache()
     dataset = cache.load_table(file, options) if table else cache.load(file, options)
+    dataset.refuse_doubts()
     for note in dataset.inferred:
         click.echo(f"inferred: {note}", err=True)
     for warning in dataset.warnings:

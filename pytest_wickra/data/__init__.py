@@ -54,6 +54,7 @@ def read_candles(
     """
     options = {name: value for name, value in locals().items() if name in OPTION_NAMES}
     dataset = DatasetCache().load(Path(path), parse_options(options))
+    dataset.refuse_doubts()
     for warning in dataset.warnings:
         warnings.warn(warning, WickraWarning, stacklevel=2)
     return dataset.candles
@@ -83,6 +84,7 @@ def read_table(
     """
     options = {name: value for name, value in locals().items() if name in OPTION_NAMES}
     dataset = DatasetCache().load_table(Path(path), parse_options(options))
+    dataset.refuse_doubts()
     for warning in dataset.warnings:
         warnings.warn(warning, WickraWarning, stacklevel=2)
     return dataset.table

@@ -15,6 +15,7 @@ OR_DATA = "or read it as a table, with a case's `data`"
 class Notes:
     inferred: list[str] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
+    doubts: list[str] = field(default_factory=list)
     zone_rules: str | None = None
     epoch_unit: str | None = None
     # Each with the reason. For candles that is a warning, and for a table an error.

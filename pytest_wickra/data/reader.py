@@ -24,10 +24,17 @@ class Reading:
     inferred: tuple[str, ...]
     # Each starts with the file's name.
     warnings: tuple[str, ...]
+    # What may have been misread, each with the option that settles it. The rows are there all the
+    # same, so that a case which was frozen on them keeps passing. Nothing new may be made of them.
+    doubts: tuple[str, ...]
     # The tzdata release, such as "2026b", if the rules of a named zone gave the times.
     zone_rules: str | None = None
     # Which of a simulation's tables was asked for, if any.
     fragment: str = ""
+
+    def refuse_doubts(self) -> None:
+        if self.doubts:
+            raise DatasetError("\n".join(self.doubts))
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -69,6 +76,7 @@ def read_dataset(
         file_digest=digest,
         inferred=inferred,
         warnings=warnings,
+        doubts=tuple(f"{shown_path(path)}: {doubt}" for doubt in notes.doubts),
         zone_rules=notes.zone_rules,
         fragment=fragment,
         epoch_unit=notes.epoch_unit,
@@ -93,6 +101,7 @@ def read_table_dataset(
         file_digest=digest,
         inferred=tuple(notes.inferred),
         warnings=tuple(f"{shown_path(path)}: {warning}" for warning in notes.warnings),
+        doubts=tuple(f"{shown_path(path)}: {doubt}" for doubt in notes.doubts),
         zone_rules=notes.zone_rules,
         fragment=fragment,
     )

@@ -41,6 +41,8 @@ def propose_relock(judged: Judged) -> Finding:
 
 def propose_bless(judged: Judged, report: Report, options: Options) -> Finding:
     job, inputs = judged.job, judged.data.inputs
+    if doubts := _doubts_of_what_is_new(judged):
+        return judged.finding.as_refused(doubts)
     blessed = bless(judged.finding, report, judged.comparison, inputs, job.rerunner(inputs))
     if blessed.is_red:
         return blessed
@@ -55,6 +57,14 @@ def propose_bless(judged: Judged, report: Report, options: Options) -> Finding:
         blessed = replace(blessed, is_refrozen_unasked=True, problems=problems)
     blessed = _back_to_plain(_with_code(blessed, job, inputs), job, report, judged.frozen)
     return _for_store(blessed, judged)
+
+
+def _doubts_of_what_is_new(judged: Judged) -> list[str]:
+    """A file that may have been misread serves the case that was frozen on it, and no other."""
+    recorded = judged.frozen.provenance
+    if judged.comparison.matches and (not recorded or recorded.has_data_of(judged.data.inputs)):
+        return []
+    return [doubt for _, file, _ in judged.data.files() for doubt in file.doubts]
 
 
 def _with_code(finding: Finding, job: Job, inputs: Inputs) -> Finding:

@@ -31,7 +31,7 @@ def reproduce(job: Job, data: CaseData, settings: Settings, options: Options) ->
     if not is_blessing:
         del report  # A long one is not kept while it is explained.
     warnings = list(job.source.suite.warnings)
-    warnings += [warning for _, file, _ in data.files() for warning in file.warnings]
+    warnings += [text for _, file, _ in data.files() for text in (*file.warnings, *file.doubts)]
     if not is_blessing or comparison.matches:  # Or else bless refuses the mistakes.
         warnings += [f"{job.case.id}: {text}" for text in job.engine.mistakes(data.inputs)]
     warnings += _unnamed_files(job, data, opened, settings.project)

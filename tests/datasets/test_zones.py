@@ -4,7 +4,7 @@ import re
 
 import pytest
 
-from pytest_wickra import WickraError, WickraWarning, read_candles, read_table
+from pytest_wickra import WickraError, read_candles, read_table
 
 pytestmark = pytest.mark.filterwarnings("error")
 
@@ -62,16 +62,15 @@ def test_a_local_zone_needs_the_option(times, header, row, zone):
         ("# Timezone,UZT\nTime", "2025-03-13 09:30", "UZT"),
     ],
 )
-def test_what_may_be_the_zone_is_a_warning(times, header, row, zone):
-    warning = re.escape(f"read as UTC, but the file mentions '{zone}'")
-    with pytest.warns(WickraWarning, match=warning):
-        assert times(header, row) == ["13 09:30"]
+def test_what_may_be_the_zone_needs_the_option_too(times, header, row, zone):
+    with pytest.raises(WickraError, match=re.escape(f"the file mentions '{zone}'")):
+        times(header, row)
     assert times(header, row, timezone="UTC") == ["13 09:30"]
     assert times(header, row, timezone="+02:00") == ["13 07:30"]
 
 
 def test_a_zone_column_counts_beyond_its_first_value(times):
-    with pytest.warns(WickraWarning, match="mentions 'BST'"):
+    with pytest.raises(WickraError, match="mentions 'BST'"):
         times("Time,Timezone", "2025-03-28 09:30,GMT", "2025-03-31 09:30,BST")
 
 

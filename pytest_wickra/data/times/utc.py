@@ -49,7 +49,7 @@ def seconds_in_utc(
             raise column.refusal(first(zoneless), f"has no offset, though other times do; {fix}")
         if mention:
             cause = f"the file mentions {quoted(mention.text)}, which may be their zone"
-            notes.warnings.append(f"the times are read as UTC, but {cause}; {fix}, or to 'UTC'")
+            notes.doubts.append(f"the times have no zone, but {cause}; {fix}, or to 'UTC'")
         notes.inferred.append("times have no zone: read as UTC (the option timezone sets another)")
         offsets[:] = 0
     instants = wall - offsets
