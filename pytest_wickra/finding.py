@@ -7,7 +7,7 @@ from typing import Any, Literal
 from msgspec import Raw, Struct
 from msgspec.structs import replace
 
-from pytest_wickra import code
+from pytest_wickra.code import CodeCauses
 from pytest_wickra.code.record import Modules
 from pytest_wickra.expectation import Gap, Proposal
 
@@ -73,29 +73,6 @@ class TableState(Struct, frozen=True):
     rows: int
     # Sentences that say where it differs; none if it is the same.
     changes: list[str]
-
-
-class CodeChange(code.Change, frozen=True):
-    # Whether it came since the case last passed on this machine, if that is known.
-    is_recent: bool | None
-
-
-class CodeCauses(Struct, frozen=True):
-    """With the defaults, of code that is not tracked."""
-
-    changes: list[CodeChange] = []
-    # Some of the files that were compared, and how many there are.
-    files: list[str] = []
-    file_count: int = 0
-    # None for a command, whose packages are not known.
-    package_count: int | None = None
-    # The case refers to a record that is not there.
-    is_record_lost: bool = False
-
-    @property
-    def candidates(self) -> list[CodeChange]:
-        """Without those with which the case is known to have passed."""
-        return [change for change in self.changes if change.is_recent is not False]
 
 
 class Causes(Struct, frozen=True):

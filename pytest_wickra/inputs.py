@@ -11,6 +11,8 @@ from pytest_wickra.data.table import Table
 from pytest_wickra.data.window import Window
 
 DEFAULT_CAPITAL = 10_000.0
+# Among a test's parameters, the key of their types, which their JSON does not show.
+PARAM_TYPES = "<types>"
 
 
 class Inputs(msgspec.Struct, frozen=True):

@@ -8,8 +8,9 @@ from msgspec import Struct, field
 from pytest_wickra.code.record import Modules
 from pytest_wickra.data.outline import CandleOutline, TableOutline, candle_outline, table_outline
 from pytest_wickra.data.window import Window
-from pytest_wickra.inputs import Inputs
+from pytest_wickra.inputs import PARAM_TYPES, Inputs
 from pytest_wickra.support.json_text import load_object
+from pytest_wickra.support.secrets import without_secrets
 
 
 class EngineVersion(Struct, frozen=True):
@@ -61,7 +62,7 @@ class Provenance(Struct, frozen=True, kw_only=True, omit_defaults=True):
         }
         return cls(
             engine=engine,
-            strategy_text=msgspec.Raw(msgspec.json.encode(inputs.strategy)),
+            strategy_text=msgspec.Raw(msgspec.json.encode(without_secrets(inputs.strategy))),
             capital=inputs.capital,
             window=inputs.window,
             exact=exact,
@@ -83,8 +84,11 @@ class Provenance(Struct, frozen=True, kw_only=True, omit_defaults=True):
 
     def is_of(self, inputs: Inputs) -> bool:
         """Whether these are the very inputs, down to the order of keys and the names of files."""
+        params = without_secrets(inputs.strategy)
+        if PARAM_TYPES not in self.strategy:  # An earlier release recorded none.
+            params.pop(PARAM_TYPES, None)
         then = self.strategy, self.capital, self.window, self.dataset_ref
-        now = inputs.strategy, inputs.capital, inputs.window, inputs.dataset_ref
+        now = params, inputs.capital, inputs.window, inputs.dataset_ref
         tables = [(name, table.ref) for name, table in self.tables.items()]
         is_same_case = msgspec.json.encode(then) == msgspec.json.encode(now)
         return is_same_case and tables == [*inputs.table_refs.items()] and self.has_data_of(inputs)

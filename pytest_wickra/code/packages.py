@@ -1,46 +1,57 @@
 """The installed distributions behind imported names."""
 
+import json
 import os
-import re
 from collections.abc import Iterable, Iterator
 from functools import cache, cached_property
+from hashlib import sha256
 from importlib import metadata
+from inspect import getmodulename
 from pathlib import Path
 from typing import NamedTuple
 
 from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
 
-_TOP_NAME_IN_RECORD = re.compile(r"^(\w+)(?:/|(?:\.[\w-]+)?\.(?:py|so|pyd),)", re.MULTILINE)
-_PATH_FILE_IN_RECORD = re.compile(r"^([^/,\n]+\.pth),", re.MULTILINE)
+from pytest_wickra.code.imports import Finder, Project
+from pytest_wickra.code.record import UNIT_DIGEST_LENGTH
+from pytest_wickra.support.files import path_of_url
 
 
 class _Package(NamedTuple):
     name: str
     version: str
-    requires: list[str]
+    requirements: tuple[Requirement, ...]
     is_harness: bool
+    # Where it was installed from, unless that was an index.
+    commit: str | None
+    editable_folder: Path | None
+    distribution: metadata.Distribution
 
 
 class Packages:
-    def __init__(self) -> None:
+    def __init__(self, project: Project) -> None:
+        self._project = project
         self._describe = cache(_describe)
         self._find = cache(_find)
+        self._version = cache(self._full_version)
 
     def provides(self, top_name: str) -> bool:
         return top_name in self._providers
 
     def versions(self, imported: Iterable[str], by_harness: Iterable[str]) -> dict[str, str]:
         """Of the distributions with these top-level names, and of all that they require."""
-        pending = [*self._behind(imported)]
-        pending += [package for package in self._behind(by_harness) if not package.is_harness]
-        found: dict[str, str] = {}
+        used = [*self._behind(imported)]
+        used += [package for package in self._behind(by_harness) if not package.is_harness]
+        pending, seen = [(package.name, "") for package in used], set()
         while pending:
-            package = pending.pop()
-            if package.name not in found:
-                found[package.name] = package.version
-                pending += filter(None, map(self._find, package.requires))
-        return dict(sorted(found.items()))
+            name, extra = wanted = pending.pop()
+            if wanted not in seen and (package := self._find(name)):
+                seen.add(wanted)
+                for requirement in _required(package, extra):
+                    required = canonicalize_name(requirement.name)
+                    pending += [(required, each) for each in ("", *requirement.extras)]
+        return {name: self._version(name) for name, _ in sorted(seen)}
 
     def _behind(self, top_names: Iterable[str]) -> Iterator[_Package]:
         for top_name in top_names:
@@ -49,9 +60,30 @@ class Packages:
                 if (copy := self._describe(distribution)) and (first := self._find(copy.name)):
                     yield first
 
+    def _full_version(self, name: str) -> str:
+        """With what tells two builds apart, where the number alone does not."""
+        package = self._find(name)
+        assert package
+        if package.commit:
+            return f"{package.version} (commit {package.commit[:UNIT_DIGEST_LENGTH]})"
+        if package.editable_folder:
+            digest = self._digest_sources(package, package.editable_folder)
+            return f"{package.version} (source {digest})"
+        return package.version
+
+    def _digest_sources(self, package: _Package, folder: Path) -> str:
+        finder, digest = Finder(Project(folder)), sha256()
+        names = filter(finder.is_own, _top_names(package.distribution))
+        for file in sorted({file for name in names for file in finder.imported(f"{name}.*", "")}):
+            if not self._project.label(folder / file):  # Those are tracked as code.
+                digest.update(
+                    b"\n".join([file.encode(), *(folder / file).read_bytes().splitlines()])
+                )
+        return digest.hexdigest()[:UNIT_DIGEST_LENGTH]
+
     @cached_property
     def _providers(self) -> dict[str, list[metadata.Distribution]]:
-        """`packages_distributions` is slower, and misses editable installs and extensions."""
+        """`packages_distributions` misses editable installs and extensions."""
         providers: dict[str, list[metadata.Distribution]] = {}
         for distribution in metadata.distributions():
             for name in _top_names(distribution):
@@ -61,17 +93,17 @@ class Packages:
 
 def _top_names(distribution: metadata.Distribution) -> set[str]:
     try:
-        record = distribution.read_text("RECORD") or ""
-        names = set((distribution.read_text("top_level.txt") or "").split())
-        names.update(_TOP_NAME_IN_RECORD.findall(record))
-        for path_file in _PATH_FILE_IN_RECORD.findall(record):
-            path = Path(str(distribution.locate_file(path_file)))
-            lines = path.read_text(encoding="utf-8").splitlines()
-            for folder in filter(os.path.isdir, filter(os.path.isabs, lines)):
-                names.update(name.removesuffix(".py") for name in os.listdir(folder))
-    except (OSError, ValueError):
+        if declared := distribution.read_text("top_level.txt"):
+            return set(declared.split())
+        files = distribution.files or []
+        names = {file.parts[0] for file in files}
+        for file in files:
+            if file.name.endswith(".pth"):  # An editable install names its folders in one.
+                folders = filter(os.path.isdir, file.read_text(encoding="utf-8").splitlines())
+                names.update(*map(os.listdir, filter(os.path.isabs, folders)))
+    except (OSError, TypeError, ValueError):  # Damaged metadata.
         return set()
-    return names
+    return set(filter(str.isidentifier, (getmodulename(name) or name for name in names)))
 
 
 def _find(name: str) -> _Package | None:
@@ -89,19 +121,36 @@ def _describe(distribution: metadata.Distribution) -> _Package | None:
         name, version = canonicalize_name(fields["Name"]), fields["Version"].strip()
         lines = fields.get_all("Requires-Dist") or distribution.requires or []
         has_plugin = "[pytest11]" in (distribution.read_text("entry_points.txt") or "")
+        commit, folder = _origin(distribution)
     except Exception:  # Damaged metadata fails differently on each Python.
         return None
-    requires = list(filter(None, map(_required_name, lines)))
+    requirements = tuple(filter(None, map(_parse_requirement, lines)))
+    package = _Package(name, version, requirements, name == "pytest", commit, folder, distribution)
     # A library that merely ships a plugin, as Faker and zarr do, may well affect a result.
-    is_plugin = has_plugin and ("pytest" in requires or name.startswith("pytest"))
-    return _Package(name, version, requires, name == "pytest" or is_plugin)
+    needs_pytest = any(each.name.lower() == "pytest" for each in _required(package, ""))
+    is_plugin = has_plugin and (needs_pytest or name.startswith("pytest"))
+    return package._replace(is_harness=True) if is_plugin else package
 
 
-def _required_name(line: str) -> str | None:
+def _origin(distribution: metadata.Distribution) -> tuple[str | None, Path | None]:
+    """Its commit and its editable folder, as installers note them (PEP 610)."""
+    origin = json.loads(distribution.read_text("direct_url.json") or "{}")
+    if origin.get("dir_info", {}).get("editable"):
+        return None, path_of_url(origin["url"])
+    return origin.get("vcs_info", {}).get("commit_id"), None
+
+
+def _parse_requirement(line: str) -> Requirement | None:
     try:
         requirement = Requirement(line)
-        if requirement.marker and not requirement.marker.evaluate({"extra": ""}):
-            return None
+        if requirement.marker:
+            requirement.marker.evaluate({"extra": ""})  # Some are valid, and cannot be evaluated.
     except ValueError:
         return None
-    return canonicalize_name(requirement.name)
+    return requirement
+
+
+def _required(package: _Package, extra: str) -> Iterator[Requirement]:
+    for requirement in package.requirements:
+        if not requirement.marker or requirement.marker.evaluate({"extra": extra}):
+            yield requirement

@@ -4,20 +4,17 @@ import os
 import posixpath
 import sys
 import time
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from fnmatch import fnmatchcase
-from functools import cache, cached_property
+from functools import cache, cached_property, partial
 from itertools import pairwise
 from pathlib import Path
-from types import FunctionType
-from typing import TYPE_CHECKING, NamedTuple
+from types import BuiltinFunctionType, FunctionType, MethodType, ModuleType
+from typing import TYPE_CHECKING, Any, NamedTuple
 
-from pytest_wickra.code.finder import Finder
-from pytest_wickra.code.graph import Graph, Reach, Uses
-from pytest_wickra.code.origins import Origin, find_origins
-from pytest_wickra.code.project import Project
-from pytest_wickra.code.record import Code, Modules
+from pytest_wickra.code.imports import Finder, Graph, Project, Reach, Uses
+from pytest_wickra.code.record import FORM, Code, Modules
 from pytest_wickra.code.source import Source, Unit, read_source
 
 if TYPE_CHECKING:
@@ -25,6 +22,18 @@ if TYPE_CHECKING:
 
 # Without the patch release, which differs between most colleagues and would be listed forever.
 _PYTHON = f"{sys.version_info.major}.{sys.version_info.minor}"
+
+
+class Origin(NamedTuple):
+    """Where the code of a callable was written."""
+
+    module: str
+    path: str | None
+    # A function is found by its line, and a class by its qualified name.
+    line: int = 0
+    name: str = ""
+    # Set for the class of a value that is only held, which may come and go between runs.
+    is_data: bool = False
 
 
 class _SavedMeanwhile(Exception):
@@ -57,7 +66,7 @@ class CodeReader:
         self._started = time.time_ns() if started is None else started
         self._project = Project(root)
         self._test_files = [*test_files, "conftest.py"]
-        self._label = cache(self._project.label)
+        self.label = cache(self._project.label)
         self._source = cache(self._read_source)
         self._shared = cache(self._make_shared)
         self._code = cache(self._make_code)
@@ -88,16 +97,28 @@ class CodeReader:
         graph, files = self._graph(), set[str]()
         for argument in arguments:
             for text in argument, argument.partition("=")[2]:
-                if os.path.isfile(folder / text) and (file := self._label(folder / text)):
+                if os.path.isfile(folder / text) and (file := self.label(folder / text)):
                     files.add(file)
         for flag, name in pairwise(arguments):
             if flag == "-m":
-                files |= graph.finder.imported(f"{name}.__main__", self._label(folder) or "")
+                files |= graph.finder.imported(f"{name}.__main__", self.label(folder) or "")
         try:
             reach, _, units = graph.follow([Uses(files)])
         except _SavedMeanwhile:
             return None
-        return Code(None, {}, reach.modules, _by_file(units)) if reach.modules else None
+        return Code(None, {}, reach.modules, _by_file(units), FORM) if reach.modules else None
+
+    def units(self, code: Code) -> list[Unit]:
+        """Those of a record that this reader has made."""
+        found = []
+        for file in sorted({*code.modules, *code.tests}):
+            source, names = self._source(file), code.units(file) or {}
+            assert source, "it was read for the record, and is remembered"
+            optional = (unit for units in source.optional_by_line.values() for unit in units)
+            found += [
+                each for each in dict.fromkeys([*source.units, *optional]) if each.name in names
+            ]
+        return found
 
     def _read(
         self,
@@ -154,7 +175,7 @@ class CodeReader:
         packages = self._packages.versions(
             libraries | reach.uses.libraries, harness_libraries | reach.uses.harness_libraries
         )
-        return Code(_PYTHON, packages, reach.modules)
+        return Code(_PYTHON, packages, reach.modules, form=FORM)
 
     def _is_tracked(self, origin: Origin) -> bool:
         """Whether a record would show a change to it; not so for a notebook's cell, say."""
@@ -166,7 +187,7 @@ class CodeReader:
         return top_name in sys.stdlib_module_names or self._packages.provides(top_name)
 
     def _file(self, origin: Origin) -> str | None:
-        return self._label(origin.path) if origin.path and origin.path.endswith(".py") else None
+        return self.label(origin.path) if origin.path and origin.path.endswith(".py") else None
 
     def _graph(self) -> Graph:
         return self._graph_for_path(os.getcwd(), tuple(sys.path))
@@ -176,7 +197,7 @@ class CodeReader:
         folders = []
         for entry in import_path:
             with suppress(OSError, TypeError, ValueError):
-                folders.append(self._label(os.path.normpath(os.path.join(cwd, entry))))
+                folders.append(self.label(os.path.normpath(os.path.join(cwd, entry))))
         key = tuple(filter(None, folders))
         if key not in self._graphs:
             self._graphs[key] = Graph(Finder(self._project), self._source)
@@ -197,7 +218,7 @@ class CodeReader:
     def _packages(self) -> "Packages":
         from pytest_wickra.code.packages import Packages  # Its own imports are slow.
 
-        return Packages()
+        return Packages(self._project)
 
 
 def _by_file(units: Iterable[Unit]) -> Modules:
@@ -205,3 +226,68 @@ def _by_file(units: Iterable[Unit]) -> Modules:
     for unit in sorted(units, key=lambda unit: (unit.file, unit.name)):
         modules.setdefault(unit.file, {})[unit.name] = unit.digest
     return modules
+
+
+def find_origins(entry: object) -> frozenset[Origin]:
+    """Its own, and those of all that it wraps or holds."""
+    found: set[Origin] = set()
+    seen: dict[int, object] = {}  # Keeps them alive, so that no id is used twice.
+    pending = [entry]
+    while pending:
+        item = pending.pop()
+        if id(item) in seen:
+            continue
+        seen[id(item)] = item
+        found.update(_own_origins(item))
+        if type(item) is MethodType:
+            pending += item.__func__, item.__self__
+            pending += _held_by(item.__self__)
+        elif callable(item):
+            pending += _held_by(item)
+    return frozenset(found)
+
+
+def _own_origins(item: Any) -> Iterator[Origin]:
+    # By `type`, since `isinstance` asks a proxy for its class and so runs the user's code.
+    kind = type(item)
+    if kind is FunctionType:
+        # `wraps` overwrites `__module__`, and cached bytecode may name a file that has moved.
+        module, path = item.__globals__.get("__name__"), item.__globals__.get("__file__")
+        yield Origin(str(module), _text(path), item.__code__.co_firstlineno)
+    elif kind is BuiltinFunctionType or kind.__name__ == "cython_function_or_method":
+        yield _in_module(item.__module__ or type(item.__self__).__module__)
+    elif issubclass(kind, ModuleType):
+        yield _in_module(str(_attributes(item).get("__name__")))._replace(is_data=True)
+    else:
+        for base in (item if issubclass(kind, type) else kind).__mro__:
+            origin = _in_module(str(base.__module__))
+            yield origin._replace(name=base.__qualname__, is_data=not callable(item))
+
+
+def _held_by(item: Any) -> Iterator[object]:
+    if issubclass(type(item), type):
+        return
+    yield from _attributes(item).values()  # `__wrapped__` is among them.
+    if issubclass(type(item), partial):
+        yield from (item.func, *item.args, *item.keywords.values())
+    elif type(item) is FunctionType:
+        yield from item.__defaults__ or ()
+        yield from (item.__kwdefaults__ or {}).values()
+        for cell in item.__closure__ or ():
+            with suppress(ValueError):  # Not assigned yet.
+                yield cell.cell_contents
+
+
+def _in_module(name: str) -> Origin:
+    return Origin(name, _text(_attributes(sys.modules.get(name)).get("__file__")))
+
+
+def _attributes(item: object) -> dict[str, object]:
+    try:
+        return dict(object.__getattribute__(item, "__dict__"))
+    except (AttributeError, TypeError):
+        return {}
+
+
+def _text(value: object) -> str | None:
+    return value if isinstance(value, str) else None

@@ -1,12 +1,16 @@
-"""The record of a backtest's code. Users commit it, so its fields and digests must not change."""
+"""The record of a backtest's code, and what differs between two. Users commit these records."""
 
+from collections.abc import Iterator, Mapping
 from functools import cached_property
 from hashlib import sha256
-from typing import TypeAlias
+from typing import Literal, TypeAlias
 
 import msgspec
+from msgspec import Struct
+from msgspec.structs import replace
 
-# {posix path from the project's root: {unit: digest}}
+# {posix path from the project's root: {unit: digest}}. A unit with annotations has two digests,
+# with them and without, and a space between.
 Modules: TypeAlias = dict[str, dict[str, str]]
 
 # Units that have no name in the source.
@@ -17,6 +21,8 @@ WHOLE_FILE = "(file)"
 
 UNIT_DIGEST_LENGTH = 12
 _CODE_DIGEST_LENGTH = 20
+# Form 1 lacks required extras, some fixtures, and what tells two builds of one version apart.
+FORM = 2
 
 
 class Code(msgspec.Struct, frozen=True, dict=True, omit_defaults=True):
@@ -28,6 +34,7 @@ class Code(msgspec.Struct, frozen=True, dict=True, omit_defaults=True):
     modules: Modules
     # The case's own test and fixtures. They are kept apart so that cases can share the rest.
     tests: Modules = {}
+    form: int = 1
 
     def to_bytes(self) -> bytes:
         """JSON with a line per unit. Equal records give equal bytes."""
@@ -43,10 +50,74 @@ class Code(msgspec.Struct, frozen=True, dict=True, omit_defaults=True):
     @cached_property
     def shared(self) -> "Code":
         """This record without `tests`."""
-        return Code(self.python, self.packages, self.modules) if self.tests else self
+        return replace(self, tests={}) if self.tests else self
 
     def with_tests(self, tests: Modules) -> "Code":
         """The inverse of `shared`."""
-        code = Code(self.python, self.packages, self.modules, tests)
+        code = replace(self, tests=tests)
         vars(code)["shared"] = self.shared
         return code
+
+    def units(self, path: str) -> dict[str, str] | None:
+        """The digests of a file by unit, or None if it is not in the record."""
+        if path not in self.modules and path not in self.tests:
+            return None
+        return self.modules.get(path, {}) | self.tests.get(path, {})
+
+
+class Change(Struct, frozen=True):
+    kind: Literal["python", "package", "code"]
+    # "Python", a distribution's name, or a file's path.
+    name: str
+    # None where the change is not to one unit of a file.
+    unit: str | None
+    # Versions or digests, so a second edit to a unit is another change. None for what is absent.
+    old: str | None
+    new: str | None
+
+    @property
+    def verb(self) -> Literal["added", "removed", "changed"]:
+        if self.old is None:
+            return "added"
+        return "removed" if self.new is None else "changed"
+
+
+def changes(old: Code, new: Code) -> list[Change]:
+    """Python, then packages by name, then code by path and unit."""
+    found = []
+    if old.python != new.python:
+        found.append(Change("python", "Python", None, old.python, new.python))
+    for name in _differing(old.packages, new.packages):
+        found.append(Change("package", name, None, old.packages.get(name), new.packages.get(name)))
+    paths = {*_differing(old.modules, new.modules), *_differing(old.tests, new.tests)}
+    for path in sorted(paths):
+        found += _file_changes(path, old.units(path), new.units(path))
+    return found
+
+
+def is_same(digests: str | None, others: str | None) -> bool:
+    """Whether two units differ at most in their annotations."""
+    return not set((digests or "").split()).isdisjoint((others or "").split())
+
+
+def _file_changes(
+    path: str, old: dict[str, str] | None, new: dict[str, str] | None
+) -> Iterator[Change]:
+    if old is None or new is None or WHOLE_FILE in old or WHOLE_FILE in new:
+        yield Change("code", path, None, _file_digest(old), _file_digest(new))
+        return
+    units = [unit for unit in _differing(old, new) if not is_same(old.get(unit), new.get(unit))]
+    for unit in units:
+        # Any added or removed statement changes the order too, which would say nothing more.
+        if unit != ORDER or len(units) == 1:
+            yield Change("code", path, unit, old.get(unit), new.get(unit))
+
+
+def _file_digest(units: dict[str, str] | None) -> str | None:
+    return None if units is None else Code(None, {}, {"": units}).digest
+
+
+def _differing(old: Mapping[str, object], new: Mapping[str, object]) -> list[str]:
+    if old is new or old == new:
+        return []
+    return sorted(key for key in old.keys() | new.keys() if old.get(key) != new.get(key))

@@ -1,19 +1,56 @@
-"""Cuts a file into named units."""
+"""Cuts a file into named units, each with a digest and with what it refers to."""
 
 import ast
+import re
 import warnings
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from copy import copy
 from dataclasses import dataclass, field
 from hashlib import sha256
 from pathlib import Path
-from typing import NamedTuple
+from typing import NamedTuple, TypeGuard
 
 from pytest_wickra.code.record import IMPORTS, MODULE_LEVEL, ORDER, UNIT_DIGEST_LENGTH, WHOLE_FILE
-from pytest_wickra.code.references import NO_REFERENCES, References, find_references, last_name
-from pytest_wickra.code.syntax import digest_syntax, digest_words, does_nothing
 
 _FUNCTIONS = (ast.FunctionDef, ast.AsyncFunctionDef)
+# `kind` is the `u` of u"text".
+_IGNORED_FIELDS = frozenset({"ctx", "kind", "type_comment"})
+_ANNOTATIONS = frozenset({"annotation", "returns"})
+# How `spell` writes an identifier.
+_NAME_WORD = re.compile(r"(?<= =)[\w.]+")
+_LOADERS = frozenset(
+    {
+        "SourceFileLoader",
+        "__import__",
+        "import_module",
+        "importorskip",
+        "iter_modules",
+        "resolve_name",
+        "run_module",
+        "run_path",
+        "spec_from_file_location",
+        "walk_packages",
+    }
+)
+_OWN_PACKAGE = frozenset({"__file__", "__name__", "__package__", "__path__"})
+# The fixed start of a computed name: "strategies." + name, "strategies.{}", "strategies/%s.py".
+_PREFIX = re.compile(r"(\.*(?:\w+[./])+|\.+)\w*(?:[{%].*)?")
+_DOTTED = re.compile(r"\w+(\.\w+)*")
+
+
+class References(NamedTuple):
+    # Dotted names. Leading dots make one relative, and a final `*` means a whole package.
+    imports: frozenset[str]
+    # Strings, any of which may name a module if the file loads modules by computed names.
+    strings: frozenset[str]
+    computes_imports: bool
+    # Names that look like a test's, and so may bring in a unit that is otherwise left out.
+    test_names: frozenset[str]
+    # Every name and attribute that it mentions.
+    names: frozenset[str]
+
+
+NO_REFERENCES = References(frozenset(), frozenset(), False, frozenset(), frozenset())
 
 
 @dataclass(frozen=True, eq=False)
@@ -22,6 +59,16 @@ class Unit:
     name: str
     digest: str
     references: References = NO_REFERENCES
+    # Its syntax as words, from which the digest was taken.
+    spellings: tuple[str, ...] = ()
+
+    def digest_if_renamed(self, renames: Mapping[str, str]) -> str:
+        """The digest that it would have with other names."""
+
+        def rename(word: re.Match[str]) -> str:
+            return ".".join(renames.get(name, name) for name in word[0].split("."))
+
+        return " ".join(_digest(_NAME_WORD.sub(rename, each)) for each in self.spellings)
 
 
 @dataclass(frozen=True)
@@ -57,8 +104,7 @@ def read_source(path: Path, file: str, is_test_file: bool) -> Source:
     by_name: dict[str, list[Unit]] = {}
     computes_imports = False
     for name, group in groups.items():
-        digest, nodes = digest_syntax(statement.node for statement in group)
-        unit = Unit(file, name, digest, find_references(nodes))
+        unit = _unit(file, name, [statement.node for statement in group])
         computes_imports |= unit.references.computes_imports
         if not all(statement.is_optional for statement in group):
             units.append(unit)
@@ -74,8 +120,19 @@ def read_source(path: Path, file: str, is_test_file: bool) -> Source:
     # Equal statements in another order can compute something else.
     order = [statement.unit for statement in statements if not statement.is_optional]
     if len(order) > 1:
-        units.append(Unit(file, ORDER, digest_words(order)))
+        units.append(Unit(file, ORDER, _digest(" ".join(order))))
     return Source(units, is_harness, computes_imports, by_line, by_name)
+
+
+def _unit(file: str, name: str, statements: list[ast.stmt]) -> Unit:
+    spelling, nodes = spell(statements)
+    spellings = [spelling]
+    # In the body of a class, an annotation may declare a field.
+    is_class = isinstance(statements[0], ast.ClassDef)
+    if not is_class and any(getattr(node, key, None) for node in nodes for key in _ANNOTATIONS):
+        spellings.append(spell(statements, with_annotations=False)[0])
+    digest = " ".join(map(_digest, spellings))
+    return Unit(file, name, digest, find_references(nodes), tuple(spellings))
 
 
 def _parse(path: Path) -> ast.Module | None:
@@ -172,3 +229,138 @@ def _imports_pytest(node: ast.stmt) -> bool:
     if isinstance(node, ast.Import):
         return any(alias.name == "pytest" for alias in node.names)
     return isinstance(node, ast.ImportFrom) and node.module == "pytest"
+
+
+def _digest(spelling: str) -> str:
+    return sha256(spelling.encode()).hexdigest()[:UNIT_DIGEST_LENGTH]
+
+
+def spell(
+    statements: Iterable[ast.stmt], with_annotations: bool = True
+) -> tuple[str, list[ast.AST]]:
+    """Syntax as words that are the same on every Python, unlike `ast.dump`; and all its nodes."""
+    ignored = _IGNORED_FIELDS if with_annotations else _IGNORED_FIELDS | _ANNOTATIONS
+    words: list[str] = []
+    nodes: list[ast.AST] = []
+    # No recursion, since a sum of a thousand terms is a tree a thousand deep.
+    pending: list[object] = list(statements)
+    while pending:
+        item = pending.pop()
+        if isinstance(item, ast.JoinedStr):
+            item = _plain_f_string(item)
+        elif isinstance(item, ast.AnnAssign) and item.value and not with_annotations:
+            item = ast.Assign([item.target], item.value)
+        if isinstance(item, ast.Constant):
+            nodes.append(item)
+            # Long integers have no decimal form, and `repr` depends on the Unicode version.
+            words += "Constant", hex(item.value) if type(item.value) is int else ascii(item.value)
+        elif isinstance(item, ast.AST):
+            nodes.append(item)
+            words.append(type(item).__name__)
+            for name in item._fields:
+                value = getattr(item, name, None)
+                if isinstance(value, list):
+                    value = [each for each in value if not does_nothing(each)]
+                # A field that a later Python adds is empty in code that an earlier one can run.
+                # `False` is no empty field, but what tells `case False` from `case None`.
+                if (value or value is False) and name not in ignored:
+                    words.append(name)
+                    pending.append(value)
+            words.append(";")
+        elif isinstance(item, list):
+            words.append(f"[{len(item)}]")
+            pending += item
+        else:
+            words.append(f"={item}")
+    return " ".join(words), nodes
+
+
+def does_nothing(node: object) -> bool:
+    """A docstring, `pass` or `...`."""
+    if isinstance(node, ast.Expr):
+        return isinstance(node.value, ast.Constant)
+    return isinstance(node, ast.Pass)
+
+
+def is_text(node: object) -> TypeGuard[ast.Constant]:
+    return isinstance(node, ast.Constant) and isinstance(node.value, str)
+
+
+def _plain_f_string(node: ast.JoinedStr) -> ast.expr:
+    """Pythons differ in where they cut the literal text, and in whether they keep empty pieces."""
+    parts: list[ast.expr] = []
+    text = ""
+    for part in node.values:
+        if is_text(part):
+            text += str(part.value)
+        else:
+            parts += ast.Constant(text), part
+            text = ""
+    return ast.JoinedStr([*parts, ast.Constant(text)]) if parts else ast.Constant(text)
+
+
+def find_references(nodes: list[ast.AST]) -> References:
+    imports: set[str] = set()
+    strings: set[str] = set()
+    names: set[str] = set()
+    computes_imports = False
+    for node in nodes:
+        if isinstance(node, ast.Name):
+            names.add(node.id)
+        elif isinstance(node, ast.Attribute):
+            names.add(node.attr)
+        elif is_text(node):
+            strings.add(str(node.value))
+        elif isinstance(node, ast.Import):
+            imports.update(alias.name for alias in node.names)
+        elif isinstance(node, ast.ImportFrom):
+            start = "." * node.level + (f"{node.module}." if node.module else "")
+            imports.update(start + alias.name for alias in node.names)
+            names.update(alias.name for alias in node.names)
+        elif isinstance(node, ast.Call) and last_name(node.func) in _LOADERS:
+            if literal := _literal_name(node):
+                imports.add(literal)
+            else:
+                imports.update(_packages_named_in(node))
+                computes_imports = True
+    test_names = frozenset(name for name in names | strings if name.startswith(("test", "Test")))
+    return References(
+        frozenset(imports), frozenset(strings), computes_imports, test_names, frozenset(names)
+    )
+
+
+def last_name(node: ast.expr) -> str:
+    """`fixture` for `fixture`, `pytest.fixture` and `pytest.fixture(scope="module")`."""
+    if isinstance(node, ast.Call):
+        node = node.func
+    if isinstance(node, ast.Attribute):
+        return node.attr
+    return node.id if isinstance(node, ast.Name) else ""
+
+
+def package_of_prefix(text: str) -> str | None:
+    """`strategies.*` for the start of a computed name, such as `strategies.` or `strategies.{}`."""
+    match = _PREFIX.fullmatch(text)
+    if match is None or (_DOTTED.fullmatch(text) and not text.endswith("_")):
+        return None
+    return match[1].replace("/", ".") + "*"
+
+
+def _literal_name(call: ast.Call) -> str | None:
+    """`rules.sma` for `import_module("rules.sma")`."""
+    if len(call.args) != 1 or not is_text(call.args[0]):
+        return None
+    name = str(call.args[0].value)
+    is_file = name.endswith(".py")
+    return name if _DOTTED.fullmatch(name) and not is_file else None
+
+
+def _packages_named_in(call: ast.Call) -> Iterator[str]:
+    arguments = [*call.args, *(keyword.value for keyword in call.keywords)]
+    for node in (node for argument in arguments for node in ast.walk(argument)):
+        if isinstance(node, ast.Name) and node.id in _OWN_PACKAGE:
+            yield ".*"
+        elif isinstance(node, ast.Attribute) and node.attr in _OWN_PACKAGE:
+            yield f"{last_name(node.value)}.*"
+        elif is_text(node) and _DOTTED.fullmatch(str(node.value)):
+            yield f"{node.value!s}.*"

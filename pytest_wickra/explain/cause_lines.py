@@ -23,7 +23,7 @@ def cause_lines(causes: Causes, most: int) -> list[tuple[str, str]]:
     """Pairs of an input's name, or "" to go on with the last, and what became of it."""
     is_test = causes.is_of_test
     inputs = [
-        *(code_lines(causes.code, most) if causes.code else ()),
+        *(code_lines(causes.code, shows_all=most > 2) if causes.code else ()),
         ("params" if is_test else "strategy", _strategy(causes, most) or _same_strategy(causes)),
         *((key, [f"changed: {sentence}"]) for key, sentence in causes.keys.items()),
         ("data", list(_changed_data(causes, most)) or [_unchanged_data(causes)]),

@@ -17,7 +17,7 @@ from pytest_wickra.finding import MOST_LISTED, Causes, Change
 from pytest_wickra.inputs import Inputs
 from pytest_wickra.provenance import Provenance
 from pytest_wickra.run import Engine
-from pytest_wickra.run.params import NOT_TRACKED
+from pytest_wickra.run.params import compare_params
 from pytest_wickra.support.paths import child_path
 
 
@@ -29,10 +29,14 @@ def find_causes(
     if recorded is None or inputs is None:
         return None, None
     causes = _recorded_causes(recorded, comparison, inputs, engine)
-    old = replace(inputs, strategy=recorded.strategy, capital=recorded.capital)
-    changed = list(differences(_settings(old), _settings(inputs)))
-    found = list(map(_as_change, changed)) or list(_respellings(old.strategy, inputs.strategy, ""))
-    causes, again = replace(causes, strategy=found[:MOST_LISTED]), None
+    params = compare_params(recorded.strategy, inputs.strategy)
+    old = replace(inputs, strategy=params.to_rerun or {}, capital=recorded.capital)
+    changed = list(differences(_settings(params.old, old), _settings(params.new, inputs)))
+    found = list(map(_as_change, changed)) or list(_respellings(params.old, params.new, ""))
+    causes = replace(causes, strategy=found[:MOST_LISTED], untracked_params=params.untracked)
+    again = None
+    if params.to_rerun is None:
+        return causes, None
     if engine is None or not engine.can_run(old) or recorded.exact != comparison.rules.exact:
         return causes, None
     if found and not comparison.passed and "ignore" not in causes.keys:
@@ -48,8 +52,8 @@ def find_causes(
     return causes, again.canonical if again and has_frozen_report else None
 
 
-def _settings(inputs: Inputs) -> dict[str, Any]:
-    return {"strategy": inputs.strategy, "capital": inputs.capital}
+def _settings(params: dict[str, Any], inputs: Inputs) -> dict[str, Any]:
+    return {"strategy": params, "capital": inputs.capital}
 
 
 def _as_change(difference: Difference) -> Change:
@@ -84,9 +88,6 @@ def _recorded_causes(
         table_rows=sum(map(len, inputs.tables.values())),
         keys=dict(_changed_keys(recorded, inputs, comparison.rules.ignore)),
         param_count=len(inputs.strategy) if recorded.test else None,
-        untracked_params=[
-            name for name, value in inputs.strategy.items() if NOT_TRACKED in repr(value)
-        ],
         # Empty unless it is known for both reports.
         old_engine=str(recorded.engine) if engine and recorded.engine else "",
         engine=str(engine.name_and_version()) if engine and recorded.engine else "",

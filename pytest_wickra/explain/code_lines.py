@@ -1,44 +1,53 @@
 """Changes to code and packages, in words. All are candidates: nothing here shows which it was."""
 
+import textwrap
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
+from pytest_wickra.code import CodeCauses, CodeChange
 from pytest_wickra.explain.words import count, listed
-from pytest_wickra.finding import CodeCauses, CodeChange
 
-_NAMES_PER_LINE = 3
+_NAMES_IN_SUMMARY, _NAMES_IN_MESSAGE = 3, 6
+_WIDEST_LINE = 300
 
 
-def code_lines(causes: CodeCauses, most: int) -> Iterator[tuple[str, list[str]]]:
+def code_lines(causes: CodeCauses, shows_all: bool) -> Iterator[tuple[str, list[str]]]:
     if not causes.file_count and causes.package_count is None:
         why = ": its record in .frozen/code is missing or damaged" if causes.is_record_lost else ""
         yield "code", [f"not tracked{why}"]
         return
-    code = [change for change in causes.changes if change.kind == "code"]
-    packages = [change for change in causes.changes if change.kind != "code"]
     more = causes.file_count - len(causes.files)
     files = ", ".join(causes.files) + (f" and {more:,} more" if more else "")
-    yield "code", _lines(code, most) or [f"unchanged ({files or 'none in the project'})"]
+    unchanged = f"unchanged ({files or 'none in the project'})"
+    yield "code", _lines(causes, ["code"], shows_all) or [unchanged]
     if causes.package_count is not None:
         unchanged = f"unchanged (Python and {count(causes.package_count, 'package')})"
-        yield "packages", _lines(packages, most) or [unchanged]
+        yield "packages", _lines(causes, ["python", "package"], shows_all) or [unchanged]
 
 
 def code_phrases(causes: CodeCauses) -> Iterator[str]:
     """For the summary."""
     for what, kinds in (("code changed in", ["code"]), ("packages", ["python", "package"])):
         if changes := [change for change in causes.candidates if change.kind in kinds]:
-            yield f"{what} {_phrase(changes, _NAMES_PER_LINE)}"
+            yield f"{what} {_phrase(changes, _NAMES_IN_SUMMARY)}"
 
 
-def _lines(changes: list[CodeChange], most: int) -> list[str]:
-    recent = [change for change in changes if change.is_recent]
+def _lines(causes: CodeCauses, kinds: list[str], shows_all: bool) -> list[str]:
+    changes = [change for change in causes.changes if change.kind in kinds]
+    most = len(changes) if shows_all else _NAMES_IN_MESSAGE
+    recent = [change for change in changes if change.is_recent is not False]
     earlier = [change for change in changes if change.is_recent is False]
-    most *= _NAMES_PER_LINE
-    if not earlier:
-        return [f"changed: {_phrase(changes, most)}"] if changes else []
-    lines = [f"changed since it last passed here: {_phrase(recent, most)}"] if recent else []
-    return [*lines, f"changed before it last passed here: {_phrase(earlier, most)}"]
+    groups = {
+        "changed since it last passed here" if earlier else "changed": recent,
+        "changed before it last passed here": earlier,
+    }
+    lines = [f"{heading}: {_phrase(group, most)}" for heading, group in groups.items() if group]
+    if names := [each.unit or each.name for each in causes.untracked if each.kind in kinds]:
+        others = "" if lines else "; any others are unchanged"
+        lines.append(f"not tracked at the bless: {listed(names)}{others}")
+    return [
+        part for line in lines for part in textwrap.wrap(line, _WIDEST_LINE, break_on_hyphens=False)
+    ]
 
 
 def _phrase(changes: Sequence[CodeChange], most: int) -> str:
@@ -60,4 +69,6 @@ def _one_name(changes: list[CodeChange], most: int) -> str:
 
 
 def _verb(change: CodeChange) -> str:
+    if change.formerly:
+        return f" renamed from {change.formerly}"
     return "" if change.verb == "changed" else f" {change.verb}"

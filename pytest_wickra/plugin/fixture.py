@@ -17,6 +17,7 @@ from pytest_wickra.plugin.calls import CallLog
 from pytest_wickra.plugin.modules import name_in_module
 from pytest_wickra.plugin.options import parse_checks
 from pytest_wickra.plugin.runner import Runner
+from pytest_wickra.plugin.used_fixtures import used_fixtures
 from pytest_wickra.run.call import Arguments, CallEngine, as_report
 from pytest_wickra.session.case_data import CaseData
 from pytest_wickra.session.job import Call
@@ -109,7 +110,7 @@ class Wickra:
         __tracebackhide__ = True
         item, inputs = self._item, arguments.inputs()
         line = (item.location[1] or 0) + 1
-        fixtures = [each.func for each in self._request._fixture_defs.values()]
+        fixtures = used_fixtures(self._request)
         engine = CallEngine(function, arguments, (getattr(item, "obj", None), *fixtures))
         job = self._session.job_of_test(item.path, line, case, engine)
         call = Call(self._test, CaseData(inputs, None, {}), as_report(result), opened)
@@ -138,7 +139,9 @@ class Wickra:
         """Messages use the name of the fixture that gave the data."""
         values = getattr(self._item, "funcargs", None) or {}
         label = next((name for name, value in values.items() if value is data), "")
-        return Arguments(GivenData(data, label), {} if params is None else params)
+        return Arguments(
+            GivenData(data, label), {} if params is None else params, self._session.settings.project
+        )
 
     def _watch_files(self) -> None:
         self._watch.close()

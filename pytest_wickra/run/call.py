@@ -5,6 +5,7 @@ from collections.abc import Callable, Mapping
 from copy import deepcopy
 from dataclasses import dataclass
 from functools import partial
+from pathlib import Path
 from typing import Any
 
 from pytest_wickra.adapters import adapted
@@ -29,11 +30,12 @@ _SPEC = EngineSpec("python:test", declared_as="test")
 class Arguments:
     data: GivenData
     params: Mapping[str, Any]
+    project: Path
 
     def inputs(self) -> Inputs:
         data = self.data
         return Inputs(
-            recorded_params(self.params),
+            recorded_params(self.params, self.project),
             data.candles,
             tables=data.tables,
             dataset_ref=data.label if data.candles is not None else "",
@@ -42,7 +44,7 @@ class Arguments:
 
     def call(self, function: EngineFunction, inputs: Inputs) -> Any:
         """With copies, so that nothing the function does to them reaches its next run."""
-        params = restored_params(inputs.strategy, self.params)
+        params = restored_params(inputs.strategy, self.params, self.project)
         assert params is not None, "`can_run` is asked before old parameters are run"
         data = self.data.rebuilt(inputs.candles, inputs.tables)
         copies = {name: _copy(value) for name, value in params.items()}
@@ -67,8 +69,8 @@ class CallEngine(FunctionEngine):
             return as_report(self._arguments.call(self._function, inputs))
 
     def can_run(self, inputs: Inputs) -> bool:
-        params = self._arguments.params
-        return self._has_function and restored_params(inputs.strategy, params) is not None
+        params, project = self._arguments.params, self._arguments.project
+        return self._has_function and restored_params(inputs.strategy, params, project) is not None
 
     def code(self, reader: CodeReader, inputs: Inputs) -> Code | None:
         test, *fixtures = self._test

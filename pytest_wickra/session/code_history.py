@@ -2,23 +2,21 @@
 
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
-from functools import cache, cached_property
+from functools import cache, cached_property, partial
 from pathlib import Path
 
 import msgspec
 from msgspec.structs import replace
 
-from pytest_wickra.code import Code, CodeReader, changes
+from pytest_wickra.code import Code, CodeCauses, CodeReader, code_causes
 from pytest_wickra.expectation import Expectation
-from pytest_wickra.finding import MOST_LISTED, CodeCauses, CodeChange, Finding, Pass
+from pytest_wickra.finding import Finding, Pass
 from pytest_wickra.inputs import Inputs
 from pytest_wickra.provenance import Provenance
 from pytest_wickra.run import Engine
 from pytest_wickra.store import Store
 from pytest_wickra.store.code_files import parse_code
 from pytest_wickra.support.files import atomic_write
-
-_FILES_NAMED = 3
 
 
 class _Memory(msgspec.Struct):
@@ -89,15 +87,12 @@ class CodeHistory:
             return CodeCauses(is_record_lost=shared is None and recorded.code != "")
         old = shared.with_tests(recorded.test_code)
         passed = self._last_passed(finding, frozen)
-        harmless = set(changes(old, passed)) if passed else set()
-        found = [
-            CodeChange(c.kind, c.name, c.unit, c.old, c.new, c not in harmless if passed else None)
-            for c in changes(old, now)
-        ]
-        found.sort(key=lambda change: change.is_recent is False)
-        files = sorted({*now.modules, *now.tests})
-        packages = None if now.python is None else len(now.packages)
-        return CodeCauses(found[: 5 * MOST_LISTED], files[:_FILES_NAMED], len(files), packages)
+        rerun = (
+            partial(engine.run, inputs)
+            if engine.runs_user_code and engine.can_run(inputs)
+            else None
+        )
+        return code_causes(old, passed, now, self._reader, rerun)
 
     def _last_passed(self, finding: Finding, frozen: Expectation) -> Code | None:
         last = self._memory.passes.get(self._key(finding))

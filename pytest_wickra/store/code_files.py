@@ -5,6 +5,7 @@ Each is named by its digest and never changes, so two branches cannot disagree a
 
 import re
 from contextlib import suppress
+from hashlib import shake_128
 from pathlib import Path
 
 import msgspec
@@ -28,6 +29,16 @@ def parse_code(text: bytes | msgspec.Raw, digest: str) -> Code | None:
     return code if code.digest == digest else None
 
 
+def _padded(code: Code) -> bytes:
+    """Over half of the file is its own, so that git does not take it for another one, renamed.
+
+    Two branches that each replace a record would else conflict over what it was renamed to.
+    """
+    record = code.to_bytes()
+    padding = shake_128(record).hexdigest(len(record) * 3 // 5).encode()
+    return record.removesuffix(b"\n}\n") + b',\n  "padding": "%b"\n}\n' % padding
+
+
 class CodeFiles:
     def __init__(self, suite_path: Path) -> None:
         self._lock, self._path = lock_path(suite_path), frozen_folder(suite_path) / "code"
@@ -44,7 +55,7 @@ class CodeFiles:
             discard_leftovers(self._path)
             with suppress(FileNotFoundError):  # If it is there, it is damaged.
                 delete_file(self._file(code.digest))
-            written.save(Document(self._file(code.digest), b""), code.to_bytes())
+            written.save(Document(self._file(code.digest), b""), _padded(code))
 
     def tidy(self, written: Written) -> None:
         """After a write: delete the records that no case refers to, and folders that are empty."""

@@ -5,11 +5,13 @@ import msgspec
 from pytest_wickra.provenance import Provenance
 from pytest_wickra.suite.data_root import fits_pattern, normal_ref
 from pytest_wickra.suite.model import Case
+from pytest_wickra.support.secrets import without_secrets
 
 
 def likeness(source: Case | Provenance) -> bytes:
     """The digests of the data are no part of it: a rename must not hide that they changed."""
-    parts = source.strategy, source.capital, source.window, source.exact, source.ignore
+    strategy = without_secrets(source.strategy)
+    parts = strategy, source.capital, source.window, source.exact, source.ignore
     return msgspec.json.encode((*parts, normal_ref(source.dataset_ref)), order="sorted")
 
 

@@ -87,6 +87,14 @@ def discard_leftovers(path: Path) -> None:
             scratch.unlink()
 
 
+def path_of_url(url: str) -> Path:
+    # Imported here, since they are slow and seldom needed.
+    from urllib.parse import urlsplit
+    from urllib.request import url2pathname
+
+    return Path(url2pathname(urlsplit(url).path))
+
+
 def relative_path(path: Path, start: Path) -> str:
     try:
         return Path(os.path.relpath(path, start)).as_posix()

@@ -1,8 +1,12 @@
 """Which installed distributions count."""
 
+import json
 import sys
 
 import pytest
+from msgspec.structs import replace
+
+from pytest_wickra.code import code_causes
 
 SITE = ".venv/lib/site-packages"
 
@@ -11,7 +15,7 @@ SITE = ".venv/lib/site-packages"
 def install(repo):
     sys.path.insert(1, str(repo.root / SITE))
 
-    def install(name, files, requires=(), version="1.0", is_plugin=False):
+    def install(name, files, requires=(), version="1.0", is_plugin=False, origin=None):
         info = f"{SITE}/{name.replace('-', '_')}-0.dist-info"
         lines = [f"Name: {name}", f"Version: {version}"]
         lines += [f"Requires-Dist: {each}" for each in requires]
@@ -20,6 +24,7 @@ def install(repo):
             {
                 f"{info}/METADATA": "\n".join(lines),
                 f"{info}/RECORD": "".join(f"{file},,\n" for file in files),
+                f"{info}/direct_url.json": json.dumps(origin or {}),
                 f"{info}/entry_points.txt": "[pytest11]\nx = x" if is_plugin else "",
             }
         )
@@ -69,6 +74,37 @@ def test_the_projects_editable_install_is_code_and_anothers_is_a_package(repo, i
     code = repo.code()
     assert set(code.modules) == {"adapter.py", "python/mine.py"}
     assert list(code.packages) == ["theirs"]
+
+
+def test_a_required_extra_counts(repo, install):
+    install("signals", {"signals.py": ""}, ["middle[Fast]"])
+    install("middle", {}, ["speedy; extra=='fast'", "plots; extra=='plot'"])
+    install("speedy", {})
+    install("plots", {})
+    repo.write({"adapter.py": "import signals\ndef engine(): pass"})
+    assert list(repo.code().packages) == ["middle", "signals", "speedy"]
+
+
+def test_two_builds_of_one_version_are_told_apart(repo, install, tmp_path):
+    def build(number):
+        repo.write(
+            {"../sibling/house/fees.py": f"FEE = {number}", "../sibling/house/__init__.py": ""}
+        )
+        editable = {"url": sibling.as_uri(), "dir_info": {"editable": True}}
+        install("house", {"house.pth": str(sibling)}, origin=editable)
+        install("pinned", {"pinned.py": ""}, origin={"vcs_info": {"commit_id": str(number) * 40}})
+        return repo.code()
+
+    sibling = tmp_path / "sibling"
+    sys.path.append(str(sibling))
+    repo.write({"adapter.py": "import house, pinned\ndef engine(): pass"})
+    old, new = build(1), build(2)
+    assert repo.changes(old, new) == [("changed", "house", None), ("changed", "pinned", None)]
+    assert build(1) == old
+
+    released = replace(new, packages={"house": "1.0"}, form=1)
+    causes = code_causes(released, None, new, repo.reader(), None)
+    assert (causes.changes, [each.name for each in causes.untracked]) == ([], ["house", "pinned"])
 
 
 def test_the_caller_can_name_a_library(repo):

@@ -97,6 +97,15 @@ def test_spelling_is_no_change(repo, old, new):
     assert before.to_bytes() == after.to_bytes()
 
 
+def test_annotations_count_only_where_they_may_declare_a_field(repo):
+    annotated = RULES.replace("sizing(cash)", "sizing(cash: float) -> float")
+    annotated = annotated.replace("SIZE =", "SIZE: float =").replace("days =", "days: int =")
+    assert repo.changes(read(repo, RULES), read(repo, annotated)) == [
+        ("changed", "rules.py", "Cross")
+    ]
+    assert not changes(read(repo, annotated), read(repo, annotated.replace("float", "Decimal")))
+
+
 def test_moving_a_line_out_of_a_block_is_a_change(repo):
     inside = read(repo, "def f():\n  if a:\n    b()\n    c()")
     assert changes(inside, read(repo, "def f():\n  if a:\n    b()\n  c()"))
@@ -118,10 +127,10 @@ def test_moving_a_line_out_of_the_class_that_it_names_is_a_change(repo, line):
 def test_digests_are_the_same_on_every_python_and_in_every_release(repo):
     assert read(repo, SYNTAX.encode()).modules["rules.py"] == {
         "(imports)": "5df9fc0b8bb1",
-        "X": "27daa7e18f94",
+        "X": "27daa7e18f94 bbd2d8113b89",
         "TEXT": "5d63c808b19f",
         "F": "6371c5847b94",
-        "f": "46446e6f4f85",
+        "f": "46446e6f4f85 fba479a89d35",
         "C": "ca64817dbe42",
         "C.m": "b2f65e380002",
         "(order of statements)": "a404c31028a7",

@@ -1,4 +1,4 @@
-"""Sees which of the project's data files are read, as far as Python's audit events tell."""
+"""Watches a backtest as it runs: which data files it reads, and which functions it calls."""
 
 import os
 import sys
@@ -7,9 +7,11 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from functools import cache
 from pathlib import Path
+from types import CodeType, FrameType
 from typing import Any
 
-from pytest_wickra.code.project import Project
+from pytest_wickra.code.imports import Project
+from pytest_wickra.support.files import path_of_url
 
 _EVENTS = frozenset({"open", "os.rename", "sqlite3.connect"})
 _CODE_SUFFIXES = (".py", ".pyc", ".pyi", ".pyx", ".pyd", ".so", ".dll", ".dylib")
@@ -51,6 +53,21 @@ def watch_opens(root: Path) -> Iterator[list[Path]]:
         files += [project.root / label for label in sorted(labels)]
 
 
+@contextmanager
+def watch_calls() -> Iterator[set[CodeType]]:
+    """Yields a set that gains the code of each function that this thread calls."""
+    called, before = set[CodeType](), sys.gettrace()
+
+    def note(frame: FrameType, event: str, argument: object) -> None:
+        called.add(frame.f_code)
+
+    sys.settrace(note)
+    try:
+        yield called
+    finally:
+        sys.settrace(before)
+
+
 @cache
 def _install_hook() -> None:
     """Once, because a hook cannot be removed."""
@@ -80,9 +97,4 @@ def _note(event: str, arguments: tuple[Any, ...]) -> None:
 
 def _database_file(name: str) -> str:
     """SQLite also takes `file:prices.db?mode=ro`."""
-    if not name.startswith("file:"):
-        return name
-    from urllib.parse import urlsplit
-    from urllib.request import url2pathname
-
-    return url2pathname(urlsplit(name).path)
+    return str(path_of_url(name)) if name.startswith("file:") else name
