@@ -17,11 +17,10 @@ from pytest_wickra.checks.fresh_process import FreshProcess
 from pytest_wickra.checks.run import run_check
 from pytest_wickra.checks.subject import Subject
 from pytest_wickra.compare import compare
-from pytest_wickra.expectation import Expectation
-from pytest_wickra.inputs import Inputs
+from pytest_wickra.model import Expectation, Inputs
 from pytest_wickra.plugin.options import CHECK_NAMES
+from pytest_wickra.report.rules import Rules
 from pytest_wickra.run import Engine, EnginePool, EngineSpec
-from pytest_wickra.suite.model import Rules
 from pytest_wickra.wickra.mistakes import strategy_mistakes
 from pytest_wickra.wickra.period_limits import refuse_oversized
 

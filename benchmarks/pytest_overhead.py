@@ -47,17 +47,17 @@ def test_regressions(number, data_regression):
 # Timed from within, since the difference between two runs would drown in their noise.
 TIMED_PROVENANCE = """
 import time
-from pytest_wickra.session.code_history import CodeHistory
+from pytest_wickra.explain.code_history import CodeHistory
 
-spent, noted = [], CodeHistory.noted
+spent, passed_with = [], CodeHistory.passed_with
 
 def timed(*arguments):
     start = time.process_time()
-    finding = noted(*arguments)
+    result = passed_with(*arguments)
     spent.append(time.process_time() - start)
-    return finding
+    return result
 
-CodeHistory.noted = timed
+CodeHistory.passed_with = timed
 
 def pytest_unconfigure():
     print(sum(spent), time.process_time())

@@ -5,7 +5,8 @@ from pathlib import Path
 
 from benchmarks.timing import Usage, cpu_seconds, python_usage, show, show_growth
 from benchmarks.workloads import PYTEST, bless, write_drafts
-from pytest_wickra.session import Options, Session
+from pytest_wickra.session import Session
+from pytest_wickra.settings import Options
 from pytest_wickra.settings.ini import settings_near
 from pytest_wickra.suite.load import load_suite
 
@@ -17,9 +18,9 @@ def change_the_fee(suite: Path) -> None:
 def explain_a_changed_fee(suite: Path, label: str) -> None:
     """The dearest explanation, since the old strategy is rerun."""
     session = Session(settings_near(suite.parent), Options())
-    [green] = session.jobs(load_suite(suite))
+    [green] = session.backtests(load_suite(suite))
     change_the_fee(suite)
-    [red] = session.jobs(load_suite(suite))
+    [red] = session.backtests(load_suite(suite))
     assert session.run(red).kind == "accounting"
     rivals = {"green": lambda: session.run(green), "red": lambda: session.run(red)}
     seconds = cpu_seconds(rivals, rounds=5)

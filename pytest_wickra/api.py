@@ -2,6 +2,7 @@
 
 import os
 import warnings
+from contextlib import closing
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, TypeAlias
@@ -10,10 +11,12 @@ import msgspec
 
 from pytest_wickra.errors import WickraWarning
 from pytest_wickra.explain.message import failure_message
-from pytest_wickra.finding import Finding, reproduces
-from pytest_wickra.session import Options, Session
-from pytest_wickra.session.commands import pytest_flags
+from pytest_wickra.outcome import Outcome
+from pytest_wickra.session import Session
+from pytest_wickra.settings import Options
+from pytest_wickra.settings.commands import pytest_flags
 from pytest_wickra.settings.ini import settings_near
+from pytest_wickra.suite.backtests import claims_of
 from pytest_wickra.suite.load import load_case, load_suite
 from pytest_wickra.suite.model import Suite
 
@@ -39,11 +42,12 @@ class CaseResult:
     message: str = field(default="", compare=False, repr=False)
     #: Why the case counts neither as passed nor as failed: its `xfail`, or its missing data.
     excused: str | None = None
+    _is_green: bool = field(default=False, repr=False)
     _canonical: bytes = field(default=b"null", repr=False)
 
     @property
     def reproduced(self) -> bool:
-        return reproduces(self.passed, self.hash_match, self.problems)
+        return self._is_green
 
     def __bool__(self) -> bool:
         return self.reproduced
@@ -99,26 +103,25 @@ def _run(
     settings = settings_near(suite.path.parent, root, [spec] if spec else [], variant=variant)
     flags = pytest_flags(root, variant)
     session = Session(settings, Options(keeps_reports=True, pytest_flags=flags))
-    findings = []
-    try:
-        findings = [session.run(job) for job in session.jobs_by_id(suite)]
-    finally:
-        verdict = session.close(findings)
+    with closing(session):
+        outcomes = [session.run(backtest) for backtest in session.backtests_by_id(suite)]
+    verdict = session.finish(outcomes, claims_of(suite))
     for text in [*verdict.warnings, *verdict.losses]:
         warnings.warn(text, WickraWarning, stacklevel=3)
-    return list(map(_result, verdict.findings))
+    return list(map(_result, verdict.rows))
 
 
-def _result(finding: Finding) -> CaseResult:
-    is_error = finding.status == "error"
+def _result(outcome: Outcome) -> CaseResult:
+    is_error = outcome.status == "error"
     return CaseResult(
-        id=finding.name,
-        passed=bool(finding.passed),
-        hash_match=bool(finding.hash_match),
-        hash=finding.hash or "",
-        error="\n".join(finding.problems) if is_error else None,
-        problems=() if is_error else tuple(finding.problems),
-        message=failure_message(finding) if finding.is_red else "",
-        excused=finding.problems[0] if finding.is_excused else None,
-        _canonical=bytes(finding.report),
+        id=outcome.name,
+        passed=bool(outcome.passed),
+        hash_match=bool(outcome.hash_match),
+        hash=outcome.hash or "",
+        error="\n".join(outcome.problems) if is_error else None,
+        problems=() if is_error else tuple(outcome.problems),
+        message=failure_message(outcome) if outcome.is_red else "",
+        excused=outcome.problems[0] if outcome.is_excused else None,
+        _is_green=outcome.is_green,
+        _canonical=bytes(outcome.report),
     )

@@ -19,12 +19,12 @@ from pytest_wickra.checks.run import run_check
 from pytest_wickra.checks.subject import CheckResult, Subject
 from pytest_wickra.data.table import Table
 from pytest_wickra.errors import WickraError
-from pytest_wickra.inputs import DEFAULT_CAPITAL, Inputs
+from pytest_wickra.model import DEFAULT_CAPITAL, Inputs
+from pytest_wickra.report.rules import Rules
 from pytest_wickra.run import Engine, EnginePool
 from pytest_wickra.run.function import EngineFunction, FunctionEngine
 from pytest_wickra.settings import DEFAULT_CUTS, Cuts
 from pytest_wickra.settings.ini import settings_near
-from pytest_wickra.suite.model import Rules
 
 __all__ = ["CheckResult", "fills", "ledger", "lookahead", "repeat", "stream"]
 

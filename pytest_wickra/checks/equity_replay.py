@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from pytest_wickra.candles import Candles
 from pytest_wickra.checks.subject import Subject, require_rising_times, show_bar, show_number
 from pytest_wickra.errors import CannotCheck
-from pytest_wickra.inputs import DEFAULT_CAPITAL
+from pytest_wickra.model import DEFAULT_CAPITAL
 from pytest_wickra.report.canonical import RESOLUTION, encode
 from pytest_wickra.report.conventions import is_number, starting_cash
 from pytest_wickra.report.names import FINAL_EXIT, PROTECTIVE_EXITS, bare
@@ -151,8 +151,7 @@ def opening_cash(backtest: Subject, equity: Floats, traded_bars: Bars) -> float:
         return stated
     idle = equity[: traded_bars.min(initial=len(equity))]
     before_fills = idle[~np.isnan(idle)][:1].tolist()
-    if backtest.engine.is_of_test:
-        # A test's function never hears of the case's capital.
+    if backtest.inputs.given_capital is None:
         for cash in (*_initial_capitals(backtest.view), *before_fills):
             return float(cash)
         raise CannotCheck("the equity starts with a fill, and the report has no `starting_cash`")

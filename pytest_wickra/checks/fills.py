@@ -47,7 +47,7 @@ def find_problems(backtest: Subject) -> list[str]:
     if len(lines) > _MOST_LISTED:
         lines[_MOST_LISTED:] = [f"and {count(len(lines) - _MOST_LISTED, 'more impossible fill')}"]
     if lines and backtest.terms.slippage is None:
-        where = "`params`" if backtest.engine.is_of_test else "the strategy"
+        where = "`params`" if backtest.inputs.given_capital is None else "the strategy"
         lines.append(
             f"If this is slippage, state it in {where}: "
             '"costs": {"slippage": {"type": "fixed_bps", "bps": 5}}'

@@ -10,10 +10,10 @@ from pathlib import Path
 
 from pytest_wickra.checks import fresh_server
 from pytest_wickra.errors import CannotCheck, EngineError
-from pytest_wickra.inputs import Inputs
+from pytest_wickra.model import Inputs
+from pytest_wickra.report.rules import Rules
 from pytest_wickra.run import Engine
 from pytest_wickra.run.process import LineProcess
-from pytest_wickra.suite.model import Rules
 
 _IS_FRESH = "PYTEST_WICKRA_FRESH_PROCESS"
 

@@ -19,9 +19,9 @@ from pathlib import Path
 from typing import BinaryIO
 
 from pytest_wickra.compare import canonical_form
-from pytest_wickra.inputs import Inputs
+from pytest_wickra.model import Inputs
+from pytest_wickra.report.rules import Rules
 from pytest_wickra.run import Engine
-from pytest_wickra.suite.model import Rules
 
 FORKS = sys.platform == "linux"
 _EXIT_AFTER_REPLY = 75

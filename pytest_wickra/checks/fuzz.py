@@ -18,9 +18,9 @@ from pytest_wickra.checks.run import run_check
 from pytest_wickra.checks.subject import CheckResult, Subject
 from pytest_wickra.compare.limits import broken_limits
 from pytest_wickra.errors import EngineError, ReportError, WickraError
-from pytest_wickra.inputs import Inputs
+from pytest_wickra.model import Inputs
+from pytest_wickra.report.rules import Limit
 from pytest_wickra.settings import CheckOptions
-from pytest_wickra.suite.model import Case, Limit
 
 _BASIS_POINT = 1e-4
 _SEED = re.compile(r"seed=\+(\d{1,9})")
@@ -106,13 +106,13 @@ class Variation:
 
 
 def fuzz(
-    backtest: Subject, case: Case, options: CheckOptions, reseeded: Callable[[int], Inputs]
+    backtest: Subject, case_id: str, options: CheckOptions, reseeded: Callable[[int], Inputs]
 ) -> tuple[CheckResult, Variation]:
     """The result, and the variation that a failure is on.
 
     `reseeded` gives the inputs with a number added to the seed of each manifest among them.
     """
-    if not options.names and not case.limits:
+    if not options.names and not backtest.rules.limits:
         reason = "nothing to fuzz: the case has no limits, and --wickra-check names no check"
         return CheckResult("skipped", reason), Variation()
     inputs = backtest.inputs
@@ -130,7 +130,7 @@ def fuzz(
             varied = replace(varied, inputs=reseeded(variation.seed_step))
         if variation.changes_candles:
             varied = varied.on(variation.apply(varied.candles))
-        results[variation] = _judge(varied, case.limits, options.names)
+        results[variation] = _judge(varied, backtest.rules.limits, options.names)
         return results[variation].status == "failed"
 
     if options.variation:
@@ -139,7 +139,7 @@ def fuzz(
             raise WickraError(f"the variation {given} does not apply to the data of this case")
         failing = given if fails(given) else None
     else:
-        seed = f"{options.fuzz_seed} {case.id}"
+        seed = f"{options.fuzz_seed} {case_id}"
         failing = smallest_failing(fails, bars, options.fuzz_examples, seed, has_manifest)
     if failing is None:
         # A pass on the case's own data says nothing about its variations.

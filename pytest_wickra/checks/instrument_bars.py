@@ -11,7 +11,7 @@ from pytest_wickra.checks.subject import require_rising_times
 from pytest_wickra.data.columns.names import ALIASES, PRICES, named, squashed
 from pytest_wickra.data.table import Table
 from pytest_wickra.errors import CannotCheck, DatasetError
-from pytest_wickra.inputs import Inputs
+from pytest_wickra.model import Inputs
 from pytest_wickra.report.timeline import Bars
 from pytest_wickra.support.dates import ticks_per_second
 

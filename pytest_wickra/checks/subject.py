@@ -10,16 +10,16 @@ import numpy as np
 
 from pytest_wickra.candles import Candles
 from pytest_wickra.checks.fresh_process import FreshProcess
+from pytest_wickra.compare.differences import differences
 from pytest_wickra.errors import CannotCheck
-from pytest_wickra.explain.diff import differences
 from pytest_wickra.explain.words import change_phrase
-from pytest_wickra.finding import Coverage
-from pytest_wickra.inputs import Inputs
+from pytest_wickra.model import Inputs
+from pytest_wickra.outcome import Coverage
+from pytest_wickra.report.rules import Rules
 from pytest_wickra.report.timeline import Bars
 from pytest_wickra.report.view import ReportView
 from pytest_wickra.run import Engine
 from pytest_wickra.settings import DEFAULT_CUTS, Cuts
-from pytest_wickra.suite.model import Rules
 from pytest_wickra.support.dates import show_time
 from pytest_wickra.wickra.terms import Terms, read_terms
 

@@ -10,7 +10,7 @@ from pytest_wickra.cli.results import finish
 from pytest_wickra.cli.run import engine_options, jobs_option
 from pytest_wickra.cli.running import run_file
 from pytest_wickra.errors import WickraError, did_you_mean
-from pytest_wickra.finding import Verdict
+from pytest_wickra.outcome import Verdict
 from pytest_wickra.suite.load import load_suite
 
 _PACKAGE = Path(__file__).resolve().parent.parent
@@ -45,7 +45,8 @@ def corpus(topics: tuple[str, ...], copy_to: Path | None, **how: Any) -> None:
     total = Verdict([])
     for name in topics or suites:
         verdict = run_file(load_suite, suites[name], **how)
-        total.findings += verdict.findings
+        total.outcomes += verdict.outcomes
+        total.lost += verdict.lost
         total.errors += verdict.errors
         total.losses += verdict.losses
     finish(total)

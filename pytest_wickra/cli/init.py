@@ -7,8 +7,8 @@ from pathlib import Path
 import click
 
 from pytest_wickra.errors import WickraError
-from pytest_wickra.explain.message import shell_command
 from pytest_wickra.settings import CONFIG_FILES
+from pytest_wickra.settings.commands import shell_command
 
 _LIBRARIES = ("backtesting", "backtrader", "bt", "nautilus", "pandas", "vectorbt", "zipline")
 # The other starters trade two.

@@ -44,7 +44,7 @@ def engine_options(command: _Command) -> _Command:
 @_format_option
 @engine_options
 @jobs_option
-@click.option("--strict", is_flag=True, help="Fail on an orphan, or a missing or stale lock.")
+@click.option("--strict", is_flag=True, help="Fail on a missing or stale lock.")
 @click.option("--prune", is_flag=True, help="Delete what is stored for cases that are gone.")
 @click.option("--variant", metavar="NAME", help="Use its expectations, where it has its own.")
 def run_suite(suite: Path, output_format: str, **how: Any) -> None:
@@ -63,7 +63,7 @@ def run_case(case: Path, output_format: str, **how: Any) -> None:
     if len(how["engines"]) > 1 and output_format == "json":
         raise click.UsageError("run-case prints one JSON result, so it takes one --engine")
     verdict = run_file(load_case, case, keeps_reports=output_format == "json", **how)
-    finish(verdict, case_json(verdict.findings[0]) if output_format == "json" else None)
+    finish(verdict, case_json(verdict.rows[0]) if output_format == "json" else None)
 
 
 @click.command("list-cases")

@@ -3,7 +3,7 @@
 import os
 import sys
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager, redirect_stdout
+from contextlib import closing, contextmanager, redirect_stdout
 from pathlib import Path
 
 import click
@@ -12,10 +12,12 @@ from pytest_wickra.cli.progress import progress_bar
 from pytest_wickra.errors import EngineError
 from pytest_wickra.explain import words
 from pytest_wickra.explain.message import failure_message
-from pytest_wickra.finding import Finding, Verdict
-from pytest_wickra.session import Handover, Options, Session
-from pytest_wickra.session.commands import pytest_flags
+from pytest_wickra.outcome import Outcome, Verdict
+from pytest_wickra.session import Session
+from pytest_wickra.settings import Options
+from pytest_wickra.settings.commands import pytest_flags
 from pytest_wickra.settings.ini import settings_near
+from pytest_wickra.suite.backtests import claims_of
 from pytest_wickra.suite.model import Suite
 
 
@@ -50,30 +52,28 @@ def run_file(
         verdict = _run(Session(settings, options), load, suite, jobs or os.cpu_count() or 1)
     for warning in verdict.warnings:
         click.echo(f"warning: {words.printable(warning)}", err=True)
-    for finding in verdict.findings:
-        if finding.is_red:
-            prefix = "" if finding.name == finding.id else f"[{finding.engine}] "
-            click.echo(f"{prefix}{failure_message(finding)}\n", err=True)
+    for outcome in verdict.rows:
+        if outcome.is_red:
+            prefix = "" if outcome.name == outcome.id else f"[{outcome.engine}] "
+            click.echo(f"{prefix}{failure_message(outcome)}\n", err=True)
     return verdict
 
 
 def _run(session: Session, load: Callable[[Path], Suite], suite: Suite, workers: int) -> Verdict:
-    jobs = session.jobs_by_id(suite)
-    findings: list[Finding] = []
-    handovers: list[Handover] = []
-    try:
-        with progress_bar(words.printable(suite.name or suite.path.name), len(jobs)) as show_done:
-            if workers > 1 or any(job.engine.runs_user_code for job in jobs):
-                from pytest_wickra.cli.workers import run_in_workers
+    backtests = session.backtests_by_id(suite)
+    outcomes: list[Outcome] = []
+    title = words.printable(suite.name or suite.path.name)
+    with closing(session), progress_bar(title, len(backtests)) as show_done:
+        if workers > 1 or any(each.engine and each.engine.runs_user_code for each in backtests):
+            from pytest_wickra.cli.workers import run_in_workers
 
-                findings, handovers = run_in_workers(session, load, jobs, workers, show_done)
-            else:
-                for job in jobs:
-                    findings.append(session.run(job))
-                    show_done(len(findings))
-    finally:
-        verdict = session.close(findings, handovers)
-    return verdict
+            labels = [backtest.label for backtest in backtests]
+            outcomes = run_in_workers(session, load, suite.path, labels, workers, show_done)
+        else:
+            for backtest in backtests:
+                outcomes.append(session.run(backtest))
+                show_done(len(outcomes))
+    return session.finish(outcomes, claims_of(suite))
 
 
 @contextmanager

@@ -6,8 +6,8 @@ from typing import get_args
 import click
 
 from pytest_wickra.explain import summary, words
-from pytest_wickra.store.move import move_expectations
 from pytest_wickra.suite.model import Storage
+from pytest_wickra.suite.move import move_expectations
 from pytest_wickra.support.files import shown_path
 
 

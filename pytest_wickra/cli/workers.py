@@ -14,9 +14,8 @@ from pathlib import Path
 from typing import IO, Any, cast
 
 from pytest_wickra.errors import SuiteError, WickraError
-from pytest_wickra.finding import Finding
-from pytest_wickra.session import Handover, Session
-from pytest_wickra.session.job import Job
+from pytest_wickra.outcome import Label, Outcome
+from pytest_wickra.session import Session
 from pytest_wickra.suite.model import Suite
 from pytest_wickra.support.files import shown_path
 
@@ -28,33 +27,34 @@ _PROGRAM = f"import sys; sys.path[:] = sys.argv[1:]; from {__name__} import serv
 def run_in_workers(
     session: Session,
     load: Callable[[Path], Suite],
-    jobs: Sequence[Job],
+    path: Path,
+    jobs: Sequence[Label],
     workers: int,
     show_done: Callable[[float], None],
-) -> tuple[list[Finding], list[Handover]]:
-    """The findings are in the order of the jobs."""
-    set_up = session.settings, session.options, load, jobs[0].source.suite.path
+) -> list[Outcome]:
+    """The outcomes are in the order of the jobs."""
+    set_up = session.settings, session.options, load, path
     team = [_Worker(set_up) for _ in range(min(workers, len(jobs)))]
     size = -(-len(jobs) // (len(team) * _CHUNKS_PER_WORKER))
-    chunks: queue.SimpleQueue[list[Job]] = queue.SimpleQueue()
+    chunks: queue.SimpleQueue[list[Label]] = queue.SimpleQueue()
     for start in range(0, len(jobs) + size * len(team), size):  # An empty one stops a worker.
         chunks.put(list(jobs[start : start + size]))
-    findings: dict[str, Finding] = {}
+    outcomes: dict[str, Outcome] = {}
 
-    def supervise(worker: _Worker) -> list[Handover]:
+    def supervise(worker: _Worker) -> None:
         while chunk := chunks.get():
-            for finding in worker.run(chunk):
-                findings[finding.name] = finding
-                show_done(len(findings))
-        return worker.finish()
+            for outcome in worker.run(chunk):
+                outcomes[outcome.name] = outcome
+                show_done(len(outcomes))
+        worker.finish()
 
     with ThreadPoolExecutor(len(team)) as threads:
         try:
-            handovers = [each for found in threads.map(supervise, team) for each in found]
+            list(threads.map(supervise, team))
         finally:
             for worker in team:
                 worker.kill()
-    return [findings[job.name] for job in jobs], handovers
+    return [outcomes[job.name] for job in jobs]
 
 
 class _Worker:
@@ -65,25 +65,22 @@ class _Worker:
         self._process: subprocess.Popen[bytes] | None = None
         self._is_killed = False
 
-    def run(self, jobs: list[Job]) -> Iterator[Finding]:
+    def run(self, jobs: list[Label]) -> Iterator[Outcome]:
         while jobs and not self._is_killed:
             process = self._process or self._start()
             _send(process.stdin, [job.name for job in jobs])
-            while jobs and (finding := _receive(process.stdout)):
+            while jobs and (outcome := _receive(process.stdout)):
                 del jobs[0]
-                yield finding
+                yield outcome
             if jobs:
                 self._process, code = None, _reap(process)
                 how = f"was killed by signal {-code}" if code < 0 else f"exited with code {code}"
-                yield jobs.pop(0).finding().as_error([f"the process that ran it {how}"])
+                yield jobs.pop(0).error(f"the process that ran it {how}")
 
-    def finish(self) -> list[Handover]:
-        if (process := self._process) is None:
-            return []
-        _send(process.stdin, [])
-        handover = _receive(process.stdout)
-        _reap(process)
-        return [handover] if handover else []
+    def finish(self) -> None:
+        if process := self._process:
+            _send(process.stdin, [])
+            _reap(process)
 
     def kill(self) -> None:
         self._is_killed = True
@@ -133,13 +130,13 @@ def serve() -> None:
     settings, options, load, path = _receive(requests)
     session = Session(settings, options)
     try:
-        jobs = {job.name: job for job in session.jobs(load(path))}
+        jobs = {each.label.name: each for each in session.backtests(load(path))}
         while names := _receive(requests):
             if not jobs.keys() >= set(names):
                 raise SuiteError(f"{shown_path(path)} was edited during the run")
             for name in names:
                 _send(replies, session.run(jobs[name]))
-        _send(replies, session.stop())
+        session.close()
     except WickraError as error:
         _send(replies, error)
     except KeyboardInterrupt:

@@ -5,10 +5,10 @@ from msgspec import Struct
 from pytest_wickra.compare.compact import compact
 from pytest_wickra.compare.limits import broken_limits
 from pytest_wickra.compare.tolerance import Excess, first_excess, unknown_paths
-from pytest_wickra.expectation import Expectation
+from pytest_wickra.model import Expectation
 from pytest_wickra.report import Report
 from pytest_wickra.report.canonical import hash_bytes
-from pytest_wickra.suite.model import Rules
+from pytest_wickra.report.rules import Rules
 
 
 class Comparison(Struct, frozen=True):
@@ -48,7 +48,7 @@ def compare(expectation: Expectation, report: Report, rules: Rules) -> Compariso
         if not passed and not expectation.is_draft:
             excess = first_excess(expectation.report(), report.values, rules.tolerance, rules.exact)
             passed, hash_match = excess is None, hash_bytes(expected) == expectation.hash
-    was_exact = expectation.provenance.exact if expectation.provenance else rules.exact
+    was_exact = expectation.fingerprint.exact if expectation.fingerprint else rules.exact
     return Comparison(
         expectation=expectation,
         rules=rules,
@@ -72,6 +72,6 @@ def canonical_form(report: Report, rules: Rules) -> bytes:
 def _expected_form(expectation: Expectation, likely: bytes, exact: bool) -> bytes:
     """Bless writes canonical text, so what it wrote need not be parsed."""
     text = expectation.text()
-    if text == likely or (expectation.provenance and hash_bytes(text) == expectation.hash):
+    if text == likely or (expectation.fingerprint and hash_bytes(text) == expectation.hash):
         return text
     return Report(expectation.report()).encoded(exact)

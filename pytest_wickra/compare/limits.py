@@ -6,7 +6,7 @@ from typing import Any
 
 from pytest_wickra.errors import did_you_mean
 from pytest_wickra.report.exact import encode_exact
-from pytest_wickra.suite.model import Limit
+from pytest_wickra.report.rules import Limit
 from pytest_wickra.support.paths import values_at
 
 

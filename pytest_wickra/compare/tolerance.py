@@ -7,7 +7,7 @@ from pytest_wickra.errors import did_you_mean
 from pytest_wickra.report.canonical import RESOLUTION, encode
 from pytest_wickra.report.exact import encode_exact
 from pytest_wickra.report.names import is_row_label, is_time_or_count
-from pytest_wickra.suite.model import Bounds, Tolerance
+from pytest_wickra.report.rules import Bounds, Tolerance
 from pytest_wickra.support.paths import child_path, values_at
 
 

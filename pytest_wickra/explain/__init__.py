@@ -1,1 +1,123 @@
-"""Why a case is red, or what a bless changed: as findings, and as text, HTML and JSON."""
+"""Why a backtest is red, or what a bless changed; and that as text, HTML and JSON.
+
+`explain` adds three things to a red outcome: `changes`, what is new since the bless; `attribute`,
+what reruns show of those; and `diff`, what moved in the report.
+"""
+
+import re
+import traceback
+
+import msgspec
+from msgspec.structs import replace
+
+from pytest_wickra.backtest import Run
+from pytest_wickra.code import CodeCauses
+from pytest_wickra.compare import Comparison
+from pytest_wickra.compare.chart import make_chart
+from pytest_wickra.compare.diff import Diff, diff
+from pytest_wickra.compare.kinds import Kind, is_compact, kind_without_comparing
+from pytest_wickra.errors import WickraError
+from pytest_wickra.explain import words
+from pytest_wickra.explain.attribute import attribute, beyond_tolerance, view_of
+from pytest_wickra.explain.changes import changes
+from pytest_wickra.explain.rounded_times import RoundedTimes, find_rounded_times
+from pytest_wickra.outcome import Label, Outcome
+from pytest_wickra.report.canonical import hash_bytes
+
+# The report is the frozen one, or is so in another form.
+_NEED_NO_HINT = (
+    *("extended", "same_report", "within_tolerance"),
+    *("hash_edited", "other_freeze", "other_exact"),
+)
+
+
+def explain(
+    outcome: Outcome, run: Run, comparison: Comparison, code: CodeCauses | None, with_chart: bool
+) -> Outcome:
+    """For an outcome that has failed. `code` is what has changed in its code."""
+    causes, old_report = None, None
+    if recorded := comparison.expectation.fingerprint:
+        causes = changes(recorded, run.fingerprint, code, run.inputs)
+        causes = replace(causes, breaks_pin=any(file.breaks_pin for file in run.loaded.files))
+        causes, old_report = attribute(run, comparison, causes)
+    kind = kind_without_comparing(comparison)
+    if causes and causes.appended == "extended":
+        kind = "extended"
+    if kind not in (None, "expected_edited", "extended"):
+        hints = _hints(run, comparison, kind)
+        return replace(outcome, causes=causes, diff=Diff(kind), hints=hints)
+
+    # The report of a rerun is what a compact case keeps only digests of.
+    old_text = old_report if old_report and is_compact(comparison) else comparison.expected
+    new_text = comparison.with_old_exact or beyond_tolerance(run, comparison)
+    rounding = find_rounded_times(comparison, run.inputs) if kind is None else None
+    # Rounded times would make every trade look like another.
+    if rounding and rounding.is_only_change:
+        kind = "rounded_times"
+    elif rounding:
+        new_text = rounding.restored
+    old, new = view_of(old_text, run.inputs), view_of(new_text, run.inputs)
+    moved = diff(old, new, with_trades=kind != "rounded_times", with_chart=with_chart)
+    if kind is None and moved.kind == "noise" and causes and causes.has_other_data:
+        kind = "values"  # Prices that were adjusted anew move returns by as little as noise does.
+    moved = replace(moved, kind=kind or moved.kind)
+    hints = [*_rounding_hints(rounding), *_hints(run, comparison, moved.kind)]
+    return replace(outcome, causes=causes, diff=moved, hints=hints)
+
+
+def with_first_chart(outcome: Outcome, run: Run, comparison: Comparison) -> Outcome:
+    """For a draft, which has no curve to be compared with."""
+    chart = make_chart(None, view_of(comparison.canonical, run.inputs), None)
+    return replace(outcome, diff=Diff(chart=chart))
+
+
+def explain_error(label: Label, error: WickraError) -> Outcome:
+    """The cause, and the user's own frames where it was their code that raised."""
+    problems = str(error).splitlines()
+    if error.__cause__ is not None and error.__cause__.__traceback__ is not None:
+        problems += "".join(traceback.format_exception(error.__cause__)).splitlines()
+    return label.error(*problems)
+
+
+def _rounding_hints(rounding: RoundedTimes | None) -> list[str]:
+    if rounding is None:
+        return []
+    return [
+        f"the engine was given the time {rounding.given} and reported {rounding.reported}, the "
+        "nearest double, as JSON.parse would; times must stay 64-bit integers, in and out",
+        "nothing else differs: with its times put back, this is the frozen report"
+        if rounding.is_only_change
+        else "the differences above are those that remain with the times put back",
+    ]
+
+
+def _hints(run: Run, comparison: Comparison, kind: Kind | None) -> list[str]:
+    label, engine = run.backtest.label, run.backtest.engine
+    frozen, hints = comparison.expectation, []
+    if kind == "shape":
+        edit = "" if frozen.blessed_hash == frozen.hash else ", unless `expected_hash` was edited"
+        return [f"a series by label has become a list of its rows, or the reverse{edit}"]
+    if kind in _NEED_NO_HINT:
+        return []
+    # `or`, since `text` copies the report at the moment when most memory is in use.
+    has_own_hash = frozen.hash == hash_bytes(comparison.expected) or (
+        frozen.hash == hash_bytes(frozen.text())
+    )
+    if kind != "expected_edited" and not has_own_hash and not is_compact(comparison):
+        hints.append("`expected` no longer has its own hash: the case was also edited by hand")
+    if excess := comparison.excess:
+        hints.append(f"first beyond the tolerance: {excess.path}")
+        if excess.is_guessed:
+            key = msgspec.json.encode(re.sub(r"\[\d+]", "[*]", excess.path)).decode()
+            hints.append(
+                "that looks like a time or a count, which stays exact; "
+                f'if it is not, add {key}: {{"rel": ...}} to the tolerance'
+            )
+    elif kind == "noise":
+        advice = words.tolerance_advice(label, comparison)
+        hints.append(f"to allow for this, give the case {advice}")
+    tags = engine.platform_dependent_tags(run.inputs.strategy) if engine else []
+    if tags and comparison.rules.tolerance is None:
+        verb = "call" if tags[1:] else "calls"
+        hints.append(f"{', '.join(tags)} {verb} the platform's math library: last bits may vary")
+    return hints

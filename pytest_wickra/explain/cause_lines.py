@@ -4,11 +4,12 @@ from collections.abc import Iterator
 
 from pytest_wickra.data.frames import LONE_TABLE
 from pytest_wickra.explain.code_lines import code_lines
-from pytest_wickra.explain.words import and_more, change_phrase, count, listed
-from pytest_wickra.finding import Causes, Effect, TableState
+from pytest_wickra.explain.words import and_more, change_phrase, count, listed, params_noun
+from pytest_wickra.outcome import Causes, Effect, Label, TableState
 
 _RERUNS = {
     "frozen": "this alone explains the difference: {} still gives the frozen report",
+    "frozen, but": "{} still gives the frozen report; {} may add to the difference",
     "new": "this does not explain the difference: {} gives the new report too",
     "other": "this alone does not explain it: {} no longer gives the frozen report",
     "error": "{} no longer runs, so its share in the difference is unknown",
@@ -16,23 +17,23 @@ _RERUNS = {
 _NOT_EXTENDED = {
     "other_report": "rows were only appended, but the old rows no longer give the frozen report",
     "backfilled": "some new rows are dated within the frozen period, and change its report",
+    "rewritten": "rows were only appended, but they change the report for the old dates",
 }
 
 
-def cause_lines(causes: Causes, most: int) -> list[tuple[str, str]]:
+def cause_lines(label: Label, causes: Causes, most: int) -> list[tuple[str, str]]:
     """Pairs of an input's name, or "" to go on with the last, and what became of it."""
-    is_test = causes.is_of_test
     inputs = [
         *(code_lines(causes.code, shows_all=most > 2) if causes.code else ()),
-        ("params" if is_test else "strategy", _strategy(causes, most) or _same_strategy(causes)),
+        (params_noun(label), _strategy(label, causes, most) or _same_strategy(causes)),
         *((key, [f"changed: {sentence}"]) for key, sentence in causes.keys.items()),
         ("data", list(_changed_data(causes, most)) or [_unchanged_data(causes)]),
-        ("engine", [] if is_test else [_engine(causes)]),
+        ("engine", [_engine(causes)] if causes.engine else []),
     ]
     return [("" if n else name, line) for name, lines in inputs for n, line in enumerate(lines)]
 
 
-def _strategy(causes: Causes, most: int) -> list[str]:
+def _strategy(label: Label, causes: Causes, most: int) -> list[str]:
     shown = causes.strategy if causes.effects else causes.strategy[:most]
     lines = [f"changed: {change_phrase(change, with_percent=False)}" for change in shown]
     for number, effect in enumerate(causes.effects):
@@ -40,10 +41,20 @@ def _strategy(causes: Causes, most: int) -> list[str]:
     if len(causes.strategy) > len(shown):
         lines[-1] += and_more(causes.strategy, len(shown))
     if causes.old_strategy_gives:
-        old = "the old call" if causes.is_of_test else "the old strategy"
-        verdict = _RERUNS[causes.old_strategy_gives].format(old)
+        verdict = _verdict_of_rerun(label, causes)
         lines.append(f"taken together, {verdict}" if causes.effects else verdict)
     return lines
+
+
+def _verdict_of_rerun(label: Label, causes: Causes) -> str:
+    old = "the old call" if label.language == "python" else "the old strategy"
+    # A bug in the code of a fee, or revised rows, may show only under the new parameters.
+    if causes.old_strategy_gives == "frozen":
+        if causes.has_other_code or causes.has_other_data or causes.keys:
+            return _RERUNS["frozen, but"].format(old, "the other changes")
+        if causes.untracked_params or not causes.is_code_tracked:
+            return _RERUNS["frozen, but"].format(old, "what is not tracked")
+    return _RERUNS[str(causes.old_strategy_gives)].format(old)
 
 
 def _same_strategy(causes: Causes) -> list[str]:
@@ -105,4 +116,4 @@ def _engine(causes: Causes) -> str:
         return f"changed: {causes.old_engine} → {causes.engine}"
     if causes.has_engine_version:
         return f"unchanged ({causes.engine})"
-    return f"not tracked ({causes.engine} states no version)" if causes.engine else "not tracked"
+    return f"not tracked ({causes.engine} states no version)"

@@ -1,16 +1,14 @@
 """The message of one red case: at most 25 lines at the default verbosity."""
 
-import os
-import re
-import shlex
-import subprocess
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from operator import attrgetter
 
+from pytest_wickra.compare.differences import MOST_LISTED, Change
+from pytest_wickra.compare.trades import TradeChange
 from pytest_wickra.explain import words
 from pytest_wickra.explain.cause_lines import cause_lines
-from pytest_wickra.finding import MOST_LISTED, Causes, Change, Finding, TradeChange
+from pytest_wickra.outcome import Causes, Outcome
 
 _MOST_LINES, _WIDEST_LINE = 25, 400
 
@@ -34,69 +32,59 @@ _COUNTS_BY_VERBOSITY = (
 )
 
 
-def failure_message(finding: Finding, verbosity: int = 0) -> str:
+def failure_message(outcome: Outcome, verbosity: int = 0) -> str:
     counts = _COUNTS_BY_VERBOSITY[max(0, min(verbosity, 2))]
-    lines = list(_lines(finding, counts))
+    lines = list(_lines(outcome, counts))
     if verbosity < 1 and len(lines) >= _MOST_LINES:  # The causes matter more than further moves.
         moves = max(1, counts.moves - (len(lines) + 1 - _MOST_LINES))
-        lines = list(_lines(finding, replace(counts, moves=moves)))
-    if finding.status != "refused":  # A refusal may hold a line to paste.
+        lines = list(_lines(outcome, replace(counts, moves=moves)))
+    if outcome.status != "refused":  # A refusal may hold a line to paste.
         lines = [words.clip(line, _WIDEST_LINE) for line in lines]
     if verbosity < 1 and len(lines) >= _MOST_LINES:  # The user's traceback, or many mistakes.
         lines[12:-11] = [f"... {len(lines) - 23} more lines (-v shows them)"]
-    if finding.command:
-        lines.append(f"{words.command_purpose(finding)}: {finding.command}")
+    if outcome.command:
+        lines.append(f"{words.command_purpose(outcome)}: {outcome.command}")
     return "\n".join(map(words.printable, lines))
 
 
-def shell_command(arguments: Sequence[str]) -> str:
-    if os.name != "nt":
-        return shlex.join(arguments)
-    quoted = (subprocess.list2cmdline([argument]) for argument in arguments)
-    # list2cmdline quotes for programs; cmd.exe also acts on characters such as & and |.
-    return " ".join(q if re.fullmatch(r'".*"|[\w./\\:=-]+', q) else f'"{q}"' for q in quoted)
-
-
-def _lines(finding: Finding, counts: _Counts) -> Iterator[str]:
-    if finding.status == "refused":
-        yield f"{finding.id}: not frozen"
-        yield from (f"  {problem}" for problem in finding.problems)
+def _lines(outcome: Outcome, counts: _Counts) -> Iterator[str]:
+    if outcome.status == "refused":
+        yield f"{outcome.id}: not frozen"
+        yield from (f"  {problem}" for problem in outcome.problems)
         return
-    variant = f" (variant {finding.variant})" if finding.variant else ""
-    yield f"{finding.id}{variant}: {words.headline(finding)}"
-    if finding.check is None and not finding.was_to_fail:
-        yield words.booleans(finding)
-    if finding.status == "error" or finding.check or finding.was_to_fail:
-        yield from words.details(finding)
+    variant = f" (variant {outcome.variant})" if outcome.variant else ""
+    former = f" (was {outcome.former_id})" if outcome.former_id else ""
+    yield f"{outcome.id}{variant}{former}: {words.headline(outcome)}"
+    if words.has_booleans(outcome):
+        yield words.booleans(outcome)
+    if outcome.kind is None and outcome.status != "draft":
+        yield from words.details(outcome)
         return
-    problems = words.details(finding)
+    problems = words.details(outcome)
     yield from problems[: counts.problems - 1]
     if rest := problems[counts.problems - 1 :]:
         yield "; ".join(rest)
-    if finding.status != "draft":
-        yield from _causes(finding, counts)
-        yield from _differences(finding, counts)
-        yield from (f"Note: {hint}" for hint in finding.hints[:3])
+    if outcome.status != "draft":
+        yield from _causes(outcome, counts)
+        yield from _differences(outcome, counts)
+        yield from (f"Note: {hint}" for hint in outcome.hints[:3])
 
 
-def _causes(finding: Finding, counts: _Counts) -> Iterator[str]:
-    if (causes := finding.causes) is None:
-        yield f"Since the bless: unknown, as {words.GAPS[finding.lock_gap or 'missing']}"
+def _causes(outcome: Outcome, counts: _Counts) -> Iterator[str]:
+    if (causes := outcome.causes) is None:
+        yield f"Since the bless: unknown, as {words.GAPS[outcome.lock_gap or 'missing']}"
         return
     # Under a tolerance, `hash_match` only says that nobody has edited the case.
-    was_edited = not finding.hash_match if finding.has_tolerance else finding.hash_match
-    has_a_cause = was_edited or finding.passed or finding.kind == "other_exact"
+    was_edited = not outcome.hash_match if outcome.has_tolerance else outcome.hash_match
+    has_a_cause = was_edited or outcome.passed or outcome.kind == "other_exact"
     yield "Since the bless" if has_a_cause else _heading(causes)
-    for name, line in cause_lines(causes, counts.strategy):
+    for name, line in cause_lines(outcome, causes, counts.strategy):
         yield f"  {name:<9} {line}"
 
 
 def _heading(causes: Causes) -> str:
-    has_same_engine = causes.engine != "" and causes.engine == causes.old_engine
-    if causes.is_of_test:
-        has_same_engine = bool(causes.code and causes.code.file_count)
-    has_other_inputs = causes.strategy or causes.has_other_data or causes.keys
-    if has_other_inputs or not has_same_engine or (causes.code and causes.code.changes):
+    is_known = causes.engine or causes.is_code_tracked
+    if causes.has_other_inputs or causes.has_other_code or not is_known:
         return "Since the bless"
     if causes.code and causes.code.file_count:
         suspects = "a file that it reads, chance, or the platform"
@@ -104,23 +92,30 @@ def _heading(causes: Causes) -> str:
     return "Since the bless no input changed: suspect the engine's code, or the platform"
 
 
-def _differences(finding: Finding, counts: _Counts) -> Iterator[str]:
-    if divergence := finding.divergence:
+def _differences(outcome: Outcome, counts: _Counts) -> Iterator[str]:
+    if divergence := outcome.diff.divergence:
         change = divergence.change
         detail = f": {words.change_phrase(change, with_percent=False)}" if change else ""
         yield f"First divergence: {words.divergence_phrase(divergence)}{detail}"
-    if finding.trades and finding.kind != "fields":
-        yield f"Trades: {words.trades_phrase(finding.trades)}"
-        yield from (_trade_line(trade, counts) for trade in finding.trades.first[: counts.trades])
-    if finding.fields:
-        describe = words.move if finding.kind == "replaced" else attrgetter("what")
-        shown = [f"{words.clip(c.path, 60)} {describe(c)}" for c in finding.fields[: counts.fields]]
-        yield f"Fields: {', '.join(shown)}{words.and_more(finding.fields, counts.fields)}"
-    if finding.moves:
-        is_cut = len(finding.moves) > counts.moves
+    if outcome.diff.trades and outcome.kind != "fields":
+        yield f"Trades: {words.trades_phrase(outcome.diff.trades)}"
+        yield from (
+            _trade_line(trade, counts) for trade in outcome.diff.trades.first[: counts.trades]
+        )
+    if outcome.diff.has_same_equity:
+        within = ", within the tolerance" if outcome.has_tolerance else ""
+        yield f"Equity: the curve is identical{within}"
+    if outcome.diff.fields:
+        describe = words.move if outcome.kind == "replaced" else attrgetter("what")
+        shown = [
+            f"{words.clip(c.path, 60)} {describe(c)}" for c in outcome.diff.fields[: counts.fields]
+        ]
+        yield f"Fields: {', '.join(shown)}{words.and_more(outcome.diff.fields, counts.fields)}"
+    if outcome.diff.moves:
+        is_cut = len(outcome.diff.moves) > counts.moves
         more = " (-v shows more)" if is_cut and counts.moves < _COUNTS_BY_VERBOSITY[1].moves else ""
         yield f"Moved most{more}"
-        yield from _table(finding.moves[: counts.moves])
+        yield from _table(outcome.diff.moves[: counts.moves])
 
 
 def _trade_line(trade: TradeChange, counts: _Counts) -> str:

@@ -7,8 +7,9 @@ from dataclasses import dataclass
 
 from msgspec.structs import replace
 
+from pytest_wickra.compare.differences import Change
 from pytest_wickra.explain import words
-from pytest_wickra.finding import Change, Finding
+from pytest_wickra.outcome import Outcome
 from pytest_wickra.report import names
 
 _MOST_COLUMNS = 4
@@ -22,7 +23,7 @@ _Column = int | str
 
 @dataclass(frozen=True)
 class Row:
-    finding: Finding
+    outcome: Outcome
     # Where ids alone would not tell the rows apart: the suite, the engine.
     where: str
     # By column, with the figure's name as the path. None says only that no move is listed.
@@ -36,28 +37,28 @@ class Overview:
     rows: list[Row]
 
 
-def make_overview(findings: Sequence[Finding]) -> Overview:
-    figures = list(map(_figures, findings))
+def make_overview(outcomes: Sequence[Outcome]) -> Overview:
+    figures = list(map(_figures, outcomes))
     cases_by_column = Counter(column for each in figures for column in each)
     headlines = sorted(column for column in cases_by_column if isinstance(column, int))
     others = [column for column, _ in cases_by_column.most_common() if isinstance(column, str)]
     columns: list[_Column] = [*headlines, *others]
     del columns[_MOST_COLUMNS:]
-    has_suites = len({finding.suite for finding in findings}) > 1
-    has_engines = len({finding.engine for finding in findings if finding.engine}) > 1
+    has_suites = len({outcome.suite for outcome in outcomes}) > 1
+    has_engines = len({outcome.engine for outcome in outcomes if outcome.engine}) > 1
     rows = []
-    for finding, own in zip(findings, figures, strict=True):
-        where = [finding.suite if has_suites else "", finding.engine if has_engines else ""]
+    for outcome, own in zip(outcomes, figures, strict=True):
+        where = [outcome.suite if has_suites else "", outcome.engine if has_engines else ""]
         cells = [own.get(column) for column in columns]
-        rows.append(Row(finding, " on ".join(filter(None, where)), cells, _note(finding, cells)))
+        rows.append(Row(outcome, " on ".join(filter(None, where)), cells, _note(outcome, cells)))
     return Overview([_title(column, figures) for column in columns], rows)
 
 
-def _figures(finding: Finding) -> dict[_Column, Change]:
+def _figures(outcome: Outcome) -> dict[_Column, Change]:
     """The single figures that moved. Of several for one column, the best known."""
     figures: dict[_Column, Change] = {}
     headlines = []
-    for change in filter(_is_figure, [*finding.moves, *finding.fields]):
+    for change in filter(_is_figure, [*outcome.diff.moves, *outcome.diff.fields]):
         figure = replace(change, path=_name(change.path))
         if place := _place(figure.path):
             headlines.append((place, figure))
@@ -65,7 +66,7 @@ def _figures(finding: Finding) -> dict[_Column, Change]:
             figures[figure.path] = figure
     for (_, rank, _), figure in sorted(headlines, key=lambda headline: headline[0]):
         figures.setdefault(rank, figure)
-    if trades := finding.trades:
+    if trades := outcome.diff.trades:
         old, new = trades.old, trades.new
         percent = (new - old) / old * 100 if old and old != new else None
         figures.setdefault(names.TRADES_RANK, Change(_LISTED_TRADES, "changed", old, new, percent))
@@ -97,13 +98,13 @@ def _title(column: _Column, figures: list[dict[_Column, Change]]) -> str:
     return max(used, key=lambda name: (name != _LISTED_TRADES, used[name]))
 
 
-def _note(finding: Finding, cells: list[Change | None]) -> str:
+def _note(outcome: Outcome, cells: list[Change | None]) -> str:
     """What happened, and the largest move if the columns show none."""
-    if finding.status == "refused":
-        return finding.problems[0]
-    if finding.status == "blessed" and finding.kind is None and not finding.problems:
+    if outcome.status == "refused":
+        return outcome.problems[0]
+    if outcome.status == "blessed" and outcome.kind is None and not outcome.problems:
         return "frozen for the first time"
-    changes = finding.moves or finding.fields
+    changes = outcome.diff.moves or outcome.diff.fields
     if changes and not any(cell and cell.old != cell.new for cell in cells):
-        return f"{words.headline(finding)}; {words.change_phrase(changes[0])}"
-    return words.headline(finding)
+        return f"{words.headline(outcome)}; {words.change_phrase(changes[0])}"
+    return words.headline(outcome)

@@ -8,7 +8,7 @@ from pytest_wickra.explain import summary, words
 from pytest_wickra.explain.cause_lines import cause_lines
 from pytest_wickra.explain.drawing import draw
 from pytest_wickra.explain.overview import make_overview
-from pytest_wickra.finding import Finding, Verdict
+from pytest_wickra.outcome import Outcome, Verdict
 
 if TYPE_CHECKING:
     import jinja2
@@ -19,18 +19,20 @@ _FEWEST_TRADE_ROWS = 10
 
 
 def render(verdict: Verdict, is_bless: bool) -> bytes:
-    findings = verdict.findings
-    detailed = list(filter(_is_detailed, findings))
-    with_trades = sum(bool(finding.trades and finding.trades.first) for finding in detailed)
+    outcomes = verdict.rows
+    detailed = list(filter(_is_detailed, outcomes))
+    with_trades = sum(
+        bool(outcome.diff.trades and outcome.diff.trades.first) for outcome in detailed
+    )
     page = _template().render(
-        title=summary.tally(findings, is_bless),
-        is_red=not findings or not verdict.is_green,
+        title=summary.tally(outcomes, is_bless),
+        is_red=not outcomes or not verdict.is_green,
         errors=verdict.errors,
-        lines=[*verdict.losses, *summary.failure_groups(verdict.cases), *summary.notes(findings)],
+        lines=[*verdict.losses, *summary.failure_groups(verdict.cases), *summary.notes(outcomes)],
         overview=make_overview(detailed),
         detailed=detailed,
         # Checks that hold are only counted.
-        others=[f for f in findings if not _is_detailed(f) and not (f.check and f.is_green)],
+        others=[f for f in outcomes if not _is_detailed(f) and not (f.check and f.is_green)],
         most_trades=max(_FEWEST_TRADE_ROWS, _TRADE_ROWS // max(with_trades, 1)),
         draw=draw,
         words=words,
@@ -39,8 +41,8 @@ def render(verdict: Verdict, is_bless: bool) -> bytes:
     return page.encode()
 
 
-def _is_detailed(finding: Finding) -> bool:
-    return finding.is_red or finding.status == "blessed"
+def _is_detailed(outcome: Outcome) -> bool:
+    return outcome.is_red or outcome.status == "blessed"
 
 
 @cache

@@ -9,8 +9,8 @@ import numpy as np
 
 from pytest_wickra.compare import Comparison
 from pytest_wickra.compare.compact import compact
-from pytest_wickra.explain.kinds import is_compact
-from pytest_wickra.inputs import Inputs
+from pytest_wickra.compare.kinds import is_compact
+from pytest_wickra.model import Inputs
 
 # A whole number that may be beyond 2^53, as the canonical form or the exact one spells it.
 _LARGE_NUMBER = re.compile(rb"(?<=[:,\[])-?(?:\d{16,19}|\d(?:\.\d+)?e\+1[6-8])(?=[,\]}])")
@@ -26,9 +26,9 @@ class RoundedTimes:
     is_only_change: bool
 
 
-def find_rounded_times(comparison: Comparison, inputs: Inputs | None) -> RoundedTimes | None:
+def find_rounded_times(comparison: Comparison, inputs: Inputs) -> RoundedTimes | None:
     """None unless the frozen report has a given time whole, and the new one has it rounded."""
-    given = _large_times(inputs) if inputs else []
+    given = _large_times(inputs)
     if not (given and (numbers := _LARGE_NUMBER.findall(comparison.canonical))):
         return None
     times_of_double = defaultdict(set)

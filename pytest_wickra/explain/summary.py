@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from pytest_wickra.data.frames import LONE_TABLE
 from pytest_wickra.explain import words
 from pytest_wickra.explain.code_lines import code_phrases
-from pytest_wickra.finding import Causes, Coverage, Finding, Verdict
+from pytest_wickra.outcome import Coverage, Outcome, Verdict
 
 _MOST_GROUPS = 15
 _MOST_FILES_NAMED = 5
@@ -22,7 +22,7 @@ def closing_lines(verdict: Verdict, is_bless: bool, verbosity: int = 0) -> list[
         *file_lines("deleted", verdict.deleted),
     ]
     lines += run_problems(verdict)
-    return [*lines, tally(verdict.findings, is_bless)] if verdict.cases else lines
+    return [*lines, tally(verdict.rows, is_bless)] if verdict.cases else lines
 
 
 def file_lines(verb: str, paths: Iterable[str]) -> Iterator[str]:
@@ -46,41 +46,48 @@ def _failure_lines(verdict: Verdict, verbosity: int) -> list[str]:
     groups = failure_groups(verdict.cases)
     if verbosity < 1 and len(groups) > _MOST_GROUPS:
         groups[_MOST_GROUPS:] = [f"and {len(groups) - _MOST_GROUPS} more causes (-v shows them)"]
-    lines = [*_matrix(verdict.cases, verbosity), *groups, *notes(verdict.findings)]
+    lines = [*_matrix(verdict.cases, verbosity), *groups, *notes(verdict.rows)]
     return list(map(words.printable, lines))
 
 
 def _bless_lines(verdict: Verdict) -> list[str]:
     """A Markdown list item per changed case, for a pull request."""
     cases = verdict.cases
-    lines = [f"- `{f.suite}::{f.id}`: {_bless_phrase(f)}" for f in cases if f.status == "blessed"]
-    for finding in cases:
-        if finding.is_refrozen_unasked:
-            lines.append(f"error: {finding.suite}::{finding.id}: {finding.problems[-1]}")
-        elif finding.is_red:
+    lines = [
+        f"- {words.code_span(f'{each.suite}::{each.id}')}: {_bless_phrase(each)}"
+        for each in cases
+        if each.status == "blessed"
+    ]
+    for outcome in cases:
+        if outcome.is_red:
             why = (
-                finding.problems[0]
-                if finding.status in ("error", "refused")
-                else words.headline(finding)
+                outcome.problems[0]
+                if outcome.status in ("error", "refused")
+                else words.headline(outcome)
             )
-            lines.append(f"not frozen: {finding.suite}::{finding.id}: {why}")
-    return list(map(words.printable, [*lines, *_check_counts(verdict.findings)]))
+            lines.append(f"not frozen: {outcome.suite}::{outcome.id}: {why}")
+    return list(map(words.printable, [*lines, *_check_counts(verdict.rows)]))
 
 
-def _bless_phrase(finding: Finding) -> str:
-    if finding.kind is None:
-        return f"new, hash {(finding.hash or '')[:12]}"
-    kind = "extended" if finding.kind == "extended" else words.headline(finding)
-    inputs = _changed_inputs(finding, with_values=True)
-    in_trades = finding.trades.first[0].changes if finding.trades and finding.trades.first else []
-    moves = ", ".join(map(words.change_phrase, (finding.moves or finding.fields or in_trades)[:3]))
-    return kind + (f" ({inputs})" if inputs else "") + (f"; {moves}" if moves else "")
+def _bless_phrase(outcome: Outcome) -> str:
+    """In Markdown."""
+    if outcome.kind is None:
+        return f"new, hash {(outcome.hash or '')[:12]}"
+    kind = words.KINDS[outcome.kind] if outcome.kind != "extended" else "extended"
+    inputs = _changed_inputs(outcome, with_values=True)
+    moved = outcome.diff
+    in_trades = moved.trades.first[0].changes if moved.trades and moved.trades.first else []
+    moves = ", ".join(map(words.change_phrase, (moved.moves or moved.fields or in_trades)[:3]))
+    details = f", but {outcome.problems[0]}" if outcome.report_matches else ""
+    details += f", against {outcome.former_id}, which is gone" if outcome.former_id else ""
+    details += (f" ({inputs})" if inputs else "") + (f"; {moves}" if moves else "")
+    return kind + words.as_markdown(words.printable(details))
 
 
-def tally(findings: Sequence[Finding], is_bless: bool) -> str:
-    statuses = Counter(finding.status for finding in findings if finding.check is None)
+def tally(outcomes: Sequence[Outcome], is_bless: bool) -> str:
+    statuses = Counter(outcome.status for outcome in outcomes if outcome.check is None)
     reproduced = statuses["reproduced"] + statuses["tolerated"]
-    excused = excused_counts(findings)
+    excused = excused_counts(outcomes)
     if is_bless:
         left = (
             statuses.total()
@@ -92,31 +99,31 @@ def tally(findings: Sequence[Finding], is_bless: bool) -> str:
     return f"{excused}{reproduced}/{statuses.total()} reproduced"
 
 
-def excused_counts(findings: Sequence[Finding]) -> str:
+def excused_counts(outcomes: Sequence[Outcome]) -> str:
     """Such as `2 skipped, `, to stand before the count of the other cases."""
-    counts = Counter(each.status for each in findings if each.is_excused and not each.check)
+    counts = Counter(each.status for each in outcomes if each.is_excused and not each.check)
     return "".join(f"{number} {status}, " for status, number in sorted(counts.items()))
 
 
-def notes(findings: Sequence[Finding]) -> Iterator[str]:
-    if tolerated := [finding.id for finding in findings if finding.status == "tolerated"]:
+def notes(outcomes: Sequence[Outcome]) -> Iterator[str]:
+    if tolerated := [outcome.id for outcome in outcomes if outcome.status == "tolerated"]:
         subject = words.count(len(tolerated), "case")
         yield f"{subject} within tolerance, not byte-exact: {words.clip(', '.join(tolerated), 200)}"
-    yield from _check_counts(findings)
+    yield from _check_counts(outcomes)
 
 
-def failure_groups(cases: Sequence[Finding]) -> list[str]:
-    groups: dict[tuple[str, str], list[Finding]] = defaultdict(list)
-    for finding in cases:
-        if finding.is_red:
-            groups[_origin(finding), _cause(finding)].append(finding)
-    has_several_origins = len({_origin(finding) for finding in cases if finding.engine}) > 1
+def failure_groups(cases: Sequence[Outcome]) -> list[str]:
+    groups: dict[tuple[str, str], list[Outcome]] = defaultdict(list)
+    for outcome in cases:
+        if outcome.is_red:
+            groups[_origin(outcome), _cause(outcome)].append(outcome)
+    has_several_origins = len({_origin(outcome) for outcome in cases if outcome.engine}) > 1
     lines = []
     for (origin, cause), reds in sorted(groups.items(), key=lambda group: -len(group[1])):
         where = origin if has_several_origins else ""
         engine, suspects = reds[0].engine, ""
-        if cause.startswith("engine"):
-            greens = [finding for finding in cases if finding.is_green and finding.engine == engine]
+        if cause.startswith("engine") and not (reds[0].causes and reds[0].causes.has_other_inputs):
+            greens = [outcome for outcome in cases if outcome.is_green and outcome.engine == engine]
             # An engine other than the frozen one, and wrong everywhere, points at no indicator.
             is_upgrade = all(
                 f.causes and f.causes.old_engine.startswith(f"{engine} ") for f in reds
@@ -126,59 +133,51 @@ def failure_groups(cases: Sequence[Finding]) -> list[str]:
     return lines
 
 
-def _origin(finding: Finding) -> str:
-    if _is_from_fixture(finding):
+def _origin(outcome: Outcome) -> str:
+    if outcome.language == "python":
         return " from the fixture"
-    return f" on {finding.engine}" if finding.engine else ""
+    return f" on {outcome.engine}" if outcome.engine else ""
 
 
-def _is_from_fixture(finding: Finding) -> bool:
-    """The name is not enough: a suite's engine may be called `test` too."""
-    return finding.engine == "test" and finding.suite.endswith(".py")
-
-
-def _cause(finding: Finding) -> str:
-    if finding.kind in ("hash_edited", "expected_edited", "other_freeze", "other_exact", None):
-        return words.clip(words.headline(finding), 160)
-    if finding.breaks_limit:
+def _cause(outcome: Outcome) -> str:
+    if outcome.kind in ("hash_edited", "expected_edited", "other_freeze", "other_exact", None):
+        return words.clip(words.headline(outcome), 160)
+    if outcome.breaks_limit:
         return (
-            "a limit is broken" if finding.problems[0].startswith("limit") else finding.problems[0]
+            "a limit is broken" if outcome.problems[0].startswith("limit") else outcome.problems[0]
         )
-    if finding.kind == "rounded_times":
-        return words.headline(finding)
-    if inputs := _changed_inputs(finding, with_values=False):
+    if outcome.kind == "rounded_times":
+        return words.headline(outcome)
+    if inputs := _changed_inputs(outcome, with_values=False):
         return inputs
-    if finding.report_matches:
-        return finding.problems[0]
-    return f"{words.headline(finding)}, with {_blameless_inputs(finding.causes)}"
+    if outcome.report_matches:
+        return outcome.problems[0]
+    return f"{words.headline(outcome)}, with {_blameless_inputs(outcome)}"
 
 
-def _blameless_inputs(causes: Causes | None) -> str:
+def _blameless_inputs(outcome: Outcome) -> str:
     """What is known of the inputs, where no change to them explains the failure."""
-    if causes is None:
+    if (causes := outcome.causes) is None:
         return "no lock entry"
     if causes.strategy:
-        noun = "params" if causes.is_of_test else "strategy"
-        return f"a change to the {noun} that does not explain it"
+        return f"a change to the {words.params_noun(outcome)} that does not explain it"
     if causes.code and causes.code.file_count:
         return "no new change to what is tracked"
-    if causes.is_of_test:
+    if not causes.engine:
         return "code that is not tracked"
     return "no input changed" if causes.has_engine_version else "the same strategy and data"
 
 
-def _changed_inputs(finding: Finding, with_values: bool) -> str:
-    if (causes := finding.causes) is None:
+def _changed_inputs(outcome: Outcome, with_values: bool) -> str:
+    if (causes := outcome.causes) is None:
         return ""
     changed = []
-    if causes.engine != causes.old_engine and causes.old_strategy_gives != "frozen":
+    if causes.engine != causes.old_engine:
         old, new = causes.old_engine, causes.engine
-        if old.startswith(prefix := f"{finding.engine} ") and new.startswith(prefix):
+        if old.startswith(prefix := f"{outcome.engine} ") and new.startswith(prefix):
             old, new = old.removeprefix(prefix), new.removeprefix(prefix)
         changed.append(f"engine {old} → {new}")
-    # If the old inputs still give the frozen report, the code is not to blame.
-    is_code_cleared = causes.old_strategy_gives == "frozen" or causes.appended == "extended"
-    if causes.code and not is_code_cleared and not finding.report_matches:
+    if causes.code and not outcome.report_matches:
         changed += code_phrases(causes.code)
     changed += [f"{key} changed" for key in causes.keys]
     names = [table.ref or table.old_ref or table.name for table in causes.changed_tables]
@@ -187,25 +186,24 @@ def _changed_inputs(finding: Finding, with_values: bool) -> str:
     elif causes.data:
         names.insert(0, causes.dataset)
     if names:
-        verb = "extended" if finding.kind == "extended" else "changed"
+        verb = "extended" if outcome.kind == "extended" else "changed"
         where = "" if names == [LONE_TABLE] else f" in {words.listed(names, 3)}"
         changed.append(f"data {verb}{where}")
     if causes.strategy and causes.old_strategy_gives != "new":
         first, others = causes.strategy[0], words.and_more(causes.strategy, 1, lead=" ")
         what = words.change_phrase(first, with_percent=False) if with_values else first.path
-        noun = "params" if causes.is_of_test else "strategy"
-        changed.append(f"{noun} changed at {what}{others}")
+        changed.append(f"{words.params_noun(outcome)} changed at {what}{others}")
     return ", ".join(changed)
 
 
-def _suspects(reds: Sequence[Finding], greens: Sequence[Finding]) -> str:
+def _suspects(reds: Sequence[Outcome], greens: Sequence[Outcome]) -> str:
     """The fewest indicator types that cover the red cases, preferring those no green case uses."""
-    if not all(finding.indicators for finding in reds):
+    if not all(outcome.indicators for outcome in reds):
         return ""
-    green_uses = Counter(name for finding in greens for name in finding.indicators)
+    green_uses = Counter(name for outcome in greens for name in outcome.indicators)
     users: dict[str, set[int]] = defaultdict(set)
-    for number, finding in enumerate(reds):
-        for name in finding.indicators:
+    for number, outcome in enumerate(reds):
+        for name in outcome.indicators:
             users[name].add(number)
     uncovered, named = set(range(len(reds))), []
 
@@ -226,43 +224,43 @@ def _suspects(reds: Sequence[Finding], greens: Sequence[Finding]) -> str:
     return f", {'it uses' if len(reds) == 1 else 'all use'} {listed}"
 
 
-def _matrix(cases: Sequence[Finding], verbosity: int) -> list[str]:
+def _matrix(cases: Sequence[Outcome], verbosity: int) -> list[str]:
     """Cases against engines, when a case has run on more than one."""
-    cases = [finding for finding in cases if not _is_from_fixture(finding)]
-    rows: dict[tuple[str, str], dict[str, Finding]] = defaultdict(dict)
-    for finding in cases:
-        rows[finding.suite, finding.id][finding.engine] = finding
+    cases = [outcome for outcome in cases if outcome.has_other_engines]
+    rows: dict[tuple[str, str], dict[str, Outcome]] = defaultdict(dict)
+    for outcome in cases:
+        rows[outcome.suite, outcome.id][outcome.engine] = outcome
     if len(rows) == len(cases):
         return []
-    engines = list(dict.fromkeys(finding.engine for finding in cases if finding.engine))
+    engines = list(dict.fromkeys(outcome.engine for outcome in cases if outcome.engine))
     shows_all = verbosity > 0 or len(rows) <= _LARGEST_FULL_MATRIX
     has_one_suite = len({suite for suite, _ in rows}) == 1
     table = [["case", *engines]]
     for (suite, case_id), row in rows.items():
-        if shows_all or any(finding.is_red for finding in row.values()):
+        if shows_all or any(outcome.is_red for outcome in row.values()):
             name = case_id if has_one_suite else f"{suite}::{case_id}"
             table.append([name, *(_cell(row.get(engine)) for engine in engines)])
-    by_engine = ([finding for finding in cases if finding.engine == name] for name in engines)
+    by_engine = ([outcome for outcome in cases if outcome.engine == name] for name in engines)
     table.append(
         ["reproduced", *(f"{sum(f.is_green for f in own)}/{len(own)}" for own in by_engine)]
     )
     return words.aligned(table)
 
 
-def _cell(finding: Finding | None) -> str:
-    if finding is None:
+def _cell(outcome: Outcome | None) -> str:
+    if outcome is None:
         return "-"
-    return "ok" if finding.is_green else finding.status.upper()
+    return "ok" if outcome.is_green else outcome.status.upper()
 
 
-def _check_counts(findings: Sequence[Finding]) -> Iterator[str]:
+def _check_counts(outcomes: Sequence[Outcome]) -> Iterator[str]:
     counts: dict[str, Counter[str]] = defaultdict(Counter)
-    for finding in findings:
-        if finding.check:
-            counts[finding.check]["failed" if finding.is_red else finding.status] += 1
+    for outcome in outcomes:
+        if outcome.check:
+            counts[outcome.check]["failed" if outcome.is_red else outcome.status] += 1
     for check, statuses in counts.items():
         yield f"{check}: " + ", ".join(f"{n} {status}" for status, n in sorted(statuses.items()))
-        if covered := [f.coverage for f in findings if f.check == check and f.coverage]:
+        if covered := [f.coverage for f in outcomes if f.check == check and f.coverage]:
             yield f"{check} covered {_total(covered)}"
 
 

@@ -2,18 +2,23 @@
 
 import json
 import re
+import sys
 from collections.abc import Sequence
 from typing import Any
 
 from pytest_wickra.compare import Comparison
-from pytest_wickra.finding import MOST_LISTED, Change, Divergence, Finding, Kind, TradeDiff
+from pytest_wickra.compare.diff import Divergence
+from pytest_wickra.compare.differences import MOST_LISTED, Change
+from pytest_wickra.compare.kinds import Kind
+from pytest_wickra.compare.trades import TradeDiff
+from pytest_wickra.outcome import Label, Outcome
 
 GAPS = {
     "missing": "the suite has no lock",
     "stale": "the lock does not describe this case",
     "unrecorded": "its file does not say what it was frozen from",
 }
-_KINDS: dict[Kind, str] = {
+KINDS: dict[Kind, str] = {
     "extended": "extended: rows were appended, and the old rows still give the frozen report",
     "same_report": "the report is the same",
     "within_tolerance": "the report is within tolerance",
@@ -50,53 +55,73 @@ _COMPARED = {
     (False, True): " and side",
     (False, False): "",
 }
+_MARKUP = re.compile(r"[\\`*<>&~|$@#]|!\[|]\(|\b_|_\b|://|www\.|:\w+:")
 
 
-def headline(finding: Finding) -> str:
+def headline(outcome: Outcome) -> str:
     """What happened, in a few words."""
-    if finding.kind and finding.report_matches:
-        return f"{_KINDS[finding.kind]}, but {finding.problems[0]}"
-    if finding.kind:
-        return _KINDS[finding.kind]
-    if finding.status == "error":
-        return f"could not run: {finding.problems[0]}"
-    if finding.status == "draft":
+    if outcome.kind and outcome.report_matches:
+        return f"{KINDS[outcome.kind]}, but {outcome.problems[0]}"
+    if outcome.kind:
+        return KINDS[outcome.kind]
+    if outcome.status == "error":
+        return f"could not run: {outcome.problems[0]}"
+    if outcome.status == "draft":
         return "a draft, with nothing frozen yet"
-    if finding.status == "tolerated":
+    if outcome.status == "tolerated":
         return "within tolerance, not byte-exact"
-    return finding.problems[0] if finding.problems else finding.status
+    return outcome.problems[0] if outcome.problems else outcome.status
 
 
-def details(finding: Finding) -> list[str]:
+def details(outcome: Outcome) -> list[str]:
     """The problems that the headline has not stated."""
-    is_first_in_headline = finding.kind is None or finding.report_matches
-    if is_first_in_headline and finding.status != "draft":
-        return finding.problems[1:]
-    return finding.problems
+    is_first_in_headline = outcome.kind is None or outcome.report_matches
+    if is_first_in_headline and outcome.status != "draft":
+        return outcome.problems[1:]
+    return outcome.problems
 
 
-def command_purpose(finding: Finding) -> str:
-    verb = "rerun" if finding.check else "freeze" if finding.status == "draft" else "accept"
+def command_purpose(outcome: Outcome) -> str:
+    verb = "rerun" if outcome.check else "freeze" if outcome.status == "draft" else "accept"
     return f"To {verb} it"
 
 
-def tolerance_advice(comparison: Comparison) -> str:
+def params_noun(label: Label) -> str:
+    return "params" if label.language == "python" else "strategy"
+
+
+def setting(label: Label, key: str, text: str) -> str:
+    """A rule as its author would write it: `"exact": true`, or `exact=True`. `text` is JSON."""
+    if label.language == "json":
+        return f'"{key}": {text}'
+    return f"{key}={text.title() if text in ('true', 'false') else text}"
+
+
+def tolerance_advice(label: Label, comparison: Comparison) -> str:
     # An absolute bound would hide real changes to values that are themselves tiny.
     has_tiny_values = re.search(rb"[^0-9]0\.00|[0-9]e-", comparison.canonical)
     bounds = '{"rel": 1e-9}' if has_tiny_values else '{"rel": 1e-9, "abs": 1e-8}'
-    is_compact = comparison.rules.freeze == "compact"
-    return f'"tolerance": {bounds}' + (' and "freeze": "full"' if is_compact else "")
+    advice = [setting(label, "tolerance", bounds)]
+    if comparison.rules.freeze == "compact":
+        advice.append(setting(label, "freeze", '"full"'))
+    return " and ".join(advice)
 
 
-def booleans(finding: Finding) -> str:
+def has_booleans(outcome: Outcome) -> bool:
+    """Not a check, nor a case that fails only by passing in spite of its `xfail`."""
+    is_unexpected_pass = outcome.status == "failed" and outcome.kind is None
+    return outcome.check is None and outcome.passed is not None and not is_unexpected_pass
+
+
+def booleans(outcome: Outcome) -> str:
     """Both checks, and what their combination means."""
-    pair = bool(finding.passed), bool(finding.hash_match)
-    meaning = (_MEANINGS_UNDER_TOLERANCE if finding.has_tolerance else _MEANINGS)[pair]
-    if finding.status in ("error", "draft") or finding.kind is None:
+    pair = bool(outcome.passed), bool(outcome.hash_match)
+    meaning = (_MEANINGS_UNDER_TOLERANCE if outcome.has_tolerance else _MEANINGS)[pair]
+    if outcome.status in ("error", "draft") or outcome.kind is None:
         meaning = "there is nothing to compare"
-    elif finding.kind in ("other_freeze", "other_exact"):
+    elif outcome.kind in ("other_freeze", "other_exact"):
         meaning = "`expected` is in the other form"
-    elif finding.kind == "shape":
+    elif outcome.kind == "shape":
         meaning = "the digests in `expected` cannot show the difference"
     return f"passed={value(pair[0])}, hash_match={value(pair[1])}: {meaning}"
 
@@ -167,7 +192,7 @@ def listed(items: Sequence[str], most: int = 5) -> str:
 
 
 def and_more(items: Sequence[object], shown: int, lead: str = ", ") -> str:
-    """Of a finding's list, which may itself have been cut short."""
+    """Of an outcome's list, which may itself have been cut short."""
     bound = "at least " if len(items) >= MOST_LISTED else ""
     return f"{lead}and {bound}{len(items) - shown} more" if len(items) > shown else ""
 
@@ -181,6 +206,29 @@ def printable(line: str) -> str:
     if line.isprintable():
         return line
     return "".join(c if c.isprintable() else c.encode("unicode_escape").decode() for c in line)
+
+
+def for_terminal(text: str) -> str:
+    """pytest escapes a whole message, line breaks too, if one character does not fit."""
+    text = "\n".join(map(printable, text.split("\n")))
+    encoding = getattr(sys.__stdout__, "encoding", None) or "utf-8"
+    try:
+        text.encode(encoding)
+    except UnicodeEncodeError:
+        return text.replace("→", "->").encode(encoding, "backslashreplace").decode(encoding)
+    return text
+
+
+def as_markdown(line: str) -> str:
+    """Each word that Markdown would take for markup, a link or a mention becomes a code span."""
+    return re.sub(
+        r"\S+", lambda word: code_span(word[0]) if _MARKUP.search(word[0]) else word[0], line
+    )
+
+
+def code_span(text: str) -> str:
+    fence = "`" * (1 + max(map(len, re.findall("`+", text)), default=0))
+    return f"{fence} {text} {fence}" if "`" in text else f"`{text}`"
 
 
 def aligned(rows: Sequence[Sequence[str]]) -> list[str]:

@@ -7,21 +7,22 @@ from typing import TYPE_CHECKING
 
 import pytest
 
-from pytest_wickra.plugin.modules import KNOWN_TESTS, name_in_module, note_tests
+from pytest_wickra.plugin.known_tests import KNOWN_TESTS, name_in_module, note_tests, uses_fixture
 from pytest_wickra.plugin.options import STARTED, add_options, check_usage
-from pytest_wickra.plugin.recorder import BROKEN_SUITE, COLLECTED, COLLECTED_BY_WORKER, Recorder
+from pytest_wickra.plugin.recorder import Recorder
+from pytest_wickra.plugin.run_log import BROKEN_SUITE, COLLECTED, COLLECTED_BY_WORKER
 from pytest_wickra.plugin.selection import (
     bless_only_what_is_named,
     collect_all_for_chosen_cases,
     keep_chosen_cases,
 )
-from pytest_wickra.suite.recognise import (
+from pytest_wickra.support.files import relative_path
+from pytest_wickra.support.layout import (
     LOCK_ENDING,
     is_collected_unasked,
     is_our_folder,
     is_ours,
 )
-from pytest_wickra.support.files import relative_path
 
 if TYPE_CHECKING:
     from pytest_wickra.plugin.fixture import Wickra
@@ -48,7 +49,7 @@ def pytest_configure(config: pytest.Config) -> None:
     check_usage(config)
     bless_only_what_is_named(config)
     collect_all_for_chosen_cases(config)
-    config.stash[COLLECTED], config.stash[KNOWN_TESTS] = set(), {}
+    config.stash[COLLECTED], config.stash[KNOWN_TESTS] = {}, {}
     if not hasattr(config, "workerinput"):  # xdist workers only report; they never write.
         config.pluginmanager.register(Recorder(config), "wickra-recorder")
 
@@ -63,14 +64,16 @@ def pytest_collect_file(file_path: Path, parent: pytest.Collector) -> pytest.Col
     is_named = parent.session.isinitpath(file_path)
     if not (is_ours(file_path) if is_named else is_collected_unasked(file_path)):
         return None
-    parent.config.stash[COLLECTED].add(relative_path(file_path, parent.config.rootpath))
-    from pytest_wickra.plugin.collector import SuiteFile
+    parent.config.stash[COLLECTED].setdefault(
+        relative_path(file_path, parent.config.rootpath), False
+    )
+    from pytest_wickra.plugin.suites import SuiteFile
 
     return SuiteFile.from_parent(parent, path=file_path)
 
 
 def pytest_itemcollected(item: pytest.Item) -> None:
-    if "wickra" in getattr(item, "fixturenames", ()):
+    if uses_fixture(item):
         item.add_marker("wickra")
         name_in_module(item)  # Fixes the name.
 
@@ -84,10 +87,11 @@ def pytest_collection_modifyitems(session: pytest.Session, items: list[pytest.It
 def pytest_sessionfinish(session: pytest.Session) -> None:
     if (output := getattr(session.config, "workeroutput", None)) is not None:
         stash = session.config.stash
-        output[COLLECTED_BY_WORKER] = sorted(stash[COLLECTED]), stash[KNOWN_TESTS]
+        output[COLLECTED_BY_WORKER] = stash[COLLECTED], stash[KNOWN_TESTS]
 
 
-@pytest.hookimpl(wrapper=True)
+# Innermost, so that it sees the tests which `--lf` takes out of the report.
+@pytest.hookimpl(wrapper=True, trylast=True)
 def pytest_make_collect_report(
     collector: pytest.Collector,
 ) -> Generator[None, pytest.CollectReport, pytest.CollectReport]:

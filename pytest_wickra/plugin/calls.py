@@ -1,15 +1,17 @@
-"""What the calls of the fixture within one test have found."""
+"""The outcomes of the fixture's calls within one test, and how pytest is to show a red one."""
 
 from pathlib import Path
 from typing import Any
 
 import pytest
+from _pytest.skipping import evaluate_xfail_marks
 from msgspec.structs import replace
 
 from pytest_wickra.explain.message import failure_message
-from pytest_wickra.finding import Finding
-from pytest_wickra.plugin.terminal import for_terminal
-from pytest_wickra.support.files import relative_path
+from pytest_wickra.explain.words import for_terminal
+from pytest_wickra.outcome import Outcome
+
+_CAUGHT = "The test caught this failure, but it still counts."
 
 
 class CaseFailure(AssertionError):
@@ -25,95 +27,102 @@ def bare_message(excinfo: pytest.ExceptionInfo[BaseException], path: Path, line:
     return representation
 
 
+def has_xfail_mark(item: pytest.Item) -> bool:
+    """One whose condition, if it has any, holds."""
+    return evaluate_xfail_marks(item) is not None
+
+
 class CallLog:
-    def __init__(self, item: pytest.Item, earlier_failures: dict[str, Finding]) -> None:
+    """It outlives the attempts of a plugin that retries: a mismatch that was shown stays true."""
+
+    def __init__(self, item: pytest.Item) -> None:
         self._item = item
-        self._findings: dict[str, Finding] = {}
-        self._unreported: list[str] = []
+        # All by name. Those of this attempt, and the mismatches of any attempt.
+        self._outcomes: dict[str, Outcome] = {}
+        self._mismatches: dict[str, Outcome] = {}
+        # Those that no report has carried yet.
+        self._untaken: dict[str, Outcome] = {}
+        # Red ones that have not yet failed this attempt; and those that came under an xfail mark.
+        self._unshown: dict[str, Outcome] = {}
+        self._expected: set[str] = set()
         self._last_call: list[str] = []
-        self._shown: list[str] = []
-        # A plugin may retry a failed test, but a mismatch that a run has shown stays true.
-        self._earlier_failures = earlier_failures
-
-    @classmethod
-    def start(cls, item: pytest.Item) -> "CallLog":
-        before = item.stash.get(CALLS, None)
-        log = item.stash[CALLS] = cls(item, before._earlier_failures if before else {})
-        return log
-
-    @property
-    def keys(self) -> list[str]:
-        return [f"{each.suite}::{each.name}" for each in self._findings.values()]
 
     def has(self, case_id: str) -> bool:
-        return case_id in self._findings
+        return case_id in self._outcomes
 
-    def add(self, findings: list[Finding], test: str) -> None:
+    def add(self, outcomes: list[Outcome], test: str) -> None:
         """Those of one call, its checks last. Raises CaseFailure if one is red."""
         __tracebackhide__ = True
-        findings = [self._earlier_failures.get(each.name, each) for each in findings]
-        for finding in findings:
-            self._keep(finding)
-        self._last_call = [finding.name for finding in findings]
-        prefix = findings[0].id.removeprefix(test).removeprefix(".")
+        outcomes = [self._mismatches.get(each.name, each) for each in outcomes]
+        for outcome in outcomes:
+            self.keep(outcome)
+        self._last_call = [outcome.name for outcome in outcomes]
+        prefix = outcomes[0].id.removeprefix(test).removeprefix(".")
         for name in ("passed", "hash_match", "hash"):
             label = f"{prefix}.{name}" if prefix else name
-            self._item.user_properties.append((label, getattr(findings[0], name)))
-        if message := self._message(findings):
-            raise CaseFailure(message)
+            self._item.user_properties.append((label, getattr(outcomes[0], name)))
+        if reds := [outcome for outcome in outcomes if outcome.is_red]:
+            raise CaseFailure(self._message(reds))
 
-    def add_error(self, case_id: str, error: BaseException) -> None:
-        if isinstance(error, CaseFailure):
-            return
-        suite = relative_path(self._item.path, self._item.config.rootpath)
-        subject = Finding(suite=suite, id=case_id, name=case_id, engine="test", status="error")
-        summary = str(error).partition("\n")[0]
-        self._keep(subject.as_error([f"{type(error).__name__}: {summary}"]))
+    def keep(self, outcome: Outcome) -> None:
+        self._outcomes[outcome.name] = self._untaken[outcome.name] = outcome
+        if outcome.is_red:
+            self._unshown[outcome.name] = outcome
+            if outcome.name not in self._mismatches and has_xfail_mark(self._item):
+                self._expected.add(outcome.name)
+        if outcome.status in ("failed", "refused"):
+            self._mismatches[outcome.name] = outcome
+
+    def raise_if_caught(self) -> None:
+        """For a test that has returned."""
+        __tracebackhide__ = True
+        if self._unshown:
+            raise CaseFailure(f"{self._message(list(self._unshown.values()))}\n{_CAUGHT}")
 
     def note_shown(self) -> None:
         """pytest has reported the last call's failure, as that of the test or of a subtest."""
-        self._shown += self._last_call
+        for name in self._last_call:
+            self._unshown.pop(name, None)
 
-    def raise_if_red(self) -> None:
-        """For a test that has not failed by itself."""
-        __tracebackhide__ = True
-        unseen = [each for name, each in self._findings.items() if name not in self._shown]
-        if message := self._message(unseen):
-            raise CaseFailure(f"{message}\nThe test caught this failure, but it still counts.")
+    def settle(self, report: pytest.TestReport) -> list[Outcome]:
+        """Fails a phase of the test that would hide a red outcome, and gives its outcomes.
 
-    def take(self, report: pytest.TestReport) -> list[Finding]:
-        """Those that no report has carried yet, as the outcome of this one leaves them."""
+        Neither `except`, nor a skip, nor a late xfail, nor a retry without the call hides one.
+        """
         if report.when == "setup" and report.passed:
             return []
-        names, self._unreported = dict.fromkeys(self._unreported), []
-        findings = [self._findings[name] for name in names]
-        if report.when == "teardown":  # pytest keeps its items to the end.
-            self._findings.clear()
-        return [_after(report, finding) for finding in findings]
+        hidden = [each for name, each in self._unshown.items() if name not in self._expected]
+        if hidden and not report.failed:
+            report.outcome, report.longrepr = "failed", f"{self._message(hidden)}\n{_CAUGHT}"
+            vars(report).pop("wasxfail", None)
+        outcomes, self._untaken, self._unshown = list(self._untaken.values()), {}, {}
+        return [as_reported(report, outcome) for outcome in outcomes]
 
-    def _keep(self, finding: Finding) -> None:
-        self._findings[finding.name] = finding
-        self._unreported.append(finding.name)
-        if finding.status in ("failed", "refused"):
-            self._earlier_failures[finding.name] = finding
+    def start_attempt(self) -> None:
+        self._unshown = dict(self._mismatches)
 
-    def _message(self, findings: list[Finding]) -> str:
+    def end_attempt(self) -> list[str]:
+        """The keys of its outcomes, which are dropped: pytest keeps its items to the end."""
+        outcomes, self._outcomes = self._outcomes, {}
+        return [each.key for each in outcomes.values()]
+
+    def _message(self, reds: list[Outcome]) -> str:
         verbosity = self._item.config.option.verbose
-        messages = (failure_message(each, verbosity) for each in findings if each.is_red)
-        return for_terminal("\n\n".join(messages))
+        return for_terminal("\n\n".join(failure_message(each, verbosity) for each in reds))
 
 
 CALLS = pytest.StashKey[CallLog]()
 
 
-def _after(report: pytest.TestReport, finding: Finding) -> Finding:
+def as_reported(report: pytest.TestReport, outcome: Outcome) -> Outcome:
+    """What is left of an outcome once its test has ended: only one that passed freezes anything."""
     if report.passed and not hasattr(report, "wasxfail"):
-        return finding
+        return outcome
+    if hasattr(report, "wasxfail") and outcome.is_red:
+        return replace(outcome, status="xfailed", problems=[report.wasxfail or "an xfail mark"])
+    if outcome.status != "blessed":
+        return replace(outcome, proposal=None)
     if report.failed:
-        return finding.withdrawn("its test failed")
-    if hasattr(report, "wasxfail") and finding.is_red:
-        return replace(finding, status="xfailed", problems=[report.wasxfail or "an xfail mark"])
-    if finding.status != "blessed":
-        return replace(finding, proposal=None)
+        return outcome.refused("its test failed")
     problem = "its test was skipped or marked xfail after the call, so it is not frozen"
-    return replace(finding, status="skipped", problems=[problem], proposal=None)
+    return replace(outcome, status="skipped", problems=[problem], proposal=None)

@@ -1,117 +1,144 @@
 """The end of a pytest run: the session's verdict, as reports, files, a summary and an exit code."""
 
 import re
+import traceback
 from collections import defaultdict
 from collections.abc import Iterator
 from pathlib import Path
+from typing import Literal
 
 import msgspec
 import pytest
 
+from pytest_wickra.code import Code
 from pytest_wickra.errors import WickraError
 from pytest_wickra.explain import json_report, page, summary
-from pytest_wickra.explain.words import printable
-from pytest_wickra.finding import Finding, Verdict
-from pytest_wickra.plugin.late_failures import report_late_failures
-from pytest_wickra.plugin.modules import KNOWN_TESTS
+from pytest_wickra.explain.words import for_terminal, printable
+from pytest_wickra.outcome import Label, Outcome, Verdict
+from pytest_wickra.plugin.known_tests import KNOWN_TESTS
 from pytest_wickra.plugin.options import CHECK_NAMES, output_path
-from pytest_wickra.plugin.recorder import Record, Recorder
+from pytest_wickra.plugin.run_log import COLLECTED, Record, RunLog
 from pytest_wickra.plugin.runner import Runner
 from pytest_wickra.plugin.survey import is_collected_by_default
-from pytest_wickra.plugin.teardowns import finish_teardowns
-from pytest_wickra.plugin.terminal import for_terminal
-from pytest_wickra.session import Handover
-from pytest_wickra.suite.model import Suite
+from pytest_wickra.store import Claims
 from pytest_wickra.support.files import atomic_write, joined_path, shown_path
 
-_DECODER = msgspec.json.Decoder(Finding)
+_DECODER = msgspec.json.Decoder(Outcome)
 _NAME = re.compile(rf"(.*?)(?:\[({'|'.join(CHECK_NAMES)}|fuzz)])?", re.DOTALL)
 
 
-def close_run(run: pytest.Session, recorder: Recorder, unopened: list[Path]) -> list[str]:
+def close_run(run: pytest.Session, log: RunLog, uncollected: list[Path]) -> list[str]:
     """Returns the lines of the summary."""
     config = run.config
     try:
-        verdict = _verdict(run, recorder, unopened)
+        verdict = _verdict(run, log, uncollected)
     except (WickraError, pytest.UsageError) as error:  # The configuration is at fault.
-        verdict = Verdict([], errors=[] if recorder.broken_suites else [str(error)])
-    verdict.errors[:0] = recorder.broken_suites.values()
-    if recorder.was_cut_short(run) and not recorder.broken_suites:
+        verdict = Verdict([], errors=[] if log.broken_suites else [str(error)])
+    verdict.errors[:0] = log.broken_suites.values()
+    if log.was_cut_short and not log.broken_suites:
         verdict.errors.append("the run was cut short, so some cases may not have run")
     if config.option.wickra_bless:
         verdict.losses += _uncollected_by_default(config, verdict)
     _write_reports(config, verdict)
-    # A finding that pytest itself has excused, as with an xfail mark, leaves the exit code alone.
     is_calm = run.exitstatus in (pytest.ExitCode.OK, pytest.ExitCode.NO_TESTS_COLLECTED)
-    if (verdict.errors or run.testsfailed) and is_calm:
+    if is_calm and not verdict.is_green:
         run.exitstatus = pytest.ExitCode.TESTS_FAILED
     lines = summary.closing_lines(verdict, config.option.wickra_bless, config.option.verbose)
     return list(map(for_terminal, lines))
 
 
-def _verdict(run: pytest.Session, recorder: Recorder, unopened: list[Path]) -> Verdict:
-    config = run.config
-    is_writing = config.option.wickra_bless or config.option.wickra_relock
-    if is_writing and recorder.records and (cause := finish_teardowns(run)):
-        recorder.spoiled |= dict.fromkeys(recorder.records, cause)
-    reported = [(_finding(key, recorder), record) for key, record in recorder.records.items()]
+def _verdict(run: pytest.Session, log: RunLog, uncollected: list[Path]) -> Verdict:
+    session = Runner.of(run.config).session
+    for text in log.code_records:
+        session.code_records |= msgspec.json.decode(text, type=dict[str, Code])
+    reported = [(_outcome(record), record) for record in log.records.values()]
     # Under xdist they have arrived in any order.
     reported.sort(
         key=lambda pair: (pair[0].suite, pair[0].position, pair[0].id, pair[0].check or "")
     )
-    handovers = [msgspec.json.decode(text, type=Handover) for text in recorder.handovers]
-    session = Runner.of(config).session
-    findings = [finding for finding, _ in reported]
-    modules = [] if recorder.was_cut_short(run) else list(_test_modules(config, recorder, findings))
-    verdict = session.close(findings, handovers, unopened, modules)
-    records = [record for _, record in reported]
-    for added in verdict.findings[len(records) :]:
-        run.testscollected += 1  # Or the progress would pass 100%.
-        place = added.suite, None, f"[wickra] {added.id}"
-        records.append(Record(f"{added.suite}::{added.id}", place, None))
-    late = [
-        (record, finding)
-        for record, finding in zip(records, verdict.findings, strict=True)
-        if finding.is_red and record.nodeid not in recorder.failed_nodeids
-        if record.nodeid not in recorder.xfailed_nodeids or _was_green(record)
-    ]
-    report_late_failures(config, late)
+    outcomes = [outcome for outcome, _ in reported]
+    claims = dict(_claims(run.config, log, outcomes))
+    verdict = session.finish(outcomes, claims, uncollected, _held_back(run, log, reported))
+
+    # What has no item of its own gets a report, which reaches the terminal and JUnit.
+    for outcome, record in reported:
+        if outcome.check and outcome.is_excused and outcome.language == "python":
+            _report_apart(run, outcome, "skipped", record.location[1])
+    for outcome in verdict.lost:
+        _report_apart(run, outcome, "failed", None)
     return verdict
 
 
-def _finding(key: str, recorder: Recorder) -> Finding:
-    record = recorder.records[key]
-    if record.finding is None:
-        suite, _, name = record.nodeid.partition("::")
-        case_id, check = _NAME.fullmatch(name).groups()  # type: ignore[union-attr]
-        subject = Finding(suite=suite, id=case_id, engine="", check=check, status="error")
-        return subject.as_error(["the xdist worker crashed"])
-    finding = _DECODER.decode(record.finding)
-    cause = recorder.spoiled.get(key) or recorder.spoiled.get(finding.suite)
-    if cause and (finding.is_green or finding.proposal):
-        return finding.as_error([f"a teardown failed: {cause}"])
-    if record.nodeid in recorder.failed_nodeids and finding.proposal and finding.is_green:
-        return finding.withdrawn("its test failed")
-    return finding
+def _outcome(record: Record) -> Outcome:
+    if record.outcome is not None:
+        return _DECODER.decode(record.outcome)
+    suite, _, name = record.nodeid.partition("::")
+    case_id, check = _NAME.fullmatch(name).groups()  # type: ignore[union-attr]
+    return Label(suite=suite, id=case_id, check=check).error("the xdist worker crashed")
 
 
-def _was_green(record: Record) -> bool:
-    return record.finding is None or _DECODER.decode(record.finding).is_green
+def _held_back(
+    run: pytest.Session, log: RunLog, reported: list[tuple[Outcome, Record]]
+) -> dict[str, str]:
+    """Nothing is stored for a test that has failed, or that ran under a fixture which did."""
+    proposing = [(outcome, record) for outcome, record in reported if outcome.proposal]
+    last_error = _finish_teardowns(run) if proposing else None
+    reasons = {}
+    for outcome, record in proposing:
+        error = log.held_back.get(outcome.key) or log.held_back.get(outcome.suite) or last_error
+        if error or record.nodeid in log.failed:
+            reasons[outcome.key] = f"a teardown failed: {error}" if error else "its test failed"
+    return reasons
 
 
-def _test_modules(
-    config: pytest.Config, recorder: Recorder, findings: list[Finding]
-) -> Iterator[Suite]:
-    """Only a test that has run to its end shows which cases it has."""
-    passed = recorder.passed_nodeids - recorder.unfinished_nodeids
-    case_ids = defaultdict(list)
-    for finding in findings:
-        case_ids[finding.suite].append(finding.id)
-    for label, tests in sorted(config.stash[KNOWN_TESTS].items()):
-        if tests is not None:
-            unfinished = [printable(name) for name, nodeid in tests.items() if nodeid not in passed]
-            path = joined_path(config.rootpath, label)
-            yield Suite.of_tests(path, [*case_ids[label], *unfinished], unfinished)
+def _finish_teardowns(run: pytest.Session) -> str | None:
+    """After an interrupt, pytest would tear down only once we have written. Returns the error."""
+    try:
+        run._setupstate.teardown_exact(None)
+    except BaseException as error:
+        return traceback.format_exception_only(error)[0].partition("\n")[0]
+    return None
+
+
+def _claims(
+    config: pytest.Config, log: RunLog, outcomes: list[Outcome]
+) -> Iterator[tuple[Path, Claims]]:
+    """A suite lists its cases, but only a test that has run to its end shows which it has."""
+    for source, was_loaded in config.stash[COLLECTED].items():
+        if was_loaded:
+            yield joined_path(config.rootpath, source), Claims()
+    ids: dict[str, set[str]] = defaultdict(set)
+    for outcome in outcomes:
+        ids[outcome.suite] |= {outcome.id, outcome.former_id or outcome.id}
+    finished = log.called_and_passed - log.not_passed
+    for source, tests in config.stash[KNOWN_TESTS].items():
+        if tests is None or log.was_cut_short:
+            continue
+        unfinished, deselected = set(), set()
+        for name, (nodeid, uses_fixture) in tests.items():
+            if nodeid not in finished:
+                unfinished.add(printable(name))
+                if uses_fixture and nodeid not in log.not_passed:
+                    deselected.add(printable(name))
+        claims = Claims(frozenset(ids[source]), frozenset(unfinished), frozenset(deselected))
+        yield joined_path(config.rootpath, source), claims
+
+
+def _report_apart(
+    run: pytest.Session, outcome: Outcome, result: Literal["failed", "skipped"], line: int | None
+) -> None:
+    text = for_terminal(f"{outcome.check or outcome.id}: {outcome.problems[0]}")
+    place = str(run.config.rootpath / outcome.suite), (line or 0) + 1, text
+    report = pytest.TestReport(
+        nodeid=printable(outcome.key),
+        location=(outcome.suite, line, f"[wickra] {outcome.name}"),
+        keywords={},
+        outcome=result,
+        longrepr=place if result == "skipped" else text,
+        when="teardown",
+    )
+    run.testscollected += 1  # Or the progress would pass 100%.
+    run.config.hook.pytest_runtest_logreport(report=report)
 
 
 def _uncollected_by_default(config: pytest.Config, verdict: Verdict) -> Iterator[str]:

@@ -1,4 +1,4 @@
-"""The `wickra` fixture: each call makes a case of a result that a test has, or can compute."""
+"""The `wickra` fixture: the front for tests, in which each call becomes a `Backtest`."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
@@ -6,30 +6,29 @@ from pathlib import Path
 from typing import Any, Literal, TypeVar
 
 import pytest
-from _pytest.skipping import evaluate_xfail_marks
 from msgspec.structs import asdict, replace
 
-from pytest_wickra.code import watch_opens
+from pytest_wickra.backtest import Backtest, Loaded
+from pytest_wickra.code import Code, CodeReader, watch_opens
 from pytest_wickra.data.frames import GivenData
 from pytest_wickra.errors import WickraError
 from pytest_wickra.explain.words import printable
-from pytest_wickra.plugin.calls import CallLog
-from pytest_wickra.plugin.modules import name_in_module
+from pytest_wickra.model import Inputs
+from pytest_wickra.outcome import Label
+from pytest_wickra.plugin.calls import CALLS, CallLog, CaseFailure, has_xfail_mark
+from pytest_wickra.plugin.known_tests import name_in_module
 from pytest_wickra.plugin.options import parse_checks
+from pytest_wickra.plugin.renames import former_id
 from pytest_wickra.plugin.runner import Runner
 from pytest_wickra.plugin.used_fixtures import used_fixtures
+from pytest_wickra.report.rules import Rules, Tolerance
 from pytest_wickra.run.call import Arguments, CallEngine, as_report
-from pytest_wickra.session.case_data import CaseData
-from pytest_wickra.session.job import Call
-from pytest_wickra.suite.model import Case, Rules, Tolerance
+from pytest_wickra.run.function import strings_in
+from pytest_wickra.settings.commands import pytest_command
+from pytest_wickra.support.files import relative_path
 from pytest_wickra.support.validation import validate
 
 _Result = TypeVar("_Result")
-
-
-def has_xfail_mark(item: pytest.Item) -> bool:
-    """One whose condition, if it has any, holds."""
-    return evaluate_xfail_marks(item) is not None
 
 
 class Wickra:
@@ -40,7 +39,7 @@ class Wickra:
         self._runner = Runner.of(request.config)
         self._session = self._runner.session
         self._test = printable(name_in_module(self._item))
-        self._log = CallLog.start(self._item)
+        self._log = self._item.stash.setdefault(CALLS, CallLog(self._item))
         self._watch, self._opened = ExitStack(), list[Path]()
         request.addfinalizer(self._watch.close)
         self._watch_files()
@@ -66,7 +65,8 @@ class Wickra:
             # The test may have opened a file only to make the data that it names.
             opened = self._opened if data is None else []
             arguments = self._arguments(data, params)
-            self._judge(self._case(name, tolerance, rules), result, None, arguments, opened, ())
+            backtest = self._backtest(name, _rules(tolerance, rules), None, arguments)
+            self._judge(backtest, result, opened, ())
 
     def run(
         self,
@@ -89,51 +89,78 @@ class Wickra:
         with self._no_silent_error(name):
             if not callable(function):
                 raise WickraError("`run` takes the function itself; give a result to `verify`")
-            case = self._case(name, tolerance, rules | {"orders": orders})
             arguments = self._arguments(data, params)
-            names = parse_checks(checks if isinstance(checks, str) else " ".join(checks))
+            checked = _rules(tolerance, rules | {"orders": orders})
+            backtest = self._backtest(name, checked, function, arguments)
+            words = (checks if isinstance(checks, str) else " ".join(checks)).replace(",", " ")
+            names = parse_checks(words)
             self._watch_files()
-            result: _Result = arguments.call(function, arguments.inputs())
+            result: _Result = arguments.call(function, backtest.load(0).inputs)
             self._watch.close()
-            self._judge(case, result, function, arguments, self._opened, names)
+            # `all` names no check, and so asks only for those that apply.
+            backtest = replace(backtest, required_checks=words.split())
+            self._judge(backtest, result, self._opened, names)
         return result
 
-    def _judge(
+    def _backtest(
         self,
-        case: Case,
-        result: object,
+        name: str | None,
+        rules: Rules,
         function: Callable[..., Any] | None,
         arguments: Arguments,
-        opened: list[Path],
-        checks: Sequence[str],
-    ) -> None:
-        __tracebackhide__ = True
-        item, inputs = self._item, arguments.inputs()
-        line = (item.location[1] or 0) + 1
-        fixtures = used_fixtures(self._request)
-        engine = CallEngine(function, arguments, (getattr(item, "obj", None), *fixtures))
-        job = self._session.job_of_test(item.path, line, case, engine)
-        call = Call(self._test, CaseData(inputs, None, {}), as_report(result), opened)
-        job = replace(job, call=call, has_xfail_mark=has_xfail_mark(item))
-        jobs = self._session.with_checks(job, checks)
-        findings = [self._runner.warn(self._session.run(each), item.path, line) for each in jobs]
-        self._watch_files()
-        self._log.add(findings, self._test)
-
-    def _case(self, name: str | None, tolerance: object, rules: dict[str, Any]) -> Case:
-        case_id = self._case_id(name)
-        if self._log.has(case_id):
+    ) -> Backtest:
+        item, session, label = self._item, self._session, self._label(name)
+        if self._log.has(label.id):
             which = "without a name" if name is None else f"with the name {name!r}"
             raise WickraError(f"this test has verified a result {which}; give each a `name`")
-        try:
-            checked = asdict(validate(rules, Rules))
-            checked["tolerance"] = None if tolerance is None else Tolerance.parse(tolerance)
-            return Case(id=case_id, strategy={}, **checked)
-        except ValueError as error:
-            raise WickraError(str(error).strip()) from None
+        loaded = Loaded(arguments.inputs())
 
-    def _case_id(self, name: str | None) -> str:
-        return self._test if name is None else f"{self._test}.{printable(str(name))}"
+        def read_code(reader: CodeReader, inputs: Inputs) -> Code | None:
+            return reader.of_test(
+                getattr(item, "obj", None),
+                used_fixtures(self._request),
+                backtest=function,
+                imports=arguments.data.libraries,
+                strings=strings_in(inputs.strategy),
+            )
+
+        def command(check: str | None, flags: list[str]) -> str | None:
+            return pytest_command(item.path, self._test, flags, session.settings, session.options)
+
+        return Backtest(
+            label=label,
+            rules=rules,
+            store=session.store(item.path),
+            load=lambda seed_step: loaded,
+            engine=None if function is None else CallEngine(function, arguments),
+            read_code=read_code,
+            command=command,
+            test=self._test,
+        )
+
+    def _judge(
+        self, backtest: Backtest, result: object, opened: list[Path], checks: Sequence[str]
+    ) -> None:
+        __tracebackhide__ = True
+        item, session, report = self._item, self._session, as_report(result)
+        backtest = replace(backtest, former_id=former_id(item, backtest, report))
+        outcomes = [session.run(backtest, report, opened, may_write=not has_xfail_mark(item))]
+        names = dict.fromkeys([*checks, *session.options.checks.with_fuzz])
+        outcomes += map(session.run, map(backtest.with_check, names))
+        line = backtest.label.position[0]
+        outcomes = [self._runner.warn(outcome, item.path, line) for outcome in outcomes]
+        self._watch_files()
+        self._log.add(outcomes, self._test)
+
+    def _label(self, name: str | None) -> Label:
+        return Label(
+            suite=relative_path(self._item.path, self._item.config.rootpath),
+            id=self._test if name is None else f"{self._test}.{printable(str(name))}",
+            # One name for all, so that the summary groups tests by cause and not by function.
+            engine="test",
+            position=((self._item.location[1] or 0) + 1, 0),
+            language="python",
+        )
 
     def _arguments(self, data: object, params: Mapping[str, Any] | None) -> Arguments:
         """Messages use the name of the fixture that gave the data."""
@@ -154,6 +181,18 @@ class Wickra:
         __tracebackhide__ = True
         try:
             yield
-        except (Exception, SystemExit) as error:
-            self._log.add_error(self._case_id(name), error)
+        except CaseFailure:
             raise
+        except (Exception, SystemExit) as error:
+            summary = str(error).partition("\n")[0]
+            self._log.keep(self._label(name).error(f"{type(error).__name__}: {summary}"))
+            raise
+
+
+def _rules(tolerance: object, others: dict[str, Any]) -> Rules:
+    try:
+        given = asdict(validate(others, Rules))
+        given["tolerance"] = None if tolerance is None else Tolerance.parse(tolerance)
+        return Rules(**given)
+    except ValueError as error:
+        raise WickraError(str(error).strip()) from None

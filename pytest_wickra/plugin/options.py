@@ -8,6 +8,7 @@ import pytest
 
 from pytest_wickra.errors import WickraError, did_you_mean
 from pytest_wickra.plugin.selection import environment_options, is_only_configured
+from pytest_wickra.support.layout import FROZEN_ENDING, is_ours
 
 if TYPE_CHECKING:
     from pytest_wickra.settings import CheckOptions, Cuts, Settings
@@ -15,6 +16,8 @@ if TYPE_CHECKING:
 CHECK_NAMES = ("repeat", "stream", "lookahead", "ledger", "fills")
 # When pytest began, in nanoseconds since 1970.
 STARTED = pytest.StashKey[int]()
+_OUR_REPORTS = (b'{\n  "version": 1,\n  "bless"', b"<!DOCTYPE html>")
+_USERS_FILES = ("suite.json", "MANIFEST.json", ".lock.json", ".sim.json")
 
 
 def add_options(parser: pytest.Parser) -> None:
@@ -34,7 +37,7 @@ def add_options(parser: pytest.Parser) -> None:
     relock = "record today's code, packages and engine for the selected cases that are green"
     group.addoption("--wickra-relock", action="store_true", help=relock)
     add_with_ini("variant", "NAME", "use this variant's expectations, where it has its own")
-    strict = "fail on an orphan, a missing or stale lock, an uncollected suite or a skipped check"
+    strict = "fail on a missing or stale lock, and on any check that has to skip"
     group.addoption("--wickra-strict", action="store_true", help=strict)
     parser.addini("wickra_strict", strict, type="bool", default=False)
     prune = "delete what is stored for cases that are gone, and list them"
@@ -67,8 +70,8 @@ def add_options(parser: pytest.Parser) -> None:
     )
     add("fuzz-seed", "SEED", "draw other variations than the usual ones", type=int)
     add("variation", "TEXT", "rerun the one variation that a fuzz failure printed")
-    add_with_ini("html", "FILE", "write the findings as a self-contained page")
-    add_with_ini("json", "FILE", "write the findings as JSON")
+    add_with_ini("html", "FILE", "write the outcomes as a self-contained page")
+    add_with_ini("json", "FILE", "write the outcomes as JSON")
 
 
 def check_usage(config: pytest.Config) -> None:
@@ -83,12 +86,9 @@ def check_usage(config: pytest.Config) -> None:
     _fuzz_examples(config)
     _cuts(config)
     for kind, suffixes in (("html", (".html", ".htm")), ("json", (".json",))):
-        if path := output_path(config, f"wickra_{kind}"):
-            from pytest_wickra.plugin.report_paths import would_destroy_input
-
-            if would_destroy_input(path, suffixes):
-                cause = f"takes a file to write the report to, and will not write it over {path}"
-                raise pytest.UsageError(f"--wickra-{kind} {cause}")
+        if (path := output_path(config, f"wickra_{kind}")) and _would_destroy_input(path, suffixes):
+            cause = f"takes a file to write the report to, and will not write it over {path}"
+            raise pytest.UsageError(f"--wickra-{kind} {cause}")
     if config.option.wickra_engine or config.option.wickra_engine_timeout:
         try:
             engines = read_settings(config).from_flags
@@ -121,7 +121,7 @@ def is_strict(config: pytest.Config) -> bool:
 def kinds_to_bless(config: pytest.Config) -> frozenset[str] | None:
     if config.option.wickra_bless_only is None:
         return None
-    from pytest_wickra.bless.only import parse_kinds
+    from pytest_wickra.bless import parse_kinds
 
     try:
         return parse_kinds(config.option.wickra_bless_only)
@@ -197,6 +197,22 @@ def flags_to_repeat(config: pytest.Config) -> tuple[str, ...]:
         if (value := getattr(option, f"wickra_{name}")) is not None:
             flags.append(f"--wickra-{name.replace('_', '-')}={value}")
     return tuple(flags)
+
+
+def _would_destroy_input(path: Path, suffixes: tuple[str, ...]) -> bool:
+    """`--wickra-json cases/suite.json` is an easy slip. A report usually ends in `suffixes`."""
+    if path.parent.suffix == FROZEN_ENDING:
+        return True
+    try:
+        with path.open("rb") as file:
+            start = file.read(64)
+    except OSError:
+        return path.name == "suite.json"
+    if not start or start.startswith(_OUR_REPORTS):
+        return False
+    if path.suffix not in suffixes or path.name.endswith(_USERS_FILES):
+        return True
+    return path.suffix == ".json" and (is_ours(path) or path.parent.name == "datasets")
 
 
 def _flag_or_ini(config: pytest.Config, name: str) -> str:

@@ -1,22 +1,24 @@
 """The session of one pytest process. It exists only once there is something for it to do."""
 
+import traceback
 import warnings
 from collections.abc import Generator
 from contextlib import suppress
 from pathlib import Path
+from typing import Any
 
 import msgspec
 import pytest
 
 from pytest_wickra.errors import WickraWarning
-from pytest_wickra.finding import Finding
+from pytest_wickra.explain.words import for_terminal
+from pytest_wickra.outcome import Outcome
 from pytest_wickra.plugin import options
 from pytest_wickra.plugin.calls import CALLS, CaseFailure, bare_message
-from pytest_wickra.plugin.recorder import FINDINGS, HANDOVER, SPOILED
+from pytest_wickra.plugin.run_log import CODE_RECORDS, HELD_BACK, OUTCOMES
 from pytest_wickra.plugin.selection import is_only_configured
-from pytest_wickra.plugin.teardowns import fixtures_that_raised, shared_fixtures
-from pytest_wickra.plugin.terminal import for_terminal
-from pytest_wickra.session import Options, Session
+from pytest_wickra.session import Session
+from pytest_wickra.settings import Options
 
 _PLUGIN_NAME = "wickra-runner"
 
@@ -44,7 +46,7 @@ class Runner:
         self.shared_fixtures: dict[str, set[object]] = {}
         # Any report that is made meanwhile is that of a subtest, and not yet the test's outcome.
         self._is_within_test = False
-        config.add_cleanup(self._stop)
+        config.add_cleanup(self.session.close)
 
     @classmethod
     def of(cls, config: pytest.Config) -> "Runner":
@@ -54,83 +56,95 @@ class Runner:
             config.pluginmanager.register(runner, _PLUGIN_NAME)
         return runner
 
-    def warn(self, finding: Finding, path: Path, line: int) -> Finding:
+    def warn(self, outcome: Outcome, path: Path, line: int) -> Outcome:
         """Each text once per process, however many cases share a dataset."""
-        for text in finding.warnings:
-            if (finding.suite, text) not in self._warned:
+        for text in outcome.warnings:
+            if (outcome.suite, text) not in self._warned:
                 try:
                     warnings.warn_explicit(WickraWarning(for_terminal(text)), None, str(path), line)
                 except WickraWarning:
-                    cause = text.removeprefix(f"{finding.id}: ")
-                    return finding.as_error(
-                        [f"{cause} (a warning that your filters make an error)"]
-                    )
-                self._warned.add((finding.suite, text))
-        return finding
+                    cause = text.removeprefix(f"{outcome.id}: ")
+                    return outcome.error(f"{cause} (a warning that your filters make an error)")
+                self._warned.add((outcome.suite, text))
+        return outcome
+
+    @pytest.hookimpl(wrapper=True)
+    def pytest_runtest_setup(self, item: pytest.Item) -> Generator[None, None, None]:
+        if log := item.stash.get(CALLS, None):  # A plugin is retrying it.
+            log.start_attempt()
+        return (yield)
 
     @pytest.hookimpl(wrapper=True, trylast=True)
     def pytest_runtest_call(self, item: pytest.Item) -> Generator[None, None, None]:
-        """Neither `except` nor a skip after a call of the fixture hides its failure."""
         __tracebackhide__ = True
         self._is_within_test = True
         try:
             yield
-        except pytest.skip.Exception:
-            _raise_if_red(item)
-            raise
         finally:
             self._is_within_test = False
-        _raise_if_red(item)
+        if log := item.stash.get(CALLS, None):
+            log.raise_if_caught()
 
     @pytest.hookimpl(wrapper=True, tryfirst=True)
     def pytest_runtest_makereport(
         self, item: pytest.Item, call: pytest.CallInfo[None]
     ) -> Generator[None, pytest.TestReport, pytest.TestReport]:
-        """Findings ride on reports, which reach the controller even if the worker dies next."""
+        """Outcomes ride on reports, which reach the controller even if the worker dies next."""
         report = yield
-        findings, keys = [], [key] if (key := getattr(item, "wickra_key", None)) else []
+        outcomes, log = [], item.stash.get(CALLS, None)
         is_verdict = report.when == "call" or (report.when == "setup" and not report.passed)
-        if is_verdict and (take_finding := getattr(item, "take_wickra_finding", None)):
-            findings.append(take_finding(report))
-        if log := item.stash.get(CALLS, None):
-            keys += log.keys
-            findings += [] if self._is_within_test else log.take(report)
-            if report.when == "teardown" and keys and isinstance(item, pytest.Function):
-                self.shared_fixtures |= dict.fromkeys(keys, shared_fixtures(item))
-            _show_failure_of_call(item, call, report)
-        if findings:
-            texts = {f"{f.suite}::{f.name}": msgspec.json.encode(f).decode() for f in findings}
-            setattr(report, FINDINGS, texts)
-        if report.when == "teardown" and report.failed and call.excinfo:
-            raised = fixtures_that_raised(call.excinfo.value)
-            keys += [key for key, shared in self.shared_fixtures.items() if shared & raised]
-            cause = call.excinfo.exconly().partition("\n")[0]
-            setattr(report, SPOILED, dict.fromkeys(keys, cause))
+        if is_verdict and (take_outcome := getattr(item, "take_wickra_outcome", None)):
+            outcomes.append(take_outcome(report))
+        if log and report.failed and call.excinfo and isinstance(call.excinfo.value, CaseFailure):
+            log.note_shown()
+            report.longrepr = _at_line_of_call(item, call.excinfo)
+        if log and not self._is_within_test:
+            outcomes += log.settle(report)
+        if outcomes:
+            texts = {each.key: msgspec.json.encode(each).decode() for each in outcomes}
+            setattr(report, OUTCOMES, texts)
+        if report.when == "teardown":
+            self._after_teardown(item, call, report)
         return report
 
     def pytest_sessionfinish(self, session: pytest.Session) -> None:
         if (output := getattr(session.config, "workeroutput", None)) is not None:
-            output[HANDOVER] = msgspec.json.encode(self.session.stop())
+            output[CODE_RECORDS] = msgspec.json.encode(self.session.code_records)
 
-    def _stop(self) -> None:
-        self.session.stop()
+    def _after_teardown(
+        self, item: pytest.Item, call: pytest.CallInfo[None], report: pytest.TestReport
+    ) -> None:
+        """One that failed holds back the bless of all that ran under the fixture which raised."""
+        keys = [key] if (key := getattr(item, "wickra_key", None)) else []
+        if log := item.stash.get(CALLS, None):
+            keys += log.end_attempt()
+            if isinstance(item, pytest.Function):
+                self.shared_fixtures |= dict.fromkeys(keys, shared_fixtures(item))
+        if report.failed and call.excinfo:
+            raised = _fixtures_that_raised(call.excinfo.value)
+            keys += [key for key, shared in self.shared_fixtures.items() if shared & raised]
+            cause = call.excinfo.exconly().partition("\n")[0]
+            setattr(report, HELD_BACK, dict.fromkeys(keys, cause))
 
 
-def _raise_if_red(item: pytest.Item) -> None:
-    __tracebackhide__ = True
-    if log := item.stash.get(CALLS, None):
-        log.raise_if_red()
+def shared_fixtures(item: pytest.Function) -> set[Any]:
+    """The definitions of the item's fixtures that outlive it."""
+    by_name = item._fixtureinfo.name2fixturedefs
+    return {each for found in by_name.values() for each in found if each.scope != "function"}
 
 
-def _show_failure_of_call(
-    item: pytest.Item, call: pytest.CallInfo[None], report: pytest.TestReport
-) -> None:
-    """As that of a suite's case: a frame of data among the test's arguments would bury it."""
-    if report.failed and call.excinfo and isinstance(call.excinfo.value, CaseFailure):
-        lines = [entry.lineno for entry in call.excinfo.traceback if entry.path == item.path]
-        line = lines[-1] if lines else item.location[1] or 0
-        item.stash[CALLS].note_shown()
-        report.longrepr = bare_message(call.excinfo, item.path, line + 1)
+def _fixtures_that_raised(error: BaseException) -> set[Any]:
+    """Each fixture's finalizers run in a method of its definition, so the traceback has it."""
+    owners = [frame.f_locals.get("self") for frame, _ in traceback.walk_tb(error.__traceback__)]
+    definitions = [owner for owner in owners if type(owner).__name__ == "FixtureDef"]
+    inner = map(_fixtures_that_raised, getattr(error, "exceptions", ()))
+    return set(definitions[-1:]).union(*inner)
+
+
+def _at_line_of_call(item: pytest.Item, excinfo: pytest.ExceptionInfo[BaseException]) -> Any:
+    """Shown as that of a suite's case: a frame of data among the test's arguments would bury it."""
+    lines = [entry.lineno for entry in excinfo.traceback if entry.path == item.path]
+    return bare_message(excinfo, item.path, (lines[-1] if lines else item.location[1] or 0) + 1)
 
 
 def _memory_file(config: pytest.Config) -> Path | None:

@@ -5,7 +5,7 @@ import shlex
 
 import pytest
 
-from pytest_wickra.plugin.modules import name_in_module
+from pytest_wickra.plugin.known_tests import name_in_module
 from pytest_wickra.support.files import relative_path
 
 

@@ -12,7 +12,7 @@ from pathlib import Path
 import pytest
 
 from pytest_wickra.plugin.selection import configured_paths, named_paths
-from pytest_wickra.suite.recognise import (
+from pytest_wickra.support.layout import (
     FROZEN_ENDING,
     LOCK_ENDING,
     is_frozen_suite,
@@ -21,19 +21,20 @@ from pytest_wickra.suite.recognise import (
     owner_of_folder,
 )
 
-# Every pytest run pays for the search, so only a strict one goes on to the end.
+# Every pytest run pays for the search, so it goes on to the end only in a project with cases.
+# Suites of any name that have lost their lock are looked for in all files only if it is strict.
 _MOST_ENTRIES, _MOST_FILES_OPENED = 20_000, 200
 _NEVER_SEARCHED = {"node_modules", "site-packages", "__pycache__"}
 # A folder with one of these is an environment, or a project of its own.
 _FOREIGN = {"pyvenv.cfg", "conda-meta", ".git", "pytest.ini", "pytest.toml", "pyproject.toml"}
 
 
-def unopened_suites(config: pytest.Config, collected: set[Path], strict: bool) -> list[Path]:
+def uncollected_suites(config: pytest.Config, collected: set[Path], strict: bool) -> list[Path]:
     """Those below the folders that the command line names, or else below the current one."""
     here, is_ignored = config.invocation_params.dir, _ignoring(config)
     folders = [os.path.abspath(here / arg) for arg in named_paths(config)] or [str(here)]
     found, opened = set(), 0
-    for file in _json_files(folders, is_ignored, None if strict else _MOST_ENTRIES):
+    for file in _json_files(folders, is_ignored, None if strict or collected else _MOST_ENTRIES):
         if file.suffix == FROZEN_ENDING:
             if (owner := owner_of_folder(file)) and not os.path.exists(file.with_suffix(".toml")):
                 found.add(owner)

@@ -7,8 +7,7 @@ from typing import Any
 
 from pytest_wickra.code import Code, CodeReader
 from pytest_wickra.errors import CannotCheck
-from pytest_wickra.inputs import Inputs
-from pytest_wickra.provenance import EngineVersion
+from pytest_wickra.model import EngineVersion, Inputs
 from pytest_wickra.report import Report
 from pytest_wickra.settings.engine_spec import EngineSpec
 
@@ -22,8 +21,6 @@ class Engine(ABC):
     has_project_code = False
     # Whether Python's hash seed, and so the order of a set, can reach the report.
     may_use_hash_seed = True
-    # Whether it is a test's function, which gets `params` for a strategy, and no capital.
-    is_of_test = False
     # Modules that are slow to import, and safe to fork once imported.
     libraries: tuple[str, ...] = ()
 
@@ -38,7 +35,7 @@ class Engine(ABC):
     def version(self) -> str | None:
         """None if the engine states none."""
 
-    def name_and_version(self) -> EngineVersion:
+    def name_and_version(self) -> EngineVersion | None:
         return EngineVersion(self.spec.name, self.version())
 
     def can_run(self, inputs: Inputs) -> bool:

@@ -1,4 +1,4 @@
-"""The engine behind the fixture: a test's own `function(data, **params)`, or just its result."""
+"""The engine behind the fixture: a test's own `function(data, **params)`."""
 
 import pickle
 from collections.abc import Callable, Mapping
@@ -9,20 +9,18 @@ from pathlib import Path
 from typing import Any
 
 from pytest_wickra.adapters import adapted
-from pytest_wickra.code import Code, CodeReader
 from pytest_wickra.data.frames import GivenData
 from pytest_wickra.errors import CannotCheck, ReportError
-from pytest_wickra.inputs import Inputs
+from pytest_wickra.model import Inputs
 from pytest_wickra.report import Report
 from pytest_wickra.report.names import is_row_label
 from pytest_wickra.report.plain import to_plain
 from pytest_wickra.run.base import Engine
-from pytest_wickra.run.function import EngineFunction, FunctionEngine, strings_in
+from pytest_wickra.run.function import EngineFunction, FunctionEngine
 from pytest_wickra.run.params import recorded_params, restored_params
 from pytest_wickra.run.user_code import user_code
 from pytest_wickra.settings.engine_spec import EngineSpec
 
-# One name for all, so that the summary groups tests by cause and not by function.
 _SPEC = EngineSpec("python:test", declared_as="test")
 
 
@@ -37,6 +35,7 @@ class Arguments:
         return Inputs(
             recorded_params(self.params, self.project),
             data.candles,
+            given_capital=None,
             tables=data.tables,
             dataset_ref=data.label if data.candles is not None else "",
             table_refs=dict.fromkeys(data.tables, data.label),
@@ -52,17 +51,9 @@ class Arguments:
 
 
 class CallEngine(FunctionEngine):
-    """Without a function it stands for a result that the test computed, and cannot run."""
-
-    is_of_test = True
-
-    def __init__(
-        self, function: EngineFunction | None, arguments: Arguments, test: tuple[object, ...] = ()
-    ) -> None:
-        """`test` is the test function, and then its fixtures."""
-        super().__init__(_SPEC, lambda: _cannot_run if function is None else function)
-        self._has_function = function is not None
-        self._arguments, self._test = arguments, test
+    def __init__(self, function: EngineFunction, arguments: Arguments) -> None:
+        super().__init__(_SPEC, lambda: function)
+        self._arguments = arguments
 
     def run(self, inputs: Inputs) -> Report:
         with user_code(self._subject):
@@ -70,13 +61,10 @@ class CallEngine(FunctionEngine):
 
     def can_run(self, inputs: Inputs) -> bool:
         params, project = self._arguments.params, self._arguments.project
-        return self._has_function and restored_params(inputs.strategy, params, project) is not None
+        return restored_params(inputs.strategy, params, project) is not None
 
-    def code(self, reader: CodeReader, inputs: Inputs) -> Code | None:
-        test, *fixtures = self._test
-        backtest = self._function if self._has_function else None
-        imports, strings = self._arguments.data.libraries, strings_in(inputs.strategy)
-        return reader.of_test(test, fixtures, backtest=backtest, imports=imports, strings=strings)
+    def name_and_version(self) -> None:
+        """It is the project's own code, which is tracked as such."""
 
     def _like_this(
         self, spec: EngineSpec, find_function: Callable[[], EngineFunction]
@@ -105,10 +93,6 @@ def as_report(result: object) -> Report:
 def _from_pickle(find_function: Callable[[], EngineFunction], arguments: bytes) -> Engine:
     function = find_function()  # First, since a parameter may be of a class in its module.
     return CallEngine(function, pickle.loads(arguments))
-
-
-def _cannot_run(*arguments: object, **keywords: object) -> None:
-    raise AssertionError("`can_run` is asked first")
 
 
 def _copy(value: Any) -> Any:

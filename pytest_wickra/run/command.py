@@ -13,7 +13,7 @@ from pytest_wickra.candles import COLUMNS
 from pytest_wickra.code import Code, CodeReader
 from pytest_wickra.data.table import Table
 from pytest_wickra.errors import EngineError
-from pytest_wickra.inputs import Inputs
+from pytest_wickra.model import Inputs
 from pytest_wickra.report import Report
 from pytest_wickra.run.base import Engine
 from pytest_wickra.run.process import LineProcess

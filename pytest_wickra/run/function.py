@@ -15,7 +15,7 @@ from typing import Any, TypeAlias
 from pytest_wickra.adapters import adapted
 from pytest_wickra.code import Code, CodeReader
 from pytest_wickra.errors import CannotCheck, ReportError
-from pytest_wickra.inputs import Inputs
+from pytest_wickra.model import Inputs
 from pytest_wickra.report import Report
 from pytest_wickra.report.plain import to_plain
 from pytest_wickra.run.base import Engine

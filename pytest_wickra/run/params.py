@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from pytest_wickra.errors import ReportError, WickraError
-from pytest_wickra.inputs import PARAM_TYPES
+from pytest_wickra.model import PARAM_TYPES
 from pytest_wickra.report.canonical import hash_bytes
 from pytest_wickra.report.exact import encode_exact
 from pytest_wickra.report.plain import to_plain

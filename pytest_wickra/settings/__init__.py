@@ -3,8 +3,9 @@
 import os
 import re
 import shlex
+import time
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Literal, TypeAlias
 
@@ -69,6 +70,37 @@ class CheckOptions:
     # The one variation to rerun, in place of a search.
     variation: str | None = None
     cuts: Cuts = DEFAULT_CUTS
+
+    @property
+    def with_fuzz(self) -> tuple[str, ...]:
+        """The names of all the checks that each backtest gets."""
+        return (*self.names, "fuzz") if self.fuzz_examples or self.variation else self.names
+
+
+@dataclass(frozen=True)
+class Options:
+    """What a front asks of a session, beside the project's settings."""
+
+    bless: bool = False
+    # The kinds of change that the bless is limited to.
+    bless_only: frozenset[str] | None = None
+    # Whether it is the configuration that asks for the bless, and not whoever started the run.
+    bless_is_configured: bool = False
+    relock: bool = False
+    prune: bool = False
+    checks: CheckOptions = field(default_factory=CheckOptions)
+    with_charts: bool = False
+    keeps_reports: bool = False
+    isolates_imports: bool = True
+    # Outcomes name their suite by its path from here.
+    root: Path = field(default_factory=Path.cwd)
+    # Where to remember with which code each case last passed; and the patterns of test modules.
+    memory_file: Path | None = None
+    test_files: tuple[str, ...] = ("test_*.py", "*_test.py")
+    # A source file that was saved after this time may not be the one that was imported.
+    started: int = field(default_factory=time.time_ns)
+    # What a pytest command needs to run a case as this session does. None offers no command.
+    pytest_flags: tuple[str, ...] | None = ()
 
 
 def make_settings(

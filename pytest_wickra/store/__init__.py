@@ -1,108 +1,133 @@
-"""Where expectations are kept. Nothing above this package knows the files of a store."""
+"""Where expectations are kept. Nothing above this package knows the files of a `.frozen` folder."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from functools import cache
+from pathlib import Path
 from typing import TypeAlias
 
+from msgspec import Struct
 from msgspec.structs import replace
 
 from pytest_wickra.code import Code
-from pytest_wickra.errors import SuiteError
-from pytest_wickra.expectation import Expectation, Proposal
+from pytest_wickra.model import Expectation, Proposal
+from pytest_wickra.report.canonical import hash_bytes
 from pytest_wickra.store.code_files import CodeFiles
-from pytest_wickra.store.folder import FolderStore
-from pytest_wickra.store.inline import InlineStore
-from pytest_wickra.store.written import Written
-from pytest_wickra.suite.model import Case, Suite
-from pytest_wickra.support.files import shown_path
+from pytest_wickra.store.folder import Folder, Unclaimed
+from pytest_wickra.store.writes import Write, Written
+from pytest_wickra.support.files import discard_leftovers
+from pytest_wickra.support.layout import any_parameters, frozen_folder
 
-# The ids of what is stored for cases that a suite no longer has, by where it is.
+# The ids of what is stored for cases that are gone, by where it is.
 Orphans: TypeAlias = dict[str, list[str]]
 
 
-class Store:
-    """A suite's expectations: in the suite with its lock, or in the folder beside it."""
+class Claims(Struct, frozen=True):
+    """What a run has shown of a file's cases, where they cannot be read off the file."""
 
-    def __init__(self, suite: Suite, variant: str | None = None) -> None:
-        self._suite, self._variant = suite, variant
-        self._inline, self._folder = InlineStore(suite), FolderStore(suite)
-        self._code = CodeFiles(suite.path)
+    ids: frozenset[str] = frozenset()
+    # Tests that have not run to their end, and so may have further cases.
+    unfinished_tests: frozenset[str] = frozenset()
+    # Those of them that use the fixture, and were not even started.
+    deselected_tests: frozenset[str] = frozenset()
+
+
+class Store:
+    """The expectations in the folder beside a file. A suite's store adds those inside the suite."""
+
+    def __init__(self, path: Path, variant: str | None = None) -> None:
+        self.path, self.folder = path, Folder(frozen_folder(path))
+        self._variant, self._code = variant, CodeFiles(path)
         self.load_code = cache(self._code.load)
 
-    def load(self, case: Case) -> Expectation:
+    def load(self, case_id: str, former_id: str = "") -> Expectation:
         """The variant's, if it has one. Raises SuiteError."""
-        own = self._folder.load(case.id, self._variant) if self._variant else None
-        return own or self.load_plain(case)
+        own = self.folder.load(case_id, self._variant, former_id) if self._variant else None
+        return own or self.load_plain(case_id, former_id)
 
-    def load_plain(self, case: Case) -> Expectation:
-        """One that lies in the wrong place is an error: a bless would leave it behind."""
-        if self._suite.is_inline(case.id):
-            expectation = self._inline.load(case)
-            if expectation.is_draft and self._folder.has_file(case.id):
-                raise self._misplaced(f"in {self._folder.path.name}, but storage is", "inline")
-            return expectation
-        if not self._suite.inline.get(case.id, Expectation()).is_draft:
-            raise self._misplaced("in the suite, but storage is", "files")
-        return self._folder.load(case.id) or Expectation()
+    def load_plain(self, case_id: str, former_id: str = "") -> Expectation:
+        return self.folder.load(case_id, None, former_id) or Expectation()
 
-    def is_recorded(self, case: Case) -> bool:
-        """Whether all that is stored for the case is under its own id, provenance too."""
-        is_locked = not self._suite.is_inline(case.id) or self._inline.is_recorded(case)
-        return is_locked and not self._folder.was_renamed(case.id)
+    def is_inline(self, case_id: str) -> bool:
+        """Whether its plain expectation is kept in the file itself, rather than in the folder."""
+        return False
+
+    def is_recorded(self, case_id: str) -> bool:
+        """Whether its fingerprint is stored under its own id."""
+        return True
 
     def knows_data(self, digest: str) -> bool:
-        """Whether the lock has a case that was frozen on these candles, or on this table."""
-        return self._inline.knows_data(digest)
+        """Whether another case is known to have been frozen on these candles, or this table."""
+        return False
 
-    def orphans(self) -> Orphans:
-        found = {"the lock": self._inline.orphans(), self._folder.path.name: self._folder.orphans()}
-        return {place: ids for place, ids in found.items() if ids}
+    def case_digest(self, case_id: str) -> str | None:
+        """Of what the file says about a case, as far as that can be read. None if it is gone."""
+        return ""
 
-    def prune(self, written: Written) -> None:
-        self._inline.forget(self._inline.orphans(), written)
-        self._folder.prune(written)
+    def writes(
+        self, proposals: Mapping[str, Proposal], code: Mapping[str, Code], written: Written
+    ) -> list[Write]:
+        """All that storing these takes. `code` has, by digest, the records that they refer to."""
+        in_folder, inline, users = [], {}, dict[str, list[str]]()
+        for case_id, proposal in proposals.items():
+            with written.attempt([case_id]):
+                files: dict[str | None, Expectation | None] = {}
+                plain = self.load_plain(case_id, proposal.former_id)
+                if self._variant:
+                    files[self._variant] = self._of_variant(case_id, proposal, plain)
+                    proposal = replace(proposal, report=None)
+                # A variant touches the plain expectation only to give it the fingerprint that it
+                # lacks, and only if it uses that expectation itself.
+                sets_plain = not self._variant or (plain.gap and not files[self._variant])
+                if sets_plain and self.is_inline(case_id):
+                    inline[case_id] = proposal
+                elif sets_plain:
+                    files[None] = proposal.applied_to(plain)
+                test = proposal.fingerprint.test if proposal.fingerprint else ""
+                in_folder += self.folder.writes(case_id, files, proposal.former_id, test)
+                if proposal.fingerprint and (sets_plain or any(files.values())):
+                    users.setdefault(proposal.fingerprint.code, []).append(case_id)
+        records = (self._code.writes(code[key], ids) for key, ids in users.items() if key in code)
+        first = [write for writes in records for write in writes]
+        return first + in_folder + self._inline_writes(inline, written)
+
+    def pin_writes(self, proposals: Mapping[str, Proposal], written: Written) -> list[Write]:
+        """What sets the pins of these cases' data, once the cases have been stored."""
+        return []
+
+    def orphans(self, claims: Claims) -> Orphans:
+        names = sorted({file.name for file in self._orphaned_files(claims)})
+        return {self.folder.path.name: names} if names else {}
+
+    def pruning(self, claims: Claims) -> list[Write]:
+        return [Write.deleting(file.path) for file in self._orphaned_files(claims)]
+
+    def tidy(self, written: Written) -> None:
+        """After writing: remove scratch files, unused records of code, and folders left empty."""
+        discard_leftovers(self.folder.path)
         self._code.tidy(written)
 
-    def save(
-        self, proposals: Sequence[tuple[Case, Proposal]], code: Mapping[str, Code], written: Written
-    ) -> None:
-        """A case that cannot be written is refused, and the others are still stored.
+    def _of_variant(
+        self, case_id: str, proposal: Proposal, plain: Expectation
+    ) -> Expectation | None:
+        """None where the plain expectation will do."""
+        own = proposal.applied_to(self.load(case_id, proposal.former_id))
+        old, new = plain.fingerprint, own.fingerprint
+        has_other_data = old and new and not old.has_data_of(new)
+        return own if has_other_data or not plain.has_report_of(own) else None
 
-        `code` has, by digest, the records that the proposals refer to.
-        """
-        inline, unsaved = {}, dict(code)
-        for case, proposal in proposals:
-            with written.attempt([case.id]):
-                if proposal.provenance and proposal.provenance.code in unsaved:
-                    self._code.save(unsaved.pop(proposal.provenance.code), written)
-                self._folder.follow_rename(case.id, written)
-                if self._variant:
-                    self._save_variant(case, proposal.applied_to(self.load(case)), written)
-                    # A variant touches the plain expectation only to give it the provenance that
-                    # it lacks, and only if it uses that expectation itself.
-                    in_use = self.load(case)
-                    if in_use.variant or not in_use.gap:
-                        continue
-                    proposal = replace(proposal, report=None)
-                if self._suite.is_inline(case.id):
-                    inline[case.id] = proposal
-                else:
-                    expectation = proposal.applied_to(self.load(case))
-                    self._folder.save(case.id, None, expectation, written)
-        self._inline.save(inline, written)
-        with written.attempt([]):
-            self._code.tidy(written)
+    def _inline_writes(self, proposals: Mapping[str, Proposal], written: Written) -> list[Write]:
+        return []
 
-    def _save_variant(self, case: Case, expectation: Expectation, written: Written) -> None:
-        plain, provenance = self.load_plain(case), expectation.provenance
-        has_other_data = (
-            plain.provenance and provenance and not plain.provenance.has_data_of(provenance)
-        )
-        if has_other_data or not plain.has_report_of(expectation):
-            self._folder.save(case.id, self._variant, expectation, written)
-        else:
-            self._folder.delete(case.id, self._variant, written)
+    def _orphaned_files(self, claims: Claims) -> Iterator[Unclaimed]:
+        """Only the files of tests: `test_x.py` and `test_x.json` would share the folder."""
+        files = self.folder.unclaimed(claims.ids | claims.unfinished_tests)
+        fileless = claims.deselected_tests - {file.test for file in files}
+        if all(map(self.folder.has_file, fileless)):  # Or else one of them may have been renamed.
+            for file in files:
+                names = file.test, any_parameters(file.test)
+                if file.test and claims.unfinished_tests.isdisjoint(names):
+                    yield file
 
-    def _misplaced(self, where: str, storage: str) -> SuiteError:
-        command = f"pytest-wickra store --suite {shown_path(self._suite.path)} --to {storage}"
-        return SuiteError(f'its expectation is {where} "{storage}"; move it with `{command}`')
+
+def expectation_digest(expectation: Expectation) -> str:
+    return hash_bytes(expectation.text() + expectation.hash.encode())

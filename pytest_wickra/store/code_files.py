@@ -11,10 +11,10 @@ from pathlib import Path
 import msgspec
 
 from pytest_wickra.code import Code
-from pytest_wickra.store.written import Written
-from pytest_wickra.suite.document import Document
-from pytest_wickra.suite.recognise import frozen_folder, lock_path
-from pytest_wickra.support.files import delete_file, discard_leftovers
+from pytest_wickra.store.document import Document
+from pytest_wickra.store.writes import Write, Written
+from pytest_wickra.support.files import discard_leftovers
+from pytest_wickra.support.layout import frozen_folder, lock_path
 
 _DIGEST = "[0-9a-f]{20}"
 _REFERENCE = re.compile(rf'"code"\s*:\s*"({_DIGEST})"'.encode())
@@ -49,18 +49,20 @@ class CodeFiles:
                 return parse_code(self._file(digest).read_bytes(), digest)
         return None
 
-    def save(self, code: Code, written: Written) -> None:
-        if self.load(code.digest) is None:
-            self._path.mkdir(parents=True, exist_ok=True)
-            discard_leftovers(self._path)
-            with suppress(FileNotFoundError):  # If it is there, it is damaged.
-                delete_file(self._file(code.digest))
-            written.save(Document(self._file(code.digest), b""), _padded(code))
+    def writes(self, code: Code, case_ids: list[str]) -> list[Write]:
+        if self.load(code.digest) is not None:
+            return []
+        path = self._file(code.digest)  # If it is there, it is damaged.
+        return [
+            Write.deleting(path, case_ids),
+            Write(Document(path, b""), _padded(code), case_ids),
+        ]
 
     def tidy(self, written: Written) -> None:
         """After a write: delete the records that no case refers to, and folders that are empty."""
         if not written.files and not written.deleted:
             return
+        discard_leftovers(self._path)
         stems = (file.stem for file in self._path.glob("*.json"))
         unused = {stem for stem in stems if re.fullmatch(_DIGEST, stem)}
         for file in (self._lock, *self._path.parent.glob("*.json")):
@@ -68,11 +70,7 @@ class CodeFiles:
                 text = file.read_bytes().replace(b"\0", b"")  # It may be UTF-16.
                 unused -= {digest.decode() for digest in _REFERENCE.findall(text)}
         for file in map(self._file, sorted(unused)):
-            if file in written.files:  # Saved for a case that did not need it after all.
-                written.files.remove(file)
-                delete_file(file)
-            else:
-                written.delete(file)
+            written.apply_or_raise(Write.deleting(file))
         for folder in (self._path, self._path.parent):
             with suppress(OSError):
                 folder.rmdir()

@@ -1,15 +1,18 @@
-"""`suite.frozen/`: a file for each case and variant, which holds nothing of any other."""
+"""`NAME.frozen/`: a file for each case and variant, which holds nothing of any other."""
 
 import os
 from collections import defaultdict
-from contextlib import suppress
-from functools import cached_property
+from collections.abc import Iterable, Mapping
+from functools import cache, cached_property
 from pathlib import Path
+from typing import NamedTuple
 
 import msgspec
+from msgspec.structs import replace
 
 from pytest_wickra.errors import SuiteError
-from pytest_wickra.expectation import Expectation
+from pytest_wickra.model import Expectation
+from pytest_wickra.store.document import Document
 from pytest_wickra.store.frozen_file import (
     ENDING,
     VARIANT_MARK,
@@ -19,26 +22,45 @@ from pytest_wickra.store.frozen_file import (
     parse_frozen,
     render_frozen,
 )
-from pytest_wickra.store.renames import likeness, names_same_tables
-from pytest_wickra.store.written import Written
-from pytest_wickra.suite.document import Document
-from pytest_wickra.suite.model import Suite
-from pytest_wickra.suite.recognise import any_parameters, frozen_folder, is_expectation
-from pytest_wickra.support.files import discard_leftovers, shown_path
+from pytest_wickra.store.writes import Write
+from pytest_wickra.support.files import shown_path
+from pytest_wickra.support.layout import is_expectation
 
 
-class FolderStore:
-    def __init__(self, suite: Suite) -> None:
-        self.path = frozen_folder(suite.path)
-        self._suite = suite
-        self._is_ready_to_write = False
-        # Unclaimed files that cannot be read. `_unclaimed` finds them.
-        self._damaged: list[tuple[str, str]] = []
+class Unclaimed(NamedTuple):
+    """A file of ours that is named after none of the cases."""
 
-    def load(self, case_id: str, variant: str | None = None) -> Expectation | None:
+    path: Path
+    # None if it is damaged.
+    content: FrozenFile | None
+
+    @property
+    def name(self) -> str:
+        if self.content is None:
+            return self.path.name
+        return self.content.id if self.has_own_name else _stem(self.path.name)
+
+    @property
+    def has_own_name(self) -> bool:
+        """A file that was copied by hand still has the id of its original inside."""
+        return self.content is not None and file_stem(self.content.id) == _stem(self.path.name)
+
+    @property
+    def test(self) -> str:
+        return self.content.fingerprint.test if self.content and self.content.fingerprint else ""
+
+
+class Folder:
+    """It lists the files once, so after a write it takes a new one to see the change."""
+
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self._unclaimed = cache(self._read_unclaimed)
+
+    def load(self, case_id: str, variant: str | None, former_id: str = "") -> Expectation | None:
         """From the case's own file, or else from the one that it had before it was renamed."""
         suffix = file_suffix(variant)
-        for stem in (file_stem(case_id), self._former_stems.get(case_id, "")):
+        for stem in map(file_stem, filter(None, (case_id, former_id))):
             if suffix in self._suffixes.get(stem, ()):
                 return self._read(stem + suffix).expectation(variant)
         return None
@@ -46,124 +68,73 @@ class FolderStore:
     def has_file(self, case_id: str) -> bool:
         return ENDING in self._suffixes.get(file_stem(case_id), ())
 
-    def was_renamed(self, case_id: str) -> bool:
-        return case_id in self._former_stems
+    def unclaimed(self, case_ids: Iterable[str]) -> list[Unclaimed]:
+        """Other people's files are not among them."""
+        claimed = set(map(file_stem, case_ids)) if self._suffixes else set()
+        stems = sorted(self._suffixes.keys() - claimed)
+        return [file for stem in stems for file in self._unclaimed(stem)]
 
-    def orphans(self) -> list[str]:
-        # A file that was copied by hand still has the id of its original inside.
-        names = (
-            file.id if file_stem(file.id) == stem else stem
-            for stem, files in self._orphaned().items()
-            for file in files.values()
-        )
-        return sorted({*names, *(stem + suffix for stem, suffix in self._damaged)})
-
-    def prune(self, written: Written) -> None:
-        for stem, files in self._orphaned().items():
-            for suffix in files:
-                self._delete(stem, suffix, written)
-        for stem, suffix in self._damaged:
-            self._delete(stem, suffix, written)
-
-    def save(
-        self, case_id: str, variant: str | None, expectation: Expectation, written: Written
-    ) -> None:
-        text = render_frozen(case_id, variant, expectation)
-        self._write(file_stem(case_id), file_suffix(variant), text, written)
-
-    def delete(self, case_id: str, variant: str | None, written: Written) -> None:
-        self._delete(file_stem(case_id), file_suffix(variant), written)
-
-    def follow_rename(self, case_id: str, written: Written) -> None:
-        """The plain file comes last, since a case that has one looks for no former files."""
-        if (former := self._former_stems.get(case_id)) is None:
-            return
-        files = self._unclaimed[former]
-        # A file's name says which variant it is. Its text may not, after a move by hand.
-        for suffix in sorted(files, key=lambda suffix: suffix == ENDING):
-            if suffix not in self._suffixes[file_stem(case_id)]:
-                variant = None if suffix == ENDING else files[suffix].variant
-                text = render_frozen(case_id, variant, files[suffix].expectation(variant))
-                self._write(file_stem(case_id), suffix, text, written)
-        for suffix in files:
-            self._delete(former, suffix, written)
+    def writes(
+        self,
+        case_id: str,
+        by_variant: Mapping[str | None, Expectation | None],
+        former_id: str = "",
+        test: str = "",
+    ) -> list[Write]:
+        """What sets these expectations, deletes those that are None, and follows a rename."""
+        stem, ids = file_stem(case_id), (case_id,)
+        former = file_stem(former_id) if former_id else ""
+        former_suffixes, own = self._suffixes.get(former, set()), self._suffixes.get(stem, set())
+        files = {
+            suffix: _moved(self._read(former + suffix), suffix, test)
+            for suffix in former_suffixes - own
+        }
+        new = {file_suffix(variant): (variant, each) for variant, each in by_variant.items()}
+        files |= new
+        writes = []
+        # The plain file comes last, since a case that has one looks for no former files.
+        for suffix in sorted(files, key=lambda suffix: (suffix == ENDING, suffix)):
+            path, (variant, expectation) = self.path / (stem + suffix), files[suffix]
+            if expectation is None:
+                writes.append(Write.deleting(path, ids))
+                continue
+            document = Document.read(path) if path.exists() else Document(path, b"")
+            text = render_frozen(case_id, variant, expectation)
+            if not _is_same_but_for_layout(document.text, text):
+                writes.append(Write(document, document.with_text(text), ids, ids * (suffix in new)))
+        gone = (self.path / (former + suffix) for suffix in sorted(former_suffixes))
+        return writes + [Write.deleting(path, ids) for path in gone]
 
     def _read(self, name: str) -> FrozenFile:
         return parse_frozen(Document.read(self.path / name))
 
-    def _write(self, stem: str, suffix: str, text: bytes, written: Written) -> None:
-        if not self._is_ready_to_write:
-            self.path.mkdir(exist_ok=True)
-            discard_leftovers(self.path)
-            self._is_ready_to_write = True
-        path = self.path / (stem + suffix)
-        document = Document.read(path) if path.exists() else Document(path, b"")
-        if not _is_same_but_for_layout(document.text, text):
-            written.save(document, document.with_text(text))
-        self._suffixes[stem].add(suffix)
-
-    def _delete(self, stem: str, suffix: str, written: Written) -> None:
-        if suffix in self._suffixes[stem]:
-            written.delete(self.path / (stem + suffix))
-            self._suffixes[stem].remove(suffix)
-
-    def _may_be_orphan(self, file: FrozenFile) -> bool:
-        """`test_x.py` and `test_x.json` would share this folder."""
-        test = file.provenance.test if file.provenance else ""
-        is_finished = self._suite.unfinished_tests.isdisjoint([test, any_parameters(test)])
-        return bool(test) == self._suite.is_test_module and is_finished
-
-    def _orphaned(self) -> dict[str, dict[str, FrozenFile]]:
-        adopted = set(self._former_stems.values())
-        return {stem: files for stem, files in self._unclaimed.items() if stem not in adopted}
+    def _read_unclaimed(self, stem: str) -> list[Unclaimed]:
+        files = []
+        for path in (self.path / (stem + suffix) for suffix in sorted(self._suffixes[stem])):
+            try:
+                files.append(Unclaimed(path, self._read(path.name)))
+            except SuiteError:
+                files += [Unclaimed(path, None)] if is_expectation(path) else []
+        return files
 
     @cached_property
     def _suffixes(self) -> dict[str, set[str]]:
         """The names of the files, by stem."""
         suffixes = defaultdict(set)
         for name in _json_names(self.path):
-            stem = name.removesuffix(ENDING).partition(VARIANT_MARK)[0]
-            suffixes[stem].add(name.removeprefix(stem))
-        return suffixes
+            suffixes[_stem(name)].add(name.removeprefix(_stem(name)))
+        return dict(suffixes)
 
-    @cached_property
-    def _unclaimed(self) -> dict[str, dict[str, FrozenFile]]:
-        """By stem and suffix, those that no case is named after. Others' files are left alone."""
-        unclaimed: dict[str, dict[str, FrozenFile]] = defaultdict(dict)
-        claimed = {file_stem(case.id) for case in self._suite.cases} if self._suffixes else set()
-        for stem in sorted(self._suffixes.keys() - claimed):
-            for suffix in sorted(self._suffixes[stem]):
-                try:
-                    if self._may_be_orphan(file := self._read(stem + suffix)):
-                        unclaimed[stem][suffix] = file
-                except SuiteError:
-                    if not self._suite.is_test_module and is_expectation(
-                        self.path / (stem + suffix)
-                    ):
-                        self._damaged.append((stem, suffix))
-        return {stem: files for stem, files in unclaimed.items() if files}
 
-    @cached_property
-    def _former_stems(self) -> dict[str, str]:
-        """A case with no file was renamed if an unclaimed one was frozen from what it names."""
-        if self._suite.is_test_module:
-            return {}  # Nothing that a test states tells it from another.
-        candidates = defaultdict(list)
-        for stem, files in self._unclaimed.items():
-            if recorded := (files.get(ENDING) or next(iter(files.values()))).provenance:
-                with suppress(SuiteError):
-                    candidates[likeness(recorded)].append((stem, recorded))
-        former = {}
-        for case in self._suite.cases if candidates else ():
-            fitting = [] if self.has_file(case.id) else candidates[likeness(case)]
-            for stem, recorded in fitting:
-                # The plain expectation of an inline case travels with it in the suite.
-                has_two = self._suite.is_inline(case.id) and ENDING in self._unclaimed[stem]
-                if names_same_tables(case, recorded) and not has_two:
-                    former[case.id] = stem
-                    fitting.remove((stem, recorded))
-                    break
-        return former
+def _stem(name: str) -> str:
+    return name.removesuffix(ENDING).partition(VARIANT_MARK)[0]
+
+
+def _moved(file: FrozenFile, suffix: str, test: str) -> tuple[str | None, Expectation | None]:
+    # A file's name says which variant it is. Its text may not, after a move by hand.
+    variant = None if suffix == ENDING else file.variant
+    fingerprint = file.fingerprint and replace(file.fingerprint, test=test)
+    return variant, replace(file.expectation(variant), fingerprint=fingerprint)
 
 
 def _json_names(folder: Path) -> list[str]:

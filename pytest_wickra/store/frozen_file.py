@@ -5,12 +5,9 @@ from typing import Any
 
 import msgspec
 
-from pytest_wickra.expectation import Expectation, Gap
-from pytest_wickra.provenance import Provenance
+from pytest_wickra.model import Expectation, Fingerprint, Gap
 from pytest_wickra.report.canonical import hash_bytes
-from pytest_wickra.store.suite_text import lay_out
-from pytest_wickra.store.versioned import decode_versioned
-from pytest_wickra.suite.document import Document
+from pytest_wickra.store.document import Document, decode_versioned, lay_out
 
 FILE_VERSION = 1
 ENDING = ".json"
@@ -29,13 +26,13 @@ class FrozenFile(msgspec.Struct, frozen=True):
     # A copy of the report's figures, so that a diff starts with what matters most.
     metrics: dict[str, Any]
     hash: str
-    provenance: Provenance | None
+    fingerprint: Fingerprint | None = msgspec.field(name="provenance")
     report: msgspec.Raw
     variant: str | None = None
 
     def expectation(self, variant: str | None) -> Expectation:
-        gap: Gap | None = None if self.provenance else "unrecorded"
-        return Expectation(self.report, self.hash, self.provenance, None, gap, variant)
+        gap: Gap | None = None if self.fingerprint else "unrecorded"
+        return Expectation(self.report, self.hash, self.fingerprint, None, gap, variant)
 
 
 def file_stem(case_id: str) -> str:
@@ -77,7 +74,7 @@ def _is_seen_to_be_edited(file: FrozenFile) -> bool:
 
 def render_frozen(case_id: str, variant: str | None, expectation: Expectation) -> bytes:
     encode, report = msgspec.json.encode, expectation.text()
-    provenance = msgspec.json.format(encode(expectation.provenance), indent=-1)
+    fingerprint = msgspec.json.format(encode(expectation.fingerprint), indent=-1)
     members = {
         "version": encode(FILE_VERSION),
         "id": encode(case_id),
@@ -85,7 +82,7 @@ def render_frozen(case_id: str, variant: str | None, expectation: Expectation) -
         "metrics": lay_out(_metrics(report), b"  ", b"  "),
         "hash": encode(expectation.hash),
         # No deeper, since each case repeats the digests of its data.
-        "provenance": lay_out(provenance, b"  ", b"  ", depth=2),
+        "provenance": lay_out(fingerprint, b"  ", b"  ", depth=2),
         "report": lay_out(report, b"  ", b"  "),
     }
     lines = [b'  "%b": %b' % (key.encode(), value) for key, value in members.items()]

@@ -11,11 +11,12 @@ import msgspec
 
 from pytest_wickra.data.options import ReadOptions, parse_options
 from pytest_wickra.errors import DatasetError, SuiteError, did_you_mean
-from pytest_wickra.expectation import Expectation
+from pytest_wickra.model import Expectation
+from pytest_wickra.report.rules import Tolerance
+from pytest_wickra.store.document import Document, Member
 from pytest_wickra.suite.data_root import fits_pattern, normal_ref
-from pytest_wickra.suite.document import Document, Member
 from pytest_wickra.suite.matrix import expand
-from pytest_wickra.suite.model import Case, Storage, Suite, Tolerance
+from pytest_wickra.suite.model import Case, Storage, Suite
 from pytest_wickra.suite.stray_keys import reason_to_ignore, refusal
 from pytest_wickra.support.files import shown_path
 from pytest_wickra.support.validation import unknown_key, validate

@@ -6,8 +6,9 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from pytest_wickra.report.canonical import hash_bytes
+from pytest_wickra.store.document import Document
+from pytest_wickra.store.writes import Write
 from pytest_wickra.suite.data_root import PINS_FILE, normal_ref
-from pytest_wickra.suite.document import Document
 from pytest_wickra.support.files import discard_leftovers
 
 
@@ -31,17 +32,17 @@ class Pins:
         """Whether the project keeps pins, but none of this name."""
         return self._file is not None and normal_ref(dataset_ref) not in self._pins
 
-    def save(self, new_pins: Mapping[str, str]) -> bool:
-        """Set these pins. The names keep their order, which stays sorted if it was."""
-        if (document := self._file) is None or not new_pins:
-            return False
+    def writes(self, new_pins: Mapping[str, str]) -> list[Write]:
+        """What sets these pins. The names keep their order, which stays sorted if it was."""
+        if (document := self._file) is None:
+            return []
         pins = {name: document.value(member) for name, member in document.members().items()}
         was_sorted = list(pins) == sorted(pins)
         spelling = {normal_ref(name): name for name in pins}
         pins |= {spelling.get(ref, ref): new_pins[ref] for ref in sorted(new_pins)}
         text = json.dumps(pins, indent=2, ensure_ascii=False, sort_keys=was_sorted) + "\n"
         discard_leftovers(document.path)
-        return document.save(document.with_text(text.encode()))
+        return [Write(document, document.with_text(text.encode()))]
 
 
 def _parse(document: Document) -> dict[str, str]:

@@ -10,7 +10,7 @@ import msgspec
 
 from pytest_wickra.candles import Candles
 from pytest_wickra.errors import EngineError
-from pytest_wickra.inputs import Inputs
+from pytest_wickra.model import Inputs
 from pytest_wickra.report import Report
 from pytest_wickra.report.plain import to_plain
 from pytest_wickra.run.base import Engine

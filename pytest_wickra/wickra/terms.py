@@ -15,7 +15,7 @@ import numpy as np
 from msgspec import Struct
 
 from pytest_wickra.errors import EngineError, ReportError
-from pytest_wickra.inputs import Inputs
+from pytest_wickra.model import Inputs
 from pytest_wickra.report.metrics import NEGLIGIBLE, max_drawdown, ratio, return_pct, win_rate
 from pytest_wickra.report.plain import to_plain
 from pytest_wickra.report.trades import Floats

@@ -4,9 +4,9 @@ import json
 from collections.abc import Sequence
 from pathlib import Path
 
-from pytest_wickra.store.suite_text import with_expectations
-from pytest_wickra.suite.document import Document
+from pytest_wickra.store.document import Document
 from pytest_wickra.suite.load import load_suite
+from pytest_wickra.suite.suite_text import with_expectations
 from scripts.corpus.draft import Draft
 
 

@@ -5,7 +5,7 @@ import sys
 
 import pytest
 
-from pytest_wickra.suite import document
+from pytest_wickra.store import document
 
 
 def frozen_ids(project):
@@ -15,12 +15,9 @@ def frozen_ids(project):
 @pytest.mark.parametrize(
     ("report", "warning"),
     [
-        ("{'equity': [nan] * 9, 'sharpe': nan}", "the report holds no number*"),
-        ("{'equity': [], 'metrics': {}}", "the report holds no number*"),
-        ("{'error': 'no API key', 'code': 401}", "*states a failure*error is 'no API key'"),
-        ("{'status': 'failed', 'n': 1}", "*states a failure*"),
-        ("{'n': 9, 'equity': [{'time': 1, 'equity': nan}] * 9}", "there is no number in equity,*"),
-        ("{'n': 9, 'returns': {'2024-01-02': nan}}", "there is no number in returns,*"),
+        ("{'verdict': 'no trade'}", "the report holds no number*"),
+        ("{'equity': [1.5, 1.5], 'sharpes': [nan, nan]}", "there is no number in sharpes,*"),
+        ("{'trades': [], 'equity': [1e4, 1e4], 'sharpe': nan}", "the case makes no trades*"),
         ("{'n': 9, 'metrics': {'sharpe': nan}}", "there is no number in metrics,*"),
         ("{'n': 9, 'ratio': -inf}", 'an infinity in ratio is frozen as null*"exact": true*'),
         ("{'pnl': 1.5e-9, 'cash': 10000.0}", 'rounding * erases pnl (1.5e-09); "exact": true*'),
@@ -28,7 +25,6 @@ def frozen_ids(project):
         ("{'trades': [{'price': 6e4}, {'price': 1.5e-9}]}", "*erases trades[[][*]].price *"),
         ("{'pnl': 1.5e-9, 'volume': 1e9}", "*erases pnl *"),
         ("{'equity': [1e4] + [nan] * 99}", "equity[[][*]] is NaN in all its later half*"),
-        ("{'result': {'error': True}, 'code': 401}", "*states a failure*result.error is True"),
         ("{'nav': [], 'summary': {}, 'capital': 10000}", "there is no number in nav, summary,*"),
         ("{'errors': {'mae': 0.1}, 'price_error': 1e-16, 'n': 5.5}", None),
         ("{'pnl': 1.8e-12, 'cash': 10000.0}", None),
@@ -45,6 +41,27 @@ def test_a_report_that_pins_little_is_frozen_with_a_warning(project, report, war
         result.stdout.fnmatch_lines([f"*WickraWarning: one: {warning}"])
     else:
         result.assert_outcomes(passed=1, warnings=0)
+
+
+HOLLOW = {
+    "{'equity': [nan] * 9, 'sharpe': nan}": "the report holds nothing but NaN and empty parts*",
+    "{'equity': [], 'metrics': {}, 'trades': [[]]}": "the report holds nothing but NaN and empty*",
+    "{'n': 9, 'equity': [{'time': 1, 'equity': nan}] * 9}": "there is nothing but NaN in equity*",
+    "{'equity': [nan, nan], 'prices': [1.5, 2.5]}": "there is nothing but NaN in equity,*",
+    "{'n': 9, 'returns': {'2024-01-02': nan}}": "there is nothing but NaN in returns,*",
+    "{'error': 'no API key', 'code': 401}": "*states a failure*error is 'no API key'*",
+    "{'status': 'failed', 'n': 1}": "*states a failure*",
+    "{'result': {'error': True}, 'code': 401}": "*states a failure*result.error is True*",
+}
+
+
+def test_a_report_that_pins_nothing_is_not_frozen(project):
+    project.use_engine(f"from math import nan\nreturn [{', '.join(HOLLOW)}][strategy['n']]")
+    cases = [project.case(f"c{n}", strategy={"n": n}) for n in range(len(HOLLOW))]
+    project.write_suite(*cases, project.case("ignored", strategy={"n": 5}, ignore=["error"]))
+    result = project.bless()
+    result.stdout.fnmatch_lines([f"not frozen: *: {reason}" for reason in HOLLOW.values()])
+    assert (result.ret, frozen_ids(project)) == (1, ["ignored"])
 
 
 def test_the_built_in_engine_warns_of_tiny_prices_too(project):

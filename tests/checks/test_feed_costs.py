@@ -7,7 +7,7 @@ from hypothesis import assume, given, settings
 
 from pytest_wickra import Table, read_candles, read_table
 from pytest_wickra.checks import fills, ledger
-from pytest_wickra.inputs import Inputs
+from pytest_wickra.model import Inputs
 from pytest_wickra.run import EnginePool, EngineSpec
 from pytest_wickra.strategies import strategy_specs
 

@@ -8,7 +8,7 @@ from pytest_wickra import Table, checks
 from pytest_wickra.checks.run import run_check
 from pytest_wickra.checks.subject import Subject
 from pytest_wickra.data.frames import GivenData
-from pytest_wickra.inputs import Inputs
+from pytest_wickra.model import Inputs
 from pytest_wickra.run.call import Arguments, CallEngine
 from pytest_wickra.run.function import FunctionEngine
 

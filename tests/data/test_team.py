@@ -82,7 +82,8 @@ def test_two_library_versions_are_both_green(panel, git):
 
 
 def test_records_of_code_bring_no_conflict_to_an_inline_suite(panel, git):
-    panel.freeze(*(panel.panel_case(name, strategy={"fee": 3}) for name in "vwxyz"))
+    cases = (panel.panel_case(name, strategy={"fee": 3}) for name in "vwxyz")
+    panel.freeze(*cases, flags=["--wickra-prune"])
     git("add", ".")
     git("commit", "-m", "Freeze inline")
     for case_id in "vz":

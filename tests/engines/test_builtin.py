@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from pytest_wickra import canonicalize, run_suite
-from pytest_wickra.inputs import Inputs
+from pytest_wickra.model import Inputs
 from pytest_wickra.report.canonical import encode
 from pytest_wickra.run import EnginePool, EngineSpec
 from pytest_wickra.strategies import candle_series, strategy_specs

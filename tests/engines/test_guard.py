@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 from pytest_wickra import Candles, WickraError, checks
-from pytest_wickra.inputs import Inputs
+from pytest_wickra.model import Inputs
 from pytest_wickra.run import EnginePool, EngineSpec
 from pytest_wickra.wickra.period_limits import MAX_PERIOD
 

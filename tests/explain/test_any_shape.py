@@ -7,19 +7,19 @@ from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 from pytest_wickra import canonicalize, read_candles, report_hash
-from pytest_wickra.bless.propose import bless
+from pytest_wickra.backtest import Backtest, Loaded
 from pytest_wickra.compare import compare
 from pytest_wickra.compare.compact import compact
-from pytest_wickra.expectation import Expectation
 from pytest_wickra.explain import page, summary
-from pytest_wickra.explain.analyse import explain
 from pytest_wickra.explain.message import failure_message
-from pytest_wickra.finding import Finding, Verdict
-from pytest_wickra.inputs import Inputs
+from pytest_wickra.model import Expectation, Inputs
+from pytest_wickra.outcome import Label, Outcome, Verdict
 from pytest_wickra.report import Report
-from pytest_wickra.suite.model import Rules, Tolerance
+from pytest_wickra.report.rules import Rules, Tolerance
+from pytest_wickra.session import Session
+from pytest_wickra.settings import Options, make_settings
+from pytest_wickra.store import Store
 
-SUBJECT = Finding(suite="suite.json", id="one", engine="", status="error")
 INPUTS = Inputs({}, read_candles(Path(__file__).parents[2] / "datasets/sma-uptrend.csv"))
 
 times = [1_700_003_600, 1_700_007_200_000, 1.7e9, "2023-11-15", "0001-01-01T00:00+23:00", -(2**63)]
@@ -38,25 +38,44 @@ reports = st.dictionaries(st.sampled_from(["equity", "trades", "metrics", ""]), 
 forms = st.sampled_from([{}, {"freeze": "compact"}, {"tolerance": Tolerance(rel=1e-12)}])
 
 
+def outcome_of(frozen, report, rules, inputs, **options):
+    store = Store(Path("nowhere.py"))
+    store.load = lambda *ids: frozen
+    backtest = Backtest(
+        label=Label(suite="suite.json", id="one"),
+        rules=rules,
+        store=store,
+        load=lambda seed_step: Loaded(inputs),
+        engine=None,
+        read_code=None,
+        command=lambda check, flags: None,
+    )
+    session = Session(make_settings({}, Path(), cwd=Path()), Options(with_charts=True, **options))
+    sent = msgspec.json.encode(session.run(backtest, Report(report)))
+    return msgspec.json.decode(sent, type=Outcome)
+
+
 @settings(max_examples=max(300, settings().max_examples))
-@given(reports, reports, forms, st.sampled_from([INPUTS, None]))
+@given(reports, reports, forms, st.sampled_from([INPUTS, Inputs({}, None)]))
 @example({"equity": [1] * 20}, {"equity": 0}, {"freeze": "compact"}, INPUTS)
 def test_any_two_reports_with_or_without_data(old, changes, form, inputs):
     new, rules = old | changes, Rules(**form)
     frozen = compact(canonicalize(old)) if "freeze" in form else canonicalize(old)
-    comparison = compare(Expectation(msgspec.Raw(frozen), report_hash(old)), Report(new), rules)
-    sent = msgspec.json.encode(explain(SUBJECT, comparison, inputs, with_chart=True))
-    finding = msgspec.json.decode(sent, type=Finding)
-    verdict = Verdict([finding])
+    expectation = Expectation(msgspec.Raw(frozen), report_hash(old))
+    outcome = outcome_of(expectation, new, rules, inputs)
+    verdict = Verdict([outcome])
 
     if "tolerance" not in form:
-        assert finding.is_green == (canonicalize(old) == canonicalize(new))
-    if finding.is_red:
-        assert finding.moves or finding.fields or finding.trades.differing
-        assert len(failure_message(finding).splitlines()) <= 25
+        assert outcome.is_green == (canonicalize(old) == canonicalize(new))
+    if outcome.is_red:
+        assert outcome.diff.moves or outcome.diff.fields or outcome.diff.trades.differing
+        assert len(failure_message(outcome).splitlines()) <= 25
         assert summary.closing_lines(verdict, is_bless=False)[0].startswith("1 case: ")
-        proposal = bless(finding, Report(new), comparison, inputs).proposal
-        refrozen = Expectation(msgspec.Raw(proposal.report), proposal.hash)
-        assert compare(refrozen, Report(new), rules).matches
-    if finding.chart:
-        assert b"<polyline" in page.render(verdict, False) or finding.is_green
+        blessed = outcome_of(expectation, new, rules, inputs, bless=True)
+        if proposal := blessed.proposal:
+            refrozen = Expectation(msgspec.Raw(proposal.report), proposal.hash)
+            assert compare(refrozen, Report(new), rules).matches
+        else:
+            assert "nothing but NaN" in blessed.problems[0]
+    if outcome.diff.chart:
+        assert b"<polyline" in page.render(verdict, False) or outcome.is_green

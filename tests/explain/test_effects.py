@@ -15,7 +15,7 @@ def test_each_is_rerun_alone(project):
             "            changed: b 3 → 0.5; alone, it does not run",
             "            changed: c.d removed: 1; alone, it moves nothing",
             "            changed: capital 10000 → 10100; alone, it moves metrics.pnl * (+0.99%)",
-            "            taken together, this alone explains the difference*",
+            "            taken together, the old strategy still gives the frozen report; *",
         ],
         consecutive=True,
     )

@@ -255,7 +255,7 @@ def test_the_summary_groups_by_cause_and_names_the_indicators(project, monkeypat
     result.stdout.fnmatch_lines(
         [
             "4 cases: engine 0.2.0 → 0.3.0, all use Ema or Wma",
-            "1 case: strategy changed at costs.taker_bps",
+            "1 case: engine 0.2.0 → 0.3.0, strategy changed at costs.taker_bps",
             "2/7 reproduced",
         ],
         consecutive=True,

@@ -5,8 +5,10 @@ import re
 
 import pytest
 
+from pytest_wickra.compare.diff import Diff
+from pytest_wickra.compare.trades import TradeChange, TradeDiff
 from pytest_wickra.explain import page
-from pytest_wickra.finding import Finding, TradeChange, TradeDiff, Verdict
+from pytest_wickra.outcome import Outcome, Verdict
 
 START, HOUR, DAY = 1_704_067_200, 3600, 86_400  # 2024-01-01
 
@@ -136,8 +138,10 @@ def test_differing_trades_are_marked_from_entry_to_exit(project):
 def test_hundreds_of_cases_all_have_a_row_and_share_the_rows_for_trades():
     trades = TradeDiff(0, 200, 0, 200, [TradeChange(1, "added", "", [])] * 200, True, True)
     common = {"suite": "suite.json", "engine": "own"}
-    reds = [Finding(**common, id=str(n), status="failed", trades=trades) for n in range(500)]
-    skipped = Finding(**common, id="later", status="skipped", problems=["no data yet"])
+    reds = [
+        Outcome(**common, id=str(n), status="failed", diff=Diff(trades=trades)) for n in range(500)
+    ]
+    skipped = Outcome(**common, id="later", status="skipped", problems=["no data yet"])
     markup = page.render(Verdict([*reds, skipped]), is_bless=False).decode()
     assert len(table(markup)) == 1 + 500
     assert markup.count(">added</td>") == 5000

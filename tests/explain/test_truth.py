@@ -13,7 +13,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from pytest_wickra.candles import Candles, native_csv
-from pytest_wickra.session import Options, Session
+from pytest_wickra.session import Session
+from pytest_wickra.settings import Options
 from pytest_wickra.settings.ini import settings_near
 from pytest_wickra.strategies import candle_series
 from pytest_wickra.suite.load import load_suite
@@ -40,27 +41,26 @@ CHANGES = ("strategy", "data", "side", "size", "metric", "expected", "hash")
 
 def run(suite, **options):
     session = Session(settings_near(suite.parent), Options(**options))
-    [finding] = session.close(
-        [session.run(job) for job in session.jobs(load_suite(suite))]
-    ).findings
-    return finding
+    [outcome] = map(session.run, session.backtests(load_suite(suite)))
+    session.close()
+    return outcome
 
 
-def named_changes(finding):
-    causes, trades = finding.causes, finding.trades.first if finding.trades else []
+def named_changes(outcome):
+    causes, trades = outcome.causes, outcome.diff.trades.first if outcome.diff.trades else []
     in_trades = {change.path for trade in trades for change in trade.changes}
-    is_edited = finding.kind == "expected_edited" or any("by hand" in h for h in finding.hints)
+    is_edited = outcome.kind == "expected_edited" or any("by hand" in h for h in outcome.hints)
     claims = {
         "strategy": causes and causes.strategy,
         "data": causes and causes.data,
         "engine": causes and causes.engine != causes.old_engine,
         "side": "side" in in_trades,
-        "size": "size" in in_trades or finding.kind == "sizes",
-        "metric": any(move.path == "metrics.sharpe" for move in finding.moves),
+        "size": "size" in in_trades or outcome.kind == "sizes",
+        "metric": any(move.path == "metrics.sharpe" for move in outcome.diff.moves),
         "expected": is_edited,
-        "hash": finding.kind == "hash_edited",
-        "noise": finding.kind == "noise",
-        "fields": finding.fields,
+        "hash": outcome.kind == "hash_edited",
+        "noise": outcome.kind == "noise",
+        "fields": outcome.diff.fields,
     }
     return {name for name, is_claimed in claims.items() if is_claimed}
 
@@ -111,22 +111,22 @@ def test_one_known_change_is_named_and_no_other(candles, change, freeze, every, 
             case["expected_hash"] = "f" * 64
         suite.write_bytes(json.dumps({"cases": [case]}).encode())
         (folder / "fault.json").write_bytes(json.dumps(fault).encode())
-        finding = run(suite)
+        outcome = run(suite)
 
-    assert finding.status == "failed"
+    assert outcome.status == "failed"
     if change in ("side", "size") and "$blocks" in case["expected"]["trades"]:
         # Only digests of these trades are kept, so the block is all that can be known.
-        [block] = finding.moves
-        assert (named_changes(finding), block.path) == (set(), "trades")
+        [block] = outcome.diff.moves
+        assert (named_changes(outcome), block.path) == (set(), "trades")
         assert block.old <= number <= block.new
         return
-    assert named_changes(finding) == {change}
+    assert named_changes(outcome) == {change}
     if change in ("side", "size"):
-        assert finding.kind == {"side": "trades", "size": "sizes"}[change]
-        assert [trade.number for trade in finding.trades.first] == [number + 1]
-        assert finding.divergence.bar == bars[number]
+        assert outcome.kind == {"side": "trades", "size": "sizes"}[change]
+        assert [trade.number for trade in outcome.diff.trades.first] == [number + 1]
+        assert outcome.diff.divergence.bar == bars[number]
     if change == "strategy":
-        assert finding.causes.old_strategy_gives == "frozen"
+        assert outcome.causes.old_strategy_gives == "frozen"
 
 
 START = 1_700_000_000

@@ -1,4 +1,4 @@
-"""Protection never vanishes without a word, and never at all in a strict run."""
+"""A lost case fails the run. A lost lock is named, and fails a strict one."""
 
 import json
 import shutil
@@ -58,12 +58,13 @@ LOSSES = {
 }
 
 
-@pytest.mark.parametrize(("lose", "line"), LOSSES.values(), ids=LOSSES)
-def test_a_loss_is_named_and_fails_a_strict_run(three, lose, line):
+@pytest.mark.parametrize("loss", LOSSES)
+def test_a_loss_is_named_and_fails_the_run(three, loss):
+    lose, line = LOSSES[loss]
     assert three.run(STRICT).ret == 0
     lose(three)
     result = three.run("--wickra-json=out.json")
-    assert result.ret == 0
+    assert result.ret == (0 if loss in ("no lock", "stale") else 1)
     result.stdout.fnmatch_lines([line])
     pytest.LineMatcher(
         json.loads((three.path / "out.json").read_bytes())["warnings"]
@@ -78,7 +79,7 @@ def test_workers_report_losses_too(three):
     shutil.copytree(three.path / "cases", three.path / "whole")
     three.write("build/suite.json", three.suite.read_bytes() + b"\n")
     three.write(three.suite, '{"cases": []}')
-    result = three.run_apart("-n", "2", STRICT)
+    result = three.run_apart("-n", "2")
     result.assert_outcomes(passed=4, errors=4)
     result.stdout.fnmatch_lines(["3 orphans *cases/suite.json*", "build/suite.json was not coll*"])
 
@@ -123,7 +124,7 @@ def test_a_renamed_case_and_other_tools_files_are_no_loss(three):
 def test_bless_keeps_an_orphan_and_prune_deletes_it(three):
     keep_cases(three, "a", "c")
     three.set_fee("a")
-    assert three.bless().ret == 0
+    three.bless().assert_outcomes(passed=3, errors=1)
     assert locked(three) == ["a", "b", "c"]
     result = three.run("--wickra-prune", STRICT)
     result.stdout.fnmatch_lines(["pruned cases/suite.json::b", "wrote cases/suite.lock.json"])
@@ -139,17 +140,23 @@ def test_prune_cannot_be_left_in_addopts(three):
     assert three.run("-o", "addopts=--wickra-prune").ret == pytest.ExitCode.USAGE_ERROR
 
 
-def test_the_other_fronts_name_losses_and_obey_strict(three):
+def test_the_other_fronts_fail_on_a_loss_and_obey_strict(three):
+    arguments, lock = ("run-suite", "--suite=cases/suite.json"), three.lock.read_bytes()
+    three.lock.unlink()
+    assert three.cli(*arguments, "--strict").returncode == 1
+    with pytest.warns(WickraWarning, match="lock.json is missing"):
+        assert run_suite(three.suite)
+    three.write("pytest.ini", "[pytest]\nwickra_strict = true")
+    with pytest.warns(WickraWarning, match="lock.json is missing"):
+        assert not run_suite(three.suite)
+
+    three.write("pytest.ini", "[pytest]")
+    three.write(three.lock, lock)
     keep_cases(three, "a", "c")
     with pytest.warns(WickraWarning, match="1 orphan"):
-        assert run_suite(three.suite)
-    arguments = "run-suite", "--suite=cases/suite.json"
-    done = three.cli(*arguments)
-    assert (done.returncode, "1 orphan" in done.stderr) == (0, True)
-    assert three.cli(*arguments, "--strict").returncode == 1
-    three.write("pytest.ini", "[pytest]\nwickra_strict = true")
-    with pytest.warns(WickraWarning, match="1 orphan"):
         assert not run_suite(three.suite)
+    done = three.cli(*arguments)
+    assert (done.returncode, "1 orphan" in done.stderr) == (1, True)
     assert (three.cli(*arguments, "--prune").returncode, locked(three)) == (0, ["a", "c"])
 
 
@@ -192,7 +199,8 @@ def test_bless_in_addopts_freezes_drafts_but_fails_on_a_change(project, addopts)
     project.set_fee()
     result = project.run()
     result.assert_outcomes(failed=1)
-    result.stdout.fnmatch_lines(["error: *one: refrozen, since --wickra-bless is in *addopts*"])
+    result.stdout.fnmatch_lines(["not frozen: *one: --wickra-bless is in *addopts*"])
+    assert project.run().ret == 1
     project.edit(lambda case: case.update(capital=500))
     assert project.bless().ret == 0
 
@@ -216,3 +224,9 @@ def test_results_are_true_only_when_green(three):
     three.set_fee("b")
     result = run_suite(three.suite)
     assert (bool(result), list(map(bool, result.results))) == (False, [True, False, True])
+
+
+def test_drafts_that_are_not_collected_lose_nothing(project):
+    project.write("build/suite.json", json.dumps({"cases": [project.case()]}))
+    project.write("test_plain.py", "def test_plain(): assert 1 + 1 == 2")
+    assert (project.run().ret, project.run(STRICT).ret) == (0, 1)

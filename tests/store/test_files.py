@@ -92,7 +92,7 @@ def test_a_copy_and_another_case_take_nobodys_file(frozen):
     one = frozen.cases()["one"]
     frozen.write_suite(one, one | {"id": "copy"}, one | {"id": "x", "capital": 7}, storage="files")
     with pytest.warns(UserWarning, match="1 orphan in suite.frozen, .*: two;"):
-        assert list(red(frozen)) == ["copy", "x"]
+        assert list(red(frozen)) == ["copy", "x", "two"]
 
 
 def test_only_prune_deletes_an_orphan(frozen):

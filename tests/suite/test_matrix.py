@@ -83,5 +83,5 @@ def test_a_new_value_adds_a_draft_and_leaves_the_rest(project):
     }
     project.edit(lambda case: case["matrix"][FAST].pop(), "sma")
     result = project.run("cases/suite.json::sma")
-    result.assert_outcomes(passed=2)
+    result.assert_outcomes(passed=2, errors=1)
     result.stdout.fnmatch_lines(["1 orphan in suite.frozen, *: sma[[]params[[]0]=4]; *"])

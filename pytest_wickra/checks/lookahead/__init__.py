@@ -22,7 +22,7 @@ from pytest_wickra.checks.lookahead.scenarios import DOWN, UP, Cut
 from pytest_wickra.checks.subject import CheckResult, Subject, require_rising_times
 from pytest_wickra.errors import CannotCheck, EngineError, ReportError
 from pytest_wickra.explain.words import listed
-from pytest_wickra.finding import Coverage
+from pytest_wickra.outcome import Coverage
 from pytest_wickra.report.fills import fills_of_trades
 from pytest_wickra.report.timeline import NO_BAR
 

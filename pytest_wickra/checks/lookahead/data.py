@@ -23,7 +23,7 @@ from pytest_wickra.checks.lookahead.columns import (
 from pytest_wickra.checks.subject import show_bar
 from pytest_wickra.data.frames import LAYOUT_COLUMN, zone_name
 from pytest_wickra.data.table import Table
-from pytest_wickra.inputs import Inputs
+from pytest_wickra.model import Inputs
 from pytest_wickra.report.timeline import Bars
 from pytest_wickra.report.trades import Floats
 from pytest_wickra.support.dates import ticks_per_second

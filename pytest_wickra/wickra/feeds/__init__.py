@@ -15,7 +15,7 @@ import numpy as np
 
 from pytest_wickra.candles import Candles
 from pytest_wickra.errors import EngineError, did_you_mean
-from pytest_wickra.inputs import Inputs
+from pytest_wickra.model import Inputs
 from pytest_wickra.wickra.feeds.derivs import derivs_feed
 from pytest_wickra.wickra.feeds.other_markets import as_candles, reference_feed, sections_feed
 from pytest_wickra.wickra.feeds.source import BarTimes, Feed, Floats, Source, bar_times

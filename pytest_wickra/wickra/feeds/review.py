@@ -8,7 +8,7 @@ import numpy as np
 from pytest_wickra.candles import COLUMNS
 from pytest_wickra.data.columns.feed_roles import is_feed_role
 from pytest_wickra.data.window import Window
-from pytest_wickra.inputs import Inputs
+from pytest_wickra.model import Inputs
 from pytest_wickra.support.dates import show_nanoseconds
 from pytest_wickra.wickra.feeds import Alignment, as_parsed, first_misread
 from pytest_wickra.wickra.feeds.derivs import lacking_columns

@@ -1,0 +1,44 @@
+"""Runs the check that a backtest's label names, and gives its outcome."""
+
+from pytest_wickra.backtest import Backtest
+from pytest_wickra.checks.fresh_process import FreshProcess
+from pytest_wickra.checks.run import run_check
+from pytest_wickra.checks.subject import CheckResult, Subject
+from pytest_wickra.model import Inputs
+from pytest_wickra.outcome import Outcome
+from pytest_wickra.settings import CheckOptions
+
+
+def outcome_of_check(
+    backtest: Backtest, inputs: Inputs, chosen: CheckOptions, strict: bool, fresh: FreshProcess
+) -> Outcome:
+    label, name = backtest.label, str(backtest.label.check)
+    flags = [f"--wickra-check={name}"]
+    if backtest.engine is None:
+        result = CheckResult("skipped", "`verify` is only handed a result; use `run`")
+    elif name == "fuzz":
+        from pytest_wickra.checks.fuzz import fuzz  # It imports hypothesis.
+
+        subject = Subject(inputs, backtest.engine, fresh, backtest.rules, chosen.cuts)
+        result, variation = fuzz(subject, label.id, chosen, lambda step: backtest.load(step).inputs)
+        flags = [f"--wickra-check={','.join(chosen.names)}"] if chosen.names else []
+        flags.append(f"--wickra-variation={variation}")
+    else:
+        result = run_check(
+            name, Subject(inputs, backtest.engine, fresh, backtest.rules, chosen.cuts)
+        )
+    if result.status != "skipped":
+        return Outcome(
+            **label.fields(),
+            status=result.status,
+            problems=result.message.splitlines(),
+            coverage=result.coverage,
+            command=None if result else backtest.command(name, flags),
+        )
+    if name in backtest.required_checks:
+        problem = f"`{name}` is named in `checks`, but cannot run: {result.message}"
+    elif strict:
+        problem = f"`{name}` skipped, which a strict run does not allow: {result.message}"
+    else:
+        return label.skipped(result.message)
+    return Outcome(**label.fields(), status="failed", problems=[problem])

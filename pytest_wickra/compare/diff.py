@@ -1,0 +1,139 @@
+"""`diff`: what moved between two reports, by how much, and from when. It runs nothing."""
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from pytest_wickra.compare.chart import Chart, make_chart
+from pytest_wickra.compare.differences import MOST_LISTED, Change, Difference, differences
+from pytest_wickra.compare.kinds import Kind, kind_of_change
+from pytest_wickra.compare.trades import TradeDiff, align_trades, first_revised_trade
+from pytest_wickra.report import names
+from pytest_wickra.report.view import ReportView
+from pytest_wickra.support.dates import show_time
+from pytest_wickra.support.paths import EVERY, join_path
+
+_ROWS_BEFORE_FIGURES = 2
+
+
+class Divergence(Struct, frozen=True):
+    bar: int | None
+    time: int
+    date: str
+    change: Change | None
+    # Where a compact case keeps only a digest, the divergence lies between here and there.
+    last_bar: int | None = None
+    last_date: str | None = None
+
+
+class Diff(Struct, frozen=True, omit_defaults=True):
+    """With the defaults, of reports that were not compared."""
+
+    kind: Kind | None = None
+    divergence: Divergence | None = None
+    trades: TradeDiff | None = None
+    # Values that moved, the largest first, and fields that were added or removed.
+    moves: list[Change] = []
+    fields: list[Change] = []
+    has_same_equity: bool = False
+    chart: Chart | None = None
+
+
+def diff(
+    old: ReportView, new: ReportView, *, with_trades: bool = True, with_chart: bool = False
+) -> Diff:
+    found = list(differences(old.report, new.report))
+    values = [difference for difference in found if not difference.is_field]
+    aligned = align_trades(old, new) if with_trades else None
+    trades, trade_time = (aligned.trades, aligned.first_time) if aligned else (None, None)
+    shares_a_key = old.report.keys() & new.report.keys()
+    kind = kind_of_change(found, aligned, new.trades_key) if shares_a_key else "values"
+    if trade_time is not None:
+        # Row by row, trades that have shifted would drown what really moved.
+        values = [difference for difference in values if difference.steps[0] != new.trades_key]
+    divergence = _first_divergence(values, trade_time, old, new)
+    diverges_at = divergence.time if divergence else None
+    equity = names.find_key(new.report, names.EQUITY)
+    has_metrics = names.find_key(new.report, names.METRICS) is not None
+    return Diff(
+        kind=kind,
+        divergence=divergence,
+        trades=trades,
+        moves=[each.as_change() for each in _ranked(values, has_metrics)[:MOST_LISTED]],
+        fields=_fields(found)[:MOST_LISTED],
+        has_same_equity=all(each.steps[0] != equity for each in found) and new.equity is not None,
+        chart=make_chart(old, new, diverges_at, trades) if with_chart else None,
+    )
+
+
+def first_revision(old: ReportView, new: ReportView) -> int | None:
+    """The first time at which `new`, a run on further bars, tells another past than `old`.
+
+    What was still going on when the old bars ended may differ: their last bar, the last row of a
+    series, such as a month that was not over, and a trade or an order that was open.
+    """
+    if not len(old.timeline):
+        return None
+    end, times = int(old.timeline.times[-1]), []
+    for difference in differences(old.report, new.report):
+        first = difference.first or difference
+        is_event = names.bare(str(first.steps[0])) in (*names.TRADES, *names.FILLS, "orders")
+        if not (is_event or first.is_noise or first.is_field or _is_in_last_row(first, old)):
+            times.append(old.time_at(first.steps))
+    times.append(first_revised_trade(old, new, end))
+    return min((time for time in times if time is not None and time < end), default=None)
+
+
+def _is_in_last_row(difference: Difference, view: ReportView) -> bool:
+    part = view.report
+    for step in difference.steps:
+        if isinstance(step, int):
+            return step >= len(part) - 1
+        if names.is_row_label(step):
+            return step == max(part, key=names.row_order, default=None)
+        part = part.get(step, {})
+    return False
+
+
+def _ranked(values: list[Difference], has_metrics: bool) -> list[Difference]:
+    """The largest first, except that rows do not crowd out the figures that sum a report up."""
+    by_size = sorted(values, key=lambda each: (each.is_noise, each.what == "block", -each.size))
+    rows = [each for each in by_size if each.is_in_rows and not each.is_noise]
+    demoted = set(map(id, rows if has_metrics else rows[_ROWS_BEFORE_FIGURES:]))
+    return sorted(by_size, key=lambda each: (each.is_noise, id(each) in demoted))
+
+
+def _fields(found: list[Difference]) -> list[Change]:
+    """A field that came or went in many rows is named once, as `trades[*].note`."""
+    fields = {}
+    for difference in found:
+        if difference.is_field:
+            path = join_path(EVERY if type(step) is int else step for step in difference.steps)
+            fields[path, difference.what] = replace(difference.as_change(), path=path)
+    return list(fields.values())
+
+
+def _first_divergence(
+    found: list[Difference], trade_time: int | None, old: ReportView, new: ReportView
+) -> Divergence | None:
+    """The earliest difference that has a time. Noise counts only where there is nothing else."""
+    candidates = [d for d in found if not d.is_noise] or (found if trade_time is None else [])
+    timed = []
+    for each in (difference.first or difference for difference in candidates):
+        if times := [t for view in (old, new) if (t := view.time_at(each.steps)) is not None]:
+            timed.append((min(times), each))
+    if any(each.what == "block" for _, each in timed):
+        # A block of an array with a row per bar is narrower than one of trades that starts earlier.
+        timed = [pair for pair in timed if new.has_row_per_bar(pair[1].steps)] or timed
+    time, first = min(timed, key=lambda pair: pair[0], default=(None, None))
+    if trade_time is not None and (time is None or trade_time < time):
+        time, first = trade_time, None
+    if time is None:
+        return None
+    timeline = new.timeline
+    bar, date, change = timeline.bar_at(time), show_time(time), first.as_change() if first else None
+    if first is None or first.what != "block":
+        return Divergence(bar, time, date, change)
+    last = new.time_at((*first.steps[:-1], first.new))
+    if last is None:
+        last = int(timeline.times.max(initial=time))
+    return Divergence(bar, time, date, change, timeline.bar_at(last), show_time(last))

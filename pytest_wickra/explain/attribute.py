@@ -1,0 +1,183 @@
+"""`attribute`: reruns a red backtest with some of its changes undone. No other code does."""
+
+from collections.abc import Callable, Sequence
+from functools import partial, reduce
+from operator import getitem
+from typing import Any, Literal, TypeAlias
+
+import msgspec
+import numpy as np
+from msgspec.structs import replace
+from numpy.typing import NDArray
+
+from pytest_wickra.backtest import Run
+from pytest_wickra.compare import Comparison, compare
+from pytest_wickra.compare.diff import first_revision
+from pytest_wickra.compare.differences import Difference, differences
+from pytest_wickra.compare.tolerated import without_tolerated
+from pytest_wickra.errors import WickraError
+from pytest_wickra.explain.changes import changed_params
+from pytest_wickra.model import Fingerprint, Inputs
+from pytest_wickra.outcome import Causes, Effect
+from pytest_wickra.report import Report
+from pytest_wickra.report.names import headline_place
+from pytest_wickra.report.view import ReportView
+from pytest_wickra.run.base import Engine
+from pytest_wickra.run.params import compare_params
+from pytest_wickra.support.dates import in_nanoseconds
+from pytest_wickra.support.paths import join_path, with_value
+
+# Each costs a run.
+_MOST_TRIED_ALONE = 5
+# From inputs to their report against the frozen one; None if they give no report.
+_Rerun: TypeAlias = Callable[[Inputs], Comparison | None]
+
+
+def attribute(run: Run, comparison: Comparison, causes: Causes) -> tuple[Causes, bytes | None]:
+    """The causes with what reruns have shown; and the full frozen report, if a rerun gave it."""
+    recorded, engine, inputs = comparison.expectation.fingerprint, run.backtest.engine, run.inputs
+    if recorded is None or engine is None or recorded.exact != comparison.rules.exact:
+        return causes, None
+    if (old_params := compare_params(recorded.params, inputs.strategy).to_rerun) is None:
+        return causes, None
+    old = replace(inputs, strategy=old_params)
+    if inputs.given_capital is not None:
+        old = replace(old, given_capital=recorded.capital)
+    if not engine.can_run(old):
+        return causes, None
+    rerun, again = partial(_rerun, engine, comparison), None
+    if causes.strategy and not comparison.passed and "ignore" not in causes.keys:
+        again = rerun(old)
+        causes = replace(causes, old_strategy_gives=_what_it_gives(again, comparison))
+        if again and again.hash != comparison.hash:
+            changed = changed_params(recorded, run.fingerprint)
+            causes = replace(causes, effects=_effects_alone(changed, old, again, rerun))
+    elif not causes.strategy and (old_rows := _without_appended_rows(recorded, inputs)):
+        again = rerun(old_rows)
+        causes = replace(causes, appended=_appending(run, old_rows, again, rerun))
+    has_frozen_report = again and again.hash == comparison.expectation.hash
+    return causes, again.canonical if again and has_frozen_report else None
+
+
+def view_of(canonical: bytes, inputs: Inputs) -> ReportView:
+    return ReportView(msgspec.json.decode(canonical), inputs.bar_times())
+
+
+def beyond_tolerance(run: Run, comparison: Comparison) -> bytes:
+    """The run's canonical report, but with the frozen value wherever its tolerance allows that."""
+    rules = comparison.rules
+    if rules.tolerance is None or comparison.passed:
+        return comparison.canonical
+    frozen, values = comparison.expectation.report(), run.report.without(rules.ignore).values
+    rest = without_tolerated(frozen, values, rules.tolerance, rules.exact)
+    return Report(rest).encoded(rules.exact)
+
+
+def _rerun(engine: Engine, comparison: Comparison, inputs: Inputs) -> Comparison | None:
+    try:
+        return compare(comparison.expectation, engine.run(inputs), comparison.rules)
+    except WickraError:
+        return None
+
+
+def _what_it_gives(
+    again: Comparison | None, comparison: Comparison
+) -> Literal["frozen", "new", "other", "error"]:
+    if again is None:
+        return "error"
+    if again.hash == comparison.expectation.hash or (again.passed and comparison.rules.tolerance):
+        return "frozen"
+    return "new" if again.hash == comparison.hash else "other"
+
+
+def _effects_alone(
+    changes: Sequence[Difference], old: Inputs, on_old: Comparison, rerun: _Rerun
+) -> list[Effect]:
+    """Where a few parameters changed together: what each of them does to the old ones."""
+    are_values = all(change.rows == 1 and change.what != "resized" for change in changes)
+    if not 2 <= len(changes) <= _MOST_TRIED_ALONE or not are_values:
+        return []
+    before, effects = msgspec.json.decode(on_old.canonical), []
+    for change in changes:
+        path = join_path(change.steps[1:] or change.steps)
+        if (again := rerun(_with_only(change, old))) is None:
+            effects.append(Effect(path, "error"))
+            continue
+        moves = differences(before, msgspec.json.decode(again.canonical))
+        main = min(moves, key=_rank, default=None)
+        effects.append(Effect(path, "moves", main.as_change()) if main else Effect(path, "nothing"))
+    return effects
+
+
+def _with_only(change: Difference, old: Inputs) -> Inputs:
+    if change.steps == ("capital",):
+        return replace(old, given_capital=change.new)
+    _, *parents, key = change.steps
+    strategy: Any = old.strategy
+    parent = reduce(getitem, parents, strategy).copy()
+    if change.what == "removed":
+        del parent[key]
+    else:
+        parent[key] = change.new
+    return replace(old, strategy=with_value(old.strategy, tuple(parents), parent))
+
+
+def _rank(move: Difference) -> tuple[bool, bool, bool, tuple[int, ...], float]:
+    """A headline figure comes first, so that the effects of several changes can be compared."""
+    place = headline_place(str(move.steps[-1]))
+    return move.is_noise, move.is_in_rows, place is None, place or (), -move.size
+
+
+def _appending(
+    run: Run, old: Inputs, on_old_rows: Comparison | None, rerun: _Rerun
+) -> Literal["extended", "other_report", "backfilled", "rewritten"]:
+    if on_old_rows is None or not on_old_rows.matches:
+        return "other_report"
+    # A sparse table, such as a signal, can gain rows after its last that rewrite the past.
+    if backfilled := _with_backfilled_rows(old, run.inputs):
+        again = rerun(backfilled)
+        if again is None or not again.matches:
+            return "backfilled"
+    rules = on_old_rows.rules
+    then = view_of(on_old_rows.canonical, old)
+    values = run.report.without(rules.ignore).values
+    if rules.tolerance:
+        values = without_tolerated(then.report, values, rules.tolerance, rules.exact)
+    now = view_of(Report(values).encoded(rules.exact), run.inputs)
+    return "extended" if first_revision(then, now) is None else "rewritten"
+
+
+def _without_appended_rows(recorded: Fingerprint, inputs: Inputs) -> Inputs | None:
+    """The inputs with the data that was frozen, if rows were only added after the last."""
+    if recorded.has_data_of(inputs) or list(recorded.tables) != list(inputs.tables):
+        return None
+    candles, tables = inputs.candles, {}
+    if candles is not None and recorded.candles:
+        candles = candles[: recorded.candles.bars]
+    for name, table in inputs.tables.items():
+        rows = recorded.tables[name].outline.rows
+        if 0 < rows < len(table) and table.time[rows] == table.time[rows - 1]:
+            return None  # A further row at the last time revises that time.
+        tables[name] = table.rows(0, rows)
+    old = replace(inputs, candles=candles, tables=tables)
+    return old if recorded.has_data_of(old) else None
+
+
+def _with_backfilled_rows(old: Inputs, new: Inputs) -> Inputs | None:
+    """The new inputs up to the end of the old ones, if that is more than the old ones."""
+    end = max((times[-1] for times in _times(old) if len(times)), default=0)
+    counts = [int(np.searchsorted(times, end, side="right")) for times in _times(new)]
+    if counts == list(map(len, _times(old))):
+        return None
+    bars, *rows = counts
+    tables = {
+        name: table.rows(0, count)
+        for (name, table), count in zip(new.tables.items(), rows, strict=True)
+    }
+    return replace(new, candles=new.candles and new.candles[:bars], tables=tables)
+
+
+def _times(inputs: Inputs) -> list[NDArray[np.int64]]:
+    """In nanoseconds: those of the candles, and then those of each table."""
+    bars = np.zeros(0, np.int64) if inputs.candles is None else in_nanoseconds(inputs.candles.time)
+    return [bars, *(table.time.view(np.int64) for table in inputs.tables.values())]

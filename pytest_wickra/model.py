@@ -1,0 +1,197 @@
+"""What goes into a backtest, and what is kept of it. Plain data, which every layer may use."""
+
+from typing import Any, Literal
+
+import msgspec
+import numpy as np
+from msgspec import Struct, field
+from numpy.typing import NDArray
+
+from pytest_wickra.candles import Candles
+from pytest_wickra.code.record import Modules
+from pytest_wickra.data.outline import CandleOutline, TableOutline, candle_outline, table_outline
+from pytest_wickra.data.table import Table
+from pytest_wickra.data.window import Window
+from pytest_wickra.report.rules import Rules
+from pytest_wickra.support.json_text import load_object
+from pytest_wickra.support.secrets import without_secrets
+
+DEFAULT_CAPITAL = 10_000.0
+# Among a test's parameters, the key of their types, which their JSON does not show.
+PARAM_TYPES = "<types>"
+
+# Why a frozen case has no fingerprint: there is no lock, the lock does not describe it, or it was
+# moved into a file of its own in one of these states.
+Gap = Literal["missing", "stale", "unrecorded"]
+
+
+class Inputs(Struct, frozen=True):
+    """All that a backtest is given: its parameters, and its data."""
+
+    strategy: dict[str, Any]
+    candles: Candles | None
+    # None for a backtest that is given none.
+    given_capital: float | None = DEFAULT_CAPITAL
+    # By name, in the order in which they were given.
+    tables: dict[str, Table] = {}
+    # What the user calls the candles and each table: a file, or a fixture.
+    dataset_ref: str = ""
+    table_refs: dict[str, str] = {}
+    # What they have been cut to.
+    window: Window | None = None
+    # The tzdata release whose rules gave their times. Only the times themselves are compared.
+    zone_rules: str | None = None
+
+    @property
+    def capital(self) -> float:
+        return DEFAULT_CAPITAL if self.given_capital is None else self.given_capital
+
+    @property
+    def candles_digest(self) -> str:
+        return "" if self.candles is None else self.candles.digest
+
+    @property
+    def table_digests(self) -> dict[str, str]:
+        return {name: table.digest for name, table in self.tables.items()}
+
+    def bar_times(self) -> NDArray[np.int64]:
+        """Those of the candles; failing that, every time at which a table has a row."""
+        if self.candles is not None:
+            return self.candles.time
+        columns = [table.time.view(np.int64) for table in self.tables.values()]
+        times = np.unique(np.concatenate([np.zeros(0, np.int64), *columns]))
+        return times if (times % 10**9).any() else times // 10**9
+
+
+class EngineVersion(Struct, frozen=True):
+    name: str
+    version: str | None
+
+    def __str__(self) -> str:
+        return f"{self.name} {self.version}" if self.version else self.name
+
+
+class LockedTable(Struct, frozen=True):
+    ref: str
+    digest: str
+    outline: TableOutline
+
+
+class Fingerprint(Struct, frozen=True, kw_only=True, omit_defaults=True):
+    """What a report was made from. A frozen file stores this as it is, so its keys are fixed."""
+
+    # The test that made the call; empty for a case of a suite.
+    test: str = ""
+    # None where the backtest is the project's own code, and nothing else.
+    engine: EngineVersion | None
+    params_text: msgspec.Raw = field(name="strategy")
+    capital: float | None = None
+    window: Window | None = None
+    exact: bool = False
+    ignore: tuple[str, ...] = ()
+    zone_rules: str | None = field(default=None, name="tzdata")
+    # The digest of a record of code that many cases share, and what this one's test adds to it.
+    code: str = ""
+    test_code: Modules = {}
+    dataset_ref: str = ""
+    candles_digest: str = ""
+    candles: CandleOutline | None = None
+    tables: dict[str, LockedTable] = field(default_factory=dict, name="data")
+
+    @classmethod
+    def of(cls, inputs: Inputs, engine: EngineVersion | None, rules: Rules) -> "Fingerprint":
+        tables = {
+            name: LockedTable(
+                inputs.table_refs.get(name, ""),
+                table.digest,
+                table_outline(table, len(inputs.tables)),
+            )
+            for name, table in inputs.tables.items()
+        }
+        return cls(
+            engine=engine,
+            params_text=msgspec.Raw(msgspec.json.encode(without_secrets(inputs.strategy))),
+            capital=inputs.given_capital,
+            window=inputs.window,
+            exact=rules.exact,
+            ignore=rules.ignore,
+            zone_rules=inputs.zone_rules,
+            dataset_ref=inputs.dataset_ref,
+            candles_digest=inputs.candles_digest,
+            candles=None if inputs.candles is None else candle_outline(inputs.candles),
+            tables=tables,
+        )
+
+    @property
+    def params(self) -> dict[str, Any]:
+        return load_object(bytes(self.params_text), "the parameters that were recorded")
+
+    @property
+    def table_digests(self) -> dict[str, str]:
+        return {name: table.digest for name, table in self.tables.items()}
+
+    def is_of(self, inputs: Inputs) -> bool:
+        """Whether these are the very inputs, down to the order of keys and the names of files."""
+        params = without_secrets(inputs.strategy)
+        if PARAM_TYPES not in self.params:  # An earlier release recorded none.
+            params.pop(PARAM_TYPES, None)
+        capital = None if inputs.given_capital is None else self.capital
+        then = self.params, capital, self.window, self.dataset_ref
+        now = params, inputs.given_capital, inputs.window, inputs.dataset_ref
+        tables = [(name, table.ref) for name, table in self.tables.items()]
+        is_same_case = msgspec.json.encode(then) == msgspec.json.encode(now)
+        return is_same_case and tables == [*inputs.table_refs.items()] and self.has_data_of(inputs)
+
+    def has_data_of(self, other: "Inputs | Fingerprint") -> bool:
+        has_same_candles = self.candles_digest == other.candles_digest
+        return has_same_candles and self.table_digests == other.table_digests
+
+
+class Expectation(Struct, frozen=True):
+    """What a backtest was frozen as. With the defaults, that of a draft."""
+
+    # JSON text as it is stored. A green case never needs it parsed.
+    stored: msgspec.Raw = msgspec.Raw(b"{}")
+    hash: str = "0" * 64
+    fingerprint: Fingerprint | None = None
+    # The hash that the last bless is known to have written. `hash` may have been edited since.
+    blessed_hash: str | None = None
+    gap: Gap | None = None
+    # None for the plain expectation.
+    variant: str | None = None
+
+    @property
+    def is_draft(self) -> bool:
+        return self.hash == "0" * 64 and self.text() == b"{}"
+
+    def text(self) -> bytes:
+        """The report without whitespace: its canonical form, if bless wrote it."""
+        return msgspec.json.format(self.stored, indent=-1)
+
+    def report(self) -> dict[str, Any]:
+        return load_object(self.text(), "`expected`")
+
+    def has_report_of(self, other: "Expectation") -> bool:
+        return self.hash == other.hash and self.text() == other.text()
+
+
+class Proposal(Struct, frozen=True):
+    """What bless would store for one backtest. It holds no path, so any worker can make it."""
+
+    # Canonical text; None where the frozen report stands.
+    report: str | None
+    hash: str
+    fingerprint: Fingerprint | None
+    # The id that its files still have, if it was renamed.
+    former_id: str = ""
+    # The digests of the data files whose pins are to be set.
+    pins: dict[str, str] = {}
+    # For the summary, once it has been stored.
+    notes: list[str] = []
+    # Digests of the case and its expectation as they were run, so that a later edit is kept.
+    seen_case: str = ""
+    seen_expectation: str = ""
+
+    def applied_to(self, frozen: Expectation) -> Expectation:
+        stored = frozen.stored if self.report is None else msgspec.Raw(self.report)
+        return Expectation(stored, self.hash, self.fingerprint)

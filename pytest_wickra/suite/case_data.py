@@ -1,0 +1,95 @@
+"""From the files that a case names to the inputs of its engine."""
+
+from bisect import bisect_left
+from functools import cache
+from pathlib import Path
+
+from pytest_wickra.backtest import DataFile, Loaded
+from pytest_wickra.candles import Candles
+from pytest_wickra.data import Dataset, DatasetCache
+from pytest_wickra.data.reader import TableDataset
+from pytest_wickra.data.window import Window
+from pytest_wickra.errors import DatasetError
+from pytest_wickra.model import Inputs
+from pytest_wickra.suite.data_root import dataset_path, normal_ref, refs_by_stem
+from pytest_wickra.suite.model import Case, Suite
+from pytest_wickra.suite.pins import Pins, matches_pin
+from pytest_wickra.support.dates import ticks_per_second
+
+
+class DataRoot:
+    """The datasets of one suite, and their pins."""
+
+    def __init__(self, folder: Path, suite: Suite, datasets: DatasetCache) -> None:
+        self._pins = Pins(folder)
+        self._folder, self._suite, self._datasets = folder, suite, datasets
+        self._path = cache(lambda ref: dataset_path(folder, ref))
+        self._matching = cache(lambda pattern: refs_by_stem(folder, pattern))
+
+    def load(self, case: Case, seed_step: int) -> Loaded:
+        """`seed_step` is added to the seed of every simulated market. Raises DatasetError."""
+        datasets = DatasetCache(seed_step) if seed_step else self._datasets
+        options = self._suite.read_options
+        refs, files = self._table_refs(case), {}
+        # Every file is looked for before any is read, so that a missing one is told as such.
+        paths = {name: self._path(ref) for name, ref in refs.items()}
+        datasets.expect_tables(paths.values())
+        candle_file = None
+        if ref := case.dataset_ref:
+            candle_file = datasets.load(self._path(ref), options(ref))
+        for name, path in paths.items():
+            files[name] = datasets.load_table(path, options(refs[name]))
+        candles = candle_file.candles if candle_file else None
+        tables = {name: file.table for name, file in files.items()}
+        if window := case.window:
+            candles = None if candles is None else _cut_candles(candles, window)
+            tables = {name: table.between(*window.bounds()) for name, table in tables.items()}
+            if candle_file and not candles:
+                raise _empty(window, case.dataset_ref, candle_file)
+            if files and not candles and not any(map(len, tables.values())):
+                first = next(iter(files))
+                raise _empty(window, refs[first], files[first])
+            if isinstance(case.data, str):  # A ticker that is listed later is no part of it.
+                tables = {name: table for name, table in tables.items() if len(table)}
+                files = {name: files[name] for name in tables}
+        zones = (file.zone_rules for file in (candle_file, *files.values()) if file)
+        inputs = Inputs(
+            strategy=case.strategy,
+            candles=candles,
+            given_capital=case.capital,
+            tables=tables,
+            dataset_ref=case.dataset_ref,
+            table_refs={name: refs[name] for name in tables},
+            window=case.window,
+            zone_rules=next(filter(None, zones), None),
+        )
+        read = [self._data_file(refs[name], files[name], tables[name].digest) for name in files]
+        if candle_file:
+            read.insert(0, self._data_file(case.dataset_ref, candle_file, inputs.candles_digest))
+        return Loaded(inputs, read, self._suite.warnings)
+
+    def _data_file(self, ref: str, reading: Dataset | TableDataset, digest: str) -> DataFile:
+        # Without the fragment, since a pin is of the whole file.
+        ref = normal_ref(ref).removesuffix(f"#{reading.fragment}" if reading.fragment else "")
+        path, pin = self._path(ref), self._pins.get(ref)
+        breaks_pin = pin is not None and not matches_pin(path, reading.file_digest, pin)
+        return DataFile(ref, path, reading, digest, breaks_pin, self._pins.lacks(ref))
+
+    def _table_refs(self, case: Case) -> dict[str, str]:
+        if isinstance(case.data, dict):
+            return case.data
+        return self._matching(case.data) if case.data else {}
+
+
+def _cut_candles(candles: Candles, window: Window) -> Candles:
+    """Native candles keep the unit of their times, so it is told from their size."""
+    ticks = ticks_per_second(max(abs(int(candles.time[0])), abs(int(candles.time[-1]))))
+    start, stop = (
+        bisect_left(candles.time, bound, key=lambda time: int(time) * (10**9 // ticks))
+        for bound in window.bounds()
+    )
+    return candles[start:stop]
+
+
+def _empty(window: Window, ref: str, file: Dataset | TableDataset) -> DatasetError:
+    return DatasetError(f"the window {window} leaves no data: {ref} has {file.span()}")
