@@ -35,7 +35,7 @@ def test_a_fee_dropped_from_the_node_engine_is_named(project, reference):
     result = project.run(*reference)
     result.assert_outcomes(failed=5)
     result.stdout.fnmatch_lines(
-        ["*: the same trades with other accounting", "  fees_paid * → 0 *-100.00%"] * 5
+        ["*: *the same trades with other accounting", "  fees_paid * → 0 *-100.00%"] * 5
     )
 
 

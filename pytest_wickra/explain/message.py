@@ -2,12 +2,14 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from operator import attrgetter
+from operator import attrgetter, itemgetter
 
+from pytest_wickra.compare.diff import Diff
 from pytest_wickra.compare.differences import MOST_LISTED, Change
 from pytest_wickra.compare.trades import TradeChange
 from pytest_wickra.explain import words
 from pytest_wickra.explain.cause_lines import cause_lines
+from pytest_wickra.explain.overview import headline_rank, is_figure
 from pytest_wickra.outcome import Causes, Outcome
 
 _MOST_LINES, _WIDEST_LINE = 25, 400
@@ -54,11 +56,10 @@ def _lines(outcome: Outcome, counts: _Counts) -> Iterator[str]:
         return
     variant = f" (variant {outcome.variant})" if outcome.variant else ""
     former = f" (was {outcome.former_id})" if outcome.former_id else ""
-    yield f"{outcome.id}{variant}{former}: {words.headline(outcome)}"
-    if words.has_booleans(outcome):
-        yield words.booleans(outcome)
+    yield f"{outcome.id}{variant}{former}: {_lead(outcome.diff)}{words.headline(outcome)}"
+    booleans = [words.booleans(outcome)] if words.has_booleans(outcome) else []
     if outcome.kind is None and outcome.status != "draft":
-        yield from words.details(outcome)
+        yield from (*booleans, *words.details(outcome))
         return
     problems = words.details(outcome)
     yield from problems[: counts.problems - 1]
@@ -68,6 +69,18 @@ def _lines(outcome: Outcome, counts: _Counts) -> Iterator[str]:
         yield from _causes(outcome, counts)
         yield from _differences(outcome, counts)
         yield from (f"Note: {hint}" for hint in outcome.hints[:3])
+    yield from booleans
+
+
+def _lead(moved: Diff) -> str:
+    """The figure that a reader looks for first, and from when the reports differ."""
+    figures = (change for change in moved.moves if is_figure(change))
+    ranked = [(place, change) for change in figures if (place := headline_rank(change.path))]
+    main = min(ranked, key=itemgetter(0))[1] if ranked else next(iter(moved.moves), None)
+    parts = [words.change_phrase(main)] if main else []
+    if (divergence := moved.divergence) and divergence.last_date is None:
+        parts.append(f"from {divergence.date} on")
+    return f"{', '.join(parts)}; " if parts else ""
 
 
 def _causes(outcome: Outcome, counts: _Counts) -> Iterator[str]:

@@ -58,9 +58,9 @@ def _figures(outcome: Outcome) -> dict[_Column, Change]:
     """The single figures that moved. Of several for one column, the best known."""
     figures: dict[_Column, Change] = {}
     headlines = []
-    for change in filter(_is_figure, [*outcome.diff.moves, *outcome.diff.fields]):
+    for change in filter(is_figure, [*outcome.diff.moves, *outcome.diff.fields]):
         figure = replace(change, path=_name(change.path))
-        if place := _place(figure.path):
+        if place := headline_rank(change.path):
             headlines.append((place, figure))
         elif change.what == "changed":
             figures[figure.path] = figure
@@ -73,7 +73,7 @@ def _figures(outcome: Outcome) -> dict[_Column, Change]:
     return figures
 
 
-def _is_figure(change: Change) -> bool:
+def is_figure(change: Change) -> bool:
     is_in_rows = _INDEX.search(change.path) or any(map(names.is_row_label, change.path.split(".")))
     return not is_in_rows and change.rows == 1 and change.what != "block"
 
@@ -83,9 +83,9 @@ def _name(path: str) -> str:
     return rest if rest and names.bare(group) in names.METRICS else path
 
 
-def _place(name: str) -> tuple[int, int, int] | None:
+def headline_rank(path: str) -> tuple[int, int, int] | None:
     """A headline figure's depth, rank and preference. Keys may hold dots, so each tail is tried."""
-    steps = name.split(".")
+    steps = _name(path).split(".")
     for depth in range(len(steps)):
         if place := names.headline_place(".".join(steps[depth:])):
             return depth, *place

@@ -38,7 +38,7 @@ KINDS: dict[Kind, str] = {
 }
 _MEANINGS = {
     (True, True): "the report is reproduced",
-    (False, False): "the engine, the strategy or the data gives something else",
+    (False, False): "the backtest gives another report than the frozen one",
     (True, False): "the engine agrees with `expected`; `expected_hash` was edited",
     (False, True): "the engine agrees with the hash; `expected` was edited",
 }
@@ -46,7 +46,7 @@ _MEANINGS_UNDER_TOLERANCE = {
     (True, True): "the report is within tolerance",
     (False, False): "beyond tolerance, and `expected` or `expected_hash` was edited",
     (True, False): "within tolerance, but `expected` or `expected_hash` was edited",
-    (False, True): "the engine, the strategy or the data gives something beyond tolerance",
+    (False, True): "the backtest gives a report that is beyond tolerance",
 }
 # By whether trades have exits, and sides.
 _COMPARED = {

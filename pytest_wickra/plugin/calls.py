@@ -23,7 +23,9 @@ def bare_message(excinfo: pytest.ExceptionInfo[BaseException], path: Path, line:
     representation = excinfo.getrepr(style="value", chain=False)
     if crash := representation.reprcrash:  # The one line of the short summary and of JUnit.
         crash.path, crash.lineno = str(path), line
-        crash.message = "; ".join(str(excinfo.value).splitlines()[:2])
+        first, *others = str(excinfo.value).splitlines()
+        checks = [line for line in others if line.startswith("passed=")]
+        crash.message = "; ".join([first, *(checks or others)[:1]])
     return representation
 
 

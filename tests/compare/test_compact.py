@@ -41,7 +41,7 @@ def test_a_failure_gives_the_block_and_the_metrics(project):
 def test_the_old_strategy_brings_back_the_full_report(project):
     project.freeze(project.case(freeze="compact"))
     project.set_fee()
-    project.failure().fnmatch_lines(["one: the same trades with*", "First divergence: bar 18,*"])
+    project.failure().fnmatch_lines(["one: *the same trades with*", "First divergence: bar 18,*"])
 
 
 def test_changing_the_form_needs_a_bless(project):
@@ -70,4 +70,4 @@ def test_damaged_digests_are_explained_as_an_edit(project, key, length, size):
     project.freeze(project.case(freeze="compact"))
     damaged = {"$blocks": [{}], "length": length, "block_size": size}
     project.edit(lambda case: case["expected"].update({key: damaged}))
-    project.failure().fnmatch_lines(["one: edited by hand"])
+    project.failure().fnmatch_lines(["one: *edited by hand"])

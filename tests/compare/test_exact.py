@@ -55,7 +55,9 @@ def test_switching_it_hides_no_other_change(project):
     project.freeze()
     project.edit(lambda case: case.update(exact=True))
     project.set_fee()
-    project.failure().fnmatch_lines(["one: the same trades with other accounting", "  fees_paid *"])
+    project.failure().fnmatch_lines(
+        ["one: *the same trades with other accounting", "  fees_paid *"]
+    )
 
 
 def test_bless_and_repeat_compare_every_digit(project):

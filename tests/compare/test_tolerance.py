@@ -37,7 +37,7 @@ def test_floats_are_loosened_and_bless_leaves_the_case_alone(project):
 def test_all_else_stays_exact(project, change, path):
     change_under_tolerance(project, lambda report: report.update(change))
     project.failure().fnmatch_lines(
-        ["passed=false, hash_match=true: *beyond tolerance", f"*the tolerance: {path}"]
+        [f"*the tolerance: {path}", "passed=false, hash_match=true: *beyond tolerance"]
     )
     project.bless()
     project.run().assert_outcomes(passed=1)
@@ -52,7 +52,7 @@ def test_a_flip_of_the_last_frozen_decimal_is_within_any_tolerance(project):
 def test_an_edit_within_tolerance_is_still_seen(project):
     change_under_tolerance(project, lambda report: None)
     project.edit(lambda case: case["expected"].update(pnl=100.01))
-    project.failure().fnmatch_lines(["one: edited by hand", "passed=true, hash_match=false*"])
+    project.failure().fnmatch_lines(["one: *edited by hand", "passed=true, hash_match=false*"])
 
 
 def test_other_candles_are_red_within_tolerance_too(project):

@@ -15,8 +15,7 @@ def test_a_changed_fee(project):
     project.set_fee()
     project.failure().fnmatch_lines(
         [
-            "one: the same trades with other accounting",
-            "passed=false, hash_match=false: the engine, the strategy or the data gives something*",
+            "one: metrics.return_pct * → * (-*%), from 2023-11-15 16:13:20 UTC on; the same *",
             "Since the bless",
             "  strategy  changed: costs.taker_bps 5 → 6",
             "            this alone explains the difference*",
@@ -27,6 +26,8 @@ def test_a_changed_fee(project):
             "  trade 1 (long, 2023-11-15 16:13:20 to *): *pnl * → *",
             "Moved most*",
             "  fees_paid  * → *  +19.9?%",
+            *["  metrics.*"] * 4,
+            "passed=false, hash_match=false: the backtest gives another report than the frozen one",
         ],
         consecutive=True,
     )
@@ -50,19 +51,19 @@ def test_the_printed_command_accepts_that_case_alone(project, monkeypatch):
     [
         (
             lambda case: case.update(expected_hash="f" * 64),
-            ["one: edited by hand", "passed=true, hash_match=false: *`expected_hash` was edited"],
+            ["one: *edited by hand", "passed=true, hash_match=false: *`expected_hash` was edited"],
         ),
         (
             lambda case: case["expected"]["metrics"].update(pnl=1),
             [
-                "one: edited by hand",
-                "passed=false, hash_match=true: *`expected` was edited",
+                "one: *edited by hand",
                 "  metrics.pnl  1 → *",
+                "passed=false, hash_match=true: *`expected` was edited",
             ],
         ),
         (
             lambda case: [case["expected"].update(fees_paid=1), case.update(capital=5)],
-            ["passed=false, hash_match=false*", "*capital 10000 → 5", "Note: *also edited by hand"],
+            ["*capital 10000 → 5", "Note: *also edited by hand", "passed=false, hash_match=false*"],
         ),
     ],
 )
@@ -102,7 +103,7 @@ def test_float_noise_suggests_a_tolerance(project):
     project.replay(
         lambda report: report["equity"][50].update(equity=report["equity"][50]["equity"] + 1e-7)
     )
-    lines = ["one: float noise", "First divergence: bar 50*", 'Note: *give the case "tolerance"*']
+    lines = ["one: *float noise", "First divergence: bar 50*", 'Note: *give the case "tolerance"*']
     project.failure().fnmatch_lines(lines)
 
 
@@ -133,7 +134,7 @@ def test_one_extra_trade_does_not_shift_the_rest(project):
 
     project.replay(change)
     lines = project.failure("-v")
-    lines.fnmatch_lines(["one: other trades", "First divergence: bar 6?, *"])
+    lines.fnmatch_lines(["one: *other trades", "First divergence: bar 6?, *"])
     lines.fnmatch_lines(["Trades: 7 → 8, 7 with the same *", "  trade 3 is new (long, *)", "To *"])
     assert sum(line.startswith("  trade ") for line in lines.lines) == 1
 
@@ -142,7 +143,7 @@ def test_another_exit(project):
     project.freeze()
     project.edit(lambda case: case["strategy"].update(risk={"take_profit_pct": 3}))
     project.failure().fnmatch_lines(
-        ["one: other trades", "*risk added: {*}", "  trade 1 (long, * to *, was to *): *"]
+        ["one: *other trades", "*risk added: {*}", "  trade 1 (long, * to *, was to *): *"]
     )
 
 
@@ -295,7 +296,7 @@ def test_a_terminal_without_arrows(project, monkeypatch):
 def test_dated_keys_are_rows_not_fields(project):
     old = {"entries": {"2023-11-15": 1, "2023-11-20": 1}}
     project.replay(lambda report: report.update(entries={"2023-11-15": 1, "2023-11-21": 1}), old)
-    project.failure().fnmatch_lines(["one: other values", "First divergence: *, 2023-11-20: *"])
+    project.failure().fnmatch_lines(["one: *other values", "First divergence: *, 2023-11-20: *"])
 
 
 def test_a_bless_names_the_fields_that_went(project):

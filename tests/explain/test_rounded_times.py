@@ -42,7 +42,7 @@ def test_rounded_times_are_named_and_the_version_is_not_blamed(project, time, ke
     result.assert_outcomes(failed=1)
     result.stdout.fnmatch_lines(
         [
-            "one: the engine rounded the 64-bit times",
+            "one: *the engine rounded the 64-bit times",
             f"Note: the engine was given the time {START} and reported {reported}*",
             "Note: nothing else differs: with its times put back, this is the frozen report",
             "1 case: the engine rounded the 64-bit times",
@@ -58,7 +58,7 @@ def test_rounded_times_do_not_hide_another_change(project):
     message = project.failure(driver(project, "float(t)"))
     message.fnmatch_lines(
         [
-            "one: the same trades with other accounting",
+            "one: *the same trades with other accounting",
             f"Note: the engine was given the time {START} and reported *",
             "Note: the differences above are those that remain with the times put back",
         ]
@@ -68,5 +68,5 @@ def test_rounded_times_do_not_hide_another_change(project):
 def test_times_that_are_shifted_by_less_than_a_double_resolves_are_not_called_rounded(project):
     freeze(project)
     message = project.failure(driver(project, "t + 1"))
-    message.fnmatch_lines(["one: other trades"])
+    message.fnmatch_lines(["one: *other trades"])
     message.no_fnmatch_line("Note: *")

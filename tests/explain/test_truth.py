@@ -144,7 +144,7 @@ TRADE = {"entry_time": START + 3600, "exit_time": START + 7200, "qty": 1}
 )
 def test_a_trade_that_flips(project, old, new):
     project.replay(lambda report: report["trades"][0].update(new), {"trades": [TRADE | old]})
-    project.failure().fnmatch_lines(["one: other trades", "  trade 1 (long → short, *"])
+    project.failure().fnmatch_lines(["one: *other trades", "  trade 1 (long → short, *"])
 
 
 @pytest.mark.parametrize(
@@ -166,7 +166,7 @@ def test_a_figure_that_moves_into_a_group_hides_no_new_value(project):
     project.replay(
         lambda new: new.update(stats={"sharpe": -new.pop("sharpe")}), {"n": 1, "sharpe": 2}
     )
-    project.failure().fnmatch_lines(["one: fields replaced*"])
+    project.failure().fnmatch_lines(["one: *fields replaced*"])
 
 
 def test_a_side_that_is_not_stated_is_not_called_the_same(project):

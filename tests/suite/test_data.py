@@ -114,8 +114,8 @@ def test_other_candles_are_red_even_with_the_same_report(project, waves):
     result.stdout.fnmatch_lines(
         [
             "one: the report is the same, but the candles of waves.csv differ*",
-            "passed=true, hash_match=true*",
             "  data      changed: waves.csv, within bars 40-43 (2023-11-16 14:13:20 to *)",
+            "passed=true, hash_match=true*",
         ]
     )
     project.edit(lambda case: case.update(id="renamed"))
