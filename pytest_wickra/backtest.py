@@ -34,8 +34,9 @@ class DataFile(Struct, frozen=True):
 class Loaded(Struct, frozen=True):
     inputs: Inputs
     files: list[DataFile] = []
-    # Of the text that the backtest is written in.
-    warnings: tuple[str, ...] = ()
+    # Settings that may have been misread, or that have no effect where they stand. A case that is
+    # frozen keeps passing with them, but bless freezes nothing new.
+    doubts: Sequence[str] = ()
 
 
 class Backtest(Struct, frozen=True, kw_only=True):

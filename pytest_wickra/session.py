@@ -210,9 +210,8 @@ class Session:
 
     def _warnings(self, run: Run, is_freezing: bool) -> Iterable[str]:
         backtest, files = run.backtest, run.loaded.files
-        yield from run.loaded.warnings
-        for file in files:
-            yield from (*file.reading.warnings, *file.reading.doubts)
+        yield from run.loaded.doubts
+        yield from (warning for file in files for warning in file.reading.warnings)
         if backtest.engine and not is_freezing:  # Or else bless refuses the mistakes.
             mistakes = backtest.engine.mistakes(run.inputs)
             yield from (f"{backtest.label.id}: {text}" for text in mistakes)

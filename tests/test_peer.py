@@ -91,7 +91,7 @@ def test_we_agree_on_a_case_that_was_edited(project, key):
     assert ours.passed != ours.hash_match
 
 
-def test_a_suite_that_it_froze_on_milliseconds_is_told_how_to_keep_them(project):
+def test_a_suite_that_it_froze_on_milliseconds_passes_with_times_as_written(project):
     project.write_candles("waves.csv", project.waves(200), start=1_700_000_000_000)
     [case] = cases = [project.case(expected={}, expected_hash="0" * 64)]
     project.write_suite(*cases)
@@ -101,10 +101,6 @@ def test_a_suite_that_it_froze_on_milliseconds_is_told_how_to_keep_them(project)
     path = project.path / "datasets/waves.csv"
     path.write_bytes(path.read_bytes().replace(b"time,", b"timestamp,"))
 
-    lines = project.failure()
-    lines.fnmatch_lines(["Note: the case is red only because its times in ms are turned into *"])
-    advice = next(line for line in lines.lines if '"datasets"' in line).partition('"datasets":')[2]
-    project.set_fee()
-    project.failure().no_fnmatch_line("*red only because*")
-    project.write_suite(case, datasets=json.loads(advice))
+    project.failure().fnmatch_lines(["one: *; other values", "*time 1700000000000 → 1700000000"])
+    project.write_suite(case, datasets={"waves.csv": {"time_unit": "as_written"}})
     project.run().assert_outcomes(passed=1)

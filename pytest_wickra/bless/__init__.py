@@ -75,8 +75,7 @@ def _refusals(run: Run, comparison: Comparison) -> Iterator[str]:
     reasons, engine = list(comparison.broken_rules), run.backtest.engine
     recorded = comparison.expectation.fingerprint
     if not comparison.matches or (recorded and not recorded.has_data_of(run.inputs)):
-        # A file that may have been misread serves the case that was frozen on it, and no other.
-        reasons += (doubt for file in run.loaded.files for doubt in file.reading.doubts)
+        reasons += run.loaded.doubts
     if not comparison.matches:
         report = run.report.without(comparison.rules.ignore)
         reasons += filter(None, [why_it_pins_nothing(report, comparison)])

@@ -85,7 +85,7 @@ def kind_of_change(found: list[Difference], aligned: Alignment | None, trades: s
 def _is_of_money(difference: Difference) -> bool:
     """A price, a fee or a sum. A ratio can move by its formula alone, with the books the same."""
     keys = [step for step in difference.steps if isinstance(step, str)]
-    is_money = any(map(names.is_money, keys))
+    is_money = any(map(names.is_money, keys)) and not names.names_time_or_count(keys[-1])
     return is_money and not difference.is_noise and not _RATIO.search(names.bare(keys[-1]))
 
 

@@ -24,6 +24,7 @@ from pytest_wickra.wickra.feeds import (
 )
 from pytest_wickra.wickra.feeds.review import feed_mistakes, feed_warnings
 from pytest_wickra.wickra.mistakes import (
+    clock_mistakes,
     path_of_refusal,
     refusal_hints,
     strategy_mistakes,
@@ -77,10 +78,11 @@ class _WickraEngine(Engine):
 
     def mistakes(self, inputs: Inputs) -> list[str]:
         in_strategy = self._strategy_mistakes(inputs.strategy, list(inputs.tables))
-        return [*in_strategy, *feed_mistakes(inputs)] if inputs.tables else in_strategy
+        in_feeds = feed_mistakes(inputs) if inputs.tables else ()
+        return [*in_strategy, *clock_mistakes(inputs.strategy, inputs.candles), *in_feeds]
 
     def warnings(self, inputs: Inputs) -> list[str]:
-        in_strategy = strategy_warnings(inputs.strategy, required_candles(inputs))
+        in_strategy = strategy_warnings(inputs.strategy)
         return [*in_strategy, *feed_warnings(inputs)] if inputs.tables else in_strategy
 
     def batch_and_stream(self) -> tuple[Engine, Engine]:

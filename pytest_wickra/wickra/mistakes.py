@@ -40,21 +40,24 @@ def tables_read(strategy: dict[str, Any]) -> set[str]:
     return {name for feed in feeds for name in TABLES_OF_FEED.get(feed, ())}
 
 
-def strategy_warnings(strategy: dict[str, Any], candles: Candles) -> list[str]:
+def clock_mistakes(strategy: dict[str, Any], candles: Candles | None) -> list[str]:
+    """Session indicators take every time for milliseconds."""
+    if not candles or ticks_per_second(int(candles.time[-1])) != 1:
+        return []
+    return [
+        f"indicators.{name}: {kind} reads times as milliseconds, but the candles' are in seconds, "
+        'so its day lasts 1,000 days; give it times in milliseconds, with "time_unit": "as_written"'
+        for name, declared in declared_indicators(strategy).items()
+        if (kind := str(declared.get("type"))) in TIME_IN_MILLISECONDS
+    ]
+
+
+def strategy_warnings(strategy: dict[str, Any]) -> list[str]:
     """Sentences that bless gives as warnings."""
     used = {text.partition(".")[0] for _, text in references(strategy)}
-    is_in_seconds = len(candles) > 0 and ticks_per_second(int(candles.time[-1])) == 1
-    warnings = []
-    for name, declared in declared_indicators(strategy).items():
-        if name not in used:
-            effect = "" if "warmup" in strategy else ", yet trading waits for it to warm up"
-            warnings.append(f"indicators.{name} is used by no rule{effect}")
-        if is_in_seconds and (kind := str(declared.get("type"))) in TIME_IN_MILLISECONDS:
-            warnings.append(
-                f"indicators.{name}: {kind} reads times as milliseconds, but the candles' are in "
-                "seconds, so its day lasts 1,000 days"
-            )
-    return warnings
+    effect = "" if "warmup" in strategy else ", yet trading waits for it to warm up"
+    unused = (name for name in declared_indicators(strategy) if name not in used)
+    return [f"indicators.{name} is used by no rule{effect}" for name in unused]
 
 
 def refusal_hints(strategy: dict[str, Any], tables: Collection[str]) -> list[str]:

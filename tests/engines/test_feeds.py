@@ -186,6 +186,9 @@ def test_what_cannot_be_sent_is_an_error(inputs, message):
             {"reference": table([0], close=1)},
             "no output 'sprad' (did you mean 'spread'?)",
         ),
+        ({}, {"books": books([0], **{"Bid Price 2": 98})}, '{"bid_price_2": "Bid Price 2"}'),
+        (FUNDING, {"derivs": table([1], settled_rate=1, markPrice=1)}, "'markPrice' is ignored"),
+        (FUNDING, {"derivs": table([1, 1.1], settled_rate=1)}, "repeats within an hour"),
     ],
 )
 def test_what_cannot_be_meant_is_a_mistake(strategy, tables, message):
@@ -220,13 +223,10 @@ def test_what_the_engine_drops_is_warned_of(kind, tables):
         ({}, {"sections": table([0, 0.9, 1], change=1, volume=1)}, "none gets the row at"),
         ({}, {"sections": table([0, 0], symbol="A", change=1, volume=1)}, "counts twice"),
         (SPREAD | using("EffectiveSpread"), {"books": books([0])}, "indicators see that book"),
-        ({}, {"books": books([0], **{"Bid Price 2": 98})}, '{"bid_price_2": "Bid Price 2"}'),
-        (FUNDING, {"derivs": table([1], settled_rate=1, markPrice=1)}, "'markPrice' is ignored"),
         ({}, {"trades": trades([0])}, "no trades, and so no value"),
         ({}, {"reference": table([0], close=1)}, "an earlier one is used: 3 of 4 bars"),
         ({}, {"trades": trades([0], 1.2345678901234567e-12)}, "parser reads the price"),
         (SPREAD | using("Microprice"), {"books": books([0])}, "indicators see that book too"),
-        (FUNDING, {"derivs": table([1, 1.1], settled_rate=1)}, "repeats within an hour"),
         (FUNDING, {"derivs": table([3, 4], settled_rate=1)}, "may be missing: 2 of 4 bars"),
         (FUNDING, {"derivs": table([0, 1], settled_rate=1)}, "first at 2024-01-01 02:00 UTC"),
         (

@@ -95,14 +95,17 @@ def test_on_a_frozen_case_a_mistake_is_a_warning(project):
     result.stdout.fnmatch_lines(["*WickraWarning: one: risk.stop_los_pct is an unknown key*"])
 
 
-def test_bless_warns_of_an_unused_indicator_and_of_seconds(project):
-    indicators = project.strategy()["indicators"] | {"vwap": {"type": "SessionVwap", "params": [0]}}
+def test_bless_warns_of_an_unused_indicator(project):
+    indicators = project.strategy()["indicators"] | {"spare": {"type": "Sma", "params": [5]}}
     write_cases(project, [{"indicators": indicators}])
     result = project.bless()
-    result.assert_outcomes(passed=1, warnings=2)
-    result.stdout.fnmatch_lines(
-        ["*indicators.vwap is used by no rule*", "*SessionVwap reads times as milliseconds*"]
-    )
+    result.assert_outcomes(passed=1, warnings=1)
+    result.stdout.fnmatch_lines(["*indicators.spare is used by no rule*"])
+
+
+def test_bless_refuses_a_session_indicator_on_seconds(project):
+    write_cases(project, [on("it", "SessionVwap", 0)])
+    project.bless().stdout.fnmatch_lines(["not frozen: *SessionVwap reads times as milliseconds*"])
 
 
 def test_times_in_milliseconds_raise_no_doubt(project):

@@ -77,13 +77,15 @@ def test_a_broken_suite_names_file_line_and_cause(project, text, message):
         ({"storage": {"bucket": "files"}}, "'storage' is neither"),
     ],
 )
-def test_a_key_that_was_free_in_the_first_release_only_draws_a_warning(project, own, cause):
+def test_a_key_that_was_free_in_the_first_release_stops_only_a_bless(project, own, cause):
     project.freeze(project.case(), project.case("two", capital=5))
     project.write(project.suite, json.dumps(own | json.loads(project.suite.read_bytes())))
     with pytest.warns(WickraWarning, match=f"^cases/suite.json:1: {cause}.*no effect") as caught:
         assert run_suite(project.suite).passed == 2
     assert len(caught) == 1
     project.run().assert_outcomes(passed=2, warnings=1)
+    project.set_fee()
+    project.bless().stdout.re_match_lines([f"not frozen: .*::one: .*{cause}"])
 
 
 def test_a_suite_past_the_size_limit_is_refused_unread(project):

@@ -149,10 +149,19 @@ def _settlements(source: Source) -> tuple[Ints, Floats]:
     return times[~is_repeat], rates[~is_repeat]
 
 
+def funding_mistakes(source: Source) -> Iterator[str]:
+    times, rates = _settlements(source)
+    if ((np.diff(times) < _SHORTEST_INTERVAL) & (np.diff(rates) == 0)).any():
+        yield (
+            f"{SETTLED_RATE} repeats within an hour, and each of those rows is charged; a rate "
+            "that is carried forward belongs in funding_rate"
+        )
+
+
 def _funding_warnings(
     source: Source, bars: BarTimes, charged: Floats, needs: Needs
 ) -> Iterator[str]:
-    times, rates = _settlements(source)
+    times, _ = _settlements(source)
     if not charged.any():
         yield "no settlement falls within the candles, so no funding is charged"
         return
@@ -160,11 +169,6 @@ def _funding_warnings(
         yield (
             f"with costs.funding, {needs.deriv_readers['funding_rate']} sees the settled rate on "
             "a bar with a settlement and 0 on the others, since the engine has one field for both"
-        )
-    if ((np.diff(times) < _SHORTEST_INTERVAL) & (np.diff(rates) == 0)).any():
-        yield (
-            f"{SETTLED_RATE} repeats within an hour, and each of those rows is charged; a rate "
-            "that is carried forward belongs in funding_rate"
         )
     # A rate of 0 is no charge, but it does show that nothing is missing.
     if (is_unpaid := is_overdue(source.stated(SETTLED_RATE)[0], bars)).any():

@@ -11,7 +11,7 @@ from pytest_wickra.data.window import Window
 from pytest_wickra.model import Inputs
 from pytest_wickra.support.dates import show_nanoseconds
 from pytest_wickra.wickra.feeds import Alignment, as_parsed, first_misread
-from pytest_wickra.wickra.feeds.derivs import lacking_columns
+from pytest_wickra.wickra.feeds.derivs import funding_mistakes, lacking_columns
 from pytest_wickra.wickra.feeds.source import BarTimes, Floats, Source, other_spacing
 from pytest_wickra.wickra.mistakes import tables_read
 from pytest_wickra.wickra.strategy import SECTION_COLUMNS, indicator_types
@@ -30,11 +30,14 @@ def feed_mistakes(inputs: Inputs) -> Iterator[str]:
         )
         return
     for name, source in sources.items():
+        yield from (f"data.{name}: {mistake}" for mistake in _near_misses(source))
         if outside := _outside(source, bars):
             yield f"data.{name}: {outside}"
         elif name in _TABLES_OF_BARS and (spacing := other_spacing(source.times, bars.length)):
             yield f"data.{name}: its bars are {spacing} apart, and must be {timeframe} bars too"
     if "derivs" in sources:
+        if alignment.needs.pays_funding:
+            yield from (f"data.derivs: {each}" for each in funding_mistakes(sources["derivs"]))
         for column, kind in lacking_columns(sources["derivs"], alignment.needs):
             yield f"data.derivs: {kind} reads the column {column!r}, which the table lacks"
     for kind in indicator_types(inputs.strategy) if "sections" in sources else ():
@@ -46,8 +49,7 @@ def feed_mistakes(inputs: Inputs) -> Iterator[str]:
 def feed_warnings(inputs: Inputs) -> Iterator[str]:
     alignment = Alignment.of(inputs)
     for name, source in alignment.sources.items():
-        warnings = [*alignment.feed(name).warnings(), *_near_misses(source)]
-        warnings += _misreadings(source.used)
+        warnings = [*alignment.feed(name).warnings(), *_misreadings(source.used)]
         if name in _TABLES_OF_BARS:
             warnings += _overhangs(source, alignment.bars)
         elif inputs.window:
