@@ -57,7 +57,7 @@ class Settings:
         return (self.named[suite_engine],)
 
 
-# How many cuts `lookahead` makes. The default keeps it within 150 runs.
+# How many cuts `lookahead` makes. The default takes 100 to 200 runs.
 Cuts: TypeAlias = int | Literal["all"]
 DEFAULT_CUTS = 32
 

@@ -56,9 +56,10 @@ def choose_cuts(kinds: list[list[Cut]], data: Data, most: int | None) -> list[Cu
     # A peek can also hold a decision back, and there the run has none to cut at.
     bars = chain(_spread(range(_EARLY_BAR, len(data))), range(1, _EARLY_BAR))
     anywhere = (Cut(bar, keeps_open=True) for bar in bars)
+    after_gaps = (Cut(bar, keeps_open=True) for bar in _spread(sorted(data.resuming)))
     # Three cuts in five are at decisions, for as long as there are any.
     first = at_decisions()
-    wanted = _in_turn(first, first, beside, first, anywhere)
+    wanted = _in_turn(first, first, beside, first, anywhere, after_gaps)
     return sorted(islice(_unique(cut for cut in wanted if _fits(cut, data)), most))
 
 

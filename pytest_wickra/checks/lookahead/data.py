@@ -4,6 +4,7 @@ import datetime as dt
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, TypeAlias
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
@@ -44,6 +45,10 @@ class Series:
     values: Floats
     # Whether a bar has rows of several times, as it has of ticks.
     is_intrabar: bool
+
+    @cached_property
+    def known_bars(self) -> Bars:
+        return np.unique(self.bars[np.isfinite(self.values)])
 
     def rows_of(self, bar: int) -> slice:
         return slice(*self.bars.searchsorted([bar, bar + 1]))
@@ -93,6 +98,7 @@ class Data:
         self.signals = [each for each in series if each.meaning.role == "signal"]
         changing = (each.column for each in series if each.meaning.role != "label")
         self.changing_columns = list(dict.fromkeys(changing))
+        self.closes = {each.column for each in series if each.meaning.role == "close"}
 
     def __len__(self) -> int:
         return len(self.times)
@@ -108,6 +114,34 @@ class Data:
         """The prices that a position is likely to be valued at: closes, if any are so named."""
         per_bar = [each for each in self.prices if not each.main.is_intrabar] or self.prices
         return [each for each in per_bar if each.main.meaning.role == "close"] or per_bar
+
+    @cached_property
+    def resuming(self) -> dict[int, list[Series]]:
+        """By bar, the series that have a value there again after a gap."""
+        found: dict[int, list[Series]] = {}
+        for series in self._moving:
+            bars = series.known_bars
+            for bar in bars[1:][np.diff(bars) > 1].tolist():
+                found.setdefault(bar, []).append(series)
+        return found
+
+    @cached_property
+    def may_end(self) -> dict[str, list[Series]]:
+        """By instrument, the series of each table in which some instrument really goes missing."""
+        found: dict[str, list[Series]] = {}
+        for table in self.inputs.tables:
+            own = [each for each in self._moving if each.column.table == table]
+            every_bar = np.unique(np.concatenate([[-1], *(each.known_bars for each in own)]))
+            if any((every_bar >= each.known_bars[0]).sum() > len(each.known_bars) for each in own):
+                for each in own:
+                    if self.real(each.column).dtype.kind == "f":
+                        found.setdefault(each.meaning.instrument, []).append(each)
+        return found if len(found) > 1 else {}
+
+    @property
+    def _moving(self) -> list[Series]:
+        prices = (series for each in self.prices for series in each.series.values())
+        return [each for each in (*prices, *self.signals) if len(each.known_bars)]
 
     def show_bar(self, bar: int) -> str:
         return show_bar(self.times, bar)

@@ -36,6 +36,10 @@ _POWERS = (-1, 2)
 _SMALL_MOVES = [Scenario(1 + move, later=1) for move in (0.00002, 0.00004, 0.00024)]
 # In small moves a position may be twice that in large ones, plus this share of the largest.
 _SHRINKAGE = 0.25
+# Closes between the open and either end of the swing.
+_HALF_DOWN, _HALF_UP = Scenario(0.88, later=-1), Scenario(1.12, later=1)
+# A line is straight where it bends by less than this share of what costs may explain.
+_STRAIGHT = 1 / 30
 # Where no column is a price, the usual gain is taken to come from a move of this size.
 _USUAL_MOVE = 0.01
 
@@ -50,6 +54,10 @@ class _Line:
     def __getitem__(self, scenario: Scenario) -> float:
         curve = self.reruns[scenario].curves.get(self.name)
         return np.nan if curve is None else float(curve[self.reruns.cut.bar])
+
+    @property
+    def held(self) -> str:
+        return f"the position held during {self.reruns.real.data.show_bar(self.reruns.cut.bar)}"
 
     @property
     def real(self) -> float:
@@ -88,6 +96,9 @@ class _Line:
             expected.append(low * (high / low) ** _share(np.log(closes)))
         return self[scenario] - float(np.clip(self[scenario], min(expected), max(expected)))
 
+    def slope(self, one: Scenario, other: Scenario) -> float:
+        return (self[other] - self[one]) / (other.close - one.close)
+
     def describe(self, *scenarios: Scenario) -> str:
         values = ", ".join(
             f"{show_number(self[s])} at {100 * (s.close - 1):+.3g}%" for s in scenarios
@@ -95,22 +106,34 @@ class _Line:
         return f"{self.name} is {values}, which no fixed position gives"
 
 
-def positions_that_peek(reruns: Reruns, tries_small_moves: bool) -> Iterator[str]:
-    real, cut = reruns.real, reruns.cut
-    for name in real.history.curves:
+def positions_that_peek(reruns: Reruns) -> Iterator[str]:
+    for line in _lines(reruns):
+        if reruns.cut.keeps_open:
+            if scenario := _bent_at(line) or _smaller_at_both_ends(line):
+                yield _follows_its_bar(line, scenario)
+        elif _gains_from_the_gap(line):
+            values = line.describe(DOWN, SLIGHTLY_UP, UP)
+            yield f"{line.held} earns the gap before that bar, yet depends on the bar: {values}"
+
+
+def positions_that_peek_in_small_moves(reruns: Reruns) -> Iterator[str]:
+    for line in _lines(reruns):
+        if scenario := _other_in_small_moves(line):
+            yield _follows_its_bar(line, scenario)
+
+
+def _lines(reruns: Reruns) -> Iterator[_Line]:
+    """Those that this rule can judge."""
+    for name in reruns.real.history.curves:
         line = _Line(reruns, name)
-        if not np.isfinite([line.real, line[UP], line[DOWN]]).all():
-            continue
-        if _is_ruined(line) or _fills_other_orders(reruns):
-            continue
-        held = f"the position held during {real.data.show_bar(cut.bar)}"
-        if not cut.keeps_open:
-            if _gains_from_the_gap(line):
-                values = line.describe(DOWN, SLIGHTLY_UP, UP)
-                yield f"{held} earns the gap before that bar, yet depends on the bar: {values}"
-        elif scenario := _bent_at(line) or (tries_small_moves and _larger_in_small_moves(line)):
-            what = "close, range or volume" if real.has_market_orders else "close"
-            yield f"{held} follows that bar's {what}: {line.describe(DOWN, scenario, UP)}"
+        is_known = np.isfinite([line.real, line[UP], line[DOWN]]).all()
+        if is_known and not _is_ruined(line) and not _fills_other_orders(reruns):
+            yield line
+
+
+def _follows_its_bar(line: _Line, scenario: Scenario) -> str:
+    what = "close, range or volume" if line.reruns.real.has_market_orders else "close"
+    return f"{line.held} follows that bar's {what}: {line.describe(DOWN, scenario, UP)}"
 
 
 def largest_positions(history: History, data: Data, capital: float) -> dict[str, float]:
@@ -162,15 +185,45 @@ def _is_out_either_way(line: _Line) -> bool:
     return all(abs(line[far] - line[near]) <= line.allowance for far, near in pairs)
 
 
-def _larger_in_small_moves(line: _Line) -> Scenario | None:
-    """A position that shrinks in large moves of either sign leaves the line straight."""
-    closes, values = zip(*((each.close, line[each]) for each in _SMALL_MOVES), strict=True)
-    first, second = np.diff(values) / np.diff(closes)
-    # Where these disagree, a fee or rounding has come in between.
-    is_measured = abs(first - second) <= 0.1 * abs(first)
+def _smaller_at_both_ends(line: _Line) -> Scenario | None:
+    """Weights that shrink in a large move, but add up to 1, bend the line no more than costs do.
+
+    Costs are bounded, though, and so cannot make its middle much steeper than both of its ends.
+    """
+    if _is_straight(line):
+        return None
+    side = np.sign(line.position)
+    ends = max(side * line.slope(DOWN, _HALF_DOWN), side * line.slope(_HALF_UP, UP))
+    excess = (side * line.slope(_HALF_DOWN, _HALF_UP) - ends) * (_HALF_UP.close - _HALF_DOWN.close)
+    is_peek = excess > line.allowance
+    return _HALF_UP if is_peek and not _is_out_either_way(line) else None
+
+
+def _is_straight(line: _Line) -> bool:
+    """Against the close or its logarithm. That spares most honest cuts two runs."""
+    low, high, closes = line[DOWN], line[UP], np.array([DOWN.close, SLIGHTLY_UP.close, UP.close])
+    expected = [low + (high - low) * _share(each) for each in (closes, np.log(closes))]
+    return any(abs(line[SLIGHTLY_UP] - each) <= _STRAIGHT * line.allowance for each in expected)
+
+
+def _other_in_small_moves(line: _Line) -> Scenario | None:
+    """A position that goes by the size of the move or of the range leaves the line straight."""
+    small, margin = _small_slope(line, _SMALL_MOVES), _SHRINKAGE * line.largest_position
     # The fee for a trade at the close adds to the slope if the trade's size goes by that close.
-    is_larger = abs(first) > 2 * abs(line.position) + _SHRINKAGE * line.largest_position
-    return _SMALL_MOVES[-1] if is_measured and is_larger else None
+    if abs(small) > 2 * abs(line.position) + margin:
+        return _SMALL_MOVES[-1]
+    if line.reruns.real.has_market_orders and abs(small - line.position) > margin:
+        # The same closes in a wide bar would show the same fee, and the same rounding.
+        wide = _small_slope(line, [each._replace(is_wide=True) for each in _SMALL_MOVES])
+        if abs(wide - small) > margin > 2 * abs(wide - line.position):
+            return _SMALL_MOVES[-1]
+    return None
+
+
+def _small_slope(line: _Line, moves: list[Scenario]) -> float:
+    """NaN where a fee or rounding has come in between."""
+    first, second = line.slope(*moves[:2]), line.slope(*moves[1:])
+    return first if abs(first - second) <= 0.1 * abs(first) else np.nan
 
 
 def _gains_from_the_gap(line: _Line) -> bool:

@@ -1,4 +1,4 @@
-"""Data with the same past and another future. Times, rows and missing values stay as they are."""
+"""Data with the same past and another future. Times and rows stay as they are."""
 
 from collections.abc import Collection
 from dataclasses import dataclass
@@ -19,6 +19,8 @@ SWING = 0.2
 _LEAP = 1.5
 # They also jitter by this much from bar to bar, so that their returns change.
 _JITTER = 0.03
+# Waves rise or fall for one of these numbers of bars, which favour different parameters.
+_WAVE_BARS = (2, 3, 5, 8, 13, 21, 34)
 _VOLUME_FACTOR = 5.0
 # For how many bars after the cut a signal stays at an extreme.
 _BARS_AT_EXTREME = 8
@@ -39,13 +41,18 @@ class Scenario(NamedTuple):
     later: Literal[1, -1]
     # Whether the cut bar hardly leaves its open.
     is_quiet: bool = False
+    # Whether it spans the whole swing even where all orders are market orders.
+    is_wide: bool = False
+    # After the cut bar, values leap, run in waves or are the real ones; or half of the series end.
+    future: Literal["leap", "waves", "real", "ends"] = "leap"
 
 
 UP = Scenario(1 + SWING, later=1)
 DOWN = Scenario(1 - SWING, later=-1)
-SLIGHTLY_UP = Scenario(1.03, later=1)
+SLIGHTLY_UP = Scenario(1.03, later=1, future="waves")
 SLIGHTLY_DOWN = Scenario(0.97, later=-1)
 QUIET = Scenario(1.0, later=-1, is_quiet=True)
+DELISTING = Scenario(1.0, later=1, future="ends")
 
 
 @dataclass(frozen=True)
@@ -59,10 +66,10 @@ class Rewrite:
     data: Data
     cut: Cut
     has_market_orders: bool
-    # The columns that may change.
-    columns: Collection[ColumnId]
 
     def changes(self, scenario: Scenario) -> Changes:
+        if scenario.future == "ends":
+            return self._endings()
         rewritten: dict[Series, Floats] = {}
         for prices in self.data.prices:
             rewritten |= self._prices(prices, scenario)
@@ -73,7 +80,18 @@ class Rewrite:
             if series.column not in changes:
                 changes[series.column] = self.data.real(series.column).copy()
             is_known = np.isfinite(series.values) & np.isfinite(values)
+            if scenario.future == "real":
+                is_known &= series.bars <= self.cut.bar
             changes[series.column][series.rows] = np.where(is_known, values, series.values)
+        return changes
+
+    def _endings(self) -> Changes:
+        """Other instruments go missing than really do, which shows a choice of the survivors."""
+        changes: dict[ColumnId, NDArray[Any]] = {}
+        ending = _half_of(self.data.may_end, Random(self.cut.bar))
+        for series in (each for name in ending for each in self.data.may_end[name]):
+            values = changes.setdefault(series.column, self.data.real(series.column).copy())
+            values[series.rows[series.bars > self.cut.bar]] = np.nan
         return changes
 
     @cached_property
@@ -88,13 +106,23 @@ class Rewrite:
         priced = dict.fromkeys(e.instrument for e in self.data.prices if not e.main.is_intrabar)
         signalled = dict.fromkeys(map(_signal_name, self.data.signals))
         for names in (priced, signalled):
-            resting.update(sorted(names, key=lambda _: random.random())[: len(names) // 2])
+            resting.update(_half_of(names, random))
+        # The end of a gap has to move, to show whether the gap was filled from it.
+        for series in self.data.resuming.get(self.cut.bar, ()):
+            resting -= {series.meaning.instrument, _signal_name(series)}
         return resting
 
     @cached_property
     def _coins(self) -> Floats:
         """1 or -1 for each bar; the same on every platform."""
         return _coins(self.cut.bar, len(self.data))
+
+    @cached_property
+    def _waves(self) -> Floats:
+        """For each bar, a height that goes up from 0 and down again in steps of 1."""
+        bars = _WAVE_BARS[int(Random(self.cut.bar).random() * len(_WAVE_BARS))]
+        since_cut = np.arange(len(self.data), dtype=float) - self.cut.bar
+        return np.asarray(bars - np.abs(since_cut % (2 * bars) - bars))
 
     @cached_property
     def _leaps(self) -> dict[str, dict[int, float]]:
@@ -126,12 +154,13 @@ class Rewrite:
             new["open"][later], new["close"][later] = body[::way]
         leap = self._leaps.get(prices.instrument, {}).get(way, 1.0)
         factor = leap * (1 + way * _JITTER * self._coins[main.bars[later]])
+        if scenario.future == "waves":
+            factor = (1 + _JITTER * self._waves[main.bars[later]]) ** way
         for role, series in prices.series.items():
             new[role][later] *= factor
             new[role] -= offset
             # Adding and removing the offset must not touch a last bit of what is to stay.
             kept = rows.stop if role == "open" and self._keeps_open(main) else rows.start
-            kept = kept if series.column in self.columns else len(series.values)
             new[role][:kept] = series.values[:kept]
         for role, outermost in (("high", np.fmax), ("low", np.fmin)):
             if role in new:
@@ -159,23 +188,20 @@ class Rewrite:
             step = np.minimum(_smallest_step(real), start * SWING)
             high, low = start + step, start - step
             close = high if "open" in real else close
-        elif self.has_market_orders:
+        elif self.has_market_orders and not scenario.is_wide:
             high, low = np.maximum(start, close), np.minimum(start, close)
         bar: dict[Role, Floats] = {"open": start, "high": high, "low": low, "close": close}
         return {role: bar[role] for role in real}
 
     def _volumes(self, series: Series, scenario: Scenario) -> Floats:
         values, rows = series.values.copy(), series.rows_of(self.cut.bar)
-        if series.column in self.columns:
-            # Partial fills and slippage at the open go by the volume of the whole bar.
-            is_kept = self.cut.keeps_open and not self.has_market_orders
-            values[rows.stop if is_kept else rows.start :] *= _VOLUME_FACTOR**scenario.later
+        # Partial fills and slippage at the open go by the volume of the whole bar.
+        is_kept = self.cut.keeps_open and not self.has_market_orders
+        values[rows.stop if is_kept else rows.start :] *= _VOLUME_FACTOR**scenario.later
         return values
 
     def _signal(self, series: Series, scenario: Scenario) -> Floats:
         values, rows = series.values.copy(), series.rows_of(self.cut.bar)
-        if series.column not in self.columns:
-            return values
         lowest, middle, highest = _extremes(values)
         is_resting = _signal_name(series) in self._resting
         way = -scenario.later if is_resting else scenario.later
@@ -189,6 +215,10 @@ class Rewrite:
             tilt = np.where(tilt < 0, -1.0, 1.0)
         values[soon] = np.interp(tilt, [-1, 1], [lowest, highest])
         values[soon.stop :] = (np.maximum if way > 0 else np.minimum)(values[soon.stop :], middle)
+        if scenario.future == "waves":
+            later, real = slice(rows.stop, None), series.values[rows.stop :]
+            is_high = way * np.gradient(self._waves)[series.bars[later]] > 0
+            values[later] = np.where(is_high, np.maximum(real, middle), np.minimum(real, middle))
         if is_resting:
             values[rows] = series.values[rows]
         return values
@@ -196,6 +226,10 @@ class Rewrite:
 
 def _signal_name(series: Series) -> str:
     return f"{series.column} of {series.meaning.instrument}"
+
+
+def _half_of(names: Collection[str], random: Random) -> list[str]:
+    return sorted(names, key=lambda _: random.random())[: len(names) // 2]
 
 
 def _coins(seed: int, count: int) -> Floats:
