@@ -4,7 +4,6 @@ import statistics
 import tempfile
 import time
 from collections.abc import Callable, Mapping
-from contextlib import closing
 from functools import partial
 from pathlib import Path
 
@@ -13,7 +12,6 @@ import msgspec
 from benchmarks.timing import cpu_seconds, python_usage, show
 from benchmarks.workloads import PYTEST, random_walk, strategy, write_drafts
 from pytest_wickra import Candles
-from pytest_wickra.checks.fresh_process import FreshProcess
 from pytest_wickra.checks.run import run_check
 from pytest_wickra.checks.subject import Subject
 from pytest_wickra.compare import compare
@@ -36,8 +34,8 @@ def plain_run(candles: Candles, engine: Engine) -> Callable[[], object]:
     return lambda: compare(frozen, engine.run(inputs), rules)
 
 
-def passing_check(name: str, candles: Candles, engine: Engine, fresh: FreshProcess) -> None:
-    result = run_check(name, Subject(Inputs(STRATEGY, candles), engine, fresh))
+def passing_check(name: str, candles: Candles, engine: Engine) -> None:
+    result = run_check(name, Subject(Inputs(STRATEGY, candles), engine))
     assert result, result.message
 
 
@@ -68,27 +66,24 @@ def under_pytest(cases: int, bars: int) -> float:
 
 def main() -> None:
     engine = EnginePool().get(EngineSpec())
-    with closing(FreshProcess()) as fresh:
-        for bars, rounds in ROUNDS_BY_BARS.items():
-            candles = random_walk(bars)
-            rivals = {
-                name: partial(passing_check, name, candles, engine, fresh) for name in CHECK_NAMES
-            }
-            seconds = wall_seconds({"plain": plain_run(candles, engine), **rivals}, rounds)
-            runs = {name: seconds[name] / seconds["plain"] for name in CHECK_NAMES}
-            detail = ", ".join(f"{name} {cost:.1f}" for name, cost in runs.items())
-            show(f"all five on {bars:,} bars", f"{sum(runs.values()):.1f}x", detail)
+    for bars, rounds in ROUNDS_BY_BARS.items():
+        candles = random_walk(bars)
+        rivals = {name: partial(passing_check, name, candles, engine) for name in CHECK_NAMES}
+        seconds = wall_seconds({"plain": plain_run(candles, engine), **rivals}, rounds)
+        runs = {name: seconds[name] / seconds["plain"] for name in CHECK_NAMES}
+        detail = ", ".join(f"{name} {cost:.1f}" for name, cost in runs.items())
+        show(f"all five on {bars:,} bars", f"{sum(runs.values()):.1f}x", detail)
 
-        show("all five on 128 bars, as pytest items", f"{under_pytest(50, 128):.1f}x")
+    show("all five on 128 bars, as pytest items", f"{under_pytest(50, 128):.1f}x")
 
-        calls = {
-            "plain": plain_run(random_walk(128), engine),
-            "the period limit": partial(refuse_oversized, STRATEGY),
-            "the search for mistakes": partial(strategy_mistakes, STRATEGY),
-        }
-        seconds = cpu_seconds(
-            {name: lambda call=call: [call() for _ in range(500)] for name, call in calls.items()}
-        )
+    calls = {
+        "plain": plain_run(random_walk(128), engine),
+        "the period limit": partial(refuse_oversized, STRATEGY),
+        "the search for mistakes": partial(strategy_mistakes, STRATEGY),
+    }
+    seconds = cpu_seconds(
+        {name: lambda call=call: [call() for _ in range(500)] for name, call in calls.items()}
+    )
     plain = seconds.pop("plain")
     for name, spent in seconds.items():
         show(f"{name}, on 128 bars", f"{spent / plain:.3f}x", f"{spent / 500 * 1e6:.0f} us")

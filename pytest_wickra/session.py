@@ -8,7 +8,6 @@ from collections.abc import Iterable, Mapping, Sequence
 from functools import partial
 from pathlib import Path
 from types import TracebackType
-from typing import TYPE_CHECKING
 
 from msgspec import Raw
 from msgspec.structs import replace
@@ -43,9 +42,6 @@ from pytest_wickra.suite.model import Suite
 from pytest_wickra.suite.store import SuiteStore
 from pytest_wickra.support.files import joined_path, relative_path, shown_path
 
-if TYPE_CHECKING:
-    from pytest_wickra.checks.fresh_process import FreshProcess
-
 _BLESS_IN_ADDOPTS = (
     "--wickra-bless is in the configuration's addopts, where it would accept every change: "
     "remove it there, and review this one"
@@ -63,7 +59,6 @@ class Session:
         self.code_records: dict[str, Code] = {}
         self._datasets = DatasetCache()
         self._engines = EnginePool(options.isolates_imports)
-        self._fresh_process: FreshProcess | None = None
         self._stores: dict[Path, Store] = {}
         self._reader = CodeReader(settings.project, options.test_files, options.started)
         self._history = CodeHistory(options.memory_file, settings.variant)
@@ -125,8 +120,6 @@ class Session:
 
     def close(self) -> None:
         """Ends the processes that it has started."""
-        if self._fresh_process:
-            self._fresh_process.close()
         self._engines.close()
 
     def finish(
@@ -238,12 +231,10 @@ class Session:
 
     def _check(self, backtest: Backtest, loaded: Loaded) -> Outcome:
         # Imported here, since most runs have no checks.
-        from pytest_wickra.checks.fresh_process import FreshProcess
         from pytest_wickra.checks.outcomes import outcome_of_check
 
-        self._fresh_process = self._fresh_process or FreshProcess()
         chosen, strict = self.options.checks, self.settings.strict
-        return outcome_of_check(backtest, loaded.inputs, chosen, strict, self._fresh_process)
+        return outcome_of_check(backtest, loaded.inputs, chosen, strict)
 
     def _store_proposals(self, verdict: Verdict, held_back: Mapping[str, str]) -> None:
         failed = {(o.suite, o.id): o.check for o in verdict.outcomes if o.check and o.is_red}

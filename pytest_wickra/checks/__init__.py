@@ -5,14 +5,12 @@ Each takes a strategy and its candles. `engine` is a SPEC, as for `--wickra-engi
 An engine that cannot run the strategy at all raises WickraError.
 """
 
-import atexit
 from collections.abc import Mapping
 from contextlib import closing
 from pathlib import Path
 from typing import Any, Literal, TypeAlias
 
 from pytest_wickra.candles import Candles
-from pytest_wickra.checks.fresh_process import FreshProcess
 
 # This imports the modules that are named after the checks. The functions below then take the names.
 from pytest_wickra.checks.run import run_check
@@ -29,10 +27,6 @@ from pytest_wickra.settings.ini import settings_near
 __all__ = ["CheckResult", "fills", "ledger", "lookahead", "repeat", "stream"]
 
 EngineChoice: TypeAlias = str | EngineFunction
-
-# These functions belong to no session, and a property test may call them hundreds of times.
-_fresh_process = FreshProcess()
-atexit.register(_fresh_process.close)
 
 
 def repeat(
@@ -133,4 +127,4 @@ def _check(
     else:
         engine = FunctionEngine.of(choice)
     with closing(pool):
-        return run_check(name, Subject(inputs, engine, _fresh_process, Rules(orders=orders), cuts))
+        return run_check(name, Subject(inputs, engine, Rules(orders=orders), cuts))

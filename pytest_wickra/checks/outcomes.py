@@ -1,7 +1,6 @@
 """Runs the check that a backtest's label names, and gives its outcome."""
 
 from pytest_wickra.backtest import Backtest
-from pytest_wickra.checks.fresh_process import FreshProcess
 from pytest_wickra.checks.run import run_check
 from pytest_wickra.checks.subject import CheckResult, Subject
 from pytest_wickra.model import Inputs
@@ -10,7 +9,7 @@ from pytest_wickra.settings import CheckOptions
 
 
 def outcome_of_check(
-    backtest: Backtest, inputs: Inputs, chosen: CheckOptions, strict: bool, fresh: FreshProcess
+    backtest: Backtest, inputs: Inputs, chosen: CheckOptions, strict: bool
 ) -> Outcome:
     label, name = backtest.label, str(backtest.label.check)
     flags = [f"--wickra-check={name}"]
@@ -19,14 +18,12 @@ def outcome_of_check(
     elif name == "fuzz":
         from pytest_wickra.checks.fuzz import fuzz  # It imports hypothesis.
 
-        subject = Subject(inputs, backtest.engine, fresh, backtest.rules, chosen.cuts)
+        subject = Subject(inputs, backtest.engine, backtest.rules, chosen.cuts)
         result, variation = fuzz(subject, label.id, chosen, lambda step: backtest.load(step).inputs)
         flags = [f"--wickra-check={','.join(chosen.names)}"] if chosen.names else []
         flags.append(f"--wickra-variation={variation}")
     else:
-        result = run_check(
-            name, Subject(inputs, backtest.engine, fresh, backtest.rules, chosen.cuts)
-        )
+        result = run_check(name, Subject(inputs, backtest.engine, backtest.rules, chosen.cuts))
     if result.status != "skipped":
         return Outcome(
             **label.fields(),

@@ -1,9 +1,19 @@
 """`repeat`: the report depends on the case alone, not on the process or on what it ran before."""
 
+import os
+import sys
 import time
+from collections.abc import Callable
+from contextlib import closing
+from functools import partial
 
 from pytest_wickra.checks.subject import Subject, difference_lines
 from pytest_wickra.compare import canonical_form
+from pytest_wickra.errors import EngineError, WickraError
+from pytest_wickra.model import Inputs
+from pytest_wickra.report.rules import Rules
+from pytest_wickra.run import Engine
+from pytest_wickra.run.worker import WorkerError, call_fresh
 
 # A fresh process gets the engine's timeout, and this many times what a run takes here.
 _SLOWDOWN_ALLOWED = 20
@@ -26,7 +36,7 @@ def find_problems(backtest: Subject) -> list[str]:
             "Suspect unseeded random numbers, the clock, or state kept between runs.",
         ]
     for seed in HASH_SEEDS if engine.may_use_hash_seed else HASH_SEEDS[:1]:
-        fresh = backtest.fresh_process.run(engine, inputs, backtest.rules, timeout, seed)
+        fresh = _in_a_fresh_process(backtest, timeout, seed)
         if fresh != first:
             return [
                 f"a fresh process with PYTHONHASHSEED={seed} gives another report",
@@ -35,3 +45,25 @@ def find_problems(backtest: Subject) -> list[str]:
                 "fixture.",
             ]
     return []
+
+
+def _in_a_fresh_process(backtest: Subject, timeout: float, hash_seed: int) -> bytes:
+    engine = backtest.engine
+    task = partial(_canonical_report, engine.factory(), backtest.inputs, backtest.rules, hash_seed)
+    libraries = [__name__, *(name for name in engine.libraries if name in sys.modules)]
+    # A command takes its seed from the environment, so one worker can start it under any.
+    own_seed = hash_seed if engine.runs_user_code else HASH_SEEDS[0]
+    try:
+        return call_fresh(task, timeout, own_seed, libraries)
+    except WorkerError as error:
+        raise EngineError(f"a fresh process {error}") from None
+    except WickraError as error:
+        raise EngineError(f"in a fresh process, {error}") from None
+
+
+def _canonical_report(
+    make_engine: Callable[[], Engine], inputs: Inputs, rules: Rules, hash_seed: int
+) -> bytes:
+    os.environ["PYTHONHASHSEED"] = str(hash_seed)
+    with closing(make_engine()) as engine:
+        return canonical_form(engine.run(inputs), rules)

@@ -9,7 +9,6 @@ import msgspec
 import numpy as np
 
 from pytest_wickra.candles import Candles
-from pytest_wickra.checks.fresh_process import FreshProcess
 from pytest_wickra.compare.differences import differences
 from pytest_wickra.errors import CannotCheck
 from pytest_wickra.explain.words import change_phrase
@@ -46,7 +45,6 @@ class Subject:
 
     inputs: Inputs
     engine: Engine
-    fresh_process: FreshProcess
     rules: Rules = field(default_factory=Rules)
     cuts: Cuts = DEFAULT_CUTS
 

@@ -3,6 +3,8 @@
 import errno
 import io
 import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from importlib import import_module
 from typing import Any
 
@@ -12,13 +14,13 @@ from pytest_wickra.errors import WickraError
 
 _MODULE_OF_COMMAND = {
     "candles": "candles",
-    "corpus": "corpus",
+    "corpus": "suites",
     "init": "init",
-    "list-cases": "run",
-    "run-case": "run",
-    "run-suite": "run",
+    "list-cases": "suites",
+    "run-case": "suites",
+    "run-suite": "suites",
     "simulate": "simulate",
-    "store": "store",
+    "store": "suites",
 }
 
 
@@ -61,3 +63,19 @@ def main() -> None:
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(encoding="utf-8", errors="backslashreplace", newline="\n")
+
+
+@contextmanager
+def progress_bar(label: str, total: float) -> Iterator[Callable[[float], None]]:
+    """Yield a function that takes the amount done so far. The bar goes to stderr, if a terminal."""
+    if not sys.stderr.isatty():
+        yield lambda done: None
+        return
+
+    from rich.console import Console
+    from rich.markup import escape
+    from rich.progress import Progress
+
+    with Progress(console=Console(stderr=True), transient=True, redirect_stdout=False) as bar:
+        task = bar.add_task(escape(label), total=total)
+        yield lambda done: bar.update(task, completed=done)

@@ -4,11 +4,12 @@ import os
 import sys
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing, contextmanager, redirect_stdout
+from functools import partial
 from pathlib import Path
 
 import click
 
-from pytest_wickra.cli.progress import progress_bar
+from pytest_wickra.cli import progress_bar
 from pytest_wickra.errors import EngineError
 from pytest_wickra.explain import words
 from pytest_wickra.explain.message import failure_message
@@ -68,7 +69,9 @@ def _run(session: Session, load: Callable[[Path], Suite], suite: Suite, workers:
             from pytest_wickra.cli.workers import run_in_workers
 
             labels = [backtest.label for backtest in backtests]
-            outcomes = run_in_workers(session, load, suite.path, labels, workers, show_done)
+            outcomes = run_in_workers(
+                session, partial(load, suite.path), labels, workers, show_done
+            )
         else:
             for backtest in backtests:
                 outcomes.append(session.run(backtest))

@@ -19,12 +19,24 @@ _MOST_UNREAD = 16
 _TAIL_BYTES, _TAIL_LINES, _TAIL_WIDTH = 8192, 10, 200
 
 
+def ending(code: int) -> str:
+    how = f"was killed by signal {-code}" if code < 0 else f"exited with code {code}"
+    return f"{how} before it replied"
+
+
 class LineProcess:
     """Threads serve all three pipes, since any of them can block and Windows cannot poll them."""
 
-    def __init__(self, command: list[str], folder: Path, env: dict[str, str] | None = None) -> None:
+    def __init__(
+        self,
+        command: list[str],
+        folder: Path,
+        env: dict[str, str] | None = None,
+        shares_stderr: bool = False,
+    ) -> None:
+        stderr = None if shares_stderr else subprocess.PIPE
         try:
-            self._child, self._kill_group = start_group(command, folder, env)
+            self._child, self._kill_group = start_group(command, folder, env, stderr)
         except (OSError, ValueError, psutil.Error) as error:
             raise EngineError(f"cannot start the engine {command[0]!r}: {error}") from None
         self._requests: queue.SimpleQueue[bytes | None] = queue.SimpleQueue()
@@ -32,7 +44,8 @@ class LineProcess:
         self._replies: queue.SimpleQueue[bytes | EngineError] = queue.SimpleQueue()
         self._stderr_tail = b""
         self._stderr_bytes = 0
-        jobs = (self._write_stdin, self._read_stdout, self._read_stderr)
+        jobs = [self._write_stdin, self._read_stdout]
+        jobs += [] if shares_stderr else [self._read_stderr]
         self._threads = [threading.Thread(target=job, daemon=True) for job in jobs]
         for thread in self._threads:
             thread.start()
@@ -55,9 +68,12 @@ class LineProcess:
             raise reply
         if not reply:
             with suppress(subprocess.TimeoutExpired):
-                raise EngineError(f"exited with code {self._child.wait(2)} before it replied")
+                raise EngineError(ending(self._child.wait(2)))
             raise EngineError("closed its stdout before it replied")
         return reply
+
+    def kill(self) -> None:
+        self._child.kill()
 
     def close(self, grace: float = 0.0) -> None:
         """Close stdin, allow `grace` seconds to exit, then kill it and all that it started."""

@@ -14,7 +14,7 @@ from typing import TypeAlias
 
 import psutil
 
-# The child, which has three pipes, and a function that kills its whole group.
+# The child, with pipes for stdin and stdout, and a function that kills its whole group.
 Started: TypeAlias = tuple[Popen[bytes], Callable[[], None]]
 
 _EXTENDED_LIMIT_INFORMATION = 9
@@ -38,14 +38,16 @@ if sys.platform == "win32":
         found = next(filter(None, map(shutil.which, candidates)), None)
         return os.path.abspath(found) if found else name
 
-    def start_group(command: list[str], folder: Path, env: dict[str, str] | None) -> Started:
+    def start_group(
+        command: list[str], folder: Path, env: dict[str, str] | None, stderr: int | None
+    ) -> Started:
         child = Popen(
             [_find_program(command[0], folder), *command[1:]],
             cwd=folder,
             env=env,
             stdin=PIPE,
             stdout=PIPE,
-            stderr=PIPE,
+            stderr=stderr,
             # Suspended, so that it starts nothing before it is in the job.
             creationflags=_CREATE_SUSPENDED | CREATE_NEW_PROCESS_GROUP,
         )
@@ -62,14 +64,16 @@ else:
     # Its stdin closes when we die, however that happens. A busy child would not notice by itself.
     _WATCHDOG = "import os, sys; sys.stdin.read(); os.killpg(int(sys.argv[1]), 9)"
 
-    def start_group(command: list[str], folder: Path, env: dict[str, str] | None) -> Started:
+    def start_group(
+        command: list[str], folder: Path, env: dict[str, str] | None, stderr: int | None
+    ) -> Started:
         child = Popen(
             command,
             cwd=folder,
             env=env,
             stdin=PIPE,
             stdout=PIPE,
-            stderr=PIPE,
+            stderr=stderr,
             start_new_session=True,
         )
         watchdog = Popen(

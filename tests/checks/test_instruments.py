@@ -77,14 +77,14 @@ def portfolio(markets, listing="fills", price="open", start=10_000):
 
 def check(name, report, tables, candles=None, capital=10_000.0):
     engine = FunctionEngine.of(lambda *_, **__: report)
-    return run_check(name, Subject(Inputs({}, candles, capital, tables), engine, None))
+    return run_check(name, Subject(Inputs({}, candles, capital, tables), engine))
 
 
 def check_in_test(name, report, data):
     """As the fixture runs it."""
     arguments = Arguments(GivenData(data), {})
     engine = CallEngine(lambda _: report, arguments)
-    return run_check(name, Subject(arguments.inputs(), engine, None))
+    return run_check(name, Subject(arguments.inputs(), engine))
 
 
 @pytest.mark.parametrize("listing", ["fills", "trades"])

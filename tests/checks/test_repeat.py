@@ -95,10 +95,7 @@ def test_state_left_by_an_earlier_case_is_caught(engines, walk):
 
 
 def test_where_there_is_no_fork_each_case_gets_a_process(engines, project):
-    # The fresh process inherits the import path, and with it this start-up module.
-    no_fork = "from pytest_wickra.checks import fresh_server\nfresh_server.FORKS = False\n"
-    project.write("sitecustomize.py", no_fork)
-    project.write("conftest.py", no_fork)
+    project.write("conftest.py", "from pytest_wickra.run import worker\nworker.FORKS = False\n")
     project.write("pytest.ini", "[pytest]\npythonpath = .\nwickra_engine = my_engines:stale_cache")
     project.write_candles("other.csv", project.waves(201)[1:])
     project.write_suite(project.case("one"), project.case("two", dataset_ref="other.csv"))
