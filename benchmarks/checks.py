@@ -16,13 +16,14 @@ from pytest_wickra.checks.run import run_check
 from pytest_wickra.checks.subject import Subject
 from pytest_wickra.compare import compare
 from pytest_wickra.model import Expectation, Inputs
-from pytest_wickra.plugin.options import CHECK_NAMES
 from pytest_wickra.report.rules import Rules
 from pytest_wickra.run import Engine, EnginePool, EngineSpec
+from pytest_wickra.settings import CheckOptions
 from pytest_wickra.wickra.mistakes import strategy_mistakes
 from pytest_wickra.wickra.period_limits import refuse_oversized
 
 STRATEGY = strategy(5)
+CHECK_NAMES = CheckOptions(("all",)).names(history=None)
 ROUNDS_BY_BARS = {128: 15, 5_000: 5, 100_000: 1}
 
 

@@ -73,7 +73,9 @@ class Session:
         engines = list(map(self._engines.get, specs))
         found = backtests_of(store, engines, self._datasets, self.settings, self.options)
         checks = self.options.checks.with_fuzz
-        return [each for one in found for each in (one, *map(one.with_check, checks))]
+        return [
+            each for one in found for each in (one, *map(one.with_check, checks(one.rules.history)))
+        ]
 
     def backtests_by_id(self, suite: Suite) -> list[Backtest]:
         """For a run of this suite alone, where "0/0 passed" must not be green."""

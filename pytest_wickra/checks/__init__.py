@@ -24,7 +24,7 @@ from pytest_wickra.run.function import EngineFunction, FunctionEngine
 from pytest_wickra.settings import DEFAULT_CUTS, Cuts
 from pytest_wickra.settings.ini import settings_near
 
-__all__ = ["CheckResult", "fills", "ledger", "lookahead", "repeat", "stream"]
+__all__ = ["CheckResult", "fills", "ledger", "lookahead", "repeat", "stream", "warmup"]
 
 EngineChoice: TypeAlias = str | EngineFunction
 
@@ -70,9 +70,28 @@ def lookahead(
     """
     if orders not in (None, "market"):
         raise WickraError(f'orders must be "market" or None, not {orders!r}')
-    if cuts != "all" and (type(cuts) is not int or cuts < 1):
-        raise WickraError(f'cuts must be a number from 1 up, or "all", not {cuts!r}')
-    return _check("lookahead", _inputs(strategy, candles, capital, data), engine, orders, cuts)
+    inputs = _inputs(strategy, candles, capital, data)
+    return _check("lookahead", inputs, engine, Rules(orders=orders), cuts)
+
+
+def warmup(
+    strategy: dict[str, Any],
+    candles: Candles | None,
+    *,
+    history: int,
+    engine: EngineChoice = "wickra",
+    capital: float = DEFAULT_CAPITAL,
+    data: Mapping[str, Table] | None = None,
+    cuts: Cuts = DEFAULT_CUTS,
+) -> CheckResult:
+    """On its last `history` bars alone, the backtest decides as it does in the full run.
+
+    That is tried at twice as many ends as `cuts`, or at "all".
+    """
+    if type(history) is not int or history < 1:
+        raise WickraError(f"history must be a number of bars, from 1 up, not {history!r}")
+    inputs = _inputs(strategy, candles, capital, data)
+    return _check("warmup", inputs, engine, Rules(history=history), cuts)
 
 
 def ledger(
@@ -118,13 +137,15 @@ def _check(
     name: str,
     inputs: Inputs,
     choice: EngineChoice,
-    orders: Literal["market"] | None = None,
+    rules: Rules | None = None,
     cuts: Cuts = DEFAULT_CUTS,
 ) -> CheckResult:
+    if cuts != "all" and (type(cuts) is not int or cuts < 1):
+        raise WickraError(f'cuts must be a number from 1 up, or "all", not {cuts!r}')
     pool = EnginePool()
     if isinstance(choice, str):
         engine: Engine = pool.get(settings_near(Path.cwd(), engines=[choice]).from_flags[0])
     else:
         engine = FunctionEngine.of(choice)
     with closing(pool):
-        return run_check(name, Subject(inputs, engine, Rules(orders=orders), cuts))
+        return run_check(name, Subject(inputs, engine, rules or Rules(), cuts))

@@ -112,7 +112,8 @@ def fuzz(
 
     `reseeded` gives the inputs with a number added to the seed of each manifest among them.
     """
-    if not options.names and not backtest.rules.limits:
+    names = options.names(backtest.rules.history)
+    if not names and not backtest.rules.limits:
         reason = "nothing to fuzz: the case has no limits, and --wickra-check names no check"
         return CheckResult("skipped", reason), Variation()
     inputs = backtest.inputs
@@ -130,7 +131,7 @@ def fuzz(
             varied = replace(varied, inputs=reseeded(variation.seed_step))
         if variation.changes_candles:
             varied = varied.on(variation.apply(varied.candles))
-        results[variation] = _judge(varied, backtest.rules.limits, options.names)
+        results[variation] = _judge(varied, backtest.rules.limits, names)
         return results[variation].status == "failed"
 
     if options.variation:

@@ -20,7 +20,7 @@ def outcome_of_check(
 
         subject = Subject(inputs, backtest.engine, backtest.rules, chosen.cuts)
         result, variation = fuzz(subject, label.id, chosen, lambda step: backtest.load(step).inputs)
-        flags = [f"--wickra-check={','.join(chosen.names)}"] if chosen.names else []
+        flags = [f"--wickra-check={','.join(chosen.asked)}"] if chosen.asked else []
         flags.append(f"--wickra-variation={variation}")
     else:
         result = run_check(name, Subject(inputs, backtest.engine, backtest.rules, chosen.cuts))

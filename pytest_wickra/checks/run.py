@@ -6,6 +6,7 @@ from pytest_wickra.checks.lookahead import check as lookahead
 from pytest_wickra.checks.repeat import find_problems as repeat
 from pytest_wickra.checks.stream import find_problems as stream
 from pytest_wickra.checks.subject import CheckResult, Subject
+from pytest_wickra.checks.warmup import find_problems as warmup
 from pytest_wickra.errors import CannotCheck
 
 _CHECKS = {
@@ -13,6 +14,7 @@ _CHECKS = {
     "stream": stream,
     "ledger": ledger,
     "fills": fills,
+    "warmup": warmup,
 }
 
 

@@ -15,7 +15,7 @@ from pytest_wickra.explain import words
 from pytest_wickra.explain.message import failure_message
 from pytest_wickra.outcome import Outcome, Verdict
 from pytest_wickra.session import Session
-from pytest_wickra.settings import Options
+from pytest_wickra.settings import CheckOptions, Options
 from pytest_wickra.settings.commands import pytest_flags
 from pytest_wickra.settings.ini import settings_near
 from pytest_wickra.suite.backtests import claims_of
@@ -33,6 +33,7 @@ def run_file(
     strict: bool = False,
     prune: bool = False,
     variant: str | None = None,
+    checks: CheckOptions | None = None,
     keeps_reports: bool = False,
     config_folder: Path | None = None,
     offers_bless: bool = True,
@@ -47,7 +48,10 @@ def run_file(
         raise click.UsageError(str(error)) from None
     flags = pytest_flags(data_root, variant)
     options = Options(
-        prune=prune, keeps_reports=keeps_reports, pytest_flags=flags if offers_bless else None
+        prune=prune,
+        checks=checks or CheckOptions(),
+        keeps_reports=keeps_reports,
+        pytest_flags=flags if offers_bless else None,
     )
     with _stdout_to_stderr():
         verdict = _run(Session(settings, options), load, suite, jobs or os.cpu_count() or 1)
@@ -55,7 +59,8 @@ def run_file(
         click.echo(f"warning: {words.printable(warning)}", err=True)
     for outcome in verdict.rows:
         if outcome.is_red:
-            prefix = "" if outcome.name == outcome.id else f"[{outcome.engine}] "
+            tags = outcome.name.removeprefix(outcome.id)
+            prefix = f"{tags} " if tags else ""
             click.echo(f"{prefix}{failure_message(outcome)}\n", err=True)
     return verdict
 

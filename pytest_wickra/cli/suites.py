@@ -13,6 +13,8 @@ from pytest_wickra.cli.running import run_file
 from pytest_wickra.errors import WickraError, did_you_mean
 from pytest_wickra.explain import summary, words
 from pytest_wickra.outcome import Verdict
+from pytest_wickra.settings import CHECK_NAMES
+from pytest_wickra.settings.ini import checks_near
 from pytest_wickra.suite.load import load_case, load_suite
 from pytest_wickra.suite.model import Storage
 from pytest_wickra.suite.move import move_expectations
@@ -57,8 +59,16 @@ def _engine_options(command: _Command) -> _Command:
 @click.option("--strict", is_flag=True, help="Fail on a missing or stale lock.")
 @click.option("--prune", is_flag=True, help="Delete what is stored for cases that are gone.")
 @click.option("--variant", metavar="NAME", help="Use its expectations, where it has its own.")
-def run_suite(suite: Path, output_format: str, **how: Any) -> None:
+@click.option("--check", metavar="NAMES", help=f"Also run {','.join(CHECK_NAMES)} or all.")
+@click.option("--cuts", metavar="N", help="How many cuts lookahead makes, or all [default: 32].")
+def run_suite(
+    suite: Path, output_format: str, check: str | None, cuts: str | None, **how: Any
+) -> None:
     """Run every case of a suite."""
+    try:
+        how["checks"] = checks_near(suite.parent, check, cuts)
+    except WickraError as error:
+        raise click.UsageError(str(error)) from None
     verdict = run_file(load_suite, suite, keeps_reports=output_format == "json", **how)
     finish(verdict, suite_json(verdict) if output_format == "json" else None)
 

@@ -33,14 +33,16 @@ class _Frame:
     positions: dict[str, int]
 
     def rebuilt(self, table: Table) -> Any:
-        """A copy with the values of this table, which is the frame's own or the start of it."""
+        """A copy with the values of this table, which is the frame's own or a run of its rows."""
         if isinstance(self.value, Table):
             return table.rows(0, len(table))
-        rows, changed = self.rows[: len(table)], {}
+        start = int(self.table.time.searchsorted(table.time[0])) if len(table) else 0
+        part = slice(start, start + len(table))
+        rows, changed = self.rows[part], {}
         in_frame_order = np.argsort(rows)
         to_compare = {} if table is self.table else self.positions
         for name, position in to_compare.items():
-            old, new = self.table[name][: len(table)], table[name]
+            old, new = self.table[name][part], table[name]
             if new.dtype.kind in "fb" and not np.array_equal(old, new, equal_nan=True):
                 changed[position] = _in_own_type(new[in_frame_order], self.value, position)
         return with_rows(self.value, rows[in_frame_order], changed)

@@ -16,10 +16,11 @@ from pytest_wickra.explain import json_report, page, summary
 from pytest_wickra.explain.words import for_terminal, printable
 from pytest_wickra.outcome import Label, Outcome, Verdict
 from pytest_wickra.plugin.known_tests import KNOWN_TESTS
-from pytest_wickra.plugin.options import CHECK_NAMES, output_path
+from pytest_wickra.plugin.options import output_path
 from pytest_wickra.plugin.run_log import COLLECTED, Record, RunLog
 from pytest_wickra.plugin.runner import Runner
 from pytest_wickra.plugin.survey import is_collected_by_default
+from pytest_wickra.settings import CHECK_NAMES
 from pytest_wickra.store import Claims
 from pytest_wickra.support.files import atomic_write, joined_path, shown_path
 

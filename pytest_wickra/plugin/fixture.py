@@ -17,13 +17,13 @@ from pytest_wickra.model import Inputs
 from pytest_wickra.outcome import Label
 from pytest_wickra.plugin.calls import CALLS, CallLog, CaseFailure, has_xfail_mark
 from pytest_wickra.plugin.known_tests import name_in_module
-from pytest_wickra.plugin.options import parse_checks
 from pytest_wickra.plugin.renames import former_id
 from pytest_wickra.plugin.runner import Runner
 from pytest_wickra.plugin.used_fixtures import used_fixtures
 from pytest_wickra.report.rules import Rules, Tolerance
 from pytest_wickra.run.call import Arguments, CallEngine, as_report
 from pytest_wickra.run.function import strings_in
+from pytest_wickra.settings import CheckOptions, parse_checks
 from pytest_wickra.settings.commands import pytest_command
 from pytest_wickra.support.files import relative_path
 from pytest_wickra.support.validation import validate
@@ -76,6 +76,7 @@ class Wickra:
         *,
         checks: Sequence[str] | str = (),
         orders: Literal["market"] | None = None,
+        history: int | None = None,
         name: str | None = None,
         tolerance: Mapping[str, Any] | None = None,
         limits: Mapping[str, Any] | None = None,
@@ -90,16 +91,15 @@ class Wickra:
             if not callable(function):
                 raise WickraError("`run` takes the function itself; give a result to `verify`")
             arguments = self._arguments(data, params)
-            checked = _rules(tolerance, rules | {"orders": orders})
+            checked = _rules(tolerance, rules | {"orders": orders, "history": history})
             backtest = self._backtest(name, checked, function, arguments)
-            words = (checks if isinstance(checks, str) else " ".join(checks)).replace(",", " ")
-            names = parse_checks(words)
+            asked = parse_checks(checks)
             self._watch_files()
             result: _Result = arguments.call(function, backtest.load(0).inputs)
             self._watch.close()
             # `all` names no check, and so asks only for those that apply.
-            backtest = replace(backtest, required_checks=words.split())
-            self._judge(backtest, result, self._opened, names)
+            backtest = replace(backtest, required_checks=asked)
+            self._judge(backtest, result, self._opened, CheckOptions(asked).names(history))
         return result
 
     def _backtest(
@@ -145,7 +145,7 @@ class Wickra:
         item, session, report = self._item, self._session, as_report(result)
         backtest = replace(backtest, former_id=former_id(item, backtest, report))
         outcomes = [session.run(backtest, report, opened, may_write=not has_xfail_mark(item))]
-        names = dict.fromkeys([*checks, *session.options.checks.with_fuzz])
+        names = dict.fromkeys([*checks, *session.options.checks.with_fuzz(backtest.rules.history)])
         outcomes += map(session.run, map(backtest.with_check, names))
         line = backtest.label.position[0]
         outcomes = [self._runner.warn(outcome, item.path, line) for outcome in outcomes]

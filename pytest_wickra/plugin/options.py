@@ -2,18 +2,23 @@
 
 import os
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import pytest
 
-from pytest_wickra.errors import WickraError, did_you_mean
+from pytest_wickra.errors import WickraError
 from pytest_wickra.plugin.selection import environment_options, is_only_configured
+from pytest_wickra.settings import (
+    CHECK_NAMES,
+    INI_KEYS,
+    CheckOptions,
+    Settings,
+    make_settings,
+    parse_checks,
+    parse_cuts,
+)
 from pytest_wickra.support.layout import FROZEN_ENDING, is_ours
 
-if TYPE_CHECKING:
-    from pytest_wickra.settings import CheckOptions, Cuts, Settings
-
-CHECK_NAMES = ("repeat", "stream", "lookahead", "ledger", "fills")
 # When pytest began, in nanoseconds since 1970.
 STARTED = pytest.StashKey[int]()
 _OUR_REPORTS = (b'{\n  "version": 1,\n  "bless"', b"<!DOCTYPE html>")
@@ -82,9 +87,7 @@ def check_usage(config: pytest.Config) -> None:
     if is_only_configured(config, "--wickra-relock"):
         raise pytest.UsageError("--wickra-relock in addopts would write on every run; remove it")
     kinds_to_bless(config)
-    _chosen_checks(config)
-    _fuzz_examples(config)
-    _cuts(config)
+    check_options(config)
     for kind, suffixes in (("html", (".html", ".htm")), ("json", (".json",))):
         if (path := output_path(config, f"wickra_{kind}")) and _would_destroy_input(path, suffixes):
             cause = f"takes a file to write the report to, and will not write it over {path}"
@@ -98,9 +101,7 @@ def check_usage(config: pytest.Config) -> None:
             raise pytest.UsageError("--wickra-bless takes one engine: a case has one expectation")
 
 
-def read_settings(config: pytest.Config) -> "Settings":
-    from pytest_wickra.settings import INI_KEYS, make_settings
-
+def read_settings(config: pytest.Config) -> Settings:
     data_root = config.option.wickra_data_root
     return make_settings(
         {key: _ini(config, key) for key in INI_KEYS},
@@ -129,29 +130,17 @@ def kinds_to_bless(config: pytest.Config) -> frozenset[str] | None:
         raise pytest.UsageError(f"--wickra-bless-only: {error}") from None
 
 
-def check_options(config: pytest.Config) -> "CheckOptions":
-    from pytest_wickra.settings import DEFAULT_CUTS, CheckOptions
-
+def check_options(config: pytest.Config) -> CheckOptions:
     seed, variation = config.option.wickra_fuzz_seed or 0, config.option.wickra_variation
-    names, cuts = tuple(_chosen_checks(config)), _cuts(config) or DEFAULT_CUTS
-    return CheckOptions(names, _fuzz_examples(config), seed, variation, cuts)
-
-
-def _chosen_checks(config: pytest.Config) -> list[str]:
     try:
-        return parse_checks(_flag_or_ini(config, "wickra_check"))
+        cuts = parse_cuts(_flag_or_ini(config, "wickra_cuts"), "--wickra-cuts")
+    except WickraError as error:
+        raise pytest.UsageError(str(error)) from None
+    try:
+        asked = parse_checks(_flag_or_ini(config, "wickra_check"))
     except WickraError as error:
         raise pytest.UsageError(f"--wickra-check: {error}") from None
-
-
-def parse_checks(text: str) -> list[str]:
-    names = text.replace(",", " ").split()
-    for name in names:
-        if name != "all" and name not in CHECK_NAMES:
-            hint = did_you_mean(name, CHECK_NAMES)
-            known = f"the checks are {', '.join(CHECK_NAMES)} and all"
-            raise WickraError(f"unknown check {name!r}{hint}; {known}")
-    return [name for name in CHECK_NAMES if name in names or "all" in names]
+    return CheckOptions(asked, _fuzz_examples(config), seed, variation, cuts)
 
 
 def _fuzz_examples(config: pytest.Config) -> int:
@@ -159,15 +148,6 @@ def _fuzz_examples(config: pytest.Config) -> int:
     if not text.isdecimal():
         raise pytest.UsageError(f"--wickra-fuzz takes a whole number, not {text!r}")
     return int(text)
-
-
-def _cuts(config: pytest.Config) -> "Cuts | None":
-    text = _flag_or_ini(config, "wickra_cuts")
-    if text == "all":
-        return "all"
-    if text and not (text.isdecimal() and len(text) < 10 and int(text)):
-        raise pytest.UsageError(f"--wickra-cuts takes a number from 1 up, or all, not {text!r}")
-    return int(text) if text else None
 
 
 def output_path(config: pytest.Config, name: str) -> Path | None:

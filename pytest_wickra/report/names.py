@@ -8,6 +8,7 @@ from typing import Any
 # Bare names. In each list an earlier name wins over a later one.
 TRADES = ("trades",)
 FILLS = ("fills", "transactions")
+ORDERS = ("orders",)
 POSITIONS = ("positions", "position", "weights")
 METRICS = ("metrics", "stats")
 EQUITY = ("equity", "equitycurve")
@@ -58,6 +59,12 @@ _TIME_AND_COUNT_WORDS = {"time", "times", "timestamp", "timestamps", "ts", "date
 _TIME_AND_COUNT_WORDS |= {"datetime", "at", "count", "counts", "bar", "bars"}
 _COUNTED = {"trades", "orders", "fills", "wins", "losses", "days", "index"}
 _MONEY = re.compile("price|pnl|profit|gain|fee|comm|cost|slip|return|cash|equity|capital|balance")
+_RETURNS = re.compile(r"(strategy|strat|portfolio|port|daily|net|log)?(returns?|rets?)|strategy")
+_RESULT_OF_TRADING = re.compile(
+    r".*(equity|cash|balance|capital|wealth|drawdown|pnl|profit|turnover)(curve|pct|usd|value)?"
+    r"|nav|fees?|costs?|commissions?|(portfolio|account|total)value"
+    r"|(cum|total|compound).*(returns?|rets?|fees?|costs?|strategy)"
+)
 _SMALLEST_EPOCH = 10**8
 _WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+|#")
 _ROW_LABEL = re.compile(r"-?[0-9]+|[0-9]{4}-[0-9]{2}-[0-9]{2}.*")
@@ -73,6 +80,17 @@ def find_key(keys: Iterable[str], names: Sequence[str]) -> str | None:
     """The key that spells the first of these bare names."""
     spelling = {bare(key): key for key in sorted(keys)}
     return next((spelling[name] for name in names if name in spelling), None)
+
+
+def is_returns(key: str) -> bool:
+    return _RETURNS.fullmatch(bare(key)) is not None
+
+
+def is_result_of_trading(key: str) -> bool:
+    """The account, its returns and its costs, as opposed to what was decided."""
+    name = bare(key)
+    is_decision = name.endswith(("takeprofit", "rebalance"))
+    return not is_decision and (is_returns(key) or _RESULT_OF_TRADING.fullmatch(name) is not None)
 
 
 def is_money(key: str) -> bool:

@@ -9,6 +9,7 @@ from pytest_wickra.support.validation import validate
 
 _Path = Annotated[str, Meta(pattern=r"^[^\x00]+\Z")]
 _Paths = Annotated[tuple[_Path, ...], Meta(description='must be a list like ["trades[*].id"]')]
+_Bars = Annotated[int, Meta(ge=1, description="must be a number of bars, from 1 up")]
 
 
 def _refuse_nan(*bounds: float | None) -> None:
@@ -65,6 +66,8 @@ class Rules(Struct, frozen=True, kw_only=True):
     ignore: _Paths = ()
     # "market": every order is filled in full at once, which lets `lookahead` demand more.
     orders: Annotated[Literal["market"] | None, Meta(description='must be "market"')] = None
+    # How many bars a live system loads, which `warmup` holds the backtest to.
+    history: _Bars | None = None
 
     def __post_init__(self) -> None:
         if self.freeze == "compact" and self.tolerance:

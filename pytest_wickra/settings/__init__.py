@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Literal, TypeAlias
 
-from pytest_wickra.errors import EngineError, did_you_mean
+from pytest_wickra.errors import EngineError, WickraError, did_you_mean
 from pytest_wickra.settings.engine_spec import BUILT_IN, DEFAULT_TIMEOUT, EngineSpec
 
 INI_KEYS = (
@@ -57,6 +57,7 @@ class Settings:
         return (self.named[suite_engine],)
 
 
+CHECK_NAMES = ("repeat", "stream", "lookahead", "ledger", "fills", "warmup")
 # How many cuts `lookahead` makes. The default takes 100 to 200 runs.
 Cuts: TypeAlias = int | Literal["all"]
 DEFAULT_CUTS = 32
@@ -64,17 +65,44 @@ DEFAULT_CUTS = 32
 
 @dataclass(frozen=True)
 class CheckOptions:
-    names: tuple[str, ...] = ()
+    # As `parse_checks` gives them.
+    asked: tuple[str, ...] = ()
     fuzz_examples: int = 0
     fuzz_seed: int = 0
     # The one variation to rerun, in place of a search.
     variation: str | None = None
     cuts: Cuts = DEFAULT_CUTS
 
-    @property
-    def with_fuzz(self) -> tuple[str, ...]:
-        """The names of all the checks that each backtest gets."""
-        return (*self.names, "fuzz") if self.fuzz_examples or self.variation else self.names
+    def names(self, history: int | None) -> tuple[str, ...]:
+        """The checks of a backtest that states this history. Without one, `all` has no `warmup`."""
+        usual = [name for name in CHECK_NAMES if name != "warmup" or history]
+        chosen = {*self.asked, *(usual if "all" in self.asked else ())}
+        return tuple(name for name in CHECK_NAMES if name in chosen)
+
+    def with_fuzz(self, history: int | None) -> tuple[str, ...]:
+        names = self.names(history)
+        return (*names, "fuzz") if self.fuzz_examples or self.variation else names
+
+
+def parse_checks(given: str | Sequence[str]) -> tuple[str, ...]:
+    """Names of checks, or `all`, separated by commas or spaces."""
+    text = given if isinstance(given, str) else " ".join(given)
+    names = tuple(text.replace(",", " ").split())
+    for name in names:
+        if name != "all" and name not in CHECK_NAMES:
+            hint = did_you_mean(name, CHECK_NAMES)
+            known = f"the checks are {', '.join(CHECK_NAMES)} and all"
+            raise WickraError(f"unknown check {name!r}{hint}; {known}")
+    return names
+
+
+def parse_cuts(text: str, option: str) -> Cuts:
+    """`option` is what the user knows it by."""
+    if text == "all":
+        return "all"
+    if text and not (text.isdecimal() and len(text) < 10 and int(text)):
+        raise WickraError(f"{option} takes a number from 1 up, or all, not {text!r}")
+    return int(text) if text else DEFAULT_CUTS
 
 
 @dataclass(frozen=True)

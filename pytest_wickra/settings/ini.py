@@ -9,7 +9,14 @@ from typing import Any
 import iniconfig
 
 from pytest_wickra.errors import WickraError
-from pytest_wickra.settings import CONFIG_FILES, Settings, make_settings
+from pytest_wickra.settings import (
+    CONFIG_FILES,
+    CheckOptions,
+    Settings,
+    make_settings,
+    parse_checks,
+    parse_cuts,
+)
 from pytest_wickra.support.files import shown_path
 
 
@@ -33,6 +40,15 @@ def settings_near(
         strict=strict,
         variant=variant,
     )
+
+
+def checks_near(folder: Path, names: str | None, cuts: str | None) -> CheckOptions:
+    """The checks that pytest would run on a suite in this folder, with these flags."""
+    ini, _ = _find_ini(Path(os.path.abspath(folder)))
+    asked = parse_checks(ini.get("wickra_check", "") if names is None else names)
+    if cuts is None:
+        return CheckOptions(asked, cuts=parse_cuts(str(ini.get("wickra_cuts", "")), "wickra_cuts"))
+    return CheckOptions(asked, cuts=parse_cuts(cuts, "--cuts"))
 
 
 def _find_ini(start: Path) -> tuple[dict[str, Any], Path]:

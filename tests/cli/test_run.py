@@ -149,3 +149,37 @@ def test_init_leads_to_a_green_case_and_overwrites_nothing(project):
     again = project.cli("init", "new")
     assert (again.returncode, suite.read_bytes()) == (1, frozen)
     assert "exists already" in again.stderr
+
+
+PEEKING_ENGINE = "return {'position': candles.close > candles.close.mean()}"
+
+
+def test_checks_run_as_under_pytest(project):
+    project.use_engine(PEEKING_ENGINE, "wickra_check = lookahead,stream", "wickra_cuts = 4")
+    project.freeze(flags=["--wickra-check="])
+    done = project.cli("run-suite", "--suite", project.suite)
+    assert done.returncode == 1
+    assert [line.split()[:2] for line in done.stdout.splitlines()[1:-1]] == [
+        ["one", "true"],
+        ["one[stream]", "-"],
+        ["one[lookahead]", "false"],
+    ]
+    assert done.stdout.endswith("1/1 passed; 1 check failed\n")
+    assert "[lookahead] one: the past depends on the future" in done.stderr
+    assert project.cli("run-suite", "--suite", project.suite, "--check=").returncode == 0
+
+
+def test_the_json_lists_checks_apart_and_counts_their_failures(project):
+    project.freeze(project.case(history=5))
+    flags = "--check=fills,warmup", "--cuts=3", "--format=json"
+    document = json.loads(project.cli("run-suite", "--suite", project.suite, *flags).stdout)
+    assert (len(document["results"]), document["passed"], document["failed"]) == (1, 1, 1)
+    assert [(each["id"], each["status"]) for each in document["checks"]] == [
+        ("one[fills]", "passed"),
+        ("one[warmup]", "failed"),
+    ]
+
+
+def test_an_unknown_check_is_bad_usage(project):
+    done = project.cli("run-suite", "--suite", project.suite, "--check=lookahed")
+    assert (done.returncode, "did you mean 'lookahead'" in done.stderr) == (2, True)

@@ -47,6 +47,9 @@ NAMES = {
         ),
         "repeat": "(strategy, candles, *, engine='wickra', capital=10000.0, data=None)",
         "stream": "(strategy, candles, *, engine='wickra', capital=10000.0, data=None)",
+        "warmup": (
+            "(strategy, candles, *, history, engine='wickra', capital=10000.0, data=None, cuts=32)"
+        ),
     },
     "pytest_wickra.market": {
         "PRESETS": "",
@@ -80,7 +83,7 @@ COMMANDS = {
     "run-case": "--case --data-root --format --engine --engine-timeout",
     "run-suite": (
         "--suite --data-root --format --engine --engine-timeout --jobs -j --strict --prune "
-        "--variant"
+        "--variant --check --cuts"
     ),
     "simulate": "manifest --output --candles --stream --speed",
     "store": "--suite --to",

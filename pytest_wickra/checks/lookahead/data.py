@@ -90,7 +90,7 @@ class Data:
     def __init__(self, inputs: Inputs, times: Bars) -> None:
         self.inputs, self.times, self.zone = inputs, times, zone_of(inputs)
         self._bars_of_table = {
-            name: _bars_of_rows(table, times) for name, table in inputs.tables.items()
+            name: bars_of_rows(table, times) for name, table in inputs.tables.items()
         }
         series = list(self._series())
         self.prices = _group_prices(series)
@@ -200,7 +200,7 @@ def _columns(table: Table) -> dict[str, NDArray[Any]]:
     return {name: table[name] for name in table}
 
 
-def _bars_of_rows(table: Table, times: Bars) -> Bars:
+def bars_of_rows(table: Table, times: Bars) -> Bars:
     nanoseconds = table.time.view(np.int64)
     nanoseconds_per_tick = 10**9 // ticks_per_second(int(np.abs(times).max()))
     if np.isin(nanoseconds[nanoseconds != 0], times).any():

@@ -1,7 +1,6 @@
 """What one run traded, held and was worth, bar by bar."""
 
 import datetime as dt
-import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import Any, Literal, NamedTuple
@@ -16,9 +15,6 @@ from pytest_wickra.report.timeline import NO_BAR, Bars, Timeline
 from pytest_wickra.report.trades import Floats, Trades
 from pytest_wickra.report.view import ReportView
 from pytest_wickra.support.dates import ticks_per_second
-
-# All of these that a report has are read, as `returns` may be those of the market.
-_RETURNS = re.compile(r"(strategy|strat|portfolio|port|daily|net|log)?(returns?|rets?)|strategy")
 
 _DAY = dt.timedelta(days=1)
 
@@ -83,7 +79,7 @@ class History:
 
 def read_history(report: dict[str, Any], times: Bars, zone: dt.tzinfo, changes: Changes) -> History:
     report = _columns_of_frame(report) or report
-    view, dates = ReportView(report, times), _DayTimeline(times, zone)
+    view, dates = ReportView(report, times), DayTimeline(times, zone)
     trades, fills = None, None
     if (listed := view.listed_fills) is not None:
         fills = _merged(_listed(listed))
@@ -149,7 +145,8 @@ def _merged(parts: Iterable[tuple[Decision, Fill]]) -> dict[Decision, Fill]:
 
 
 def _returns(report: dict[str, Any], timeline: Timeline) -> dict[str, Floats]:
-    keys = [key for key in report if _RETURNS.fullmatch(names.bare(key))]
+    # All that a report has are read, as `returns` may be those of the market.
+    keys = filter(names.is_returns, report)
     returns: dict[str, Floats] = {}
     for key in keys:
         stated = report[key]
@@ -165,7 +162,7 @@ def _named(noun: str, series: dict[str, Floats]) -> dict[str, Floats]:
     return {f"{noun} of {name}" if name else noun: values for name, values in series.items()}
 
 
-class _DayTimeline(Timeline):
+class DayTimeline(Timeline):
     """Places times that are all midnights at the last bar of each day.
 
     A series by dates, such as a daily curve of hourly bars, is what is known as each day ends.

@@ -1,0 +1,177 @@
+"""`warmup`: on its last `history` bars alone, a backtest decides as it does in the full run."""
+
+import math
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from random import Random
+from typing import Any
+
+import numpy as np
+from msgspec.structs import replace
+
+from pytest_wickra.checks.decisions import Column, read_decisions
+from pytest_wickra.checks.lookahead.data import bars_of_rows, possible_bar_times, zone_of
+from pytest_wickra.checks.lookahead.history import DayTimeline
+from pytest_wickra.checks.subject import Subject, require_rising_times, show_bar, show_number
+from pytest_wickra.errors import CannotCheck, EngineError, ReportError
+from pytest_wickra.explain.words import count, listed
+from pytest_wickra.model import Inputs
+from pytest_wickra.report.conventions import is_number
+from pytest_wickra.report.timeline import Bars
+
+# Of a value, or of its column's usual size. A rolling sum keeps the rounding of all earlier rows.
+_ROUNDING = 1e-8
+# A rule that differs at one end in ten is then missed about once in a thousand times.
+_ENDS_PER_CUT = 2
+
+
+@dataclass(frozen=True)
+class _Difference:
+    end: int
+    # None if the backtest raised.
+    column: Column | None
+    text: str
+    # As a share of the value; infinite where there are not two numbers.
+    size: float = math.inf
+
+
+@dataclass(frozen=True)
+class _FullRun:
+    backtest: Subject
+    timeline: DayTimeline
+    columns: dict[str, Column]
+
+    def differences(self, end: int, history: int) -> list[_Difference]:
+        """Of a run on so many bars, the last of which is `end`."""
+        bars, at = slice(max(end + 1 - history, 0), end + 1), show_bar(self.timeline.times, end)
+        try:
+            report = self.backtest.engine.run(self._inputs(bars))
+        except (EngineError, ReportError) as error:
+            return [_Difference(end, None, f"ending at {at}, {error}")]
+        short = read_decisions(report.without(self.backtest.rules.ignore), self.timeline, bars)
+        found = []
+        for name, column in self.columns.items():
+            other = short.get(name) or Column(name, {}, column.default)
+            wanted, got = column.at(end), other.at(end)
+            size = _distance(wanted, got, column.usual_size)
+            if is_number(got) and column.equity.get(end) and other.equity.get(end):
+                # A position may be sized by the equity, which a live system gets from its broker.
+                scaled = got * column.equity[end] / other.equity[end]
+                size = min(size, _distance(wanted, scaled, column.usual_size))
+            if size > _ROUNDING:
+                text = f"{name} at {at} is {_show(got)}, but {_show(wanted)} in the full run"
+                if is_number(got) and is_number(wanted):
+                    text += f" (off by {abs(got - wanted):.3g})"
+                found.append(_Difference(end, column, text, size))
+        return found
+
+    def _inputs(self, bars: slice) -> Inputs:
+        inputs, tables = self.backtest.inputs, {}
+        for name, table in inputs.tables.items():
+            start, stop = self._bars_of_rows[name].searchsorted([bars.start, bars.stop]).tolist()
+            # A slower table, such as one of quarterly figures, keeps as many of its own times.
+            for earliest in np.unique(table.time[:stop])[bars.start - bars.stop :][:1]:
+                start = min(start, int(table.time.searchsorted(earliest)))
+            tables[name] = table.rows(start if bars.start else 0, stop)
+        candles = None if inputs.candles is None else inputs.candles[bars]
+        return replace(inputs, candles=candles, tables=tables)
+
+    @cached_property
+    def _bars_of_rows(self) -> dict[str, Bars]:
+        tables, times = self.backtest.inputs.tables, self.timeline.times
+        return {name: bars_of_rows(table, times) for name, table in tables.items()}
+
+
+def find_problems(backtest: Subject) -> list[str]:
+    if (history := backtest.rules.history) is None:
+        raise CannotCheck("it needs `history`, the number of bars that a live system loads")
+    full = _full_run(backtest)
+    if len(full.timeline) <= history:
+        bars = count(len(full.timeline), "bar")
+        raise CannotCheck(f"the data has {bars}, which is no more than the history of {history:,}")
+    ends = _choose_ends(full, history)
+    if found := [each for end in ends for each in full.differences(end, history)]:
+        return list(_explain(full, history, ends, found))
+    if not any(column.at(end) for column in full.columns.values() for end in ends):
+        raise CannotCheck(f"after its first {count(history, 'bar')} the backtest decides nothing")
+    return []
+
+
+def _full_run(backtest: Subject) -> _FullRun:
+    inputs = backtest.inputs
+    if inputs.candles is not None:
+        require_rising_times(inputs.candles)
+    report = backtest.engine.run(inputs).without(backtest.rules.ignore)
+    for times in filter(len, possible_bar_times(inputs)):
+        timeline = DayTimeline(times, zone_of(inputs))
+        if columns := read_decisions(report, timeline):
+            return _FullRun(backtest, timeline, columns)
+    raise CannotCheck(
+        "the report has no positions, signals or trades by bar; "
+        "equity and returns follow from those, and are not compared"
+    )
+
+
+def _choose_ends(full: _FullRun, history: int) -> list[int]:
+    """Half lie where an on/off column switches, since a small error moves a switch first."""
+    columns = full.columns.values()
+    stated = sorted({bar for column in columns for bar in column.values if bar >= history})
+    if (cuts := full.backtest.cuts) == "all":
+        return stated
+    switches = {bar for column in columns for bar in column.switches}
+    # Not evenly spaced, which could keep in step with a weekly or a monthly rule.
+    random = Random(0)
+    shuffled = sorted(stated, key=lambda _: random.random())
+    at_switches = [bar for bar in shuffled if bar in switches][:cuts]
+    chosen = list(dict.fromkeys([*stated[-1:], *at_switches, *shuffled]))
+    return sorted(chosen[: _ENDS_PER_CUT * cuts])
+
+
+def _explain(
+    full: _FullRun, history: int, ends: list[int], found: list[_Difference]
+) -> Iterator[str]:
+    worst = max(found, key=lambda each: each.size)
+    yield f"with a history of {count(history, 'bar')}, {worst.text}"
+    if counts := Counter(each.column.name for each in found if each.column):
+        differing = listed([f"{name} at {number}" for name, number in counts.items()])
+        yield f"of {count(len(ends), 'end')} that were tried, these differ: {differing}"
+    yield _shortest_history(full, history, ends)
+
+
+def _shortest_history(full: _FullRun, history: int, ends: list[int]) -> str:
+    """Raises it to what one end needs, by bisection, until no end needs more."""
+    times = full.timeline.times
+    while end := next((end for end in reversed(ends) if full.differences(end, history)), None):
+        enough = end + 1
+        for unmended in full.differences(end, enough):
+            if unmended.column and unmended.column.is_from_trades:
+                raise CannotCheck("the report does not list the trades that are open at its end")
+            return (
+                f"no history would do: with every earlier bar too, {unmended.text}; "
+                "see the checks `lookahead` and `repeat`"
+            )
+        while enough - history > 1:
+            middle = (history + enough) // 2
+            history, enough = (
+                (middle, enough) if full.differences(end, middle) else (history, middle)
+            )
+        history = enough
+    if history > ends[-1]:
+        return f"no history would do that is shorter than the data, which has {len(times):,} bars"
+    return f"the shortest history that would do at these ends is {count(history, 'bar')}"
+
+
+def _distance(wanted: Any, got: Any, usual_size: float) -> float:
+    if wanted == got:
+        return 0.0
+    if is_number(wanted) and is_number(got) and math.isfinite(wanted - got):
+        return float(abs(wanted - got) / max(abs(wanted), abs(got), usual_size))
+    return math.inf
+
+
+def _show(value: Any) -> str:
+    if value is None:
+        return "missing"
+    return show_number(value) if is_number(value) else f"{value!r:.40}"
