@@ -14,7 +14,7 @@ from pytest_wickra.errors import CannotCheck
 from pytest_wickra.model import DEFAULT_CAPITAL
 from pytest_wickra.report.canonical import RESOLUTION, encode
 from pytest_wickra.report.conventions import is_number, starting_cash
-from pytest_wickra.report.names import FINAL_EXIT, PROTECTIVE_EXITS, bare
+from pytest_wickra.report.names import FINAL_EXIT, INITIAL_CAPITAL, PROTECTIVE_EXITS, bare
 from pytest_wickra.report.timeline import Bars
 from pytest_wickra.report.trades import Floats, Trades
 from pytest_wickra.report.view import ReportView
@@ -164,7 +164,7 @@ def opening_cash(backtest: Subject, equity: Floats, traded_bars: Bars) -> float:
 
 def _initial_capitals(view: ReportView) -> Iterator[float]:
     for _, name, value in view.metrics():
-        if bare(name) == "initialcapital" and is_number(value):
+        if bare(name) in INITIAL_CAPITAL and is_number(value):
             yield value
 
 

@@ -8,10 +8,11 @@ from numpy.typing import NDArray
 
 from pytest_wickra.candles import Candles
 from pytest_wickra.checks.subject import require_rising_times
-from pytest_wickra.data.columns.names import ALIASES, PRICES, named, squashed
+from pytest_wickra.data.columns.names import ALIASES, PRICES, named, spells_out_a_close, squashed
 from pytest_wickra.data.table import Table
 from pytest_wickra.errors import CannotCheck, DatasetError
 from pytest_wickra.model import Inputs
+from pytest_wickra.report.names import INSTRUMENT
 from pytest_wickra.report.timeline import Bars
 from pytest_wickra.support.dates import ticks_per_second
 
@@ -106,9 +107,11 @@ def _lone_bars(table: Table) -> Candles | None:
     columns = _by_role({name: table[name] for name in table})
     if len(table.columns) == 1 and not columns:
         columns = {"close": table[table.columns[0]]}
-    # In a wide table, `C` is a ticker.
-    is_spelt_out = any(squashed(name) in ("close", "price") for name in table)
-    if len(table.columns) == 1 or is_spelt_out or columns.keys() >= set(PRICES):
+    if (
+        len(table.columns) == 1
+        or spells_out_a_close(table.columns)
+        or columns.keys() >= set(PRICES)
+    ):
         return _candles(table.time, columns)
     try:
         bars = table.candles  # It has no header, or prices such as `BidOpen`.
@@ -152,7 +155,7 @@ def _in_table_per_price(wide: Mapping[str, Table], name: str) -> Candles | None:
 
 def _tickers(table: Table) -> NDArray[Any] | None:
     texts = [name for name in table if table[name].dtype.kind == "O"]
-    known = (*ALIASES["ticker"], "asset", "security")
+    known = (*ALIASES["ticker"], *INSTRUMENT)
     return next((table[name] for name in texts if squashed(name) in known), None)
 
 

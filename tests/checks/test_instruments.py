@@ -1,5 +1,7 @@
 """`ledger` and `fills` on lists of fills, and on several instruments."""
 
+from pathlib import Path
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -82,7 +84,7 @@ def check(name, report, tables, candles=None, capital=10_000.0):
 
 def check_in_test(name, report, data):
     """As the fixture runs it."""
-    arguments = Arguments(GivenData(data), {})
+    arguments = Arguments(GivenData(data), {}, Path.cwd())
     engine = CallEngine(lambda _: report, arguments)
     return run_check(name, Subject(arguments.inputs(), engine))
 

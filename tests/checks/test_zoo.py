@@ -160,3 +160,18 @@ def test_an_engine_that_does_not_repeat_is_not_accused_of_peeking():
 def test_a_bad_option_is_refused(option):
     with pytest.raises(WickraError, match=rf"^{next(iter(option))}.* must be"):
         checks.lookahead({}, zoo.market("cycle", 1), **option)
+
+
+@pytest.mark.parametrize(("name", "is_volume"), [("vol", True), ("Volumen", True), ("rate", False)])
+def test_a_volume_goes_by_the_names_that_the_reader_knows(name, is_volume):
+    c = zoo.market("cycle", 1)
+    real = 1000 + c.close  # It wanders as a price does.
+    factors = set()
+
+    def engine(strategy, candles, capital, data):
+        factors.add(round(data["bars"][name][-1] / real[-1], 6))
+        return {"equity": data["bars"]["close"]}
+
+    table = Table(zoo.times(c), {"close": c.close, name: real})
+    assert checks.lookahead({}, None, engine=engine, data={"bars": table}, cuts=2)
+    assert (factors == {1, 5, 0.2}) == is_volume

@@ -1,25 +1,28 @@
 """What each column of the inputs is taken for: a price, a volume or a signal."""
 
-import re
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any, Literal, NamedTuple, TypeAlias
+from typing import Any, Literal, NamedTuple, TypeAlias, cast
 
 import numpy as np
 from numpy.typing import NDArray
 
-from pytest_wickra.data.columns.names import PRICES, named
+from pytest_wickra.data.columns.names import (
+    LABEL_WORDS,
+    PRICES,
+    QUOTE_WORDS,
+    named,
+    spells_out_a_close,
+    words_of,
+)
+from pytest_wickra.report.names import SIDE, SIZE, bare
 
 Columns: TypeAlias = Mapping[str, NDArray[Any]]
 # "price" is one that belongs to no bar, such as a column of a panel. "label" is never changed.
 Role = Literal["open", "high", "low", "close", "price", "volume", "signal", "label"]
 
-_WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+|[0-9]+|[^\W_]+")
-_PRICE_ROLES: dict[str, Role] = {"open": "open", "high": "high", "low": "low", "close": "close"}
+_PRICE_ROLES = {name: cast(Role, name) for name in PRICES}
 _BAR_ROLES: dict[str, Role] = {**_PRICE_ROLES, "volume": "volume"}
-_LABEL_WORDS = {"id", "level", "time", "timestamp", "date", "split", "splits"}
-_LABEL_WORDS |= {"year", "month", "weekday", "hour", "minute"}
-_QUOTE_WORDS = {"bid", "ask", "price"}
 # A price usually moves by less than this from row to row, or than this share of its deviation.
 _USUAL_MOVE, _USUAL_SHARE = 0.1, 1 / 3
 _LARGEST_CODE = 10
@@ -49,6 +52,10 @@ def meanings(table: str, columns: Columns, ticker: str | None) -> dict[str, Mean
     roles = {name: _role_by_values(name, column) for name, column in columns.items()}
     numbers = [name for name, column in columns.items() if column.dtype == np.float64]
     bars = _bar_columns([name for name in numbers if roles[name] != "label"])
+    if bars or spells_out_a_close(numbers):
+        for at, *_ in named(numbers, "volume")[:1]:
+            if roles[numbers[at]] != "label":
+                roles[numbers[at]] = "volume"
     table_role, table_qualifier = _bar_role(table)
     if table_role and not bars and not table_qualifier.replace("prices", "").replace("price", ""):
         # One table per field, such as {"open": ..., "close": ...}, with a column per instrument.
@@ -60,9 +67,9 @@ def meanings(table: str, columns: Columns, ticker: str | None) -> dict[str, Mean
             for name in columns
         }
     qualifiers = {qualifier for _, qualifier in bars.values()}
-    is_quoted = any(not _QUOTE_WORDS.isdisjoint(_words(name)) for name in numbers)
+    is_quoted = any(not QUOTE_WORDS.isdisjoint(words_of(name)) for name in numbers)
     is_one_instrument = (
-        is_quoted or "" in qualifiers or any(_words(n) == ["close"] for n in numbers)
+        is_quoted or "" in qualifiers or any(words_of(n) == ["close"] for n in numbers)
     )
     found = {}
     for name in columns:
@@ -80,7 +87,7 @@ def ticker_column(time: NDArray[Any], columns: Columns) -> str | None:
     names = list(columns)
     for at, *_ in named(names, "ticker")[:1]:
         return names[at]
-    texts = [name for name in names if columns[name].dtype.kind == "O" and _words(name) != ["side"]]
+    texts = [name for name in names if columns[name].dtype.kind == "O" and bare(name) not in SIDE]
     # Numbers name instruments only where most times have several rows, and each number many.
     numbers = [
         name
@@ -106,8 +113,8 @@ def is_coded(values: NDArray[Any]) -> bool:
 
 
 def _role_by_values(name: str, column: NDArray[Any]) -> Role:
-    words = _words(name)
-    if column.dtype not in (np.float64, np.bool_) or not _LABEL_WORDS.isdisjoint(words[-1:]):
+    words = words_of(name)
+    if column.dtype not in (np.float64, np.bool_) or not LABEL_WORDS.isdisjoint(words[-1:]):
         return "label"
     known = column[np.isfinite(column)]
     if not len(known):
@@ -120,7 +127,7 @@ def _role_by_values(name: str, column: NDArray[Any]) -> Role:
         return _PRICE_ROLES[words[0]]
     if known.min() <= 0:
         return "signal"
-    if not _QUOTE_WORDS.isdisjoint(words[-2:]) and not {"size", "qty"} & set(words):
+    if not QUOTE_WORDS.isdisjoint(words[-2:]) and set(SIZE).isdisjoint(words):
         return "price"
     if known.min() == known.max() or is_coded(known):
         return "signal"
@@ -149,12 +156,8 @@ def _bar_columns(names: list[str]) -> dict[str, tuple[Role, str]]:
 
 def _bar_role(name: str) -> tuple[Role | None, str]:
     """`Adj Close` is a close with the qualifier `adj`."""
-    words = _words(name)
+    words = words_of(name)
     for at, word in enumerate(words):
         if role := _BAR_ROLES.get(word.removesuffix("s")):
             return role, "".join(words[:at] + words[at + 1 :])
     return None, ""
-
-
-def _words(name: str) -> list[str]:
-    return [word.lower() for word in _WORD.findall(name)]

@@ -56,6 +56,14 @@ ALIASES = {
         "tscode isin code name instrumentid"
     ),
 }
+# Single words of a name, as `words_of` gives them: of a price that belongs to no bar, and of a
+# number that measures nothing.
+QUOTE_WORDS = frozenset({"bid", "ask", "price"})
+LABEL_WORDS = frozenset(
+    {"id", "level", "split", "splits", "time", "timestamp", "date"}
+    | {"year", "month", "weekday", "hour", "minute"}
+)
+_WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+|[0-9]+|[^\W_]+")
 _UNITS = "utc|gmt|ms|s|sec|us|ns|iso"
 _LOCAL_ZONE = re.compile(
     r"\b(?:[ECMP][SD]?T|[CEW]ES?T|BST|IST|JST|KST|HKT|SGT|MSK|AE[SD]T|Eastern|Central|Pacific"
@@ -72,6 +80,16 @@ def named(names: Sequence[str], role: str) -> list[list[int]]:
             keys[at] = ""
     found = ([at for at, key in enumerate(keys) if key == alias] for alias in ALIASES[role])
     return [columns for columns in found if columns]
+
+
+def words_of(name: str) -> list[str]:
+    """`BidPrice_1` has `bid`, `price` and `1`."""
+    return [word.lower() for word in _WORD.findall(name)]
+
+
+def spells_out_a_close(names: Sequence[str]) -> bool:
+    """Without one, the short aliases may be tickers, as `C` and `V` are."""
+    return any(squashed(name) in ("close", "price") for name in names)
 
 
 def price_families(names: Sequence[str]) -> dict[str, dict[str, int]]:
