@@ -137,27 +137,27 @@ def _replay(
     return ReplayedEquity(cash[fills_so_far] + holdings, NOISE * largest)
 
 
-def reported_equity(backtest: Subject) -> Floats:
-    if (candles := backtest.inputs.candles) is not None:
+def reported_equity(subject: Subject) -> Floats:
+    if (candles := subject.inputs.candles) is not None:
         require_rising_times(candles)
-    if (equity := backtest.view.equity_by_bar) is None or np.isnan(equity).all():
+    if (equity := subject.view.equity_by_bar) is None or np.isnan(equity).all():
         raise CannotCheck("the report has no equity curve with a point for each bar")
     return equity
 
 
-def opening_cash(backtest: Subject, equity: Floats, traded_bars: Bars) -> float:
+def opening_cash(subject: Subject, equity: Floats, traded_bars: Bars) -> float:
     """As the report states it; failing that, the case's capital, or the equity before any fill."""
-    if (stated := starting_cash(backtest.view.report)) is not None:
+    if (stated := starting_cash(subject.view.report)) is not None:
         return stated
     idle = equity[: traded_bars.min(initial=len(equity))]
     before_fills = idle[~np.isnan(idle)][:1].tolist()
-    if backtest.inputs.given_capital is None:
-        for cash in (*_initial_capitals(backtest.view), *before_fills):
+    if subject.inputs.given_capital is None:
+        for cash in (*_initial_capitals(subject.view), *before_fills):
             return float(cash)
         raise CannotCheck("the equity starts with a fill, and the report has no `starting_cash`")
-    inputs = backtest.inputs
+    inputs = subject.inputs
     may_be_unused = inputs.candles is None and inputs.capital == DEFAULT_CAPITAL
-    if may_be_unused and before_fills and backtest.terms.exact_metrics is None:
+    if may_be_unused and before_fills and subject.terms.exact_metrics is None:
         return float(before_fills[0])
     return inputs.capital
 
@@ -181,10 +181,10 @@ def disagrees(equity: Floats, replayed: Floats, slack: Floats) -> NDArray[np.boo
     return np.asarray(~np.isnan(equity) & ~is_confirmed)
 
 
-def equity_problem(backtest: Subject, bars: Bars, replayed: Floats, source: str) -> str:
+def equity_problem(subject: Subject, bars: Bars, replayed: Floats, source: str) -> str:
     """`bars` are those at which the reported equity is not the replayed one."""
     bar = bars[0]
-    value, where = reported_equity(backtest)[bar], show_bar(backtest.view.timeline.times, bar)
+    value, where = reported_equity(subject)[bar], show_bar(subject.view.timeline.times, bar)
     reported = "missing" if np.isnan(value) else show_number(value)
     return (
         f"the equity at {where} is {reported}, but the {source} and the "

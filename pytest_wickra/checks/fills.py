@@ -32,22 +32,22 @@ class _Objection:
     is_impossible: bool = True
 
 
-def find_problems(backtest: Subject) -> list[str]:
-    lists = _priced_lists(backtest)
-    found = list(_backward_trades(backtest))
+def find_problems(subject: Subject) -> list[str]:
+    lists = _priced_lists(subject)
+    found = list(_backward_trades(subject))
     for fills in lists:
         try:
-            for name, candles in find_bars(backtest.inputs, fills.instrument).items():
-                found += _objections(backtest, fills, name, candles)
+            for name, candles in find_bars(subject.inputs, fills.instrument).items():
+                found += _objections(subject, fills, name, candles)
         except CannotCheck as error:  # It must not hide an impossible fill in another list.
             found.append(_Objection(0, str(error), is_impossible=False))
     lines = [each.text for each in sorted(found) if each.is_impossible]
-    if not lines and (reason := next(_unjudged(backtest.view, found), None)):
+    if not lines and (reason := next(_unjudged(subject.view, found), None)):
         raise CannotCheck(reason)
     if len(lines) > _MOST_LISTED:
         lines[_MOST_LISTED:] = [f"and {count(len(lines) - _MOST_LISTED, 'more impossible fill')}"]
-    if lines and backtest.terms.slippage is None:
-        where = "`params`" if backtest.inputs.given_capital is None else "the strategy"
+    if lines and subject.terms.slippage is None:
+        where = "`params`" if subject.inputs.given_capital is None else "the strategy"
         lines.append(
             f"If this is slippage, state it in {where}: "
             '"costs": {"slippage": {"type": "fixed_bps", "bps": 5}}'
@@ -69,46 +69,46 @@ def _unjudged(view: ReportView, found: list[_Objection]) -> Iterator[str]:
         yield "the trades have an exit price, but no `exit_time` or `exit_bar`"
 
 
-def _priced_lists(backtest: Subject) -> list[Fills]:
+def _priced_lists(subject: Subject) -> list[Fills]:
     """Those of the trades, and those that the report lists, as far as they have prices."""
-    readable = filter(None, backtest.view.fills_by_key.values())
+    readable = filter(None, subject.view.fills_by_key.values())
     lists = [fills for fills in readable if not np.isnan(fills.price).all()]
     # Property tests on candles meet strategies that never trade, and count on a pass.
-    is_idle = backtest.view.lists_nothing_traded and not backtest.inputs.tables
+    is_idle = subject.view.lists_nothing_traded and not subject.inputs.tables
     if not lists and not is_idle:
         raise CannotCheck("the report lists no trades or fills with a time and a price")
     return lists
 
 
-def _backward_trades(backtest: Subject) -> Iterator[_Objection]:
-    if (trades := backtest.view.trades) is not None:
+def _backward_trades(subject: Subject) -> Iterator[_Objection]:
+    if (trades := subject.view.trades) is not None:
         is_backward = (trades.exit_bar < trades.entry_bar) & (trades.exit_bar != NO_BAR)
         for row in np.flatnonzero(is_backward).tolist():
             yield _Objection(row, f"{trades.key}[{row}] exits before it enters")
 
 
 def _objections(
-    backtest: Subject, fills: Fills, name: str, candles: Candles
+    subject: Subject, fills: Fills, name: str, candles: Candles
 ) -> Iterator[_Objection]:
     own = np.flatnonzero([instrument == name for instrument in fills.instrument])
-    bars = _own_bars(backtest, fills, own, candles)
+    bars = _own_bars(subject, fills, own, candles)
     traded, prices = candles[bars.clip(0, len(candles) - 1)], fills.price[own]
     has_range = ~np.isnan(traded.low + traded.high)
     low, high = (np.where(has_range, edge, traded.close) for edge in (traded.low, traded.high))
-    slip = _slippage(backtest, fills, own, traded)
+    slip = _slippage(subject, fills, own, traded)
     # Slippage raises the price of a purchase and lowers that of a sale.
     up, down = (np.where(fills.sign[own] == other_side, 0, slip) for other_side in (-1, 1))
     with np.errstate(invalid="ignore"):
         lowest = np.fmin(low, np.fmin(low * (1 - down), low * (1 + up)))
         highest = np.fmax(high, np.fmax(high * (1 + up), high * (1 - down)))
     noise = _NOISE * np.maximum(np.abs(low), np.abs(high))
-    noise += _PRICE_STEPS * instrument_terms(backtest.view.report, name).price_step
+    noise += _PRICE_STEPS * instrument_terms(subject.view.report, name).price_step
     is_within = (prices >= lowest - noise) & (prices <= highest + noise)
     has_price = ~np.isnan(prices)
     # Without a price, the bar after the last may stand for the exit of a trade that is still open.
     is_outside = (bars == NO_BAR) | (has_price & (bars == len(candles)))
     for at in np.flatnonzero(is_outside | (has_price & ~is_within)).tolist():
-        row, fill = fills.row[own[at]], _describe(backtest, fills, own[at])
+        row, fill = fills.row[own[at]], _describe(subject, fills, own[at])
         if is_outside[at]:
             yield _Objection(row, f"{fill} is at a time outside the candles")
             continue
@@ -124,25 +124,25 @@ def _objections(
         yield _Objection(row, f"{fill}, but {bar} traded {span}{allowed}")
 
 
-def _own_bars(backtest: Subject, fills: Fills, own: Bars, candles: Candles) -> Bars:
+def _own_bars(subject: Subject, fills: Fills, own: Bars, candles: Candles) -> Bars:
     """An instrument may have other bars than the case as a whole."""
-    if np.array_equal(candles.time, backtest.view.timeline.times):
+    if np.array_equal(candles.time, subject.view.timeline.times):
         return fills.bar[own]
     times = [fills.time[fill] for fill in own]
     return np.where([time is None for time in times], NO_BAR, Timeline(candles.time).bars_at(times))
 
 
-def _describe(backtest: Subject, fills: Fills, fill: int) -> str:
-    trades, notes = backtest.view.trades, [fills.instrument[fill]]
+def _describe(subject: Subject, fills: Fills, fill: int) -> str:
+    trades, notes = subject.view.trades, [fills.instrument[fill]]
     if trades is not None and fills.event[fill] == "exit":
         notes.append(trades.reason[fills.row[fill]])
     note = ", ".join(filter(None, notes))
     return f"{fills.label(fill)} ({note})" if note else fills.label(fill)
 
 
-def _slippage(backtest: Subject, fills: Fills, own: Bars, traded: Candles) -> Floats:
+def _slippage(subject: Subject, fills: Fills, own: Bars, traded: Candles) -> Floats:
     """The most that each fill may have slipped, as a fraction of its price."""
-    stated = backtest.terms.slippage or Slippage()
+    stated = subject.terms.slippage or Slippage()
     if stated.half_spreads is not None:
         return stated.half_spreads.take(fills.bar[own], mode="clip")
     if not stated.volume_impact:
@@ -151,7 +151,7 @@ def _slippage(backtest: Subject, fills: Fills, own: Bars, traded: Candles) -> Fl
     with np.errstate(all="ignore"):
         # The impact is that of the order, which was sized before the price slipped.
         to_enter = size * np.fmax(1, fills.price[own] / traded.low)
-        execution = backtest.terms.execution
+        execution = subject.terms.execution
         if execution and execution.max_participation is not None:
             # No report tells how large an order was that the bar's volume cut short.
             most = execution.max_participation * traded.volume

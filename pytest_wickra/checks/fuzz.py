@@ -106,32 +106,32 @@ class Variation:
 
 
 def fuzz(
-    backtest: Subject, case_id: str, options: CheckOptions, reseeded: Callable[[int], Inputs]
+    subject: Subject, case_id: str, options: CheckOptions, reseeded: Callable[[int], Inputs]
 ) -> tuple[CheckResult, Variation]:
     """The result, and the variation that a failure is on.
 
     `reseeded` gives the inputs with a number added to the seed of each manifest among them.
     """
-    names = options.names(backtest.rules.history)
-    if not names and not backtest.rules.limits:
+    names = options.names(subject.rules.history)
+    if not names and not subject.rules.limits:
         reason = "nothing to fuzz: the case has no limits, and --wickra-check names no check"
         return CheckResult("skipped", reason), Variation()
-    inputs = backtest.inputs
+    inputs = subject.inputs
     has_manifest = any(map(_is_manifest, [inputs.dataset_ref, *inputs.table_refs.values()]))
     if inputs.tables and not has_manifest:
         reason = "fuzzing varies `data` only by the seed of a manifest, and the case has none"
         return CheckResult("skipped", reason), Variation()
     # Candles that are changed alone would no longer fit the tables beside them.
-    bars = 0 if inputs.tables else len(backtest.candles)
+    bars = 0 if inputs.tables else len(subject.candles)
     results: dict[Variation, CheckResult] = {}
 
     def fails(variation: Variation) -> bool:
-        varied = backtest
+        varied = subject
         if variation.seed_step:
             varied = replace(varied, inputs=reseeded(variation.seed_step))
         if variation.changes_candles:
             varied = varied.on(variation.apply(varied.candles))
-        results[variation] = _judge(varied, backtest.rules.limits, names)
+        results[variation] = _judge(varied, subject.rules.limits, names)
         return results[variation].status == "failed"
 
     if options.variation:
@@ -155,14 +155,14 @@ def _is_manifest(ref: str) -> bool:
     return ref.endswith(".sim.json") or ".sim.json#" in ref
 
 
-def _judge(backtest: Subject, limits: Mapping[str, Limit], checks: tuple[str, ...]) -> CheckResult:
+def _judge(subject: Subject, limits: Mapping[str, Limit], checks: tuple[str, ...]) -> CheckResult:
     """The first failure among the limits and the checks; skipped if none of them applies."""
     reasons = []
     try:
-        if limits and (breaches := broken_limits(backtest.view.report, limits)):
+        if limits and (breaches := broken_limits(subject.view.report, limits)):
             return CheckResult("failed", "\n".join(breaches))
         for name in checks:
-            result = run_check(name, backtest)
+            result = run_check(name, subject)
             if result.status == "failed":
                 return CheckResult("failed", f"{name}: {result.message}")
             if result.status == "skipped":

@@ -37,7 +37,7 @@ from pytest_wickra.wickra.terms import Execution
 
 @dataclass(frozen=True)
 class _Books:
-    backtest: Subject
+    subject: Subject
     trades: Trades
     equity: Floats
     # The bars of each instrument, at the times of the equity.
@@ -60,7 +60,7 @@ class _Books:
     @cached_property
     def funding_paid(self) -> Floats:
         """Up to and including each bar. It is among the fees, but in no trade's pnl."""
-        if (per_unit := self.backtest.terms.funding) is None:
+        if (per_unit := self.subject.terms.funding) is None:
             return np.zeros(len(self.equity))
         if not (self.are_exact and self.execution):
             raise CannotCheck("how this report books the funding is not known")
@@ -70,12 +70,12 @@ class _Books:
         return RESOLUTION if self.are_exact else rounding(values)
 
 
-def find_problems(backtest: Subject) -> list[str]:
-    trades, fills = backtest.view.trades, backtest.view.listed_fills
+def find_problems(subject: Subject) -> list[str]:
+    trades, fills = subject.view.trades, subject.view.listed_fills
     with np.errstate(all="ignore"):
         if trades is None and fills is not None:
-            return ledger_of_fills.find_problems(backtest, fills)
-        return _problems(_open_books(backtest))
+            return ledger_of_fills.find_problems(subject, fills)
+        return _problems(_open_books(subject))
 
 
 def _problems(books: _Books) -> list[str]:
@@ -93,16 +93,16 @@ def _problems(books: _Books) -> list[str]:
         raise
 
 
-def _open_books(backtest: Subject) -> _Books:
-    trades, terms = backtest.view.trades, backtest.terms
+def _open_books(subject: Subject) -> _Books:
+    trades, terms = subject.view.trades, subject.terms
     if trades is None or not trades.has_qty or np.isnan(trades.entry_price).any():
         raise CannotCheck("the report lists no trades or fills with times, prices and sizes")
-    equity, are_exact = reported_equity(backtest), terms.exact_metrics is not None
+    equity, are_exact = reported_equity(subject), terms.exact_metrics is not None
     if not are_exact and (gap := fills_of_trades(trades).first_gap()):
         raise CannotCheck(gap)
-    marks = find_marks(backtest.inputs, trades.instrument or [""])
-    capital = opening_cash(backtest, equity, trades.entry_bar.clip(min=0))
-    return _Books(backtest, trades, equity, marks, capital, terms.execution, are_exact)
+    marks = find_marks(subject.inputs, trades.instrument or [""])
+    capital = opening_cash(subject, equity, trades.entry_bar.clip(min=0))
+    return _Books(subject, trades, equity, marks, capital, terms.execution, are_exact)
 
 
 def _fees(books: _Books) -> Fees:
@@ -161,7 +161,7 @@ def _equity_problems(books: _Books, fees: Fees) -> Iterator[str]:
     if books.are_exact:
         is_wrong |= np.isnan(books.equity)
     if is_wrong.any() and not _is_unlisted_position(books, is_wrong, replayed, slack):
-        yield equity_problem(books.backtest, np.flatnonzero(is_wrong), replayed, "trades")
+        yield equity_problem(books.subject, np.flatnonzero(is_wrong), replayed, "trades")
     elif np.isnan(books.equity[_last_traded_bar(trades) :]).all():
         raise CannotCheck("the equity curve ends before the last trade")
 
@@ -200,9 +200,9 @@ def _is_unlisted_position(
 
 def _summary_problems(books: _Books, fees: Fees) -> Iterator[str]:
     """From the reported curve and pnls, so that one error there is not repeated for each figure."""
-    view, capital = books.backtest.view, books.capital
+    view, capital = books.subject.view, books.capital
     pnls = np.where(np.isnan(books.trades.pnl), books.gross - fees.total, books.trades.pnl)
-    if exact_metrics := books.backtest.terms.exact_metrics:
+    if exact_metrics := books.subject.terms.exact_metrics:
         equity = books.equity[~np.isnan(books.equity)]
         fees_paid = float(fees.total.sum() + books.funding_paid[-1])
         known = exact_metrics(equity, pnls, fees_paid, capital)

@@ -37,29 +37,29 @@ class _Gain:
     slack: Floats
 
 
-def find_problems(backtest: Subject, fills: Fills) -> list[str]:
-    view, equity = backtest.view, reported_equity(backtest)
+def find_problems(subject: Subject, fills: Fills) -> list[str]:
+    view, equity = subject.view, reported_equity(subject)
     if len(misplaced := np.flatnonzero(fills.bar == NO_BAR)):
         return [f"{fills.label(misplaced[0])} is at a time outside the candles"]
     if gap := fills.first_gap():
         raise CannotCheck(gap)
     if np.isnan(equity[fills.bar.max(initial=0) :]).all():
         raise CannotCheck("the equity curve ends before the last fill")
-    capital = opening_cash(backtest, equity, fills.bar)
+    capital = opening_cash(subject, equity, fills.bar)
     gains = [
         _gain(fills, name, marks, instrument_terms(view.report, name))
-        for name, marks in find_marks(backtest.inputs, fills.instrument).items()
+        for name, marks in find_marks(subject.inputs, fills.instrument).items()
     ]
     replayed = sum((gain.marked for gain in gains), np.full(len(equity), capital))
     before_close = replayed - sum(gain.at_close for gain in gains)
-    slack = _rounding_so_far(backtest, fills, equity) + NOISE * abs(capital)
+    slack = _rounding_so_far(subject, fills, equity) + NOISE * abs(capital)
     slack += sum(gain.slack for gain in gains)
     is_wrong = disagrees(equity, replayed, slack) & disagrees(equity, before_close, slack)
     wrong = np.flatnonzero(is_wrong)
     has_fees = not np.isnan(fills.fee).any()
     if len(wrong) and np.isnan(fills.fee[fills.bar <= wrong[0]]).any():
         raise CannotCheck("the fills state no fee, and without one they do not give the equity")
-    problems = [equity_problem(backtest, wrong, replayed, "fills")] if len(wrong) else []
+    problems = [equity_problem(subject, wrong, replayed, "fills")] if len(wrong) else []
     if np.isnan(equity[-1]):
         return problems
     known = account_metrics(float(equity[-1]), capital, fills.fee.sum() if has_fees else None)
@@ -84,9 +84,9 @@ def _gain(fills: Fills, name: str, marks: Candles, terms: Instrument) -> _Gain:
     return _Gain(cash + holdings, _by_bar(bars, at_close, count), slack)
 
 
-def _rounding_so_far(backtest: Subject, fills: Fills, equity: Floats) -> Floats:
+def _rounding_so_far(subject: Subject, fills: Fills, equity: Floats) -> Floats:
     """An account that is kept in cents may lose half of one with each fill, and with the mark."""
-    step = cash_step(backtest.view.report) or (CENT if rounding(equity) > RESOLUTION else 0.0)
+    step = cash_step(subject.view.report) or (CENT if rounding(equity) > RESOLUTION else 0.0)
     roundings = 1 + np.cumsum(_by_bar(fills.bar, np.ones(len(fills)), len(equity)))
     return step / 2 * roundings + RESOLUTION
 

@@ -23,11 +23,11 @@ _SLOWDOWN_ALLOWED = 20
 HASH_SEEDS = (1, 2, 3, 4, 10, 12, 16, 18)
 
 
-def find_problems(backtest: Subject) -> list[str]:
-    engine, inputs = backtest.engine, backtest.inputs
-    first = canonical_form(engine.run(inputs), backtest.rules)
+def find_problems(subject: Subject) -> list[str]:
+    engine, inputs = subject.engine, subject.inputs
+    first = canonical_form(engine.run(inputs), subject.rules)
     start = time.monotonic()
-    second = canonical_form(engine.run(inputs), backtest.rules)
+    second = canonical_form(engine.run(inputs), subject.rules)
     timeout = engine.spec.timeout + _SLOWDOWN_ALLOWED * (time.monotonic() - start)
     if second != first:
         return [
@@ -36,7 +36,7 @@ def find_problems(backtest: Subject) -> list[str]:
             "Suspect unseeded random numbers, the clock, or state kept between runs.",
         ]
     for seed in HASH_SEEDS if engine.may_use_hash_seed else HASH_SEEDS[:1]:
-        fresh = _in_a_fresh_process(backtest, timeout, seed)
+        fresh = _in_a_fresh_process(subject, timeout, seed)
         if fresh != first:
             return [
                 f"a fresh process with PYTHONHASHSEED={seed} gives another report",
@@ -47,9 +47,9 @@ def find_problems(backtest: Subject) -> list[str]:
     return []
 
 
-def _in_a_fresh_process(backtest: Subject, timeout: float, hash_seed: int) -> bytes:
-    engine = backtest.engine
-    task = partial(_canonical_report, engine.factory(), backtest.inputs, backtest.rules, hash_seed)
+def _in_a_fresh_process(subject: Subject, timeout: float, hash_seed: int) -> bytes:
+    engine = subject.engine
+    task = partial(_canonical_report, engine.factory(), subject.inputs, subject.rules, hash_seed)
     libraries = [__name__, *(name for name in engine.libraries if name in sys.modules)]
     # A command takes its seed from the environment, so one worker can start it under any.
     own_seed = hash_seed if engine.runs_user_code else HASH_SEEDS[0]

@@ -18,11 +18,11 @@ _CHECKS = {
 }
 
 
-def run_check(name: str, backtest: Subject) -> CheckResult:
+def run_check(name: str, subject: Subject) -> CheckResult:
     try:
         if name == "lookahead":
-            return lookahead(backtest)
-        problems = _CHECKS[name](backtest)
+            return lookahead(subject)
+        problems = _CHECKS[name](subject)
     except CannotCheck as reason:
         return CheckResult("skipped", str(reason))
     return CheckResult("failed" if problems else "passed", "\n".join(problems))

@@ -4,11 +4,9 @@ from pytest_wickra.checks.subject import Subject, difference_lines
 from pytest_wickra.compare import canonical_form
 
 
-def find_problems(backtest: Subject) -> list[str]:
-    engines = backtest.engine.batch_and_stream()
-    batch, streamed = (
-        canonical_form(each.run(backtest.inputs), backtest.rules) for each in engines
-    )
+def find_problems(subject: Subject) -> list[str]:
+    engines = subject.engine.batch_and_stream()
+    batch, streamed = (canonical_form(each.run(subject.inputs), subject.rules) for each in engines)
     if batch == streamed:
         return []
     return ["bar by bar, the report is not that of a batch run", *difference_lines(batch, streamed)]

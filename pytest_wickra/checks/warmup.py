@@ -39,7 +39,7 @@ class _Difference:
 
 @dataclass(frozen=True)
 class _FullRun:
-    backtest: Subject
+    subject: Subject
     timeline: DayTimeline
     columns: dict[str, Column]
 
@@ -47,10 +47,10 @@ class _FullRun:
         """Of a run on so many bars, the last of which is `end`."""
         bars, at = slice(max(end + 1 - history, 0), end + 1), show_bar(self.timeline.times, end)
         try:
-            report = self.backtest.engine.run(self._inputs(bars))
+            report = self.subject.engine.run(self._inputs(bars))
         except (EngineError, ReportError) as error:
             return [_Difference(end, None, f"ending at {at}, {error}")]
-        short = read_decisions(report.without(self.backtest.rules.ignore), self.timeline, bars)
+        short = read_decisions(report.without(self.subject.rules.ignore), self.timeline, bars)
         found = []
         for name, column in self.columns.items():
             other = short.get(name) or Column(name, {}, column.default)
@@ -68,7 +68,7 @@ class _FullRun:
         return found
 
     def _inputs(self, bars: slice) -> Inputs:
-        inputs, tables = self.backtest.inputs, {}
+        inputs, tables = self.subject.inputs, {}
         for name, table in inputs.tables.items():
             start, stop = self._bars_of_rows[name].searchsorted([bars.start, bars.stop]).tolist()
             # A slower table, such as one of quarterly figures, keeps as many of its own times.
@@ -80,34 +80,39 @@ class _FullRun:
 
     @cached_property
     def _bars_of_rows(self) -> dict[str, Bars]:
-        tables, times = self.backtest.inputs.tables, self.timeline.times
+        tables, times = self.subject.inputs.tables, self.timeline.times
         return {name: bars_of_rows(table, times) for name, table in tables.items()}
 
 
-def find_problems(backtest: Subject) -> list[str]:
-    if (history := backtest.rules.history) is None:
+def find_problems(subject: Subject) -> list[str]:
+    if (history := subject.rules.history) is None:
         raise CannotCheck("it needs `history`, the number of bars that a live system loads")
-    full = _full_run(backtest)
+    full = _full_run(subject)
     if len(full.timeline) <= history:
         bars = count(len(full.timeline), "bar")
         raise CannotCheck(f"the data has {bars}, which is no more than the history of {history:,}")
     ends = _choose_ends(full, history)
-    if found := [each for end in ends for each in full.differences(end, history)]:
+    found = [each for end in ends for each in full.differences(end, history)]
+    if found and any(column.is_from_trades for column in full.columns.values()):
+        # As its data ends, an engine may fill what is pending, or leave out what is open.
+        ends = [end for end in ends if not full.differences(end, history=end + 1)]
+        found = [each for each in found if each.end in ends]
+    if found:
         return list(_explain(full, history, ends, found))
     if not any(column.at(end) for column in full.columns.values() for end in ends):
-        raise CannotCheck(f"after its first {count(history, 'bar')} the backtest decides nothing")
+        raise CannotCheck("the report shows no position or signal at any end that was tried")
     return []
 
 
-def _full_run(backtest: Subject) -> _FullRun:
-    inputs = backtest.inputs
+def _full_run(subject: Subject) -> _FullRun:
+    inputs = subject.inputs
     if inputs.candles is not None:
         require_rising_times(inputs.candles)
-    report = backtest.engine.run(inputs).without(backtest.rules.ignore)
+    report = subject.engine.run(inputs).without(subject.rules.ignore)
     for times in filter(len, possible_bar_times(inputs)):
         timeline = DayTimeline(times, zone_of(inputs))
         if columns := read_decisions(report, timeline):
-            return _FullRun(backtest, timeline, columns)
+            return _FullRun(subject, timeline, columns)
     raise CannotCheck(
         "the report has no positions, signals or trades by bar; "
         "equity and returns follow from those, and are not compared"
@@ -118,7 +123,7 @@ def _choose_ends(full: _FullRun, history: int) -> list[int]:
     """Half lie where an on/off column switches, since a small error moves a switch first."""
     columns = full.columns.values()
     stated = sorted({bar for column in columns for bar in column.values if bar >= history})
-    if (cuts := full.backtest.cuts) == "all":
+    if (cuts := full.subject.cuts) == "all":
         return stated
     switches = {bar for column in columns for bar in column.switches}
     # Not evenly spaced, which could keep in step with a weekly or a monthly rule.
@@ -146,8 +151,6 @@ def _shortest_history(full: _FullRun, history: int, ends: list[int]) -> str:
     while end := next((end for end in reversed(ends) if full.differences(end, history)), None):
         enough = end + 1
         for unmended in full.differences(end, enough):
-            if unmended.column and unmended.column.is_from_trades:
-                raise CannotCheck("the report does not list the trades that are open at its end")
             return (
                 f"no history would do: with every earlier bar too, {unmended.text}; "
                 "see the checks `lookahead` and `repeat`"

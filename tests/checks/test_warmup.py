@@ -74,6 +74,7 @@ def test_a_failure_names_the_column_and_how_far_off_it_is(warmup):
     ]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("phase", range(10))
 def test_an_on_off_rule_that_differs_at_one_end_in_ten_fails(walk, phase):
     def engine(strategy, candles, capital):
@@ -102,7 +103,7 @@ def test_the_account_is_not_compared_and_a_position_may_be_sized_by_it(warmup):
             HISTORY,
             "no positions, signals or trades",
         ),
-        (lambda close: {"position": close * 0}, HISTORY, "decides nothing"),
+        (lambda close: {"position": close * 0}, HISTORY, "no position or signal at any end"),
         (lambda close: {"position": close}, 200, "no more than the history of 200"),
     ],
 )
@@ -114,6 +115,14 @@ def test_what_could_not_have_failed_is_skipped(warmup, report, history, reason):
 @pytest.mark.parametrize(("history", "status"), [(150, "passed"), (5, "failed")])
 def test_trades_are_compared_by_the_side_that_is_held(walk, crossover, history, status):
     assert checks.warmup(crossover, walk(bars=300), history=history).status == status
+
+
+def test_a_list_that_leaves_out_open_trades_shows_nothing(walk, crossover, tampered):
+    def engine(strategy, candles, capital):
+        trades = tampered()(strategy, candles, capital)["trades"]
+        return {"trades": [trade for trade in trades if trade["exit_time"] < candles.time[-1]]}
+
+    assert checks.warmup(crossover, walk(), engine=engine, history=80, cuts=4).status == "skipped"
 
 
 @pytest.mark.parametrize(("window", "status"), [(20, "passed"), (21, "failed")])

@@ -41,10 +41,10 @@ _CUTS_PER_DELISTING = 4
 _RULES_OF_THE_CUT_BAR = (fills_that_peek, positions_that_peek, positions_that_peek_in_small_moves)
 
 
-def check(backtest: Subject) -> CheckResult:
-    real = _baseline(backtest)
+def check(subject: Subject) -> CheckResult:
+    real = _baseline(subject)
     kinds = decision_cuts(real)
-    cuts = choose_cuts(kinds, real.data, None if backtest.cuts == "all" else backtest.cuts)
+    cuts = choose_cuts(kinds, real.data, None if subject.cuts == "all" else subject.cuts)
     with_small_moves, evidence = _for_small_moves(cuts, real), _Evidence(real)
     for number, cut in enumerate(cuts):
         reruns = Reruns(real, cut)
@@ -63,8 +63,8 @@ def check(backtest: Subject) -> CheckResult:
     return CheckResult("passed", coverage=evidence.coverage({c for kind in kinds for c in kind}))
 
 
-def _baseline(backtest: Subject) -> Baseline:
-    inputs, report = backtest.inputs, backtest.view.report
+def _baseline(subject: Subject) -> Baseline:
+    inputs, report = subject.inputs, subject.view.report
     if inputs.candles is not None:
         require_rising_times(inputs.candles)
     choices = [times for times in possible_bar_times(inputs) if len(times) > 2]
@@ -83,9 +83,9 @@ def _baseline(backtest: Subject) -> Baseline:
         )
     if any(each.bar == NO_BAR and each.event != "exit" for each in history.fills or {}):
         raise CannotCheck("the times of the report's trades are not those of the data")
-    timing = FillTiming(data, history, backtest.terms.execution, backtest.rules.orders == "market")
+    timing = FillTiming(data, history, subject.terms.execution, subject.rules.orders == "market")
     return Baseline(
-        backtest, data, history, timing, largest_positions(history, data, inputs.capital)
+        subject, data, history, timing, largest_positions(history, data, inputs.capital)
     )
 
 
@@ -157,7 +157,7 @@ class _Evidence:
                 f"no other future changes {self._fixed_curves[0]}: "
                 "the engine does not compute it from the data that it is given"
             )
-        history, fills = self._real.history, self._real.backtest.view.listed_fills
+        history, fills = self._real.history, self._real.subject.view.listed_fills
         if history.trades is not None:
             fills = fills_of_trades(history.trades)
         # Only a series would show that a purchase has become a sale.

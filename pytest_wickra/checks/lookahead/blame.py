@@ -58,7 +58,7 @@ def explain(peek: Peek, is_in_cut_bar: bool, later_cuts: list[Cut]) -> str:
 
 def _repeats(real: Baseline) -> bool:
     data = real.data
-    again = read_history(real.backtest.engine.run(data.inputs).values, data.times, data.zone, {})
+    again = read_history(real.subject.engine.run(data.inputs).values, data.times, data.zone, {})
     return not any(changes_before(len(data), real.history, again, data))
 
 

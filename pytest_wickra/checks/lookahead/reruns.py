@@ -28,7 +28,7 @@ _BARS_OF_FUTURE = 32
 class Baseline:
     """The run on the real data, and what has been learnt from it."""
 
-    backtest: Subject
+    subject: Subject
     data: Data
     history: History
     timing: FillTiming
@@ -37,7 +37,7 @@ class Baseline:
 
     @property
     def has_market_orders(self) -> bool:
-        return self.backtest.rules.orders == "market"
+        return self.subject.rules.orders == "market"
 
 
 @dataclass
@@ -80,7 +80,7 @@ class Reruns:
             raise self.errors[scenario] from error.__cause__
 
     def _history(self, scenario: Scenario) -> History:
-        data, engine = self.real.data, self.real.backtest.engine
+        data, engine = self.real.data, self.real.subject.engine
         # Some engines size their warm-up or their training period by the length of the series.
         stop = self.cut.bar + _BARS_OF_FUTURE if engine.ignores_series_length else len(data)
         changes = self._rewrite.changes(scenario)
