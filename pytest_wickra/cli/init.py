@@ -17,7 +17,7 @@ _INI_SETTING = "wickra_engines = crossover = crossover:engine"
 _TOML_SETTING = 'wickra_engines = ["crossover = crossover:engine"]'
 _CONFIGURATION_ADVICE = """\
 If your pytest configuration sets testpaths, add the folder cases to it.
-Put `wickra_strict = true` there too, so that a lost case or lock fails the run,
+Put `wickra_strict = true` there too, so that a lost lock fails the run,
 and add pytest-wickra to `required_plugins`, or a machine without it stays green."""
 
 

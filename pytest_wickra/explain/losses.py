@@ -18,7 +18,7 @@ def name_orphans(verdict: Verdict, path: Path, root: Path, orphans: Orphans) -> 
     for place, ids in orphans.items():
         what = f"{count(len(ids), 'orphan')} in {place}, whose case {gone}"
         verdict.losses.append(f"{what}: {', '.join(ids)}; {_RESTORE_OR_PRUNE}")
-        problem = f"an orphan: it {gone}; {_RESTORE_OR_PRUNE}"
+        problem = f"an orphan: it {gone}"
         verdict.lost += [Label(suite=source, id=case_id).error(problem) for case_id in ids]
 
 
@@ -26,10 +26,11 @@ def name_uncollected(verdict: Verdict, path: Path, root: Path, strict: bool) -> 
     source, advice = relative_path(path, root), "add its folder to testpaths"
     if path.suffix == ".json" and not is_collected_unasked(path):
         advice = "restore its lock, without which pytest does not know it"
+    noun = "suite" if path.suffix == ".json" else "module"
     loss = f"was not collected, so it protects nothing: {advice}, or --ignore it"
     verdict.losses.append(f"{source} {loss}")
     if strict or has_expectations(path):
-        verdict.lost.append(Label(suite=source, id="(all cases)").error(f"the suite {loss}"))
+        verdict.lost.append(Label(suite=source, id="(all cases)").error(f"the {noun} {loss}"))
 
 
 def name_lock_gaps(verdict: Verdict, root: Path) -> None:

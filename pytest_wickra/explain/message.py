@@ -101,6 +101,8 @@ def _heading(causes: Causes) -> str:
         return "Since the bless"
     if causes.code and causes.code.file_count:
         suspects = "a file that it reads, chance, or the platform"
+        if causes.untracked_params:
+            suspects = f"{words.listed(causes.untracked_params)}, {suspects}"
         return f"Since the bless nothing that is tracked changed: suspect {suspects}"
     return "Since the bless no input changed: suspect the engine's code, or the platform"
 

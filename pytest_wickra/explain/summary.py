@@ -140,6 +140,8 @@ def _origin(outcome: Outcome) -> str:
 
 
 def _cause(outcome: Outcome) -> str:
+    if not outcome.engine:  # Nothing ran: the case is lost, or its worker is.
+        return words.clip(outcome.problems[0], 160)
     if outcome.kind in ("hash_edited", "expected_edited", "other_freeze", "other_exact", None):
         return words.clip(words.headline(outcome), 160)
     if outcome.breaks_limit:

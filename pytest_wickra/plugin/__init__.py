@@ -10,7 +10,7 @@ import pytest
 from pytest_wickra.plugin.known_tests import KNOWN_TESTS, name_in_module, note_tests, uses_fixture
 from pytest_wickra.plugin.options import STARTED, add_options, check_usage
 from pytest_wickra.plugin.recorder import Recorder
-from pytest_wickra.plugin.run_log import BROKEN_SUITE, COLLECTED, COLLECTED_BY_WORKER
+from pytest_wickra.plugin.run_log import BROKEN_SUITE, COLLECTED, COLLECTED_BY_WORKER, PASSED_OVER
 from pytest_wickra.plugin.selection import (
     bless_only_what_is_named,
     collect_all_for_chosen_cases,
@@ -50,12 +50,25 @@ def pytest_configure(config: pytest.Config) -> None:
     bless_only_what_is_named(config)
     collect_all_for_chosen_cases(config)
     config.stash[COLLECTED], config.stash[KNOWN_TESTS] = {}, {}
+    config.stash[PASSED_OVER] = set()
     if not hasattr(config, "workerinput"):  # xdist workers only report; they never write.
         config.pluginmanager.register(Recorder(config), "wickra-recorder")
 
 
-def pytest_ignore_collect(collection_path: Path) -> bool | None:
-    return True if is_our_folder(collection_path) else None
+@pytest.hookimpl(wrapper=True)
+def pytest_ignore_collect(
+    collection_path: Path, config: pytest.Config
+) -> Generator[None, bool | None, bool | None]:
+    is_ignored = yield
+    if is_our_folder(collection_path):
+        return True
+    # `norecursedirs` is mostly pytest's default, which nobody has chosen with a suite in mind.
+    by_default = any(
+        collection_path.match(each) for each in config.getini("norecursedirs") if is_ignored
+    )
+    if is_ignored and not by_default:
+        config.stash[PASSED_OVER].add(relative_path(collection_path, config.rootpath))
+    return is_ignored
 
 
 def pytest_collect_file(file_path: Path, parent: pytest.Collector) -> pytest.Collector | None:
@@ -87,7 +100,7 @@ def pytest_collection_modifyitems(session: pytest.Session, items: list[pytest.It
 def pytest_sessionfinish(session: pytest.Session) -> None:
     if (output := getattr(session.config, "workeroutput", None)) is not None:
         stash = session.config.stash
-        output[COLLECTED_BY_WORKER] = stash[COLLECTED], stash[KNOWN_TESTS]
+        output[COLLECTED_BY_WORKER] = stash[COLLECTED], stash[KNOWN_TESTS], stash[PASSED_OVER]
 
 
 # Innermost, so that it sees the tests which `--lf` takes out of the report.
@@ -97,6 +110,9 @@ def pytest_make_collect_report(
 ) -> Generator[None, pytest.CollectReport, pytest.CollectReport]:
     report = yield
     note_tests(collector, report)
+    if isinstance(collector, pytest.Directory) and not report.passed:  # By its conftest.
+        config = collector.config
+        config.stash[PASSED_OVER].add(relative_path(collector.path, config.rootpath))
     if report.failed and getattr(collector, "is_wickra_suite", False):
         setattr(report, BROKEN_SUITE, collector.nodeid or collector.name)
     return report

@@ -16,9 +16,10 @@ from pytest_wickra.explain import json_report, page, summary
 from pytest_wickra.explain.words import for_terminal, printable
 from pytest_wickra.outcome import Label, Outcome, Verdict
 from pytest_wickra.plugin.known_tests import KNOWN_TESTS
-from pytest_wickra.plugin.options import output_path
+from pytest_wickra.plugin.options import is_strict, output_path
 from pytest_wickra.plugin.run_log import COLLECTED, Record, RunLog
 from pytest_wickra.plugin.runner import Runner
+from pytest_wickra.plugin.selection import selects_tests
 from pytest_wickra.plugin.survey import is_collected_by_default
 from pytest_wickra.settings import CHECK_NAMES
 from pytest_wickra.store import Claims
@@ -111,6 +112,8 @@ def _claims(
     ids: dict[str, set[str]] = defaultdict(set)
     for outcome in outcomes:
         ids[outcome.suite] |= {outcome.id, outcome.former_id or outcome.id}
+    # A test that every run deselects must not keep its module's orphans out of sight.
+    is_partial = selects_tests(config) and not is_strict(config)
     finished = log.called_and_passed - log.not_passed
     for source, tests in config.stash[KNOWN_TESTS].items():
         if tests is None or log.was_cut_short:
@@ -119,7 +122,7 @@ def _claims(
         for name, (nodeid, uses_fixture) in tests.items():
             if nodeid not in finished:
                 unfinished.add(printable(name))
-                if uses_fixture and nodeid not in log.not_passed:
+                if uses_fixture and is_partial and nodeid not in log.not_passed:
                     deselected.add(printable(name))
         claims = Claims(frozenset(ids[source]), frozenset(unfinished), frozenset(deselected))
         yield joined_path(config.rootpath, source), claims

@@ -26,6 +26,7 @@ from pytest_wickra.run.function import strings_in
 from pytest_wickra.settings import CheckOptions, parse_checks
 from pytest_wickra.settings.commands import pytest_command
 from pytest_wickra.support.files import relative_path
+from pytest_wickra.support.secrets import secrets_in
 from pytest_wickra.support.validation import validate
 
 _Result = TypeVar("_Result")
@@ -148,7 +149,9 @@ class Wickra:
         names = dict.fromkeys([*checks, *session.options.checks.with_fuzz(backtest.rules.history)])
         outcomes += map(session.run, map(backtest.with_check, names))
         line = backtest.label.position[0]
-        outcomes = [self._runner.warn(outcome, item.path, line) for outcome in outcomes]
+        outcomes = [
+            self._runner.warn(self._log.without_secrets(each), item.path, line) for each in outcomes
+        ]
         self._watch_files()
         self._log.add(outcomes, self._test)
 
@@ -166,6 +169,7 @@ class Wickra:
         """Messages use the name of the fixture that gave the data."""
         values = getattr(self._item, "funcargs", None) or {}
         label = next((name for name, value in values.items() if value is data), "")
+        self._log.secrets.update(secrets_in(params))
         return Arguments(
             GivenData(data, label), {} if params is None else params, self._session.settings.project
         )
@@ -185,7 +189,8 @@ class Wickra:
             raise
         except (Exception, SystemExit) as error:
             summary = str(error).partition("\n")[0]
-            self._log.keep(self._label(name).error(f"{type(error).__name__}: {summary}"))
+            outcome = self._label(name).error(f"{type(error).__name__}: {summary}")
+            self._log.keep(self._log.without_secrets(outcome))
             raise
 
 

@@ -42,8 +42,10 @@ def note_tests(collector: pytest.Collector, report: pytest.CollectReport) -> Non
     if report.passed:
         module.stash.setdefault(_MEMBERS, {})[name_in_module(collector)] = members
     source, known = relative_path(path, config.rootpath), config.stash[KNOWN_TESTS]
-    # With `--lf` or a node id, pytest does not look at all of a module.
-    is_partial = config.getoption("lf", False) or any("::" in str(arg) for arg in config.args)
+    # `--lf` gives an empty report for a module that it passes over. With a node id, pytest does
+    # not look at all of a module.
+    is_partial = config.getoption("lf", False) and not members
+    is_partial = is_partial or any("::" in str(arg) for arg in config.args)
     if is_partial or not report.passed:
         known[source] = None
     elif (tests := known.setdefault(source, {})) is not None:

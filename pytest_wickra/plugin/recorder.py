@@ -16,6 +16,7 @@ from pytest_wickra.plugin.run_log import (
     COLLECTED_BY_WORKER,
     HELD_BACK,
     OUTCOMES,
+    PASSED_OVER,
     Record,
     RunLog,
 )
@@ -71,9 +72,10 @@ class Recorder:
         output = getattr(node, "workeroutput", {})
         self._log.code_records += [output[CODE_RECORDS]] if CODE_RECORDS in output else []
         if COLLECTED_BY_WORKER in output:
-            suites, known_tests = output[COLLECTED_BY_WORKER]
+            suites, known_tests, passed_over = output[COLLECTED_BY_WORKER]
             self._config.stash[COLLECTED].update(suites)
             self._config.stash[KNOWN_TESTS].update(known_tests)
+            self._config.stash[PASSED_OVER].update(passed_over)
             self._has_collected = True
 
     def pytest_sessionfinish(self, session: pytest.Session) -> None:

@@ -1,24 +1,32 @@
 """Follows a test that was renamed, so that a rename cannot hide a change to its result."""
 
 from difflib import SequenceMatcher
+from typing import NamedTuple
 
 import pytest
 
 from pytest_wickra.backtest import Backtest
 from pytest_wickra.compare import compare
 from pytest_wickra.explain.words import printable
-from pytest_wickra.model import Expectation
+from pytest_wickra.model import Fingerprint, Inputs
 from pytest_wickra.plugin.known_tests import members_beside, uses_fixture
 from pytest_wickra.report import Report
 from pytest_wickra.store.folder import Unclaimed
 from pytest_wickra.support.layout import any_parameters
 
 
+class _Candidate(NamedTuple):
+    has_same_report: bool
+    in_common: int
+    likeness_of_names: float
+    file: Unclaimed
+
+
 def former_id(item: pytest.Item, backtest: Backtest, report: Report) -> str:
     """For a call that has no file: the id of the likeliest case whose test is gone, if any.
 
     That is one with the same report; failing that, the same kind of call with the same kind of
-    report, unless another new test has at least as good a claim to it.
+    report, unless another new test may have as good a claim to it.
     """
     store, case_id = backtest.store, backtest.label.id
     if store.folder.has_file(case_id):
@@ -37,14 +45,18 @@ def former_id(item: pytest.Item, backtest: Backtest, report: Report) -> str:
             continue
         frozen = store.load(case_id, file.name)
         is_same = compare(frozen, report, backtest.rules).matches
-        likeness = _likeness(file.test, backtest.test)
-        if is_same or (
-            _is_same_call(file, frozen, backtest)
-            and frozen.report().keys() == report.without(backtest.rules.ignore).values.keys()
-            and all(_likeness(file.test, rival) < likeness for rival in rivals)
-        ):
-            candidates.append((is_same, _likeness(file.name, case_id), file.name))
-    return max(candidates)[-1] if candidates else ""
+        has_like_report = not frozen.report().keys().isdisjoint(report.values)
+        old = frozen.fingerprint
+        if is_same or (old and _is_same_call(file, old, backtest) and has_like_report):
+            in_common = _in_common(old, backtest.load(0).inputs) if old else 0
+            candidates.append(_Candidate(is_same, in_common, _likeness(file.name, case_id), file))
+    if not candidates:
+        return ""
+    best, *others = sorted(candidates, key=lambda each: each[:3], reverse=True)
+    stands_out = bool(others) and best.in_common > others[0].in_common
+    own_claim = _likeness(best.file.test, backtest.test)
+    has_no_rival = all(_likeness(best.file.test, rival) < own_claim for rival in rivals)
+    return best.file.name if best.has_same_report or stands_out or has_no_rival else ""
 
 
 def _is_gone(test: str, groups: dict[str, dict[str, object]]) -> bool:
@@ -57,17 +69,25 @@ def _is_gone(test: str, groups: dict[str, dict[str, object]]) -> bool:
     )
 
 
-def _is_same_call(file: Unclaimed, frozen: Expectation, backtest: Backtest) -> bool:
-    """By all that a rename leaves alone: the ids of parameters, and the names of all else."""
-    if (old := frozen.fingerprint) is None:
-        return False
+def _is_same_call(file: Unclaimed, old: Fingerprint, backtest: Backtest) -> bool:
+    """By all that a rename leaves alone: which parameters it has, and which data."""
     new = backtest.load(0).inputs
+    shares_params = not old.params.keys().isdisjoint(new.strategy) or old.params == new.strategy
+    # `test_x[5]` is another case than `test_x[6]`, unless only its id is new.
+    has_same_id = file.test.partition("[")[2] == backtest.test.partition("[")[2]
     return (
-        file.test.partition("[")[2] == backtest.test.partition("[")[2]
+        shares_params
+        and (has_same_id or (bool(old.params) and old.params == new.strategy))
         and file.name.removeprefix(file.test) == backtest.label.id.removeprefix(backtest.test)
         and old.tables.keys() == new.tables.keys()
         and (old.candles is None) == (new.candles is None)
     )
+
+
+def _in_common(old: Fingerprint, new: Inputs) -> int:
+    """How many of the parameters, and whether the data, are as they were."""
+    same_params = (new.strategy.get(name) == value for name, value in old.params.items())
+    return sum(same_params) + old.has_data_of(new)
 
 
 def _likeness(one: str, other: str) -> float:

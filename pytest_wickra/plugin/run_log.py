@@ -13,6 +13,8 @@ CODE_RECORDS = "wickra_code_records"
 COLLECTED_BY_WORKER = "wickra_collected"
 # By its path from the root folder, each suite that pytest has found, and whether it was loaded.
 COLLECTED = pytest.StashKey[dict[str, bool]]()
+# Likewise, the files and folders that a conftest or a hook has ignored or skipped.
+PASSED_OVER = pytest.StashKey[set[str]]()
 
 
 class Record(NamedTuple):

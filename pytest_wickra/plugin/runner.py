@@ -98,8 +98,9 @@ class Runner:
         if log and report.failed and call.excinfo and isinstance(call.excinfo.value, CaseFailure):
             log.note_shown()
             report.longrepr = _at_line_of_call(item, call.excinfo)
-        if log and not self._is_within_test:
-            outcomes += log.settle(report)
+        if log:
+            outcomes += [] if self._is_within_test else log.settle(report)
+            log.hide_secrets(report)
         if outcomes:
             texts = {each.key: msgspec.json.encode(each).decode() for each in outcomes}
             setattr(report, OUTCOMES, texts)

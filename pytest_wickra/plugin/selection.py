@@ -30,6 +30,12 @@ def is_only_configured(config: pytest.Config, flag: str) -> bool:
     return may_be_in_addopts and bool(config.getoption(flag)) and not is_given
 
 
+def selects_tests(config: pytest.Config) -> bool:
+    """Whether whoever started the run has asked for some of the tests only."""
+    flags = "-k", "-m", "--deselect", "--lf", "--last-failed", "--sw", "--stepwise", "--wickra-case"
+    return any(str(argument).startswith(flags) for argument in config.invocation_params.args)
+
+
 def environment_options() -> list[str]:
     return shlex.split(os.environ.get("PYTEST_ADDOPTS", ""))
 

@@ -11,13 +11,16 @@ from pathlib import Path
 
 import pytest
 
+from pytest_wickra.plugin.run_log import PASSED_OVER
 from pytest_wickra.plugin.selection import configured_paths, named_paths
 from pytest_wickra.support.layout import (
     FROZEN_ENDING,
     LOCK_ENDING,
+    frozen_folder,
     is_frozen_suite,
     is_our_lock,
     is_ours,
+    lock_path,
     owner_of_folder,
 )
 
@@ -92,9 +95,10 @@ def _json_files(
 
 
 def _ignoring(config: pytest.Config) -> Callable[[str], bool]:
-    """What the user passes over on purpose: with `--ignore`, or a conftest's `collect_ignore`."""
+    """What the user passes over on purpose: with `--ignore`, or in a conftest."""
     here, option = config.invocation_params.dir, config.option
     sources = [(here, option.ignore, option.ignore_glob)]
+    sources.append((config.rootpath, config.stash[PASSED_OVER], None))
     for plugin in config.pluginmanager.get_plugins():
         if (file := getattr(plugin, "__file__", None) or "").endswith("conftest.py"):
             lists = (getattr(plugin, f"collect_ignore{end}", None) for end in ("", "_glob"))
@@ -105,8 +109,15 @@ def _ignoring(config: pytest.Config) -> Callable[[str], bool]:
 
 
 def _is_copy(path: Path, collected: set[Path]) -> bool:
-    """As a link is, or what packaging leaves under `build/`."""
-    try:
-        return any(filecmp.cmp(path, each, shallow=False) for each in collected)
-    except OSError:
-        return False
+    """As a link is, or what packaging leaves under `build/`: it has nothing frozen of its own."""
+
+    def is_same(one: Path, other: Path) -> bool:
+        return other.is_file() and filecmp.cmp(one, other, shallow=False)
+
+    def has_nothing_more(original: Path) -> bool:
+        pairs = [(path, original), (lock_path(path), lock_path(original))]
+        for file in frozen_folder(path).glob("*.json"):
+            pairs.append((file, frozen_folder(original) / file.name))
+        return all(is_same(own, other) for own, other in pairs if own.exists())
+
+    return path.exists() and any(map(has_nothing_more, collected))
