@@ -132,8 +132,50 @@ class Causes(Struct, frozen=True):
         return self.engine != self.old_engine or bool(self.code and self.code.changes)
 
     @property
+    def has_several_suspects(self) -> bool:
+        """With code or a package among them, which only `--wickra-why` can undo."""
+        in_code = len(self.code.changes) if self.code else 0
+        return in_code > 1 or (in_code == 1 and self.has_other_inputs)
+
+    @property
     def is_code_tracked(self) -> bool:
         return bool(self.code and self.code.file_count) or self.has_engine_version
+
+
+class Cause(Struct, frozen=True):
+    """A change that reruns have shown to take part in the difference."""
+
+    kind: Literal["code", "file", "package", "params", "data"]
+    name: str
+    # What it moves by itself; or, if it does not act alone, what all the causes move together.
+    moves: list[Change] = []
+    acts_alone: bool = True
+    file: str | None = None
+    line: int | None = None
+    # Such as `3f2a1c9 "Tidy"`.
+    commit: str | None = None
+    # Lines that start with `-` or `+`.
+    hunk: list[str] = []
+    versions: tuple[str, str] | None = None
+
+
+class FirstDifference(Struct, frozen=True):
+    file: str
+    line: int
+    # Such as `spread["A"] on 2020-01-28, 0.00931 → NaN`.
+    value: str
+
+
+class Why(Struct, frozen=True):
+    """What `--wickra-why` has found. Files count from the project's root."""
+
+    proved: bool
+    reruns: int = 0
+    causes: list[Cause] = []
+    harmless: list[str] = []
+    first_difference: FirstDifference | None = None
+    # Why nothing is proved, and what to do next.
+    reasons: list[str] = []
 
 
 class Pass(Struct, frozen=True, array_like=True):
@@ -188,6 +230,9 @@ class Outcome(Label, frozen=True, kw_only=True, omit_defaults=True):
     causes: Causes | None = None
     hints: list[str] = []
     command: str | None = None
+    # The command that would prove the cause, or what it has proved.
+    why_command: str | None = None
+    why: Why | None = None
 
     coverage: Coverage | None = None
     # The canonical report, where a front has asked for it.
@@ -217,6 +262,18 @@ class Outcome(Label, frozen=True, kw_only=True, omit_defaults=True):
     def report_matches(self) -> bool:
         """It is or was red for another reason, which the first of `problems` gives."""
         return self.kind in ("same_report", "within_tolerance")
+
+    @property
+    def has_moved(self) -> bool:
+        """Whether the backtest gives another report than the one that was frozen."""
+        is_of_form = self.kind in (
+            None,
+            "hash_edited",
+            "expected_edited",
+            "other_freeze",
+            "other_exact",
+        )
+        return self.status in ("failed", "blessed") and self.passed is False and not is_of_form
 
     @property
     def can_be_blessed(self) -> bool:

@@ -104,6 +104,7 @@ class Session:
         label, may_write = backtest.label, may_write and not backtest.xfail
         if backtest.xfail and label.check:
             return label.skipped(f"the case is expected to fail: {backtest.xfail}")
+        loaded = None
         try:
             loaded = backtest.load(0)
             if label.check:
@@ -115,7 +116,7 @@ class Session:
             if backtest.optional_data and isinstance(error, MissingDatasetError):
                 return label.skipped(str(error))
             self.user_traceback = error.__cause__.__traceback__ if error.__cause__ else None
-            outcome = explain_error(label, error)
+            outcome = explain_error(label, error, loaded)
             if not isinstance(error, EngineError | ReportError):
                 return outcome  # `xfail` speaks of the backtest, and not of a damaged file.
         return with_xfail(outcome, backtest.xfail) if backtest.xfail else outcome
@@ -229,7 +230,9 @@ class Session:
         is_alone = outcome.status == "draft" or not outcome.has_other_engines
         is_offered = outcome.can_be_blessed and is_alone
         command = backtest.command(None, ["--wickra-bless"]) if is_offered else None
-        return replace(outcome, hints=hints, command=command)
+        has_choice = outcome.has_moved and causes and causes.has_several_suspects
+        why_command = backtest.command(None, ["--wickra-why"]) if has_choice else None
+        return replace(outcome, hints=hints, command=command, why_command=why_command)
 
     def _check(self, backtest: Backtest, loaded: Loaded) -> Outcome:
         # Imported here, since most runs have no checks.

@@ -114,10 +114,7 @@ class CodeReader:
         for file in sorted({*code.modules, *code.tests}):
             source, names = self._source(file), code.units(file) or {}
             assert source, "it was read for the record, and is remembered"
-            optional = (unit for units in source.optional_by_line.values() for unit in units)
-            found += [
-                each for each in dict.fromkeys([*source.units, *optional]) if each.name in names
-            ]
+            found += [unit for unit in source.all_units if unit.name in names]
         return found
 
     def _read(

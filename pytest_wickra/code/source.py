@@ -81,6 +81,11 @@ class Source:
     optional_by_line: dict[int, list[Unit]] = field(default_factory=dict)
     optional_by_name: dict[str, list[Unit]] = field(default_factory=dict)
 
+    @property
+    def all_units(self) -> list[Unit]:
+        optional = (unit for units in self.optional_by_line.values() for unit in units)
+        return list(dict.fromkeys([*self.units, *optional]))
+
 
 class _Statement(NamedTuple):
     unit: str
@@ -90,7 +95,7 @@ class _Statement(NamedTuple):
 
 def read_source(path: Path, file: str, is_test_file: bool) -> Source:
     """Raises OSError. What is not Python, or not valid here, is one unit."""
-    tree = _parse(path) if path.suffix == ".py" else None
+    tree = parse(path.read_bytes()) if path.suffix == ".py" else None
     if tree is None:
         return Source([Unit(file, WHOLE_FILE, _digest_file(path))])
     is_harness = is_test_file or any(map(_imports_pytest, tree.body))
@@ -110,7 +115,7 @@ def read_source(path: Path, file: str, is_test_file: bool) -> Source:
             units.append(unit)
             continue
         for statement in group:
-            for line in _lines(statement.node):
+            for line in lines_of(statement.node):
                 by_line.setdefault(line, []).append(unit)
         if not _is_fixture(group[0].node):  # pytest says which are used; a name proves nothing.
             owner, _, own_name = name.rpartition(".")
@@ -135,10 +140,10 @@ def _unit(file: str, name: str, statements: list[ast.stmt]) -> Unit:
     return Unit(file, name, digest, find_references(nodes), tuple(spellings))
 
 
-def _parse(path: Path) -> ast.Module | None:
+def parse(content: bytes) -> ast.Module | None:
     try:
         with warnings.catch_warnings(action="ignore"):  # `-W error` would make them syntax errors.
-            return ast.parse(path.read_bytes())
+            return ast.parse(content)
     except (SyntaxError, ValueError, RecursionError, MemoryError):
         return None
 
@@ -158,30 +163,30 @@ def _statements(tree: ast.Module, is_harness: bool) -> Iterator[_Statement]:
         if isinstance(node, ast.ClassDef):
             yield from _class_statements(node, is_harness)
         elif not does_nothing(node):
-            yield _Statement(_unit_name(node), node, is_harness and _is_for_pytest(node))
+            yield _Statement(unit_name(node), node, is_harness and _is_for_pytest(node))
 
 
 def _class_statements(node: ast.ClassDef, is_harness: bool) -> Iterator[_Statement]:
     is_test_class = is_harness and _is_test_class(node)
-    yield _Statement(node.name, _with_body(node, []), is_test_class)
+    yield _Statement(node.name, with_body(node, []), is_test_class)
     for member in node.body:
         if isinstance(member, _FUNCTIONS):
             is_optional = is_test_class or (is_harness and _is_for_pytest(member))
             yield _Statement(f"{node.name}.{member.name}", member, is_optional)
-        elif _unit_name(member) == node.name:
+        elif unit_name(member) == node.name:
             # By itself it would pass for the same line below the class, which joins this unit too.
-            yield _Statement(node.name, _with_body(node, [member]), is_test_class)
+            yield _Statement(node.name, with_body(node, [member]), is_test_class)
         elif not does_nothing(member):
             yield _Statement(node.name, member, is_test_class)
 
 
-def _with_body(node: ast.ClassDef, body: list[ast.stmt]) -> ast.ClassDef:
+def with_body(node: ast.ClassDef, body: list[ast.stmt]) -> ast.ClassDef:
     part = copy(node)
     part.body = body
     return part
 
 
-def _unit_name(node: ast.stmt) -> str:
+def unit_name(node: ast.stmt) -> str:
     if isinstance(node, (*_FUNCTIONS, ast.ClassDef)):
         return node.name
     if isinstance(node, ast.Import | ast.ImportFrom):
@@ -202,7 +207,7 @@ def _target_name(target: ast.expr) -> str:
     return target.id if isinstance(target, ast.Name) else MODULE_LEVEL
 
 
-def _lines(node: ast.stmt) -> range:
+def lines_of(node: ast.stmt) -> range:
     first = min(each.lineno for each in [node, *getattr(node, "decorator_list", [])])
     return range(first, (node.end_lineno or node.lineno) + 1)
 

@@ -10,7 +10,7 @@ import traceback
 import msgspec
 from msgspec.structs import replace
 
-from pytest_wickra.backtest import Run
+from pytest_wickra.backtest import Loaded, Run
 from pytest_wickra.code import CodeCauses
 from pytest_wickra.compare import Comparison
 from pytest_wickra.compare.chart import make_chart
@@ -23,6 +23,7 @@ from pytest_wickra.explain.changes import changes
 from pytest_wickra.explain.rounded_times import RoundedTimes, find_rounded_times
 from pytest_wickra.outcome import Label, Outcome
 from pytest_wickra.report.canonical import hash_bytes
+from pytest_wickra.support.secrets import hide, secrets_in
 
 # The report is the frozen one, or is so in another form.
 _NEED_NO_HINT = (
@@ -71,12 +72,13 @@ def with_first_chart(outcome: Outcome, run: Run, comparison: Comparison) -> Outc
     return replace(outcome, diff=Diff(chart=chart))
 
 
-def explain_error(label: Label, error: WickraError) -> Outcome:
+def explain_error(label: Label, error: WickraError, loaded: Loaded | None) -> Outcome:
     """The cause, and the user's own frames where it was their code that raised."""
     problems = str(error).splitlines()
     if error.__cause__ is not None and error.__cause__.__traceback__ is not None:
         problems += "".join(traceback.format_exception(error.__cause__)).splitlines()
-    return label.error(*problems)
+    secrets = set(secrets_in(loaded.inputs.strategy)) if loaded else set()
+    return label.error(*(hide(secrets, line) for line in problems))
 
 
 def _rounding_hints(rounding: RoundedTimes | None) -> list[str]:

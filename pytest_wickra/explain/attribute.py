@@ -1,4 +1,4 @@
-"""`attribute`: reruns a red backtest with some of its changes undone. No other code does."""
+"""`attribute`: reruns a red backtest in this process, with changed parameters or data undone."""
 
 from collections.abc import Callable, Sequence
 from functools import partial, reduce
@@ -38,12 +38,8 @@ def attribute(run: Run, comparison: Comparison, causes: Causes) -> tuple[Causes,
     recorded, engine, inputs = comparison.expectation.fingerprint, run.backtest.engine, run.inputs
     if recorded is None or engine is None or recorded.exact != comparison.rules.exact:
         return causes, None
-    if (old_params := compare_params(recorded.params, inputs.strategy).to_rerun) is None:
-        return causes, None
-    old = replace(inputs, strategy=old_params)
-    if inputs.given_capital is not None:
-        old = replace(old, given_capital=recorded.capital)
-    if not engine.can_run(old):
+    old = with_old_params(recorded, inputs)
+    if old is None or not engine.can_run(old):
         return causes, None
     rerun, again = partial(_rerun, engine, comparison), None
     if causes.strategy and not comparison.passed and "ignore" not in causes.keys:
@@ -57,6 +53,14 @@ def attribute(run: Run, comparison: Comparison, causes: Causes) -> tuple[Causes,
         causes = replace(causes, appended=_appending(run, old_rows, again, rerun))
     has_frozen_report = again and again.hash == comparison.expectation.hash
     return causes, again.canonical if again and has_frozen_report else None
+
+
+def with_old_params(recorded: Fingerprint, inputs: Inputs) -> Inputs | None:
+    """None if they cannot be rebuilt as they were."""
+    if (params := compare_params(recorded.params, inputs.strategy).to_rerun) is None:
+        return None
+    capital = None if inputs.given_capital is None else recorded.capital
+    return replace(inputs, strategy=params, given_capital=capital)
 
 
 def view_of(canonical: bytes, inputs: Inputs) -> ReportView:

@@ -13,7 +13,7 @@ _CHECK_KEYS = ("suite", "id", "engine", "check", "status", "problems", "command"
 _CASE_KEYS = (
     *("suite", "id", "engine", "status", "passed", "hash_match", "hash", "has_tolerance"),
     *("breaks_limit", "indicators", "problems", "hints", "causes", "command", "warnings"),
-    *("variant", "former_id"),
+    *("variant", "former_id", "why"),
 )
 _DIFF_KEYS = ("kind", "divergence", "trades", "moves", "fields", "has_same_equity")
 

@@ -2,14 +2,15 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from operator import attrgetter, itemgetter
+from operator import attrgetter
 
 from pytest_wickra.compare.diff import Diff
 from pytest_wickra.compare.differences import MOST_LISTED, Change
 from pytest_wickra.compare.trades import TradeChange
 from pytest_wickra.explain import words
 from pytest_wickra.explain.cause_lines import cause_lines
-from pytest_wickra.explain.overview import headline_rank, is_figure
+from pytest_wickra.explain.overview import main_move
+from pytest_wickra.explain.why_lines import why_lines
 from pytest_wickra.outcome import Causes, Outcome
 
 _MOST_LINES, _WIDEST_LINE = 25, 400
@@ -36,16 +37,21 @@ _COUNTS_BY_VERBOSITY = (
 
 def failure_message(outcome: Outcome, verbosity: int = 0) -> str:
     counts = _COUNTS_BY_VERBOSITY[max(0, min(verbosity, 2))]
+    room = _MOST_LINES - bool(outcome.why_command)
     lines = list(_lines(outcome, counts))
-    if verbosity < 1 and len(lines) >= _MOST_LINES:  # The causes matter more than further moves.
-        moves = max(1, counts.moves - (len(lines) + 1 - _MOST_LINES))
+    if verbosity < 1 and len(lines) >= room:  # The causes matter more than further moves.
+        moves = max(1, counts.moves - (len(lines) + 1 - room))
         lines = list(_lines(outcome, replace(counts, moves=moves)))
     if outcome.status != "refused":  # A refusal may hold a line to paste.
         lines = [words.clip(line, _WIDEST_LINE) for line in lines]
-    if verbosity < 1 and len(lines) >= _MOST_LINES:  # The user's traceback, or many mistakes.
-        lines[12:-11] = [f"... {len(lines) - 23} more lines (-v shows them)"]
+    if verbosity < 1 and len(lines) >= room:  # The user's traceback, or many mistakes.
+        lines[room - 13 : -11] = [f"... {len(lines) - room + 2} more lines (-v shows them)"]
+    if outcome.why:  # After the headline, and never cut.
+        lines[1:1] = why_lines(outcome.why, shows_all=verbosity > 0)
     if outcome.command:
         lines.append(f"{words.command_purpose(outcome)}: {outcome.command}")
+    if outcome.why_command:
+        lines.append(f"To prove the cause: {outcome.why_command}")
     return "\n".join(map(words.printable, lines))
 
 
@@ -74,9 +80,7 @@ def _lines(outcome: Outcome, counts: _Counts) -> Iterator[str]:
 
 def _lead(moved: Diff) -> str:
     """The figure that a reader looks for first, and from when the reports differ."""
-    figures = (change for change in moved.moves if is_figure(change))
-    ranked = [(place, change) for change in figures if (place := headline_rank(change.path))]
-    main = min(ranked, key=itemgetter(0))[1] if ranked else next(iter(moved.moves), None)
+    main = main_move(moved.moves)
     parts = [words.change_phrase(main)] if main else []
     if (divergence := moved.divergence) and divergence.last_date is None:
         parts.append(f"from {divergence.date} on")
@@ -87,9 +91,12 @@ def _causes(outcome: Outcome, counts: _Counts) -> Iterator[str]:
     if (causes := outcome.causes) is None:
         yield f"Since the bless: unknown, as {words.GAPS[outcome.lock_gap or 'missing']}"
         return
+    is_proved = outcome.why and outcome.why.proved
+    if is_proved and not causes.has_other_inputs:  # The proof has sorted the suspects.
+        return
     # Under a tolerance, `hash_match` only says that nobody has edited the case.
     was_edited = not outcome.hash_match if outcome.has_tolerance else outcome.hash_match
-    has_a_cause = was_edited or outcome.passed or outcome.kind == "other_exact"
+    has_a_cause = is_proved or was_edited or outcome.passed or outcome.kind == "other_exact"
     yield "Since the bless" if has_a_cause else _heading(causes)
     for name, line in cause_lines(outcome, causes, counts.strategy):
         yield f"  {name:<9} {line}"

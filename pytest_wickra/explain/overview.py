@@ -4,6 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
+from operator import itemgetter
 
 from msgspec.structs import replace
 
@@ -71,6 +72,13 @@ def _figures(outcome: Outcome) -> dict[_Column, Change]:
         percent = (new - old) / old * 100 if old and old != new else None
         figures.setdefault(names.TRADES_RANK, Change(_LISTED_TRADES, "changed", old, new, percent))
     return figures
+
+
+def main_move(moves: Sequence[Change]) -> Change | None:
+    """The figure that a reader looks for first."""
+    figures = (change for change in moves if is_figure(change))
+    ranked = [(place, change) for change in figures if (place := headline_rank(change.path))]
+    return min(ranked, key=itemgetter(0))[1] if ranked else next(iter(moves), None)
 
 
 def is_figure(change: Change) -> bool:

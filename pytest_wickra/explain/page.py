@@ -8,6 +8,7 @@ from pytest_wickra.explain import summary, words
 from pytest_wickra.explain.cause_lines import cause_lines
 from pytest_wickra.explain.drawing import draw
 from pytest_wickra.explain.overview import make_overview
+from pytest_wickra.explain.why_lines import why_lines
 from pytest_wickra.outcome import Outcome, Verdict
 
 if TYPE_CHECKING:
@@ -37,6 +38,7 @@ def render(verdict: Verdict, is_bless: bool) -> bytes:
         draw=draw,
         words=words,
         cause_lines=cause_lines,
+        why_lines=why_lines,
     )
     return page.encode()
 

@@ -7,6 +7,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from pytest_wickra.data.frames import LONE_TABLE
 from pytest_wickra.explain import words
 from pytest_wickra.explain.code_lines import code_phrases
+from pytest_wickra.explain.why_lines import why_phrase
 from pytest_wickra.outcome import Coverage, Outcome, Verdict
 
 _MOST_GROUPS = 15
@@ -171,6 +172,8 @@ def _blameless_inputs(outcome: Outcome) -> str:
 
 
 def _changed_inputs(outcome: Outcome, with_values: bool) -> str:
+    if outcome.why and outcome.why.proved:
+        return why_phrase(outcome.why)
     if (causes := outcome.causes) is None:
         return ""
     changed = []

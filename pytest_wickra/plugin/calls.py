@@ -11,7 +11,7 @@ from msgspec.structs import replace
 from pytest_wickra.explain.message import failure_message
 from pytest_wickra.explain.words import for_terminal
 from pytest_wickra.outcome import Outcome
-from pytest_wickra.support.secrets import SECRET
+from pytest_wickra.support.secrets import hide
 
 _CAUGHT = "The test caught this failure, but it still counts."
 
@@ -83,16 +83,20 @@ class CallLog:
         if not self.secrets:
             return outcome
         report = outcome.proposal.report if outcome.proposal else None
-        if report and self._hidden(report) != report:
+        if report and hide(self.secrets, report) != report:
             outcome = outcome.refused("the result repeats a secret of `params`; `ignore` that part")
-        text = self._hidden(msgspec.json.encode(replace(outcome, proposal=None)).decode())
+        text = hide(self.secrets, msgspec.json.encode(replace(outcome, proposal=None)).decode())
         hidden = msgspec.json.decode(text, type=Outcome)
         return replace(hidden, **outcome.fields(), proposal=outcome.proposal)
 
     def hide_secrets(self, report: pytest.TestReport) -> None:
         """pytest shows the arguments of every function in a traceback."""
-        if self.secrets and report.failed and (text := report.longreprtext) != self._hidden(text):
-            report.longrepr = self._hidden(text)
+        if (
+            self.secrets
+            and report.failed
+            and (text := report.longreprtext) != hide(self.secrets, text)
+        ):
+            report.longrepr = hide(self.secrets, text)
 
     def raise_if_caught(self) -> None:
         """For a test that has returned."""
@@ -126,12 +130,6 @@ class CallLog:
         """The keys of its outcomes, which are dropped: pytest keeps its items to the end."""
         outcomes, self._outcomes = self._outcomes, {}
         return [each.key for each in outcomes.values()]
-
-    def _hidden(self, text: str) -> str:
-        for secret in sorted(self.secrets, key=len, reverse=True):
-            in_json = msgspec.json.encode(secret).decode()[1:-1]
-            text = text.replace(in_json, SECRET).replace(secret, SECRET)
-        return text
 
     def _message(self, reds: list[Outcome]) -> str:
         verbosity = self._item.config.option.verbose

@@ -16,7 +16,7 @@ from pytest_wickra.explain import json_report, page, summary
 from pytest_wickra.explain.words import for_terminal, printable
 from pytest_wickra.outcome import Label, Outcome, Verdict
 from pytest_wickra.plugin.known_tests import KNOWN_TESTS
-from pytest_wickra.plugin.options import is_strict, output_path
+from pytest_wickra.plugin.options import asks_why, is_strict, output_path
 from pytest_wickra.plugin.run_log import COLLECTED, Record, RunLog
 from pytest_wickra.plugin.runner import Runner
 from pytest_wickra.plugin.selection import selects_tests
@@ -60,7 +60,21 @@ def _verdict(run: pytest.Session, log: RunLog, uncollected: list[Path]) -> Verdi
     )
     outcomes = [outcome for outcome, _ in reported]
     claims = dict(_claims(run.config, log, outcomes))
-    verdict = session.finish(outcomes, claims, uncollected, _held_back(run, log, reported))
+    held_back = _held_back(run, log, reported)
+    # Before a bless replaces what the reruns are compared with.
+    if (
+        asks_why(run.config)
+        and not log.was_interrupted
+        and any(each.has_moved for each in outcomes)
+    ):
+        from pytest_wickra.plugin.why import with_proofs
+
+        try:
+            outcomes = with_proofs(run.config, session, outcomes)
+        except KeyboardInterrupt:
+            run.exitstatus = pytest.ExitCode.INTERRUPTED
+            held_back |= {each.key: "the run was interrupted" for each in outcomes}
+    verdict = session.finish(outcomes, claims, uncollected, held_back)
 
     # What has no item of its own gets a report, which reaches the terminal and JUnit.
     for outcome, record in reported:

@@ -45,6 +45,9 @@ def add_options(parser: pytest.Parser) -> None:
     strict = "fail on a missing or stale lock, and on any check that has to skip"
     group.addoption("--wickra-strict", action="store_true", help=strict)
     parser.addini("wickra_strict", strict, type="bool", default=False)
+    why = "prove which change since the bless made each case red, by rerunning it without some"
+    group.addoption("--wickra-why", action="store_true", help=why)
+    parser.addini("wickra_why", why, type="bool", default=False)
     prune = "delete what is stored for cases that are gone, and list them"
     group.addoption("--wickra-prune", action="store_true", help=prune)
     add(
@@ -82,6 +85,7 @@ def add_options(parser: pytest.Parser) -> None:
 def check_usage(config: pytest.Config) -> None:
     """Bad flags end the run at once, whether or not there is a suite."""
     is_strict(config)
+    asks_why(config)
     if is_only_configured(config, "--wickra-prune"):
         raise pytest.UsageError("--wickra-prune in addopts would hide every lost case; remove it")
     if is_only_configured(config, "--wickra-relock"):
@@ -117,6 +121,10 @@ def read_settings(config: pytest.Config) -> Settings:
 
 def is_strict(config: pytest.Config) -> bool:
     return bool(config.option.wickra_strict or _ini(config, "wickra_strict"))
+
+
+def asks_why(config: pytest.Config) -> bool:
+    return bool(config.option.wickra_why or _ini(config, "wickra_why"))
 
 
 def kinds_to_bless(config: pytest.Config) -> frozenset[str] | None:

@@ -32,7 +32,6 @@ class Recorder:
     def __init__(self, config: pytest.Config) -> None:
         self._config, self._log = config, RunLog()
         self._finished = 0
-        self._was_interrupted = False
         self._has_collected = False
         self._summary: list[str] = []
 
@@ -65,7 +64,7 @@ class Recorder:
 
     def pytest_keyboard_interrupt(self) -> None:
         """Also for `pytest.exit`, whose exit code may be 0."""
-        self._was_interrupted = True
+        self._log.was_interrupted = True
 
     @pytest.hookimpl(optionalhook=True)
     def pytest_testnodedown(self, node: Any) -> None:
@@ -107,5 +106,5 @@ class Recorder:
 
     def _was_cut_short(self, run: pytest.Session) -> bool:
         was_aborted = run.exitstatus in _ABORTED
-        was_stopped = was_aborted or self._was_interrupted or run.shouldfail or run.shouldstop
+        was_stopped = was_aborted or self._log.was_interrupted or run.shouldfail or run.shouldstop
         return bool(was_stopped) and not 0 < run.testscollected <= self._finished

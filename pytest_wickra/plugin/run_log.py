@@ -36,4 +36,5 @@ class RunLog:
     failed: set[str] = field(default_factory=set)
     not_passed: set[str] = field(default_factory=set)
     called_and_passed: set[str] = field(default_factory=set)
+    was_interrupted: bool = False
     was_cut_short: bool = False

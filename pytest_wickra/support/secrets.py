@@ -2,8 +2,10 @@
 
 import dataclasses
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any
+
+import msgspec
 
 NOT_TRACKED = ", not tracked>"
 SECRET = f"<secret{NOT_TRACKED}"
@@ -28,7 +30,9 @@ _KEY_IN_TEXT = re.compile(r"-----BEGIN [A-Z ]*PRIVATE KEY.*|(?<=Bearer )[\w.~+/=
 _URL = re.compile(r"://[^\s/]+/\S+")
 _KEY_IN_PATH = re.compile(r"(?<=[/:])(?=[\w-]*\d)(?=[\w-]*[A-Za-z0-9]{20})[\w-]+(?![\w.-])")
 # As in a query, a connection string, a header or JSON.
-_ASSIGNMENT = re.compile(r"""\b([\w-]{1,40})"?\s*[=:]\s*("[^"]*"|'[^']*'|[^\s&;,'"<)/]+)""")
+_ASSIGNMENT = re.compile(
+    r"""\b([\w-]{1,40})["'\]]*(?:: \w+ =|\s*[=:])\s*("[^"]*"|'[^']*'|[^\s&;,'"<)/]+)"""
+)
 _WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])")
 # A shorter one would be found in texts that have nothing to do with it.
 _SHORTEST_SOUGHT = 6
@@ -80,6 +84,14 @@ def secrets_in(value: object, is_secret_itself: bool = False, depth: int = 8) ->
         members = [(it, not each.repr or is_secret(each.name, it)) for each, it in given]
     for member, is_hidden in members if depth else ():
         yield from secrets_in(member, is_hidden or is_secret_itself, depth - 1)
+
+
+def hide(secrets: Iterable[str], text: str) -> str:
+    """Without these, also where the text is JSON."""
+    for secret in sorted(secrets, key=len, reverse=True):
+        in_json = msgspec.json.encode(secret).decode()[1:-1]
+        text = text.replace(in_json, SECRET).replace(secret, SECRET)
+    return text
 
 
 def _is_named(items: Sequence[object], at: int) -> bool:

@@ -89,7 +89,7 @@ COMMANDS = {
     "store": "--suite --to",
 }
 WITH_INI_TWIN = ["data-root", "engine", "engine-timeout", "check", "fuzz", "html", "json", "strict"]
-WITH_INI_TWIN += ["variant", "cuts"]
+WITH_INI_TWIN += ["variant", "cuts", "why"]
 WITHOUT_TWIN = ["bless", "fuzz-seed", "variation", "prune", "case", "bless-only", "relock"]
 FLAGS = {f"--wickra-{name}" for name in [*WITH_INI_TWIN, *WITHOUT_TWIN]}
 INI_KEYS = {f"wickra_{name.replace('-', '_')}" for name in [*WITH_INI_TWIN, "engines"]}

@@ -1,0 +1,336 @@
+"""`--wickra-why`: proves which changes since the bless give a red case its result.
+
+It runs when all cases have, so that those with one cause share their reruns. `past` lists the
+edits, `search` chooses which to undo, `reruns` tries that, and `trace` finds the first other value.
+"""
+
+import math
+from collections.abc import Callable, Collection, Iterator, Sequence
+from functools import cached_property
+from itertools import chain
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import NamedTuple
+
+import msgspec
+from msgspec.structs import replace
+
+from pytest_wickra.compare.differences import Change
+from pytest_wickra.errors import WickraError
+from pytest_wickra.explain.words import count, listed
+from pytest_wickra.outcome import Cause, FirstDifference, Outcome, Why
+from pytest_wickra.store import Store
+from pytest_wickra.support.files import joined_path, relative_path
+from pytest_wickra.support.layout import frozen_folder, lock_path
+from pytest_wickra.support.secrets import hide
+from pytest_wickra.why import wheels
+from pytest_wickra.why.causes import describe, title, worth_naming
+from pytest_wickra.why.edits import Edit, in_bundles
+from pytest_wickra.why.git import Repository
+from pytest_wickra.why.past import OLD_STRATEGY, Past, changed_packages, past_at
+from pytest_wickra.why.reruns import Invocation, Reruns, TooManyHangs
+from pytest_wickra.why.search import MOST_CAUSES, narrow, shrink
+from pytest_wickra.why.trace import first_differences
+
+_UNSEEN = (
+    "what else may differ: an environment variable, a file that git does not track, the clock "
+    "or the platform; restore it, or give it as `params` or `data`"
+)
+_UNSTEADY = "suspect chance, the clock, or state that other tests leave; seed or fix those"
+_NOISE = 1e-9
+
+
+class _NotProved(Exception):
+    def __init__(self, *reasons: str, harmless: Sequence[Edit] = ()) -> None:
+        self.reasons, self.harmless = list(reasons), harmless
+
+
+class _Traced(NamedTuple):
+    """The runs that confirm a proof: twice without its causes, and once as today."""
+
+    outcomes: Sequence[dict[str, Outcome]]
+    # With the keys of the cases that each belongs to, or none for all.
+    differences: dict[tuple[str, ...], FirstDifference]
+
+
+def prove(
+    outcomes: Sequence[Outcome],
+    project: Path,
+    store: Callable[[Path], Store],
+    invocation: Invocation,
+) -> Iterator[Outcome]:
+    """Yields each outcome whose report has moved, with its `why`."""
+    pending = [each for each in outcomes if each.has_moved]
+    if not pending:
+        return
+    with TemporaryDirectory(prefix="wickra-why-", ignore_cleanup_errors=True) as scratch:
+        prover = _Prover(project, store, invocation, Path(scratch).resolve())
+        for number, outcome in enumerate(pending):
+            yield replace(outcome, why=prover.why(pending[number:]), why_command=None)
+
+
+class _Prover:
+    """Its methods take `cases`: the one to prove, and then those that are still to come."""
+
+    def __init__(
+        self, project: Path, store: Callable[[Path], Store], invocation: Invocation, scratch: Path
+    ) -> None:
+        self._project, self._store, self._invocation, self._scratch = (
+            project,
+            store,
+            invocation,
+            scratch,
+        )
+        self._repository = Repository.of(project)
+        self._root = self._repository.root if self._repository else project
+        # What has served earlier cases is tried first.
+        self._good_pasts: list[Past] = []
+        self._found: list[list[Edit]] = []
+        self._traced: dict[frozenset[Edit], _Traced] = {}
+        self._wheels: dict[Edit, Path | str] = {}
+
+    @cached_property
+    def _reruns(self) -> Reruns:
+        return Reruns(self._invocation, self._root, self._scratch)
+
+    def why(self, cases: list[Outcome]) -> Why:
+        try:
+            why = self._proof(cases)
+        except _NotProved as failure:
+            if appended := _of_appended_rows(cases[0]):
+                return appended
+            harmless = _titles(failure.harmless, cases[0])
+            why = Why(proved=False, harmless=harmless, reasons=failure.reasons)
+        except TooManyHangs:
+            why = Why(
+                proved=False,
+                reasons=["too many mixes of old and new hang; commit and bless in smaller steps"],
+            )
+        except OSError as error:
+            why = Why(proved=False, reasons=[f"the project could not be copied and rerun: {error}"])
+        if "_reruns" not in vars(self):
+            return why
+        why = replace(why, reruns=self._reruns.counts[cases[0].key])
+        return msgspec.json.decode(
+            hide(self._reruns.secrets, msgspec.json.encode(why).decode()), type=Why
+        )
+
+    def _proof(self, cases: list[Outcome]) -> Why:
+        case, past = cases[0], self._past_that_passes(cases)
+        causes, undone = self._causes(past, cases)
+        first_difference = self._confirm(past, undone, cases)
+        named, without, described = (
+            worth_naming(causes),
+            self._reruns.outcome(past, undone, cases),
+            [],
+        )
+        for edit in named:
+            alone = self._alone(past, edit, causes, cases) if named[1:] else case
+            cause = describe(
+                edit, past, self._repository, self._project, case, without, first_difference
+            )
+            described.append(
+                replace(cause, moves=(alone or case).diff.moves, acts_alone=bool(alone))
+            )
+        harmless = _titles([edit for edit in past.edits if edit not in causes], case)
+        return Why(True, causes=described, harmless=harmless, first_difference=first_difference)
+
+    def _past_that_passes(self, cases: list[Outcome]) -> Past:
+        """One in which the case gives the frozen result, given that it repeats today's."""
+        case, past, undone = cases[0], Past(), None
+        for past in self._candidates(cases):
+            if not past.edits and self._repository is None:
+                continue
+            self._require_today(self._reruns.outcome(past, [], cases), case)
+            undone = self._reruns.outcome(past, past.edits, cases)
+            if undone.passed:
+                self._good_pasts += [] if past in self._good_pasts else [past]
+                return past
+        reasons = [*past.gaps, *self._other_gaps(case), _UNSEEN]
+        if undone is None:
+            raise _NotProved(*reasons)
+        if not past.edits:
+            raise _NotProved("no change since the bless could be found and undone", *reasons)
+        lead = f"with {count(len(past.edits), 'change')} undone, it"
+        if _is_alike(undone, case):
+            raise _NotProved(f"{lead} still gives today's result", *reasons, harmless=past.edits)
+        if undone.status == "error":
+            raise _NotProved(f"{lead} does not run: {undone.problems[0]}", *reasons)
+        raise _NotProved(f"{lead} gives neither the frozen result nor today's", *reasons)
+
+    def _candidates(self, cases: list[Outcome]) -> Iterator[Past]:
+        """Packages come last, so that none is fetched where the project's own files explain it."""
+        yield from self._good_pasts
+        case, pasts = cases[0], self._pasts_in_git(cases)
+        yield from pasts
+        if packages := list(changed_packages(case)):
+            pasts = [self._with_packages(past, packages) for past in pasts]
+            yield from pasts
+        yield pasts[0]  # The likeliest again, so that a failure speaks of it.
+
+    def _pasts_in_git(self, cases: list[Outcome]) -> list[Past]:
+        case, repository = cases[0], self._repository
+        path = joined_path(self._invocation.rootdir, case.suite)
+        frozen = self._store(path).load(case.id, case.former_id)
+        recorded = frozen.fingerprint
+        record = self._store(path).load_code(recorded.code) if recorded else None
+        record = record.with_tests(recorded.test_code) if record and recorded else None
+        pasts = [Past()]
+        if repository:
+            files = [
+                relative_path(each, self._root)
+                for each in (path, lock_path(path), frozen_folder(path))
+            ]
+            commits = repository.commits_of_bless(
+                files, frozen.hash, recorded.code if recorded else ""
+            )
+            pasts = [
+                past_at(repository, each, self._project, case, record, self._scratch)
+                for each in commits
+            ]
+        for past in pasts:
+            past.edits += [OLD_STRATEGY] if any(map(_has_other_strategy, cases)) else []
+        return pasts
+
+    def _with_packages(self, past: Past, packages: list[Edit]) -> Past:
+        past = Past(past.commit, past.files, [*past.edits], {}, [*past.gaps])
+        for edit in packages:
+            if edit not in self._wheels:
+                self._invocation.show_progress(f"fetching {edit.name} {edit.old}")
+                cache = self._invocation.cache or self._scratch
+                try:
+                    self._wheels[edit] = wheels.fetch(edit.name, str(edit.old), cache)
+                except WickraError as error:
+                    self._wheels[edit] = f"{edit.name} {edit.old} could not be restored: {error}"
+            if isinstance(wheel := self._wheels[edit], str):
+                past.gaps.append(wheel)
+            else:
+                past.edits.append(edit)
+                past.wheels[edit.name] = wheel
+        return past
+
+    def _other_gaps(self, case: Outcome) -> Iterator[str]:
+        if self._repository is None:
+            yield "git knows no earlier state of the project; commit it with each bless"
+        elif self._repository.is_shallow:
+            yield "the clone is shallow, and may lack the bless; run `git fetch --unshallow`"
+        if (causes := case.causes) is None:
+            return
+        for change in causes.code.changes if causes.code else ():
+            if change.kind == "python":
+                yield f"it was blessed on Python {change.old}; run it there"
+        yield from (f"its {key} changed, which is not undone" for key in causes.keys)
+        if causes.has_other_data:
+            yield "its data changed, which can be undone only in a file that git tracks"
+
+    def _require_today(self, again: Outcome, case: Outcome) -> None:
+        if again.status == "error":
+            raise _NotProved(f"it does not run in a copy of the project: {again.problems[0]}")
+        if not _is_alike(again, case):
+            raise _NotProved("with nothing undone, a rerun gives another result", _UNSTEADY)
+
+    def _causes(self, past: Past, cases: list[Outcome]) -> tuple[list[Edit], list[Edit]]:
+        """The edits that give today's result; and those whose undoing gives the frozen one."""
+        causes, undone, target = list[Edit](), list[Edit](), cases[0]
+        # Again while the others still make it red, as when either of two edits is enough.
+        while not target.passed:
+            found = self._smallest(past, [e for e in past.edits if e not in undone], target, cases)
+            causes = list(dict.fromkeys(causes + found))
+            # Harmless edits may need a new helper too, or not run at all without the causes.
+            choices = found, [edit for edit in found if not edit.is_addition], past.edits
+            for choice in filter(None, choices):
+                if (target := self._reruns.outcome(past, undone + choice, cases)).status != "error":
+                    break
+            undone = list(dict.fromkeys(undone + choice))
+        return causes, undone
+
+    def _confirm(
+        self, past: Past, undone: list[Edit], cases: list[Outcome]
+    ) -> FirstDifference | None:
+        """Runs both sides anew, so that chance proves nothing; and traced, to find the line."""
+        case, sides = cases[0], (undone, undone, list[Edit]())
+        traced = self._traced.get(frozenset(undone))
+        if traced is None or any(case.key not in outcomes for outcomes in traced.outcomes):
+            outcomes, traces = zip(
+                *(self._reruns.run(past, side, cases, traced=True) for side in sides), strict=True
+            )
+            traced = self._traced[frozenset(undone)] = _Traced(outcomes, first_differences(*traces))
+        for side, by_key in zip(sides, traced.outcomes, strict=True):
+            if (again := by_key[case.key]).status == "error":  # It may not bear being traced.
+                again = self._reruns.run(past, side, [case])[0][case.key]
+            if not (again.passed if side else _is_alike(again, case)):
+                raise _NotProved("the same rerun gives one result and then another", _UNSTEADY)
+        own = (
+            each for owners, each in traced.differences.items() if case.key in owners or not owners
+        )
+        first = next(own, None)
+        return first and replace(first, file=relative_path(self._root / first.file, self._project))
+
+    def _smallest(
+        self, past: Past, edits: list[Edit], target: Outcome, cases: list[Outcome]
+    ) -> list[Edit]:
+        def suffices(kept: Collection[Edit], among: list[Outcome] = cases) -> bool:
+            return _is_alike(self._with_only(past, kept, among), target)
+
+        found = next((each for each in self._found if {*each} <= {*edits} and suffices(each)), None)
+        if found is None:
+            bundles = narrow(in_bundles(edits), lambda some: suffices([*chain(*some)], cases[:1]))
+            found = [*chain(*bundles or [])]
+            if len(found) > len(bundles or []):
+                found = narrow(found, lambda some: suffices(some, cases[:1])) or []
+        if not found:
+            raise _NotProved(
+                f"undoing all {len(past.edits):,} changes gives the frozen result, but no "
+                f"{MOST_CAUSES} of them give today's; commit and bless in smaller steps"
+            )
+        found = shrink(found, suffices, lambda edit: edit.is_addition)
+        self._found += [] if found in self._found else [found]
+        return found
+
+    def _with_only(self, past: Past, kept: Collection[Edit], cases: list[Outcome]) -> Outcome:
+        return self._reruns.outcome(past, {*past.edits} - {*kept}, cases)
+
+    def _alone(
+        self, past: Past, edit: Edit, causes: list[Edit], cases: list[Outcome]
+    ) -> Outcome | None:
+        """What it gives by itself. None if it only matters with others."""
+        alone = self._with_only(past, [edit], cases)
+        if alone.status == "error" and not edit.is_addition:
+            alone = self._with_only(past, [edit, *(e for e in causes if e.is_addition)], cases)
+        return None if alone.passed or alone.status == "error" else alone
+
+
+def _of_appended_rows(case: Outcome) -> Why | None:
+    """Data that git lacks needs no search if `attribute` has rerun the case on its old rows."""
+    if (causes := case.causes) is None or causes.appended != "extended" or causes.has_other_code:
+        return None
+    names = [table.ref or table.name for table in causes.changed_tables] or [causes.dataset]
+    return Why(
+        True, reruns=1, causes=[Cause("data", f"new rows in {listed(names)}", case.diff.moves)]
+    )
+
+
+def _is_alike(one: Outcome, other: Outcome) -> bool:
+    """The same report, but for the noise or the tolerance that a harmless edit may use up."""
+    if one.status == "error" or one.passed != other.passed:
+        return False
+    moves = [sorted(each.diff.moves, key=lambda move: move.path) for each in (one, other)]
+    has_same_moves = len(moves[0]) == len(moves[1]) > 0 and all(map(_is_same_move, *moves))
+    return one.hash == other.hash or (has_same_moves and one.diff.fields == other.diff.fields)
+
+
+def _is_same_move(one: Change, other: Change) -> bool:
+    are_floats = type(one.new) is type(other.new) is float
+    is_close = (
+        math.isclose(one.new, other.new, rel_tol=_NOISE) if are_floats else one.new == other.new
+    )
+    return is_close and (one.path, one.what) == (other.path, other.what)
+
+
+def _has_other_strategy(case: Outcome) -> bool:
+    """A test's parameters are written in its code, and are undone with that."""
+    return bool(case.language == "json" and case.causes and case.causes.strategy)
+
+
+def _titles(edits: Sequence[Edit], case: Outcome) -> list[str]:
+    return [title(edit) for edit in edits if edit != OLD_STRATEGY or _has_other_strategy(case)]

@@ -1,0 +1,248 @@
+"""Records the values that the project's lines assign, and finds the first that two runs differ in.
+
+A trace holds only built-in types, so two runs may use different versions of NumPy and pandas.
+"""
+
+import ast
+import dataclasses
+import datetime as dt
+import sys
+from collections import Counter
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from decimal import Decimal
+from functools import cache
+from pathlib import Path
+from types import FrameType
+from typing import Any, NamedTuple, TypeAlias
+
+import numpy as np
+
+from pytest_wickra.code.source import parse
+from pytest_wickra.outcome import FirstDifference
+from pytest_wickra.support.secrets import is_secret, without_secrets
+
+# A trace stops growing here: for the calls of a function or the values of a name, and in all.
+_MOST_REPEATS, _MOST_VALUES, _MOST_BYTES = 20_000, 1_000_000, 256 * 2**20
+_MOST_MEMBERS, _MOST_TEXTS, _DEPTH = 100, 1000, 3
+_NOISE = 1e-12
+_LONGEST_SHOWN = 40
+
+# A number, a text, or a column: of float64 as bytes or of texts, with its times if it has any.
+_Cell: TypeAlias = float | str | tuple[bytes | tuple[str, ...], bytes | None]
+
+
+class Value(NamedTuple):
+    # The cases that were running; none for what all of them share.
+    owners: tuple[str, ...]
+    file: str
+    function: str
+    name: str
+    line: int
+    # By the path within the value, such as `["close"]`.
+    cells: dict[str, _Cell]
+
+
+class Tracer:
+    def __init__(self, root: Path) -> None:
+        self.owners: tuple[str, ...] = ()
+        self.values: list[Value] = []
+        self._root, self._file = root, cache(self._read_file)
+        self._counts = Counter[object]()
+        # Equal columns are kept once.
+        self._columns: dict[bytes, bytes] = {}
+        self._bytes = 0
+
+    @contextmanager
+    def tracing(self) -> Iterator[None]:
+        before = sys.gettrace()
+        sys.settrace(self._on_call)
+        try:
+            yield
+        finally:
+            sys.settrace(before)
+
+    def _on_call(self, frame: FrameType, event: str, argument: object) -> Callable[..., Any] | None:
+        code = frame.f_code
+        if (source := self._file(code.co_filename)) is None or self._is_full(code):
+            return None
+        (file, statements), running = source, None
+        is_expression = code.co_name.startswith("<") and code.co_name != "<module>"
+
+        def on_line(frame: FrameType, event: str, result: object) -> Callable[..., Any]:
+            nonlocal running
+            # A statement has run once the frame has left it.
+            statement = statements.get(frame.f_lineno)
+            if running and (statement != running or event == "return"):
+                for name in running[1]:
+                    self._note(file, code.co_qualname, name, running[0], _look_up(frame, name))
+            if event == "return" and result is not None:
+                line = statement[0] if statement else frame.f_lineno
+                self._note(file, code.co_qualname, f"{code.co_name}()", line, result)
+            running = None if event == "exception" else statement
+            return on_line
+
+        return None if is_expression else on_line
+
+    def _note(self, file: str, function: str, name: str, line: int, value: object) -> None:
+        if not self._is_full((file, function, name)):
+            cells = {}
+            with suppress(Exception):  # It would be raised from the user's own line.
+                cells = {} if is_secret(name, value) else dict(self._cells(value, "", _DEPTH))
+            self.values.append(Value(self.owners, file, function, name, line, cells))
+
+    def _is_full(self, place: object) -> bool:
+        self._counts[self.owners, place] += 1
+        is_repeated = self._counts[self.owners, place] > _MOST_REPEATS
+        return is_repeated or len(self.values) > _MOST_VALUES or self._bytes > _MOST_BYTES
+
+    def _cells(self, value: Any, path: str, depth: int) -> Iterator[tuple[str, _Cell]]:
+        """Nothing for an object, whose attributes show where they are assigned."""
+        kind = type(value)
+        library = kind.__module__.partition(".")[0]
+        if issubclass(kind, bool | np.bool_ | str | dt.date | dt.timedelta | None):
+            yield path, str(value)
+        elif issubclass(kind, int | float | np.number | Decimal):
+            yield path, float(value)
+        elif library in ("pandas", "polars") and kind.__name__ == "DataFrame":
+            for name in value.columns[:_MOST_MEMBERS]:
+                yield from self._cells(value[name], f"{path}[{_label(name)}]", depth)
+        elif (
+            issubclass(kind, np.ndarray)
+            or (library in ("pandas", "polars") and hasattr(value, "dtype"))
+            or (
+                issubclass(kind, list | tuple)
+                and len(value) > _MOST_MEMBERS
+                and type(value[0]) in (int, float)
+            )
+        ):
+            yield from self._column(value, path)
+        elif depth and issubclass(kind, list | tuple | dict):
+            keys = list(value) if issubclass(kind, dict) else range(len(value))
+            for key in keys[-_MOST_MEMBERS:]:
+                if not is_secret(str(key), value[key]):
+                    yield from self._cells(value[key], f"{path}[{_label(key)}]", depth - 1)
+        elif depth and dataclasses.is_dataclass(kind):
+            for name in (field.name for field in dataclasses.fields(kind) if field.repr):
+                yield from self._cells(getattr(value, name), f"{path}.{name}", depth - 1)
+
+    def _column(self, value: Any, path: str) -> Iterator[tuple[str, _Cell]]:
+        cells, times = np.asarray(value).ravel(), None
+        index = getattr(getattr(value, "index", None), "values", None)
+        if isinstance(index, np.ndarray) and index.dtype.kind == "M":
+            times = self._kept(index.astype("datetime64[s]").tobytes())
+        if cells.dtype.kind in "biuf":
+            yield path, (self._kept(cells.astype(np.float64).tobytes()), times)
+        elif len(cells) <= _MOST_TEXTS:
+            cells = cells.astype("datetime64[us]") if cells.dtype.kind == "M" else cells
+            texts = tuple(map(str, cells.tolist()))
+            self._bytes += sum(map(sys.getsizeof, texts))
+            yield path, (texts, times)
+
+    def _kept(self, column: bytes) -> bytes:
+        self._bytes += 0 if column in self._columns else len(column)
+        return self._columns.setdefault(column, column)
+
+    def _read_file(self, name: str) -> tuple[str, dict[int, tuple[int, tuple[str, ...]]]] | None:
+        """Its path from the root; and by line, where its statement starts and what that assigns."""
+        path, statements = Path(name), dict[int, tuple[int, tuple[str, ...]]]()
+        if not (
+            path.is_relative_to(self._root)
+            and path.is_file()
+            and (tree := parse(path.read_bytes()))
+        ):
+            return None
+        for node in ast.walk(tree):  # The outer first, so a line ends up with its innermost.
+            if isinstance(node, ast.stmt):
+                lines = range(node.lineno, (node.end_lineno or node.lineno) + 1)
+                statements |= dict.fromkeys(lines, (node.lineno, tuple(_assigned(node))))
+        return path.relative_to(self._root).as_posix(), statements
+
+
+def first_differences(
+    old: list[Value], old_again: list[Value], new: list[Value]
+) -> dict[tuple[str, ...], FirstDifference]:
+    """By owners, in the order of the new run. Where the old runs differ, it is the clock."""
+    before, again, found = dict(_numbered(old)), dict(_numbered(old_again)), {}
+    for key, value in _numbered(new):
+        if value.owners in found or key not in before or key not in again:
+            continue
+        for path, cell in value.cells.items():
+            then = before[key].cells.get(path)
+            is_steady = then is not None and repr(then) == repr(again[key].cells.get(path))
+            if then is not None and then != cell and is_steady and (move := _move(then, cell)):
+                text = without_secrets(value.name + path + move)
+                found[value.owners] = FirstDifference(value.file, value.line, text)
+                break
+    return found
+
+
+def _numbered(values: list[Value]) -> Iterator[tuple[object, Value]]:
+    """Not by line, since an edit moves those."""
+    counts = Counter[object]()
+    for value in values:
+        counts[place := (value.owners, value.file, value.function, value.name)] += 1
+        yield (place, counts[place]), value
+
+
+def _move(old: _Cell, new: _Cell) -> str | None:
+    """Such as ` on 2020-01-28, 0.5 → NaN`. None for noise."""
+    if not (isinstance(old, tuple) and isinstance(new, tuple)):
+        if isinstance(old, tuple) or isinstance(new, tuple):
+            return " has another shape"
+        is_noise = isinstance(old, float) and isinstance(new, float) and _agree(old, new)
+        return None if is_noise else _arrow(old, new)
+    then, now = (
+        np.frombuffer(c) if isinstance(c, bytes) else np.array(c, object) for c, _ in (old, new)
+    )
+    if len(then) != len(now):
+        return f", {len(then):,} → {len(now):,} rows"
+    same = _agree(then, now) if then.dtype == now.dtype == np.float64 else then == now
+    if same.all():
+        return " has other times" if old[1] and new[1] and old[1] != new[1] else None
+    row = int(same.argmin())
+    time = (
+        np.datetime_as_string(np.frombuffer(new[1], "datetime64[s]")[row], "auto") if new[1] else ""
+    )
+    return (f" on {time}" if time else f"[{row}]") + _arrow(then[row], now[row])
+
+
+def _agree(old: Any, new: Any) -> Any:
+    return np.isclose(old, new, rtol=_NOISE, atol=0, equal_nan=True)
+
+
+def _arrow(old: object, new: object) -> str:
+    if not (isinstance(old, float) and isinstance(new, float)):
+        return (
+            f", {old} → {new}" if len(f"{old}{new}") <= 2 * _LONGEST_SHOWN else " is another text"
+        )
+    digits = next((n for n in range(4, 17) if f"{old:.{n}g}" != f"{new:.{n}g}"), 17)
+    return f", {old:.{digits}g} → {new:.{digits}g}".replace("nan", "NaN")
+
+
+def _label(key: object) -> str:
+    return f'"{key}"' if isinstance(key, str) else str(key)
+
+
+def _assigned(node: ast.stmt) -> Iterator[str]:
+    """Such as `x` and `self.cash`. For `frame["a"] = 1` it is `frame`."""
+    if isinstance(node, ast.For | ast.AsyncFor):  # What it runs through has been noted.
+        return
+    pending = [*getattr(node, "targets", []), getattr(node, "target", None)]
+    for target in pending:
+        if isinstance(target, ast.Tuple | ast.List):
+            pending += target.elts
+        elif isinstance(target, ast.Subscript):
+            is_indexer = getattr(target.value, "attr", "") in ("loc", "iloc", "at", "iat")
+            pending.append(target.value.value if is_indexer else target.value)  # type: ignore[attr-defined]
+        elif isinstance(target, ast.Name | ast.Attribute):
+            yield ast.unparse(target)
+
+
+def _look_up(frame: FrameType, name: str) -> object:
+    """Without running a property. None for what cannot be had so."""
+    first, *attributes = name.split(".")
+    value = frame.f_locals.get(first, frame.f_globals.get(first))
+    for attribute in attributes:
+        value = getattr(value, "__dict__", {}).get(attribute)
+    return value
