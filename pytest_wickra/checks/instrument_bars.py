@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from pytest_wickra.candles import Candles
 from pytest_wickra.checks.subject import require_rising_times
-from pytest_wickra.data.columns.names import ALIASES, PRICES, named, spells_out_a_close, squashed
+from pytest_wickra.data.names import ALIASES, PRICES, named, spells_out_a_close, squashed
 from pytest_wickra.data.table import Table
 from pytest_wickra.errors import CannotCheck, DatasetError
 from pytest_wickra.model import Inputs

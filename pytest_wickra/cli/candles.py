@@ -25,10 +25,7 @@ def _columns(_context: click.Context, _flag: click.Parameter, text: str | None) 
     if text is None:
         return None
     if text.lstrip().startswith(("{", "[")):
-        try:
-            return load_json(text.encode())
-        except ValueError as error:
-            raise click.BadParameter(f"bad JSON: {error}") from None
+        return _json(text)
     items = [item.strip() for item in text.split(",")]
     if not any("=" in item for item in items):
         return items
@@ -38,10 +35,33 @@ def _columns(_context: click.Context, _flag: click.Parameter, text: str | None) 
     return {role: int(name) if name.isdecimal() else name or None for role, name in pairs}
 
 
-def _text_columns(_context: click.Context, _flag: click.Parameter, text: str | None) -> Any:
+def _list(_context: click.Context, _flag: click.Parameter, text: str | None) -> Any:
     if text is None:
         return None
     return [int(name) if name.isdecimal() else name for name in map(str.strip, text.split(","))]
+
+
+def _lines(_context: click.Context, _flag: click.Parameter, text: str | None) -> Any:
+    """`2` is a number, and `2,5` or `[2]` a list."""
+    if text is None:
+        return None
+    items = [item.strip() for item in text.strip("[]").split(",") if item.strip()]
+    if not all(item.isdecimal() for item in items):
+        raise click.BadParameter("give a number, or lines such as 2,5 or [2]")
+    return int(text) if text.isdecimal() else list(map(int, items))
+
+
+def _words(_context: click.Context, _flag: click.Parameter, text: str | None) -> Any:
+    if text is None:
+        return None
+    return _json(text) if text.startswith("[") else [word.strip() for word in text.split(",")]
+
+
+def _json(text: str) -> Any:
+    try:
+        return load_json(text.encode())
+    except ValueError as error:
+        raise click.BadParameter(f"bad JSON: {error}") from None
 
 
 def _choice(option: str, description: str) -> Callable[[_Command], _Command]:
@@ -72,9 +92,26 @@ def _choice(option: str, description: str) -> Callable[[_Command], _Command]:
 @click.option("--encoding", metavar="NAME", help="The encoding of a text file: shift_jis, cp1251.")
 @click.option("--sheet", metavar="NAME", help="The sheet of a workbook that has several.")
 @click.option(
+    "--header-rows", metavar="LINES", callback=_lines, help="The header's lines: 2, or 2,3."
+)
+@click.option(
+    "--skip-rows",
+    metavar="LINES",
+    callback=_lines,
+    help="How many lines to skip at the top (2), or which: 2,5 or [2].",
+)
+@click.option("--block", type=int, metavar="N", help="Which of several tables, one under another.")
+@click.option(
+    "--missing-values",
+    metavar="LIST",
+    callback=_words,
+    help="What stands for no number: ND,-99.99.",
+)
+@click.option("--time-format", metavar="FORMAT", help="The times' notation for strptime: %Y%m.")
+@click.option(
     "--text-columns",
     metavar="LIST",
-    callback=_text_columns,
+    callback=_list,
     help="A table's columns that are text.",
 )
 @_choice("vendor", "Whose file of trades, books or funding a table is.")

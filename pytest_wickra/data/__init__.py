@@ -1,8 +1,11 @@
 """Data files as people have them. docs/candle-files.md and docs/tables.md have the rules.
 
-    cache -> reader -> formats/ -> table_to_candles -> columns/, times/ -> bar_checks
-                                -> tables/          -> columns/, times/ -> table
+    cache -> reader -> unpack -> formats/ -> raw_table -> to_table   -> cells  -> Table
+                                                       -> to_candles -> volume -> Candles
                     -> simulated
+
+Every file becomes one raw table. `times/`, `layout` and `numbers` give its columns their meaning,
+for a table and for candles alike, and `Table.candles` goes through `to_candles` as a file does.
 
 Nothing here imports pyarrow until a file needs it.
 """
@@ -46,11 +49,16 @@ def read_candles(
     volume_scale: float | None = None,
     encoding: str | None = None,
     sheet: str | None = None,
+    header_rows: int | Sequence[int] | None = None,
+    skip_rows: int | Sequence[int] | None = None,
+    block: int | None = None,
+    missing_values: str | float | Sequence[str | float] | None = None,
+    time_format: str | None = None,
 ) -> Candles:
     """The candles in a file, oldest first. The options are those of a suite's `datasets` key.
 
     Raises a `WickraError` that names the line and the cause where the file is damaged or could be
-    read in two ways, and emits a `WickraWarning` for what is only suspicious.
+    read in two ways, and emits a `WickraWarning` for what is odd but can be read in only one way.
     """
     options = {name: value for name, value in locals().items() if name in OPTION_NAMES}
     dataset = DatasetCache().load(Path(path), parse_options(options))
@@ -76,6 +84,11 @@ def read_table(
     volume_scale: float | None = None,
     encoding: str | None = None,
     sheet: str | None = None,
+    header_rows: int | Sequence[int] | None = None,
+    skip_rows: int | Sequence[int] | None = None,
+    block: int | None = None,
+    missing_values: str | float | Sequence[str | float] | None = None,
+    time_format: str | None = None,
     vendor: str | None = None,
 ) -> Table:
     """The rows of a file with all their columns, oldest first, as a case's `data` gives them.

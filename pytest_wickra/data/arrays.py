@@ -53,7 +53,8 @@ def to_mask(flags: pa.Array) -> NDArray[np.bool_]:
 
 def matching(cells: pa.Array, pattern: str) -> NDArray[np.bool_]:
     """Which cells the pattern matches from end to end."""
-    return to_mask(pc.match_substring_regex(cells, f"^(?:{pattern})$"))
+    matches = pc.match_substring_regex(cells, f"^(?:{pattern})$")
+    return to_mask(pc.and_kleene(matches, matches.is_valid()) if cells.null_count else matches)
 
 
 def may_contain(cells: pa.Array, *parts: bytes) -> bool:

@@ -9,13 +9,16 @@ from numpy.typing import NDArray
 
 from pytest_wickra.candles import Candles
 from pytest_wickra.data.notes import Notes, Places, first
+from pytest_wickra.data.options import ReadOptions
 from pytest_wickra.errors import DatasetError
 
 _SWAP_SAMPLE = slice(2000)
 _FEWEST_BARS_TO_SEE_A_SWAP = 8
 
 
-def checked_candles(columns: Sequence[NDArray[Any]], places: Places, notes: Notes) -> Candles:
+def checked_candles(
+    columns: Sequence[NDArray[Any]], places: Places, options: ReadOptions, notes: Notes
+) -> Candles:
     """Time, open, high, low, close and volume in file order, as candles oldest first."""
     time, open_, high, low, close, volume = columns
     if (inverted := high < low).any():
@@ -29,12 +32,15 @@ def checked_candles(columns: Sequence[NDArray[Any]], places: Places, notes: Note
     if not (time[1:] > time[:-1]).all():
         candles = candles[_rows_in_order(candles, places, notes)]
     oldest, newest = int(candles.time[0]), int(candles.time[-1])
-    if oldest > 10**9 and 500 < newest / oldest < 2000:
+    if oldest > 10**9 and 500 < newest / oldest < 2000 and not options.time_unit:
         cause = "the times seem to change their unit, and native times are kept as written"
-        notes.warnings.append(f"{cause}; under the name 'timestamp' they all become seconds")
-    if _look_swapped(candles.open[_SWAP_SAMPLE], candles.close[_SWAP_SAMPLE]):
+        fix = "call the column 'timestamp' to make them all seconds"
+        notes.doubts.append(f"{cause}; {fix}, or set the option time_unit to 'as_written'")
+    is_stated = not dict(options.columns or ()).keys().isdisjoint(("open", "close"))
+    if not is_stated and _look_swapped(candles.open[_SWAP_SAMPLE], candles.close[_SWAP_SAMPLE]):
         cause = "open and close look swapped: bars close where the one before opened"
-        notes.warnings.append(f"{cause}; if they are, name them with the option columns")
+        fix = 'name both with the option columns, like {"open": "NAME", "close": "NAME"}'
+        notes.doubts.append(f"{cause}; {fix}")
     return candles
 
 

@@ -1,6 +1,7 @@
 """Each file is parsed once, for as long as it stays the same and memory allows."""
 
 import os
+import re
 import stat
 import time
 from collections.abc import Callable, Iterable
@@ -11,16 +12,21 @@ from typing import TypeVar, cast
 from blake3 import blake3
 from cachetools import LRUCache
 
-from pytest_wickra.data.fragments import split_fragment
 from pytest_wickra.data.limits import check_size
 from pytest_wickra.data.options import NO_OPTIONS, ReadOptions
-from pytest_wickra.data.reader import Dataset, TableDataset, read_dataset, read_table_dataset
-from pytest_wickra.data.shared_run import SharedRun
+from pytest_wickra.data.reader import (
+    Dataset,
+    SharedRun,
+    TableDataset,
+    read_dataset,
+    read_table_dataset,
+)
 from pytest_wickra.data.table import table_bytes
 from pytest_wickra.errors import DatasetError, did_you_mean
 from pytest_wickra.support.files import shown_path
 
 MAX_CACHE_BYTES = 256 * 2**20
+_WITH_FRAGMENT = re.compile(r"(.*(?:\.sim\.json|\.parquet))#([^#/\\]+)", re.DOTALL)
 _BYTES_PER_BAR = 48
 _BYTES_PER_ENTRY = 2048
 
@@ -103,6 +109,14 @@ class DatasetCache:
         if isinstance(entry.outcome, str):
             raise DatasetError(f"{shown_path(path)}: {entry.outcome}")
         return cast(_Read, entry.outcome)
+
+
+def split_fragment(folder: Path, ref: str) -> tuple[str, str]:
+    """`market.sim.json#trades` picks a table of a simulation, unless a file has that name."""
+    parts = _WITH_FRAGMENT.fullmatch(ref)
+    if parts is None or os.path.lexists(folder / ref):
+        return ref, ""
+    return parts[1], parts[2]
 
 
 def _read(

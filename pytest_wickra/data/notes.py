@@ -1,5 +1,6 @@
-"""What a reading has to tell besides the candles, and how it points at a row."""
+"""What a reading has to tell besides the rows, and how it points at a row."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -15,6 +16,7 @@ OR_DATA = "or read it as a table, with a case's `data`"
 class Notes:
     inferred: list[str] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
+    # What may have been misread. Each names its cause and the option that settles it.
     doubts: list[str] = field(default_factory=list)
     zone_rules: str | None = None
     epoch_unit: str | None = None
@@ -47,6 +49,16 @@ class Places:
 
     def refusal(self, row: int, cause: str) -> DatasetError:
         return DatasetError(f"{self.of(row)}: {cause}")
+
+    def how_to_skip(self, rows: Sequence[int]) -> str:
+        if self.noun != "line":
+            return "remove the row"
+        return f"add {self.numbers[list(rows)].tolist()} to the option skip_rows"
+
+    def commented_out(self, rows: Sequence[int], ticker: str) -> str:
+        cause = f"rows that start like {quoted(ticker)} may be comments or data"
+        fix = f"remove the # if they are data, or else {self.how_to_skip(rows)}"
+        return f"{self.of(rows[0])}: {cause}; {fix}"
 
     def pick(self, rows: slice | Mask) -> "Places":
         return Places(self.noun, self.numbers[rows])

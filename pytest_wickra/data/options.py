@@ -11,7 +11,8 @@ from zoneinfo import ZoneInfo
 import msgspec
 
 from pytest_wickra.candles import COLUMNS
-from pytest_wickra.data.columns.feed_roles import FEED_ROLES, is_feed_role
+from pytest_wickra.data.limits import MAX_ROWS
+from pytest_wickra.data.names import FEED_ROLES, is_feed_role
 from pytest_wickra.errors import DatasetError, did_you_mean
 from pytest_wickra.support.validation import check_keys, validate
 
@@ -20,6 +21,9 @@ _SKIPPED_COLUMN = ("", "-", "_", None)
 _OFFSET = re.compile(r"(?:UTC|GMT)? ?([+-])([01]?[0-9])(?::?([0-5][0-9]))?")
 _UP_TO_A_YEAR = msgspec.Meta(gt=0, le=366 * 86_400, description="is a whole number up to a year's")
 _SCALE = msgspec.Meta(ge=1e-30, le=1e30, description="is a positive number such as 1e-4")
+_Line = Annotated[int, msgspec.Meta(gt=0, le=MAX_ROWS, description="counts from 1")]
+_Lines = Annotated[tuple[_Line, ...], msgspec.Meta(description="counts from 1, like 2 or [2, 5]")]
+_Codes = Annotated[tuple[str, ...], msgspec.Meta(description='is a list like ["ND", -99.99]')]
 _Vendor = Literal["tardis_trades", "tardis_book_snapshot", "binance_agg_trades", "binance_funding"]
 
 
@@ -39,6 +43,14 @@ class ReadOptions(msgspec.Struct, frozen=True):
     volume_scale: Annotated[float, _SCALE] | None = None
     encoding: str | None = None
     sheet: str | None = None
+    # Lines of a text file or rows of a sheet, counted from 1 as in messages.
+    header_rows: _Lines | None = None
+    skip_rows: _Lines | None = None
+    # Which of several tables that stand one under another, counted from 1.
+    block: _Line | None = None
+    missing_values: _Codes | None = None
+    # In the notation of `strptime`.
+    time_format: str | None = None
     # For a table: the columns that are text, by name or by position.
     text_columns: tuple[str | Annotated[int, msgspec.Meta(gt=0)], ...] | None = None
     # For a table: whose file of trades, books or funding it is.
@@ -56,6 +68,7 @@ def parse_options(mapping: Mapping[str, Any]) -> ReadOptions:
     given = {key: value for key, value in mapping.items() if value is not None}
     if "columns" in given:
         given["columns"] = _columns(given["columns"])
+    given |= _as_lists(given)
     if "timezone" in given and find_zone(str(zone := given["timezone"])) is None:
         cause = "is neither a name like 'America/New_York' nor an offset like '-05:00'"
         raise DatasetError(f"timezone {zone!r} {cause}{did_you_mean(str(zone), _zone_names())}")
@@ -66,7 +79,36 @@ def parse_options(mapping: Mapping[str, Any]) -> ReadOptions:
         raise DatasetError(str(error)) from None
     if options.bar_seconds and options.stamp != "close":
         raise DatasetError("bar_seconds has a meaning only with stamp 'close'")
+    if options.time_format is not None:
+        _check_time_format(options)
+    if both := set(options.header_rows or ()).intersection(options.skip_rows or ()):
+        raise DatasetError(f"line {min(both)} is in header_rows and in skip_rows; remove one")
     return options
+
+
+def _as_lists(given: dict[str, Any]) -> dict[str, Any]:
+    """As in pandas, a lone number is the line of the header, or how many lines to skip."""
+    lists: dict[str, Any] = {}
+    if type(line := given.get("header_rows")) is int:
+        lists["header_rows"] = [line]
+    if type(count := given.get("skip_rows")) is int and 0 <= count <= MAX_ROWS:
+        lists["skip_rows"] = list(range(1, count + 1))
+    if (values := given.get("missing_values")) is not None:
+        values = values if isinstance(values, list | tuple) else [values]
+        lists["missing_values"] = [str(v) if type(v) in (int, float) else v for v in values]
+    return lists
+
+
+def _check_time_format(options: ReadOptions) -> None:
+    if options.time_unit or options.date_order:
+        raise DatasetError("time_format takes the place of time_unit and date_order; remove them")
+    notation = str(options.time_format)
+    try:
+        dt.datetime.strptime(dt.datetime(2001, 2, 3, tzinfo=dt.UTC).strftime(notation), notation)
+    except (ValueError, re.error) as error:
+        raise DatasetError(f"time_format {notation!r} is none of strptime's: {error}") from None
+    if not re.search("%[YyG]", notation):
+        raise DatasetError(f"time_format {notation!r} lacks the year; an example is '%d.%m.%Y'")
 
 
 @cache

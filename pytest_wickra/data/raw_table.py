@@ -1,7 +1,7 @@
 """Rows and columns as a file holds them, before any of them has a meaning."""
 
 import re
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 import pyarrow as pa
@@ -9,14 +9,19 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from pytest_wickra.data import arrays
-from pytest_wickra.data.notes import Places, quoted
-from pytest_wickra.errors import DatasetError
+from pytest_wickra.data.names import is_numbering, squashed
+from pytest_wickra.data.notes import Mask, Places, listed, quoted
+from pytest_wickra.errors import DatasetError, did_you_mean
 
 # Besides spaces, the marks with which spreadsheets keep a cell as text: '123 and ="123".
 PADDING = " \t\n\"'=\N{NO-BREAK SPACE}\N{NARROW NO-BREAK SPACE}\N{ZERO WIDTH SPACE}"
 _NULL_WORDS = ("null", "nan", "na", "n/a", "#n/a", "#n/a n/a", "none", "nat", "<na>", "nil", "\\n")
 _NULLS = ["", "-", "--", ".", "\N{EN DASH}", "\N{EM DASH}", "NaN", "NaT"]
 _NULLS += [case(word) for word in _NULL_WORDS for case in (str.lower, str.upper, str.title)]
+# Vendors' codes for a gap. Unlike the nulls, they may be words, so they count only among numbers.
+_GAP_CODE = r"(?i:n/?d|n\.[ad]\.?)|#N/A .*|\$\$ER.*"
+# CRSP gives a letter for the reason why one of these is missing.
+_CRSP_RETURN = re.compile("(dl)?retx?")
 _WRAPPED = re.compile(r'(?:\s+|\s*=)"([^"]*)"\s*|\s*\'([0-9][^\']*)')
 
 
@@ -37,11 +42,29 @@ class Column:
     label: str
     values: pa.Array
     places: Places
+    # The option of that name.
+    missing_values: tuple[str, ...] = ()
 
-    def missing(self) -> NDArray[np.bool_]:
-        if arrays.is_text(self.values):
-            return arrays.to_mask(pc.is_in(self.values, arrays.from_strings(_NULLS)))
-        return arrays.to_mask(pc.is_null(self.values, nan_is_null=True))
+    def missing(self) -> Mask:
+        values = self.values
+        if arrays.is_text(values):
+            missing = arrays.to_mask(pc.is_in(values, arrays.from_strings(_NULLS)))
+        else:
+            missing = arrays.to_mask(pc.is_null(values, nan_is_null=True))
+        if not self.missing_values or pa.types.is_timestamp(values.type):
+            return missing
+        spellings = "|".join(map(_spellings, self.missing_values))
+        return missing | arrays.matching(values.cast(pa.string()), spellings)
+
+    def gaps(self) -> Mask:
+        """Where a column of numbers has none: what is missing, and vendors' codes for that."""
+        is_crsp = _CRSP_RETURN.fullmatch(squashed(self.label))
+        if not arrays.is_text(self.values):
+            return self.missing()
+        if not (is_crsp or arrays.may_contain(self.values, b"N", b"n", b"R")):
+            return self.missing()
+        codes = f"{_GAP_CODE}|[A-Z]" if is_crsp else _GAP_CODE
+        return self.missing() | arrays.matching(self.values, codes)
 
     def integers(self) -> NDArray[np.int64] | None:
         """The values, if each one is written as an integer."""
@@ -55,11 +78,11 @@ class Column:
         except pa.ArrowInvalid:
             return None
 
-    def pick(self, rows: NDArray[np.bool_]) -> "Column":
+    def pick(self, rows: Mask) -> "Column":
         if rows.all():
             return self
         values = self.values.take(arrays.from_numpy(np.flatnonzero(rows)))
-        return Column(self.label, values, self.places.pick(rows))
+        return replace(self, values=values, places=self.places.pick(rows))
 
     def cell(self, row: int) -> str:
         value = self.values.slice(row, 1)
@@ -94,11 +117,22 @@ class RawTable:
     kept: NDArray[np.intp] | None = None
     # The columns that were the index of a pandas frame.
     index_columns: tuple[int, ...] = ()
+    missing_values: tuple[str, ...] = ()
     # Each column is converted once.
     _columns: dict[tuple[int, int | None], Column] = field(default_factory=dict, init=False)
 
+    @property
+    def has_names(self) -> bool:
+        return self.names is not None and not is_numbering(self.names)
+
     def label(self, index: int) -> str:
         return quoted(self.names[index]) if self.names and self.names[index] else str(index + 1)
+
+    def only(self, rows: Mask) -> "RawTable":
+        if rows.all():
+            return self
+        kept = np.flatnonzero(rows) if self.kept is None else self.kept[rows]
+        return replace(self, kept=kept, places=self.places.pick(rows))
 
     def column(self, index: int, rows: int | None = None) -> Column:
         """The whole column, or its first `rows`."""
@@ -112,7 +146,9 @@ class RawTable:
             if self.kept is not None:
                 values = values.take(arrays.from_numpy(self.kept[:rows]))
             places = self.places.pick(slice(rows))
-            self._columns[index, rows] = Column(self.label(index), values, places)
+            self._columns[index, rows] = Column(
+                self.label(index), values, places, self.missing_values
+            )
         return self._columns[index, rows]
 
     def stored(self, index: int) -> pa.Array:
@@ -124,14 +160,46 @@ class RawTable:
             values = values.cast(pa.string())
         return values if self.kept is None else values.take(arrays.from_numpy(self.kept))
 
-    def sample(self, index: int) -> str:
-        """The column's first value as text; empty where the top rows have none."""
+    def refusal(self, cause: str) -> DatasetError:
+        """For what is wrong with the columns, which the header shows."""
+        return DatasetError(f"line {self.header_line}: {cause}" if self.header_line else cause)
+
+    def find(self, role: str, column: str | int, option: str = "columns") -> int:
+        """The index of a column that an option gives by name, or by position counted from 1."""
+        if isinstance(column, int):
+            if column > len(self.values):
+                cause = f"puts {role} in column {column}, but the file has {len(self.values)}"
+                raise DatasetError(f"the option {option} {cause}")
+            return column - 1
+        option = f"the option {option} names {column!r}"
+        if self.names is None:
+            raise DatasetError(f"{option}, but the file has no header; give positions")
+        exact = [at for at, name in enumerate(self.names) if name == column]
+        fitting = exact or [
+            at for at, n in enumerate(self.names) if squashed(n) == squashed(column)
+        ]
+        if len(fitting) > 1:
+            raise DatasetError(f"{option}, of which there are several")
+        if not fitting:
+            hint = did_you_mean(column, self.names) or f" among {listed(list(self.names))}"
+            raise DatasetError(f"{option}, which is no column{hint}")
+        return fitting[0]
+
+    def sample(self, index: int, *, last: bool = False) -> str:
+        """The first or the last value of the top rows as text; empty where they have none."""
         try:
             top = self.column(index, 200)
         except DatasetError:
             return ""
         present = np.flatnonzero(~top.missing())
-        return top.cell(int(present[0])) if len(present) else ""
+        return top.cell(int(present[-1 if last else 0])) if len(present) else ""
+
+
+def _spellings(value: str) -> str:
+    """A pattern. -99.9 is also -99.90 and -99,9."""
+    if not (number := re.fullmatch(r"(-?[0-9]+)(?:\.([0-9]*?)0*)?", value)):
+        return re.escape(value)
+    return f"{number[1]}[.,]{number[2]}0*" if number[2] else f"{number[1]}(?:[.,]0*)?"
 
 
 def _readable(values: pa.Array) -> pa.Array:

@@ -1,18 +1,30 @@
 """From a file's bytes to its candles or its table, by the shortest way that fits."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
+
+from numpy.typing import NDArray
 
 from pytest_wickra.candles import Candles
 from pytest_wickra.data.bar_checks import shown_time
-from pytest_wickra.data.formats.native import read_plain_native
-from pytest_wickra.data.formats.unpack import unpacked
+from pytest_wickra.data.native import read_plain_native
 from pytest_wickra.data.notes import Notes
-from pytest_wickra.data.options import NO_OPTIONS, ROLES, ReadOptions
-from pytest_wickra.data.shared_run import SharedRun
+from pytest_wickra.data.options import NO_OPTIONS, ReadOptions
 from pytest_wickra.data.table import Table, table_span
+from pytest_wickra.data.unpack import unpacked
 from pytest_wickra.errors import DatasetError
 from pytest_wickra.support.files import shown_path
+
+
+@dataclass(frozen=True)
+class SharedRun:
+    """One run of a manifest for all the tables that a case takes from it."""
+
+    # By file, the fragments that are about to be read.
+    expected: dict[Path, set[str]] = field(default_factory=dict)
+    # By the manifest's text and their kind, events that were made and are not yet taken.
+    ready: dict[tuple[bytes, str], dict[str, NDArray[Any]]] = field(default_factory=dict)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -68,19 +80,9 @@ def read_dataset(
 
         candles = simulated_candles(path, data, fragment, options, notes, run)
     else:
-        candles = _recorded(unpacked(data, notes), options, notes)
-    warnings = tuple(f"{shown_path(path)}: {warning}" for warning in notes.warnings)
-    inferred = tuple(notes.inferred)
-    return Dataset(
-        candles=candles,
-        file_digest=digest,
-        inferred=inferred,
-        warnings=warnings,
-        doubts=tuple(f"{shown_path(path)}: {doubt}" for doubt in notes.doubts),
-        zone_rules=notes.zone_rules,
-        fragment=fragment,
-        epoch_unit=notes.epoch_unit,
-    )
+        candles = _recorded_candles(unpacked(data, notes), options, notes)
+    reading = _reading(path, fragment, digest, notes)
+    return Dataset(candles=candles, epoch_unit=notes.epoch_unit, **vars(reading))
 
 
 def read_table_dataset(
@@ -92,12 +94,25 @@ def read_table_dataset(
 
         table = simulated_table(path, data, fragment, options, notes, run)
     else:
-        from pytest_wickra.data.formats.detect import raw_rows
-        from pytest_wickra.data.tables.build import build_table
+        from pytest_wickra.data.formats import read_raw_table
+        from pytest_wickra.data.to_table import to_table
 
-        table = build_table(raw_rows(unpacked(data, notes), options, notes), options, notes)
-    return TableDataset(
-        table=table,
+        table = to_table(read_raw_table(unpacked(data, notes), options, notes), options, notes)
+    return TableDataset(table=table, **vars(_reading(path, fragment, digest, notes)))
+
+
+def _recorded_candles(data: bytes, options: ReadOptions, notes: Notes) -> Candles:
+    if options == NO_OPTIONS and (candles := read_plain_native(data, notes)) is not None:
+        return candles
+    # These import pyarrow, which a suite of small native files never needs.
+    from pytest_wickra.data.formats import read_raw_table
+    from pytest_wickra.data.to_candles import to_candles
+
+    return to_candles(read_raw_table(data, options, notes), options, notes)
+
+
+def _reading(path: Path, fragment: str, digest: str, notes: Notes) -> Reading:
+    return Reading(
         file_digest=digest,
         inferred=tuple(notes.inferred),
         warnings=tuple(f"{shown_path(path)}: {warning}" for warning in notes.warnings),
@@ -105,19 +120,3 @@ def read_table_dataset(
         zone_rules=notes.zone_rules,
         fragment=fragment,
     )
-
-
-def _recorded(data: bytes, options: ReadOptions, notes: Notes) -> Candles:
-    if options == NO_OPTIONS and (candles := read_plain_native(data, notes)) is not None:
-        return candles
-    # These import pyarrow, which a suite of small native files never needs.
-    from pytest_wickra.data.formats.detect import raw_bars
-    from pytest_wickra.data.table_to_candles import table_candles
-
-    for name in ("text_columns", "vendor"):
-        if getattr(options, name) is not None:
-            raise DatasetError(f"the option {name} is for a table in `data`, not for candles")
-    for role, _ in options.columns or ():
-        if role not in ROLES:
-            raise DatasetError(f"columns: {role!r} is for a table in `data`, not for candles")
-    return table_candles(raw_bars(data, options, notes), options, notes)

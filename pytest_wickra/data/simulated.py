@@ -8,12 +8,12 @@ from pathlib import Path
 import numpy as np
 
 from pytest_wickra.candles import COLUMNS, Candles
-from pytest_wickra.data.columns.feed_roles import book_level
 from pytest_wickra.data.limits import check_shape, check_size
+from pytest_wickra.data.names import book_level
 from pytest_wickra.data.notes import Notes
 from pytest_wickra.data.options import NO_OPTIONS, ReadOptions
-from pytest_wickra.data.shared_run import SharedRun
-from pytest_wickra.data.table import Table
+from pytest_wickra.data.reader import SharedRun
+from pytest_wickra.data.table import OUT_OF_RANGE, Table
 from pytest_wickra.errors import DatasetError, ManifestError, did_you_mean
 from pytest_wickra.market.events import ASK, BID, SIDES, Columns
 from pytest_wickra.market.manifest import SimulationManifest, trades_per_book
@@ -40,8 +40,6 @@ def simulated_table(
     columns = _columns(path, data, fragment, options, notes, run)
     times = columns.pop("time_ms")
     if len(times) and times[-1] > _LARGEST_MS:
-        from pytest_wickra.data.tables.nanoseconds import OUT_OF_RANGE  # It imports pyarrow.
-
         raise DatasetError(f"the time {times[-1] // 1000} {OUT_OF_RANGE}")
     if (times[1:] < times[:-1]).any():
         raise DatasetError("the simulated events are not in the order of time")

@@ -16,6 +16,7 @@ from pytest_wickra.candles import Candles, time_frame
 from pytest_wickra.data.notes import listed
 from pytest_wickra.errors import did_you_mean
 
+OUT_OF_RANGE = "is outside 1677-09-22 to 2262-04-11, the times that a table can hold"
 _WINDOWS_KEPT = 16
 _ROWS_SAMPLED = 2**16
 _TYPE_OF_KIND = {"f": "<f8", "i": "<i8", "M": "<M8[ns]", "m": "<m8[ns]", "U": "O", "T": "O"}
@@ -26,6 +27,8 @@ class Table:
 
     _time: NDArray[np.datetime64]
     _columns: dict[str, NDArray[Any]]
+    # The column that `candles` takes for the volume, where the file has decided that.
+    _volume: str | None = None
 
     def __init__(self, time: NDArray[Any], columns: Mapping[str, NDArray[Any]]) -> None:
         time = _read_only(np.asarray(time, dtype="<M8[ns]"))
@@ -83,13 +86,13 @@ class Table:
         self.__setattr__(name, None)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Table, (self._time, dict(self._columns))
+        return Table, (self._time, dict(self._columns)), {"_volume": self._volume}
 
     def rows(self, start: int, stop: int) -> "Table":
         """The rows from `start` up to `stop`, which share their memory with this table."""
         columns = {name: column[start:stop] for name, column in self._columns.items()}
         part = object.__new__(Table)  # The constructor would check and copy again.
-        vars(part).update(_time=self._time[start:stop], _columns=columns)
+        vars(part).update(_time=self._time[start:stop], _columns=columns, _volume=self._volume)
         return part
 
     def between(self, start_ns: int, stop_ns: int) -> "Table":
@@ -111,9 +114,9 @@ class Table:
     @cached_property
     def candles(self) -> Candles:
         """The bars in these rows, or a `WickraError` that says why they are not bars."""
-        from pytest_wickra.data.tables.bars import candles_of  # It imports pyarrow.
+        from pytest_wickra.data.to_candles import candles_of  # It imports pyarrow.
 
-        return candles_of(self._time, self._columns)
+        return candles_of(self, self._volume)
 
     def to_arrow(self) -> Any:
         """A `pyarrow.Table` whose first column is `time`."""
@@ -136,6 +139,12 @@ class Table:
         if nanos > limits.max:
             return len(self)
         return int(self._time.view("<i8").searchsorted(np.int64(max(nanos, limits.min))))
+
+
+def with_volume_column(table: Table, name: str | None) -> Table:
+    same = table.rows(0, len(table))
+    vars(same).update(_volume=name)
+    return same
 
 
 def table_span(table: Table) -> str:

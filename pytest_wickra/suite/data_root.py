@@ -6,7 +6,7 @@ import re
 from functools import lru_cache
 from pathlib import Path, PureWindowsPath
 
-from pytest_wickra.data.fragments import split_fragment
+from pytest_wickra.data.cache import split_fragment
 from pytest_wickra.errors import DatasetError, MissingDatasetError, did_you_mean
 from pytest_wickra.support.files import shown_path
 

@@ -8,7 +8,7 @@ from typing import Any
 import msgspec
 
 from pytest_wickra.candles import COLUMNS
-from pytest_wickra.data.columns.feed_roles import DERIV_FLOWS, DERIV_STATES
+from pytest_wickra.data.names import DERIV_FLOWS, DERIV_STATES
 from pytest_wickra.wickra.strategy import TABLES_OF_FEED
 
 _NEVER = {"gt": [0, 1]}

@@ -40,6 +40,11 @@ def test_candles_go_to_stdout_and_remarks_to_stderr(tmp_path):
         ("t,o,h,l,End,a,b\n1741888800,10.5,12,9,11,5,1200\n", ["--columns", "close=End, volume=7"]),
         ("t,o,h,l,End,v\n1741888800,10.5,12,9,11,1200\n", ["--columns", '{"close": "End"}']),
         ("13/03/25 13:00,10.5,12,9,11,1200\n", ["--timezone", "-05:00", "--date-order", "dmy"]),
+        ("a\n1,2,3,4,5\n1741888800,10.5,12,9,11,1200\n", ["--skip-rows", "2"]),
+        ("1741888800,10.5,12,9,11,1200\n1,2\n", ["--skip-rows", "[2]", "--block", "1"]),
+        ("t,o,h,l,c,v\n1741888800,10.5,12,9,11,1200\n", ["--header-rows", "1"]),
+        ("1741888800,10.5,12,9,11,1200\n1741892400,H,H,H,H,-9\n", ["--missing-values", "H,-9"]),
+        ("18h 2025/072,10.5,12,9,11,1200\n", ["--time-format", "%Hh %Y/%j"]),
         ("45729.75,10.5,12,9,11,1200\n", ["--time-unit", "excel"]),
         ("1741888860,10.5,12,9,11,1200\n", ["--stamp", "close", "--bar-seconds", "60"]),
         ("1741888800;10,500;12;9;11;1.200\n", ["--decimal", ","]),
@@ -63,7 +68,13 @@ def test_a_refusal_exits_with_1(run):
 
 
 @pytest.mark.parametrize(
-    "flags", [["--timezone", "Mars"], ["--columns", "time,close=Last"], ["--columns", "{"]]
+    "flags",
+    [
+        ["--timezone", "Mars"],
+        ["--columns", "time,close=Last"],
+        ["--columns", "{"],
+        ["--skip-rows", "x"],
+    ],
 )
 def test_bad_flags_exit_with_2(run, flags):
     assert run(NATIVE, *flags).exit_code == 2

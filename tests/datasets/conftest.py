@@ -9,13 +9,16 @@ from pytest_wickra.errors import DatasetError
 
 @pytest.fixture(scope="session")
 def read(tmp_path_factory):
-    """Write text or bytes to a new file and load it."""
+    """Write text or bytes to a new file and load it. It must raise no doubt, unless `frozen`."""
     folder, numbers = tmp_path_factory.mktemp("candles"), itertools.count()
 
-    def read(content, suffix=".csv", **options):
+    def read(content, suffix=".csv", *, frozen=False, **options):
         path = folder / f"bars{next(numbers)}{suffix}"
         path.write_bytes(content.encode() if isinstance(content, str) else content)
-        return DatasetCache().load(path, parse_options(options))
+        dataset = DatasetCache().load(path, parse_options(options))
+        if not frozen:
+            dataset.refuse_doubts()
+        return dataset
 
     return read
 
@@ -30,6 +33,15 @@ def refusal(read):
         return str(caught.value)
 
     return refusal
+
+
+@pytest.fixture
+def file(tmp_path):
+    def file(text):
+        (path := tmp_path / "data.csv").write_bytes(text.encode())
+        return path
+
+    return file
 
 
 @pytest.fixture(scope="session")

@@ -3,17 +3,18 @@
 import csv
 import datetime as dt
 import io
+import re
 from decimal import Decimal
 from unittest import mock
 from zoneinfo import ZoneInfo
 
+import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from pytest_wickra.candles import Candles, native_csv
-from pytest_wickra.data import reader
-from pytest_wickra.data.columns import numbers
-from pytest_wickra.data.formats import delimited, native
+from pytest_wickra.data import native, numbers, reader
+from pytest_wickra.data.formats import delimited
 from pytest_wickra.errors import DatasetError
 
 many_examples = settings(max_examples=3 * settings().max_examples)
@@ -43,12 +44,14 @@ CLOCKS = {
 
 
 @st.composite
-def series(draw, times=None):
+def series(draw, times=None, tick=1):
     if times is None:
         start = draw(st.integers(200_000_000, 1_700_000_000))
         step = draw(st.sampled_from([1, 60, 3600, 7 * 3600]))
-        # Odd seconds are never midnight, where a lone bar would be taken for a daily one.
-        times = st.integers(0, 5000).map(lambda n: start // 2 * 2 + 1 + 2 * n * step)
+        # Odd ticks are never midnight, where a lone bar would be taken for a daily one.
+        times = st.integers(0, 5000).map(
+            lambda n: (start // tick // 2 * 2 + 1) * tick + 2 * n * max(step, tick)
+        )
     bars = []
     for time in sorted(draw(st.sets(times, min_size=1, max_size=12))):
         low, one, other, high = sorted(draw(st.tuples(*[AMOUNTS] * 4)))
@@ -58,9 +61,8 @@ def series(draw, times=None):
 
 
 @st.composite
-def time_writers(draw):
+def time_writers(draw, kind):
     """A function from seconds to text, and the options without which it could be ambiguous."""
-    kind = draw(st.sampled_from(["epoch", "offset", "wall"]))
     if kind == "epoch":
         endings = st.sampled_from(["", ".0", "000", "000.0", "000000", "000000000"])
         return lambda second: f"{second}{draw(endings)}", {}
@@ -82,12 +84,28 @@ def number_writers(draw):
     return lambda x: style.format(f"{Decimal(repr(x)).scaleb(shift):,f}".translate(marks)), mark
 
 
+def open_questions(rows, options):
+    """The options for what these cells leave open, worked out apart from the reader."""
+    amounts = [re.sub("[^0-9., ]", "", cell).strip() for row in rows for cell in row[1:6]]
+    marked = [amount for amount in amounts if re.search("[.,]", amount)]
+    either_way = r"[1-9][0-9]{0,2}( [0-9]{3})*[.,][0-9]{3}"
+    questions = ["decimal"] if all(re.fullmatch(either_way, each) for each in marked) else []
+    if order := options.get("date_order"):
+        parts = [list(map(int, re.findall("[0-9]+", row[0])[:3])) for row in rows]
+        if all(part[order.index("d")] <= 12 for part in parts):
+            questions.append("date_order")
+    return questions
+
+
 @st.composite
 def dialect_files(draw):
-    candles = draw(series())
-    (write_time, options), (write_number, mark) = draw(time_writers()), draw(number_writers())
+    kind = draw(st.sampled_from(["epoch", "offset", "wall"]))
+    # An epoch that is off the minute may spell a date by chance, which test_times.py covers.
+    candles = draw(series(tick=60 if kind == "epoch" else 1))
+    (write_time, options), (write_number, mark) = draw(time_writers(kind)), draw(number_writers())
     bars = zip(*(column.tolist() for column in candles.columns()), strict=True)
     rows = [[write_time(time), *map(write_number, amounts), "a, b"] for time, *amounts in bars]
+    unsettled = open_questions(rows, options)
     rows = rows[:: draw(st.sampled_from([1, -1]))]
     if draw(st.booleans()):
         order = draw(st.permutations(range(7)))
@@ -105,7 +123,7 @@ def dialect_files(draw):
         quoting=draw(st.sampled_from([csv.QUOTE_MINIMAL, csv.QUOTE_ALL])),
     ).writerows([*draw(st.sampled_from([[], [["Prices of WKRA"], []]])), *rows])
     encoding = draw(st.sampled_from(["utf-8", "utf-8-sig", "utf-16", "cp1252"]))
-    return candles, text.getvalue().encode(encoding), options | {"decimal": mark}
+    return candles, text.getvalue().encode(encoding), options | {"decimal": mark}, unsettled
 
 
 def bits(candles):
@@ -114,10 +132,12 @@ def bits(candles):
 
 def outcome(read, content, **options):
     try:
-        dataset = read(content, **options)
+        dataset = read(content, frozen=True, **options)
     except DatasetError:
         return "refused"
-    return dataset.candles, [warning.split(": ", 1)[1] for warning in dataset.warnings]
+    return dataset.candles, [
+        text.split(": ", 1)[1] for text in (*dataset.warnings, *dataset.doubts)
+    ]
 
 
 @st.composite
@@ -132,24 +152,34 @@ def damaged(draw, content):
 @many_examples
 @given(dialect_files())
 def test_a_dialect_reads_back_bit_for_bit(read, file):
-    candles, content, options = file
-    assert bits(read(content, **options).candles) == bits(candles)
+    candles, content, options, _ = file
+    assert bits(read(content, frozen=True, **options).candles) == bits(candles)
 
 
 @many_examples
 @given(dialect_files())
-def test_without_its_options_a_dialect_is_read_right_or_refused_as_ambiguous(read, file):
-    candles, content, options = file
-    try:
-        result = bits(read(content, timezone=options.get("timezone")).candles)
-    except DatasetError as error:
-        result = str(error)
-    assert result == bits(candles) or "is ambiguous" in result
+def test_a_dialect_needs_its_options_only_where_no_cell_settles_them(read, file):
+    candles, content, options, open_questions = file
+    needed = {name: options[name] for name in open_questions}
+    assert bits(
+        read(content, frozen=True, timezone=options.get("timezone"), **needed).candles
+    ) == bits(candles)
+
+
+@pytest.mark.parametrize(
+    ("row", "option"),
+    [
+        ("01.02.2025 10:00:00;1,5;2;1;2", "date_order"),
+        ("2025-02-01;1.500;2.000;1.000;2.000", "decimal"),
+    ],
+)
+def test_without_them_it_is_refused_as_ambiguous(refusal, row, option):
+    assert re.search(f"is ambiguous.*set the option {option}", refusal(row + "\n"))
 
 
 @given(series(times=st.integers(-(2**63), 2**63 - 1)))
 def test_native_csv_reads_back_bit_for_bit(read, candles):
-    assert bits(read(b"".join(native_csv(candles))).candles) == bits(candles)
+    assert bits(read(b"".join(native_csv(candles)), frozen=True).candles) == bits(candles)
 
 
 @many_examples

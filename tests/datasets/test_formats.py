@@ -89,6 +89,9 @@ DOCUMENTS = {
             for t, *rest in bars
         },
     },
+    "beside splits": lambda bars: {"splits": [{"date": "2020-08-31", "ratio": 4}], "bars": bars},
+    "an envelope with a time": lambda bars: [{"timestamp": 1741888800, "candles": bars}],
+    "lists beside a remark": lambda bars: {"warnings": ["delayed"], **lists("tohlcv", bars)},
     "a row of NaN": lambda bars: [*bars, [bars[-1][0] + 3600, *[float("nan")] * 5]],
 }
 
@@ -122,7 +125,7 @@ BAR = '{"t": "2025-03-13 14:00", "o": 1, "h": 1, "l": 1, "c": 1}'
 @pytest.mark.parametrize(
     ("text", "cause"),
     [
-        ('{"error": "rate limit"}', 'no candles in this JSON, which starts with \'{"error": "rate'),
+        ('{"error": "rate limit"}', 'rows in this JSON, which starts with \'{"error": "rate'),
         ("[]", "no candles"),
         (f"[\n{BAR},", "line 2, column 59: the JSON is truncated"),
         (f"// bars\n[{BAR}]", "line 1, column 1: bad JSON"),
@@ -130,7 +133,7 @@ BAR = '{"t": "2025-03-13 14:00", "o": 1, "h": 1, "l": 1, "c": 1}'
         (f'{{"timezone": "US/Eastern", "values": [{BAR}]}}', "set the option timezone"),
         (f"[{BAR}, 5]", "row 2: '5' is not an object"),
         ("[[1741888800, 1, 1, 1, 1], [1741892400, 1, 1, 1]]", "row 2: '[1741892400, 1, 1, 1]'"),
-        ("[[1741888800, 1, true, 1, 1]]", "row 1: 'True' in column 3 is not a finite number"),
+        ("[[1741888800, 1, true, 1, 1]]", "column 3 holds bool"),
         ('{"t": [1, 2], "o": [1], "h": [1], "l": [1], "c": [1]}', "'t' has 2 values"),
         ('{"2025-03-13": {"o": 1}, "2025-03-13": {"o": 2}}', "duplicate key '2025-03-13'"),
         ("[" * 100_000, "nested deeper than the limit of 32"),

@@ -11,7 +11,7 @@ import pytest
 
 from pytest_wickra.candles import COLUMNS
 from pytest_wickra.data import read_candles
-from pytest_wickra.errors import DatasetError, WickraWarning
+from pytest_wickra.errors import DatasetError
 
 pytestmark = pytest.mark.filterwarnings("error")
 
@@ -57,20 +57,20 @@ def test_the_options_in_the_messages_settle_the_ambiguous_files(forms, hourly):
 
 
 @pytest.mark.parametrize(
-    ("name", "warning"),
+    ("name", "cause"),
     [
         ("lean-equity-daily.zip", "line 1: .* such as 12156300 .* price_scale"),
-        ("nautilus-int64-hourly.parquet", "units of 1e-9.* price_scale .* volume_scale"),
+        ("nautilus-int64-hourly.parquet", "units of 1e-9.* price_scale"),
         ("whole-yen-prices.csv", "units of 1e-9.* price_scale"),
-        ("tradestation-up-down.txt", "the volume is read as 0; if it is one of 'Up', 'Down'"),
+        ("tradestation-up-down.txt", "the volume, but it may be 'Up', 'Down'"),
     ],
 )
-def test_without_its_options_a_file_warns(read, forms, name, warning):
-    assert re.search(warning, read((forms / name).read_bytes()).warnings[0])
+def test_without_its_options_a_file_is_refused(refusal, forms, name, cause):
+    assert re.search(cause, refusal((forms / name).read_bytes()))
 
 
 def test_a_price_scale_alone_does_not_pass_a_scaled_volume(forms):
-    with pytest.warns(WickraWarning, match="set the option volume_scale"):
+    with pytest.raises(DatasetError, match="set the option volume_scale"):
         read_candles(forms / "nautilus-int64-hourly.parquet", price_scale=1e-9)
 
 

@@ -75,6 +75,10 @@ DAILY = {
         "Index,Session,o,h,l,c,v",
         "{t.day},{t:%F},{o},{h},{l},{c},{v}",
     ),
+    "a dated title, no header": (
+        "As of 20 March 2025, 16:00\n2025-03-20",
+        "{t:%F};{o};{h};{l};{c};{v}",
+    ),
     "ticker second, no header": ("", "{t:%F},WKRA,{o},{h},{l},{c},{v}"),
     "ticker first, no header": ("", "WKRA,{t:%Y%m%d},{o},{h},{l},{c},{v}"),
 }
@@ -197,7 +201,7 @@ def test_unclear_columns_are_refused_until_named(
     ("text", "cause"),
     [
         ("", "the file is empty"),
-        ("No data\n", "no table of candles found; the file starts with 'No data'"),
+        ("No data\n", "no rows with a time found; the file starts with 'No data'"),
         (HEADER + "2025-03-03,,,,,\n", "no row has a price"),
         (
             HEADER + MONDAY + "2025-03-04,11,13,,12,200\n",
@@ -222,7 +226,7 @@ def test_unclear_columns_are_refused_until_named(
         (
             "Price,Close,Close,High,High,Low,Low,Open,Open\nTicker,A,B,A,B,A,B,A,B\n"
             "2025-03-03,1,2,1,2,1,2,1,2\n",
-            "line 2: more than one ticker (A, B)",
+            "more than one ticker or set of prices ('Close.A', 'Close.B')",
         ),
     ],
 )
@@ -241,25 +245,11 @@ def test_a_quote_that_is_never_closed_swallows_no_bars(refusal):
         (HEADER + MONDAY + "2025-03-04,11,13,10,13.5,200\n", "line 3: open or close lies outside"),
         (HEADER + MONDAY + "2025-03-04,11,13,10,12,-\n", "line 3: a missing volume is read as 0"),
         (HEADER + "2025-03-04,11,13,10,12,-1\n", "line 2: the volume is negative"),
-        (HEADER.replace("Volume", "Turnover") + MONDAY, "if it is one of 'Turnover'"),
-        (HEADER.replace("Volume", "Volume (000s)") + MONDAY, "read as written, unscaled"),
     ],
 )
 def test_what_is_only_suspicious_is_a_warning(read, text, warning):
     [message] = read(text).warnings
     assert warning in message
-
-
-def test_swapped_open_and_close_are_kept_with_a_warning(read, daily):
-    dataset = read(written(daily, HEADER.strip(), "{t:%F},{c},{h},{l},{o},{v}"))
-    assert dataset.candles.open.tolist() == daily.close.tolist()
-    assert "open and close look swapped" in dataset.warnings[0]
-
-
-def test_a_last_value_that_looks_cut_is_a_warning(read, forms):
-    whole = (forms / "clean-daily.csv").read_bytes().rstrip()
-    assert read(whole).warnings == ()
-    assert "line 13: the file may be truncated" in read(whole[:-2]).warnings[0]
 
 
 def test_without_a_volume_column_the_volume_is_zero(read):
@@ -330,5 +320,6 @@ def test_without_a_header_a_volume_that_the_first_bar_lacks_is_read(read, end):
 
 def test_a_trailing_delimiter_makes_no_room_for_a_number_that_is_split(read, refusal):
     top = (HEADER + MONDAY).replace("\n", ",\n")
-    assert "line 3: 8 fields where 6" in refusal(top + "2025-03-04,11,13,10,12,1,234,\n")
+    assert "line 3: 8 fields where 7" in refusal(top + "2025-03-04,11,13,10,12,1,234,\n")
+    assert read(top + TUESDAY).candles.volume.tolist() == [100, 200]
     assert read(top + "2025-03-04,11,13,10,12,200,a note\n").candles.volume.tolist() == [100, 200]

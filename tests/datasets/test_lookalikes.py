@@ -57,9 +57,9 @@ def test_epochs_that_nearly_all_look_like_digits_are_told_the_option(read, refus
     assert read(bars(times), time_unit="s").candles.time.tolist() == times
 
 
-def test_dotnet_ticks_do_not_pass_for_nanoseconds(read):
+def test_dotnet_ticks_do_not_pass_for_nanoseconds(read, refusal):
     ticks = [638_774_208_000_000_000 + 864 * 10**9 * day for day in range(9)]
-    assert "may be no Unix time" in read(bars(ticks)).warnings[0]
+    assert "may be no Unix time" in refusal(bars(ticks))
     assert not read(bars(631_238_399 + 86_400 * day for day in range(30))).warnings
 
 
@@ -68,7 +68,7 @@ def test_a_stated_order_opens_dates_that_look_swapped(read, refusal):
     assert "swapped day and month" in refusal(content)
     dataset = read(content, date_order="ymd")
     assert dataset.candles.time[-1] == 1740787200
-    assert "swapped day and month" in dataset.warnings[0]
+    assert not dataset.warnings
 
 
 def test_a_volume_beside_its_own_differences_is_no_running_total(read):
@@ -80,15 +80,15 @@ def test_a_volume_beside_its_own_differences_is_no_running_total(read):
 
 
 @pytest.mark.parametrize(("name", "encoding"), [("出来高", "shift_jis"), ("Объем", "cp1251")])
-def test_a_volume_under_a_garbled_name_is_not_lost_silently(read, name, encoding):
+def test_a_volume_under_a_garbled_name_is_not_lost_silently(read, refusal, name, encoding):
     content = bars(["2025-03-13"], header=HEADER.replace("volume", name)).encode(encoding)
-    assert "the volume is read as 0" in read(content).warnings[0]
+    assert "no column is called the volume" in refusal(content)
     assert read(content, columns={"volume": 6}).candles.volume.tolist() == [7]
 
 
-def test_lean_is_known_by_its_times_and_not_by_its_lack_of_a_header(read):
+def test_lean_is_known_by_its_times_and_not_by_its_lack_of_a_header(read, refusal):
     cheap = bars(["20250313 00:00"], "7900,8100,7800,8000,7", header="")
-    assert "price_scale" in read(cheap).warnings[0]
+    assert "price_scale" in refusal(cheap)
     assert read(cheap, price_scale=1e-4).candles.close.tolist() == [0.8]
     assert not read(bars(["2025-03-13"], "37900,38100,37800,38000,7", header="")).warnings
 

@@ -2,7 +2,7 @@
 
 import pytest
 
-from pytest_wickra import WickraError, WickraWarning, read_candles, read_table
+from pytest_wickra import WickraError, read_candles, read_table
 
 pytestmark = pytest.mark.filterwarnings("error")
 
@@ -13,23 +13,14 @@ LONG = "sym,date,a,b,c,note\nA,2025-03-13,1,2,3,x\nA,2025-03-14,1,2,3,y\n"
 SPARSE = [",,,,11.5,", ",,,,,300", ",10,12,,,", "NaT,,,,11.5,NaN", "#VALUE!,,,,11.5,"]
 
 
-@pytest.fixture
-def file(tmp_path):
-    def file(text):
-        (path := tmp_path / "bars.csv").write_text(text, encoding="utf-8")
-        return path
-
-    return file
-
-
 @pytest.mark.parametrize("below", ["", "\nSource: us\n"])
 @pytest.mark.parametrize("row", SPARSE)
 def test_a_sparse_last_row_without_a_time(file, row, below):
     expected, path = read_candles(file(CLEAN)), file(f"{CLEAN}{row}\n{below}")
-    with pytest.warns(WickraWarning, match="line 4: .* has no time, and is skipped as a footer"):
-        assert read_candles(path) == expected
-    with pytest.raises(WickraError, match=r"line 4: .*column 'Date'"):
-        read_table(path)
+    for read in (read_candles, read_table):
+        with pytest.raises(WickraError, match=r"line 4: the time in column 'Date' is missing"):
+            read(path)
+    assert read_candles(path, skip_rows=[4]) == expected
 
 
 @pytest.mark.parametrize("row", ["A,,1,,,", "B,,,2,,z", "B,,,,,z", "A,,,,,", ",,,,3,"])
@@ -100,8 +91,10 @@ def test_two_such_tickers_are_refused_as_candles(file):
 def test_among_plain_rows_it_may_be_commented_out(file, read, symbol, line):
     rows = ["Symbol," + HEADER, *(f"US30,{bar}" for bar in BARS)]
     rows.insert(line - 1, f"{symbol},2025-03-05,10,12,9,11,100\n")
-    with pytest.warns(WickraWarning, match=f"line {line}: rows that start like '{symbol}'"):
-        assert len(read(file("".join(rows)))) == 2
+    path = file("".join(rows))
+    with pytest.raises(WickraError, match=f"line {line}: rows that start like '{symbol}'"):
+        read(path)
+    assert len(read(path, skip_rows=[line])) == 2
 
 
 def test_a_comment_with_a_number_is_no_row_of_a_table_of_words(file):
@@ -110,8 +103,9 @@ def test_a_comment_with_a_number_is_no_row_of_a_table_of_words(file):
 
 def test_a_comment_as_wide_as_a_table_is_no_row_of_it(file):
     path = file("sym,x,y,date\nA,1,2,2025-03-13\n#Exported,by,me,2025-03-17\n")
-    with pytest.warns(WickraWarning, match="line 3: rows that start like '#Exported'"):
-        assert len(read_table(path)) == 1
+    with pytest.raises(WickraError, match="line 3: rows that start like '#Exported'"):
+        read_table(path)
+    assert len(read_table(path, skip_rows=[3])) == 1
 
 
 def test_comments_with_dates_stay_comments(file):

@@ -3,6 +3,7 @@
 import gzip
 import itertools
 import json
+import pickle
 import re
 import warnings
 from pathlib import Path
@@ -250,7 +251,7 @@ REFUSALS = [
     ("date;x\n2025-03-13;1.234\n", {}, "ambiguous.*option decimal"),
     ("date,x\n01/02/2025,1\n", {}, "ambiguous.*date_order"),
     ("date,x\n45719,1\n", {}, "time_unit to 'excel'"),
-    ("date,x\n", {}, "a header but no rows"),
+    ("date,x\n", {}, "a header but no .*rows"),
     ("a,b\n1,2\n", {}, "no time column among 'a', 'b'.*option columns"),
     ("entry,exit\n2025-03-13,2025-03-14\n", {}, "any of the columns 'entry', 'exit'.*columns"),
     ("date,timestamp\n2025-03-13,1741976200\n", {}, "any of the columns 'date', 'timestamp'"),
@@ -296,9 +297,8 @@ def test_candles_follow_the_options(table, read, options):
     assert table(BARS, **options).candles == read(BARS, **options).candles
 
 
-# The first two need their volume named, the third has its header halfway down, and the candles of
-# the last keep their milliseconds.
-UNUSUAL = "poloniex-chart|okx-swap|binance-joined-late-header|native-ms-close-stamps"
+# The candles of a native file keep their milliseconds.
+UNUSUAL = "native-ms-close-stamps"
 
 
 @pytest.mark.parametrize(
@@ -312,18 +312,18 @@ def test_a_candle_file_gives_its_candles(forms, name):
     assert len(read.rows(0, 0).candles) == 0
 
 
-def test_a_volume_that_is_a_value_must_be_named(forms):
+def test_every_part_of_a_table_has_the_volume_of_the_whole(forms, daily):
     path = forms / "poloniex-chart.csv"
-    with pytest.raises(WickraError, match="name column 'quoteVolume' as the volume"):
-        _ = read_table(path).candles
-    assert read_table(path, columns={"volume": "quoteVolume"}).candles == read_candles(path)
+    assert pickle.loads(pickle.dumps(read_table(path).rows(0, 1))).candles == daily[:1]
+    stated = {"volume": "volume"}
+    assert read_table(path, columns=stated).candles == read_candles(path, columns=stated) != daily
 
 
 @pytest.mark.parametrize(
     ("text", "cause"),
     [
-        (PANEL, "no open column among 'AAPL', 'T'"),
-        ("t,symbol,o,h,l,c\n2025-03-13,A,1,1,1,1\n2025-03-14,B,1,1,1,1\n", "several tickers"),
+        (PANEL, "no open, high or low among .*'AAPL', 'T'"),
+        ("t,symbol,o,h,l,c\n2025-03-13,A,1,1,1,1\n2025-03-14,B,1,1,1,1\n", "more than one ticker"),
         ("t,o,h,l,c\n2025-03-13 10:00:00.5,1,1,1,1\n", "fraction of a second"),
     ],
 )

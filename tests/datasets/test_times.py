@@ -187,21 +187,11 @@ def test_a_clock_is_found_under_a_longer_name(read):
     assert read(text).candles.time.tolist() == utc("2025-03-13 05:00")
 
 
-def test_native_times_that_change_their_unit_are_a_warning(read):
-    dataset = read("time,open,high,low,close\n1735686000000,1,1,1,1\n1735689600000000,1,1,1,1\n")
-    assert "seem to change their unit" in dataset.warnings[0]
-
-
 def test_a_zone_that_the_heading_mentions_is_not_taken_for_utc(read, refusal):
     text = stamped("2025-03-13 20:00", name="Time (EET)")
     assert "mentions 'EET'; set the option timezone" in refusal(text)
     assert read(text, timezone="Europe/Athens").candles.time.tolist() == utc("2025-03-13 18:00")
     assert "'US/Eastern'" in refusal("Time zone: US/Eastern\n" + stamped("2025-03-13 20:00"))
-
-
-def test_dates_that_a_spreadsheet_half_swapped_are_a_warning(read):
-    [warning] = read(stamped("03/11/2025", "03/12/2025", "13/03/2025")).warnings
-    assert "may have swapped day and month" in warning
 
 
 def test_a_fraction_of_a_second_is_dropped_with_a_warning(read):

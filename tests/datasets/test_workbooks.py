@@ -91,7 +91,7 @@ def test_the_margins_of_a_sheet_take_no_memory(refusal):
     book, content = openpyxl.Workbook(), io.BytesIO()
     book.active["XFD1048576"] = 1
     book.save(content)
-    assert "no table of candles" in refusal(content.getvalue())
+    assert "no rows with a time" in refusal(content.getvalue())
 
 
 def test_a_number_cell_keeps_its_value_whatever_the_text_cells_show(read, refusal, workbook):

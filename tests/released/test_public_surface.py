@@ -24,12 +24,14 @@ NAMES = {
         "read_candles": (
             "(path, *, timezone=None, date_order=None, stamp=None, columns=None, "
             "time_unit=None, decimal=None, bar_seconds=None, repeated_hour=None, "
-            "price_scale=None, volume_scale=None, encoding=None, sheet=None)"
+            "price_scale=None, volume_scale=None, encoding=None, sheet=None, header_rows=None, "
+            "skip_rows=None, block=None, missing_values=None, time_format=None)"
         ),
         "read_table": (
             "(path, *, timezone=None, date_order=None, stamp=None, columns=None, "
             "text_columns=None, time_unit=None, decimal=None, bar_seconds=None, "
             "repeated_hour=None, price_scale=None, volume_scale=None, encoding=None, sheet=None, "
+            "header_rows=None, skip_rows=None, block=None, missing_values=None, time_format=None, "
             "vendor=None)"
         ),
         "report_hash": "(value)",
@@ -75,6 +77,7 @@ COMMANDS = {
     "candles": (
         "file --timezone --date-order --stamp --columns --time-unit --decimal "
         "--bar-seconds --repeated-hour --price-scale --volume-scale --encoding --sheet "
+        "--header-rows --skip-rows --block --missing-values --time-format "
         "--text-columns --vendor --table"
     ),
     "corpus": "topics --engine --engine-timeout --jobs -j --copy-to",

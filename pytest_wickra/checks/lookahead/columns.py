@@ -7,7 +7,7 @@ from typing import Any, Literal, NamedTuple, TypeAlias, cast
 import numpy as np
 from numpy.typing import NDArray
 
-from pytest_wickra.data.columns.names import (
+from pytest_wickra.data.names import (
     LABEL_WORDS,
     PRICES,
     QUOTE_WORDS,

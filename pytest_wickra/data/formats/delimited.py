@@ -3,152 +3,161 @@
 import csv
 import io
 import re
-from collections.abc import Callable, Iterator
-from itertools import islice
+from collections.abc import Iterator
+from itertools import compress, islice
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
+from msgspec.structs import replace
 
 from pytest_wickra.candles import COLUMNS
 from pytest_wickra.data import arrays
-from pytest_wickra.data.columns.names import local_zone_in, squashed
-from pytest_wickra.data.columns.numbers import is_number
-from pytest_wickra.data.formats.header import Heading, Row, count_numbers, filled, split_line
-from pytest_wickra.data.formats.truncation import check_last_field
+from pytest_wickra.data.formats.body import check_last_field, chosen_block, without_footer
+from pytest_wickra.data.formats.header import (
+    Heading,
+    Row,
+    count_numbers,
+    filled,
+    read_heading,
+    split_line,
+)
 from pytest_wickra.data.limits import LINES_SEARCHED, MAX_LINE_BYTES, check_shape
+from pytest_wickra.data.names import is_header, local_zone_in, squashed
 from pytest_wickra.data.notes import Notes, Places, quoted
-from pytest_wickra.data.raw_table import PADDING, RawTable, is_null
-from pytest_wickra.data.times.timestamps import is_stamp
+from pytest_wickra.data.numbers import how_to_declare_missing
+from pytest_wickra.data.options import ReadOptions
+from pytest_wickra.data.raw_table import PADDING, RawTable
+from pytest_wickra.data.times.stamps import is_stamp
 from pytest_wickra.errors import DatasetError
 
 _DELIMITER_NAMES = {"\t": "tabs", ";": "semicolons", "|": "bars", ",": "commas", " ": "spaces"}
 _ROWS_PER_CHUNK = 50_000
-_SUMMARY = re.compile(r"(grand )?totals?|sum(me)?|gesamt|average|mean|min(imum)?|max(imum)?", re.I)
-_LABEL = re.compile(rf"\b({_SUMMARY.pattern}|subtotals?|count|rows)\b", re.I)
 _ZONE_TITLE = re.compile(r'\b(?:time[ _-]?zone|tz)\b[\s:=,;|"]*([^\t,;|"]+)', re.I)
+_MISSING_TITLE = re.compile(r"(?i)\bmissing (?:data|values?)\b(.*)")
 
-FindHeading = Callable[[list[str]], Heading]
 _Parsed = tuple[list[pa.ChunkedArray], Places]
 
 
-def delimited_table(text: bytes, find_heading: FindHeading, notes: Notes) -> RawTable:
+def delimited_table(file: bytes, options: ReadOptions, notes: Notes) -> RawTable:
     """From UTF-8 with `\\n` line ends."""
+    text, lines = _without_skipped_lines(file, options)
+    heading = read_heading(_top(text), options)
+    start, stop = chosen_block(text, lines, heading, options.block, notes)
+    if (start, stop) != (0, len(text)):
+        text, lines = text[start:stop], lines.pick(slice(text.count(b"\n", 0, start), None))
+        heading = read_heading(_top(text), replace(options, header_rows=None) if start else options)
+    notes.inferred.append(f"text separated by {_DELIMITER_NAMES[heading.delimiter]}")
+    _doubt_header(heading, lines, notes)
+    _doubt_commented_rows(text, lines, heading, notes)
+    columns, places = _read_body(text, lines, heading, options, notes)
+
+    header_line = int(lines.numbers[heading.header[0]]) if heading.header else None
+    top = _top(file)[: lines.numbers[len(heading.above)] - 1]
+    titles = [title for line, title in enumerate(top, 1) if line != header_line]
+    if options.missing_values is None:
+        _doubt_declared_gaps(titles, text[text.find(heading.first[heading.time].encode()) :], notes)
+    return RawTable(
+        heading.names,
+        columns,
+        places,
+        # A comma-separated file does not use the point as a thousands separator.
+        suggests_point=heading.delimiter == ",",
+        header_line=header_line,
+        zone_remark=local_zone_in(*(line for line in top if "timezone" in squashed(line))),
+        is_native=heading.names in (COLUMNS, COLUMNS[:5]),
+        zone_titles=tuple(found[1] for title in titles if (found := _ZONE_TITLE.search(title))),
+    )
+
+
+def _top(text: bytes) -> list[str]:
     top = list(islice(io.BytesIO(text), LINES_SEARCHED))
     for number, line in enumerate(top, 1):
         if len(line) > MAX_LINE_BYTES:
             raise DatasetError(f"line {number}: longer than the limit of {MAX_LINE_BYTES:,} bytes")
-    first_lines = [line.decode().rstrip("\n") for line in top]
-    heading = find_heading(first_lines)
-    notes.inferred.append(f"text separated by {_DELIMITER_NAMES[heading.delimiter]}")
-    above = top[: len(heading.rows)]
-    body = _without_footer(text[sum(map(len, above)) :], heading, notes)
-    _warn_of_commented_rows(text, heading, notes)
-    lines = body.count(b"\n") + (not body.endswith(b"\n"))
-    check_shape(lines, heading.most_fields)
-    columns, places = _parse_regular(body, heading, above, lines) or _parse_by_line(body, heading)
+    return [line.decode().rstrip("\n") for line in top]
+
+
+def _without_skipped_lines(text: bytes, options: ReadOptions) -> tuple[bytes, Places]:
+    """And the numbers of the others. What stands above or within a stated header is skipped too."""
+    lines = Places.counting("line", 1, _count_lines(text))
+    header, skipped = options.header_rows or (), options.skip_rows or ()
+    if not header and not skipped:
+        return text, lines
+    if (last := max(*header, *skipped, 0)) > len(lines.numbers):
+        option = "header_rows" if last in header else "skip_rows"
+        cause = f"names line {last}, but the file has {len(lines.numbers)}"
+        raise DatasetError(f"the option {option} {cause}")
+    below = (lines.numbers > max(header, default=0)) & ~np.isin(lines.numbers, skipped)
+    kept = below | np.isin(lines.numbers, header)
+    return b"".join(compress(io.BytesIO(text), kept.tolist())), lines.pick(kept)
+
+
+def _count_lines(text: bytes) -> int:
+    return text.count(b"\n") + (not text.endswith(b"\n"))
+
+
+def _doubt_header(heading: Heading, lines: Places, notes: Notes) -> None:
+    if heading.rivals:
+        choices = [
+            f"{lines.numbers[at]} for names like {quoted(filled(heading.above[at])[-1])}"
+            for at in (*heading.rivals, *heading.header)
+        ]
+        fix = f"set the option header_rows to {', or '.join(choices)}"
+        notes.doubts.append(f"several lines may have the names of the columns; {fix}")
+
+
+def _doubt_commented_rows(text: bytes, lines: Places, heading: Heading, notes: Notes) -> None:
+    """Among plain rows, one that starts like `#us30` is commented out, or another ticker's."""
+    if b"#" not in text:
+        return
+    symbols = tuple(f"{symbol}{heading.delimiter}".encode() for symbol in heading.symbols)
+    found = {}
+    for at, line in enumerate(io.BytesIO(text)):
+        if line.lstrip(b' "').startswith(b"#") and not line.startswith(symbols):
+            row = split_line(line.decode().rstrip("\n"), heading.delimiter)
+            if heading.skips(row) and heading.is_like_data(row):
+                found[at] = row[0]
+    if found:
+        notes.doubts.append(lines.commented_out(list(found), found[min(found)]))
+
+
+def _doubt_declared_gaps(titles: list[str], body: bytes, notes: Notes) -> None:
+    """Such as `Missing data are indicated by -99.99 or -999.`"""
+    remarks = " ".join(found[1] for title in titles if (found := _MISSING_TITLE.search(title)))
+    codes = re.findall(r"-9+(?:\.9+)?", remarks)
+    if any(code.encode() in body for code in codes):
+        cause = f"a title says that {' or '.join(codes)} stands for a missing value"
+        notes.doubts.append(f"{cause}; {how_to_declare_missing(codes)}")
+
+
+def _read_body(
+    text: bytes, lines: Places, heading: Heading, options: ReadOptions, notes: Notes
+) -> _Parsed:
+    above = list(islice(io.BytesIO(text), len(heading.above)))
+    whole, lines = text[sum(map(len, above)) :], lines.pick(slice(len(above), None))
+    body = without_footer(whole, lines, heading, options.time_format, notes)
+    lines = lines.pick(slice(_count_lines(body)))
+    check_shape(len(lines.numbers), heading.most_fields)
+    parsed = _parse_regular(body, lines, heading, above) or _parse_by_line(body, lines, heading)
+    columns, places = parsed
     while len(columns) > heading.fewest_fields and _is_blank(columns[-1]):
         columns.pop()  # Only the trace of a trailing delimiter.
-    if len(text) == sum(map(len, above)) + len(body):
-        check_last_field(text, heading.delimiter.encode(), len(above) + lines, notes)
-    zone = local_zone_in(*(t for t in first_lines[: len(above)] if "timezone" in squashed(t)))
-    # A comma-separated file does not use the point as a thousands separator.
-    has_point, is_native = heading.delimiter == ",", heading.names in (COLUMNS, COLUMNS[:5])
-    titles = (t for line, t in enumerate(first_lines[: len(above)], 1) if line != heading.line)
-    zones = tuple(found[1] for title in titles if (found := _ZONE_TITLE.search(title)))
-    return RawTable(heading.names, columns, places, has_point, heading.line, zone, is_native, zones)
+    if len(body) == len(whole):
+        check_last_field(text, lines, heading, notes)
+    return columns, places
 
 
 def _is_blank(column: pa.ChunkedArray) -> bool:
     return not pc.max(pc.binary_length(pc.utf8_trim(column, PADDING))).as_py()
 
 
-def _warn_of_commented_rows(text: bytes, heading: Heading, notes: Notes) -> None:
-    """Among plain rows, one that starts like `#US30` is commented out, or another ticker's."""
-    if b"#" not in text:
-        return
-    symbols = tuple(f"{symbol}{heading.delimiter}".encode() for symbol in heading.symbols)
-    for number, line in enumerate(io.BytesIO(text), 1):
-        if line.lstrip(b' "').startswith(b"#") and not line.startswith(symbols):
-            row = split_line(line.decode().rstrip("\n"), heading.delimiter)
-            if heading.skips(row) and heading.is_like_data(row):
-                cause = f"rows that start like {quoted(row[0])} are skipped as comments"
-                fix = "remove the # if they are data, or put a space after it if they are not"
-                notes.warnings.append(f"line {number}: {cause}; {fix}")
-                return
-
-
-def _without_footer(body: bytes, heading: Heading, notes: Notes) -> bytes:
-    """Remarks and totals under the last bar, told from a bar that was cut by how they start."""
-    bar = body[: body.find(b"\n") + 1 or None].decode().rstrip("\n")
-    bar_cells = split_line(bar, heading.delimiter)
-    end, skipped = len(body), ""
-    for _ in range(LINES_SEARCHED):
-        start = body.rfind(b"\n", 0, max(end - 1, 0)) + 1
-        if end - start > MAX_LINE_BYTES:
-            break
-        line = body[start:end].decode().rstrip("\n")
-        row = split_line(line, heading.delimiter)
-        if not end or (any(row) and not _is_footer(line, row, bar, bar_cells, heading)):
-            break
-        if _lacks_time(row, bar_cells) and not heading.skips(row):
-            if heading.is_table:
-                break
-            number = len(heading.rows) + body.count(b"\n", 0, start) + 1
-            cause = f"{quoted(line)} has no time, and is skipped as a footer"
-            notes.warnings.append(f"line {number}: {cause}; fill in the time or remove the row")
-        end, skipped = start, (line.strip() if any(row) else skipped)
-    if skipped:
-        notes.inferred.append(f"footer skipped: {quoted(skipped)}")
-    return body[:end]
-
-
-def _is_footer(line: str, row: Row, bar: str, bar_cells: Row, heading: Heading) -> bool:
-    time = _time_place(bar_cells)
-    if time < len(row) and is_stamp(row[time]):
-        return False
-    if _SUMMARY.fullmatch(row[0].rstrip(":")) and not bar.startswith(row[0]):
-        return True
-    if _kinds(row) == _kinds([*bar_cells[:time], "", *bar_cells[time + 1 :]]):
-        return False  # It lacks nothing but its time.
-    if count_numbers(row) >= heading.fewest_numbers or _shape(bar).startswith(_shape(line)):
-        return False
-    return not row[0][:1].isdigit() or bool(re.match(r"[0-9]+ [^\W\d]{4}", row[0]))
-
-
-def _lacks_time(row: Row, bar: Row) -> bool:
-    """Whether a row has values that fit their columns, and a gap or an error for its time."""
-    time = _time_place(bar)
-    values = {at: cell for at, cell in enumerate(row) if not _is_gap(cell)}
-    if time >= len(row) or time in values or not values:
-        return False
-    # A remark stands alone in the first column, and a total has a label.
-    is_remark = list(values) == [0] and row[0] != bar[0]
-    if is_remark or _LABEL.search(values[min(values)]):
-        return False
-    return all(is_number(values[at]) for at in values if at < len(bar) and is_number(bar[at]))
-
-
-def _is_gap(cell: str) -> bool:
-    return is_null(cell) or bool(re.fullmatch("#+|#[A-Z/0]+[!?]", cell))
-
-
-def _time_place(bar: Row) -> int:
-    return next((at for at, cell in enumerate(bar) if is_stamp(cell)), 0)
-
-
-def _kinds(row: Row) -> list[str]:
-    return ["number" if is_number(cell) else "word" if cell else "empty" for cell in filled(row)]
-
-
-def _shape(line: str) -> str:
-    return re.sub(r"[^\W\d]+", "a", re.sub("[0-9][0-9.]*", "0", line.strip()))
-
-
-def _parse_regular(body: bytes, heading: Heading, above: list[bytes], lines: int) -> _Parsed | None:
+def _parse_regular(
+    body: bytes, lines: Places, heading: Heading, above: list[bytes]
+) -> _Parsed | None:
     """The fast path, for a body whose every line is one row of the header's width."""
-    repeats = [line.strip() for line, row in zip(above, heading.rows, strict=True) if any(row)]
+    repeats = [line.strip() for line, row in zip(above, heading.above, strict=True) if any(row)]
     if heading.delimiter == " " or any(mark in body for mark in (b"#", *repeats)):
         return None
     types = {str(at): pa.string() for at in range(heading.most_fields)}
@@ -163,59 +172,62 @@ def _parse_regular(body: bytes, heading: Heading, above: list[bytes], lines: int
         )
     except pa.ArrowInvalid:
         return None
-    places = Places.counting("line", len(above) + 1, lines)
-    return (table.columns[: heading.fields_read], places) if table.num_rows == lines else None
+    has_every_line = table.num_rows == len(lines.numbers)
+    return (table.columns[: heading.fields_read], lines) if has_every_line else None
 
 
-def _parse_by_line(body: bytes, heading: Heading) -> _Parsed:
+def _parse_by_line(body: bytes, lines: Places, heading: Heading) -> _Parsed:
     chunks: list[list[pa.Array]] = [[] for _ in range(heading.fields_read)]
-    lines: list[int] = []
-    bars = _bars(body, heading)
-    while batch := list(islice(bars, _ROWS_PER_CHUNK)):
-        lines += [line for line, _ in batch]
+    starts: list[int] = []
+    rows = _rows(body, lines, heading)
+    while batch := list(islice(rows, _ROWS_PER_CHUNK)):
+        starts += [line for line, _ in batch]
         for at, column in enumerate(chunks):
             cells = [row[at] if at < len(row) else "" for _, row in batch]
             column.append(arrays.from_strings(cells))
     columns = [pa.chunked_array(column, pa.string()) for column in chunks]
-    return columns, Places("line", np.array(lines, np.int64))
+    return columns, Places("line", lines.numbers[starts])
 
 
-def _bars(body: bytes, heading: Heading) -> Iterator[tuple[int, Row]]:
-    repeats = [filled(row) for row in heading.rows]
-    lines = (line.decode().lstrip(" ") for line in io.BytesIO(body))
-    reader = csv.reader(lines, delimiter=heading.delimiter, skipinitialspace=True)
-    line = len(heading.rows) + 1
+def _rows(body: bytes, lines: Places, heading: Heading) -> Iterator[tuple[int, Row]]:
+    repeats = [filled(row) for row in heading.above]
+    texts = (line.decode().lstrip(" ") for line in io.BytesIO(body))
+    reader = csv.reader(texts, delimiter=heading.delimiter, skipinitialspace=True)
+    line = 0
     try:
         for cells in reader:
             row = [cell.strip(PADDING) for cell in cells]
-            if len(heading.rows) + reader.line_num > line:
+            if reader.line_num > line + 1:
                 below = (text for cell in cells for text in cell.split("\n")[1:])
                 if any(_is_like_row(text.split(heading.delimiter), heading) for text in below):
-                    raise csv.Error("a quote opens here and runs over the bars below")
+                    raise csv.Error("a quote opens here and runs over the rows below")
             used = row if row and row[-1] else filled(row)
             if used and not heading.skips(row) and used not in repeats:
                 if not heading.fits(row):
-                    raise _wrong_width(row, line, heading, is_last=next(lines, None) is None)
+                    raise _wrong_width(row, line, lines, heading)
                 yield line, cells
-            line = len(heading.rows) + reader.line_num + 1
+            line = reader.line_num
     except csv.Error as error:
-        raise DatasetError(f"line {line}: not a row of a table ({error})") from None
+        raise lines.refusal(line, f"not a row of a table ({error})") from None
 
 
 def _is_like_row(cells: Row, heading: Heading) -> bool:
     """The rows of a narrow table have few numbers, and are known by their time."""
-    return count_numbers(cells) >= 3 or (heading.fewest_numbers < 3 and any(map(is_stamp, cells)))
+    return count_numbers(cells) >= 3 or (
+        count_numbers(heading.first) < 3 and any(map(is_stamp, cells))
+    )
 
 
-def _wrong_width(row: Row, line: int, heading: Heading, *, is_last: bool) -> DatasetError:
+def _wrong_width(row: Row, line: int, lines: Places, heading: Heading) -> DatasetError:
     count, expected = len(row), heading.fewest_fields
     if count > expected:
         cause = f"{count} fields where {expected} are expected; a value that holds "
         cause += f"{_DELIMITER_NAMES[heading.delimiter]} needs quotes"
-        if heading.names and line == len(heading.rows) + 1:
+        if heading.names and line == 0 and is_header(heading.names):
             cause += "; if the header lacks a name instead, list all in the option columns"
-    elif is_last:
+    elif line + 1 == len(lines.numbers):
         cause = f"the last row is truncated: {count} of {expected} fields"
     else:
         cause = f"only {count} of {expected} fields in {quoted(heading.delimiter.join(row))}"
-    return DatasetError(f"line {line}: {cause}")
+        cause += f"; correct it, or {lines.how_to_skip([line])}"
+    return lines.refusal(line, cause)

@@ -1,108 +1,144 @@
-"""The top of a delimited file: its delimiter, its titles, its header and where the bars start."""
+"""The top of a delimited file: its delimiter, its titles, its header and where the rows start.
+
+The names of a table can be anything, so the rows are found first, by their times.
+"""
 
 import csv
 import re
+from collections import Counter
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import partial
 
-from pytest_wickra.data.columns.names import PRICES, is_header, named, squashed
-from pytest_wickra.data.columns.numbers import is_number
 from pytest_wickra.data.limits import check_shape
-from pytest_wickra.data.notes import OR_DATA, listed, quoted
-from pytest_wickra.data.raw_table import PADDING
-from pytest_wickra.data.times.time_of_day import is_clock
-from pytest_wickra.data.times.timestamps import is_stamp
+from pytest_wickra.data.names import (
+    MARKED_TICKER,
+    PRICES,
+    is_header,
+    is_numbering,
+    is_ticker_name,
+    named,
+    squashed,
+)
+from pytest_wickra.data.notes import quoted
+from pytest_wickra.data.numbers import is_currency, is_number
+from pytest_wickra.data.options import ReadOptions
+from pytest_wickra.data.raw_table import PADDING, cell_text
+from pytest_wickra.data.times.dates import is_period
+from pytest_wickra.data.times.stamps import has_format, is_clock, is_stamp
 from pytest_wickra.errors import DatasetError
-
-_ROWS_SCORED = 5
-_SYMBOL = re.compile(r"#[^\s#].*(?<!:)")
 
 Row = list[str]
 
-
-def is_comment(row: Row) -> bool:
-    """Starts with `#`, but is not a spreadsheet's `#N/A` or `#####` in the place of a time."""
-    return bool(row) and row[0].startswith("#") and not re.fullmatch("#[#A-Z/0!?]+", row[0])
-
-
-def is_symbol_row(row: Row) -> bool:
-    """MetaTrader's tickers, such as `#US30` and `#S&P500`, start like a comment."""
-    return _has_symbol(row) and any(map(is_stamp, row[1:50]))
-
-
-def _has_symbol(row: Row) -> bool:
-    return bool(row and _SYMBOL.fullmatch(row[0])) and not is_stamp(row[0][1:])
-
-
-def leading_symbols(rows: list[Row], fewest_numbers: int) -> frozenset[str]:
-    """The tickers with `#`, if all rows have one. Among other rows they may be commented out."""
-    if not any(map(_has_symbol, rows)):
-        return frozenset()
-    full = [row for row in rows if count_numbers(row) >= fewest_numbers]
-    plain = [row for row in full if not row[0].startswith("#")]
-    if any(is_number(row[0]) or any(map(is_stamp, row[:50])) for row in plain):
-        return frozenset()
-    # A spreadsheet's serial dates look like any other number.
-    is_serial = not plain and not any(is_stamp(cell) for row in rows for cell in row[:50])
-    return frozenset(row[0] for row in filter(_has_symbol if is_serial else is_symbol_row, full))
-
-
-def unmarked(rows: list[Row], symbols: frozenset[str]) -> list[Row]:
-    """With these tickers as plain words, for the search of the header."""
-    return [["symbol", *row[1:]] if row and row[0] in symbols else row for row in rows]
+_SYMBOL = re.compile(r"#[^\s#].*(?<!:)")
+# Where a row of a header has these in the place of the time, it says what the row holds.
+_TIME_LABEL = re.compile("date|time|stamp|period|day|week|month|quarter|year|asof")
+_UNIT_LABEL = re.compile("(iso|price|local)?(curr(ency)?|ccy|crncy)(code)?|units?|wahrung|devise")
+_CODES_LABEL = re.compile(r"(?i)\D+:|transform(ation)?s?|t?codes?|factors")
 
 
 @dataclass(frozen=True)
 class Heading:
     delimiter: str
-    # Every line above the first bar. Joined files repeat them.
-    rows: list[Row]
+    # Every line above the first row. Joined files repeat them.
+    above: list[Row]
+    # Which of these have the names.
+    header: list[int]
     names: tuple[str, ...] | None
-    line: int | None
-    # The fields that a bar must have, and may have if a delimiter ends its line.
+    first: Row
+    # The column of the times.
+    time: int
+    # The fields that a row must have, and may have if a delimiter ends its line.
     fewest_fields: int
     most_fields: int
-    # A line with so many numbers is a row, however damaged, and never a footer.
-    fewest_numbers: int = 3
-    is_comment: Callable[[Row], bool] = is_comment
+    # The tickers with `#` that start rows at the top.
+    symbols: frozenset[str]
     # How many of the fewest fields, at their end, have neither a name nor a first value.
     margin: int = 0
-    # The tickers with `#` that start rows at the top.
-    symbols: frozenset[str] = frozenset()
-    # A table refuses a last row without a time. For candles it may be an unlabelled total.
-    is_table: bool = False
+    # Further lines that may just as well have the names.
+    rivals: tuple[int, ...] = ()
 
     @property
     def fields_read(self) -> int:
         """Without names, a column that is empty at the top may still have values further down."""
         return self.most_fields if self.names is None else self.fewest_fields
 
+    def has_numbers(self, row: Row) -> bool:
+        """Enough to be a row, however damaged, and never a footer."""
+        return count_numbers(row) >= min(max(count_numbers(self.first), 1), 3)
+
     def skips(self, row: Row) -> bool:
         """Whether it is a comment, and not the row of a ticker."""
-        if not self.is_comment(row) or row[0] in self.symbols:
+        if not _is_comment(row) or row[0] in self.symbols or _is_ticker_row(row, self.first):
             return False
         return not (self.symbols and self.is_like_data(row))
 
     def is_like_data(self, row: Row) -> bool:
         is_full = len(filled(row)) >= self.fewest_fields
-        return is_symbol_row(row) and (is_full or count_numbers(row) >= self.fewest_numbers)
+        return _is_symbol_row(row) and (is_full or self.has_numbers(row))
 
     def fits(self, row: Row) -> bool:
         """Surplus empty fields do no harm, unless a split value has pushed them there."""
         if len(row) <= self.most_fields:
-            return len(row) >= self.fewest_fields
+            lacks_only_margin = len(filled(row)) >= self.fewest_fields - self.margin
+            return len(row) >= self.fewest_fields or lacks_only_margin
         return len(filled(row)) <= self.fewest_fields - self.margin
 
 
-def untrimmed_cells(line: str, delimiter: str) -> Row:
-    try:
-        return next(csv.reader([line.strip(" ")], delimiter=delimiter, skipinitialspace=True), [])
-    except csv.Error:
-        return [line]
+@dataclass(frozen=True)
+class _Top:
+    """The first lines, as one delimiter splits them."""
+
+    delimiter: str
+    rows: list[Row]
+    # The rows that have a time in the same column, and that column.
+    timed: list[int]
+    time: int
+    symbols: frozenset[str]
+    # False where the times are small numbers, which look like any other.
+    has_stamps: bool
+
+    @property
+    def first(self) -> Row:
+        return self.rows[self.timed[0]]
+
+
+def read_heading(lines: list[str], options: ReadOptions) -> Heading:
+    """From the first lines. Those that the option header_rows lists are the very first."""
+    stated = len(options.header_rows or ())
+    top = _best_split(lines, stated, options.time_format)
+    header = _header_rows(top) if options.header_rows is None else list(range(stated))
+    below = range(header[-1] + 1 if header else 0, top.timed[0])
+    # A row of numbers whose time is damaged is no title, and must be refused later.
+    start = next((at for at in below if _is_damaged_row(top, at, bool(header))), top.timed[0])
+    first = split_line(lines[top.timed[0]], top.delimiter)
+    above = [split_line(line, top.delimiter) for line in lines[:start]]
+    widest = max(len(filled(top.rows[at])) for at in top.timed)
+    fields = min(widest, len(first)), len(first)
+    heading = Heading(top.delimiter, above, header, None, first, top.time, *fields, top.symbols)
+    if not header:
+        return heading
+    # Unlike the rows, names keep a `=` or a quote, as in `EUR=`.
+    levels = [list(map(cell_text, _untrimmed(lines[at], top.delimiter))) for at in header]
+    names = _joined_levels(levels, top.delimiter)
+    if widest == len(names) + 1 <= len(first):
+        names = _with_lacking_name(names, top, is_quoted=lines[header[0]].startswith('"'))
+    placed = {role for role, column in options.columns or () if isinstance(column, int)}
+    if placed >= set(PRICES) and len(filled(first)) > len(names):
+        names = [""] * len(filled(first))  # Which name is lacking is unknown, so none is trusted.
+    fewest = max(len(filled(names)), min(len(names), len(first)))
+    return replace(
+        heading,
+        names=tuple(names[:fewest]),
+        fewest_fields=fewest,
+        most_fields=len(names),
+        margin=fewest - max(len(filled(names)), len(filled(first[:fewest]))),
+        rivals=() if stated else _rival_rows(top, header),
+    )
 
 
 def split_line(line: str, delimiter: str) -> Row:
-    return [cell.strip(PADDING) for cell in untrimmed_cells(line, delimiter)]
+    return [cell.strip(PADDING) for cell in _untrimmed(line, delimiter)]
 
 
 def filled(row: Row) -> Row:
@@ -114,106 +150,242 @@ def count_numbers(row: Row) -> int:
     return sum(map(is_number, row[:50]))
 
 
-def read_heading(lines: list[str], has_positions: bool) -> Heading:
-    """From the first lines. `has_positions` says that the option columns places every price."""
-    delimiter = _delimiter(lines)
-    rows, symbols = _split(lines, delimiter)
-    check_shape(0, max(map(len, rows)))
-    first_bar = _first_bar(rows)
-    header = _header_index(rows[:first_bar], 4 if first_bar < len(rows) else 2)
-    if header is None:
-        start = next((at for at in range(first_bar) if _is_damaged_bar(rows[at])), first_bar)
-        if start == len(rows):
-            shown = quoted(next((line for line in lines if line.strip()), ""))
-            cause = f"no table of candles found; the file starts with {shown}"
-            raise DatasetError(f"{cause}; check the file, {OR_DATA}")
-        fewest, width = len(filled(rows[start])), len(rows[start])
-        return Heading(delimiter, rows[:start], None, None, fewest, width, symbols=symbols)
-    start = header + 1
-    # Blank lines, and further header rows with tickers, units or the index's name.
-    while start < first_bar and (_is_remark(rows[start]) or not _has_values(rows[start])):
-        start += 1
-    _check_one_ticker(rows[:start])
-    bar = rows[first_bar] if first_bar < len(rows) else []
-    names = _names(rows[header], rows[header + 1 : start], bar)
-    if delimiter == " " and names[0] == "#":
-        names = names[1:]  # NumPy writes its header as a comment.
-    if has_positions and len(filled(bar)) > len(names):
-        names = [""] * len(filled(bar))  # Which name is lacking is unknown, so none is trusted.
-    # A nameless last column is only the trace of a trailing delimiter, unless the bars fill it.
-    used = tuple(names[: max(len(filled(names)), len(filled(bar[: len(names)])))])
-    return Heading(
-        delimiter, rows[:start], used, header + 1, len(used), len(names), symbols=symbols
+def _untrimmed(line: str, delimiter: str) -> Row:
+    try:
+        return next(csv.reader([line.strip(" ")], delimiter=delimiter, skipinitialspace=True), [])
+    except csv.Error:
+        return [line]
+
+
+def _best_split(lines: list[str], header_size: int, time_format: str | None) -> _Top:
+    def score(top: _Top) -> tuple[bool, ...]:
+        is_split = len(top.first) > 1
+        has_header = is_split and bool(_header_rows(top))
+        names_prices = any(map(is_header, top.rows[: top.timed[0]]))
+        has_bars = any(count_numbers(top.rows[at]) >= len(PRICES) for at in top.timed[:5])
+        return names_prices, is_split and top.has_stamps, has_bars, has_header, is_split
+
+    split = partial(_split, lines, header_size=header_size, time_format=time_format)
+    marks = [mark for mark in "\t;|," if any(mark in line for line in lines)]
+    tops = [top for mark in marks or "," if (top := split(mark))]
+    is_clear = any(
+        has_stamps and has_header for _, has_stamps, _, has_header, _ in map(score, tops)
     )
+    spaced = None if is_clear else split(" ")
+    # A space also stands within a time, so a column of times alone is not split at it.
+    if spaced and count_numbers(spaced.first) > is_number(spaced.first[spaced.time]):
+        tops.append(spaced)
+    if tops:
+        return max(tops, key=score)
+    shown, *others = [quoted(line) for line in lines if line.strip()] or ["''"]
+    if marks and not others:
+        raise DatasetError(f"a header but no candles or other rows; the file has only {shown}")
+    raise DatasetError(f"no rows with a time found; the file starts with {shown}")
 
 
-def _split(lines: list[str], delimiter: str) -> tuple[list[Row], frozenset[str]]:
+def _split(
+    lines: list[str], delimiter: str, header_size: int, time_format: str | None
+) -> _Top | None:
     rows = [split_line(line, delimiter) for line in lines]
-    symbols = leading_symbols(rows, 4)
-    return unmarked(rows, symbols), symbols
+    check_shape(0, max(map(len, rows), default=0))
+    symbols = _symbols(rows)
+    rows = [["symbol", *row[1:]] if row and row[0] in symbols else row for row in rows]
+    below = range(header_size or _below_price_names(rows), len(rows))
+    body = [at for at in below if not (_is_comment(rows[at]) or is_numbering(rows[at]))]
+    tests: list[Callable[[str], bool]] = [is_stamp, _may_be_time]
+    if time_format:
+        tests.insert(0, partial(has_format, time_format=time_format))
+    for is_time in tests:
+        places = (_first_place(rows[at], is_time) for at in reversed(body))
+        # Between equally frequent columns, that of the last row wins: titles come first.
+        counts = Counter(place for place in places if place is not None)
+        if counts and 2 * counts.total() >= sum(count_numbers(rows[at][:5]) > 0 for at in body):
+            time = counts.most_common(1)[0][0]
+            timed = [at for at in body if time < len(rows[at]) and is_time(rows[at][time])]
+            timed = _without_titles(rows, timed, time)
+            return _Top(delimiter, rows, timed, time, symbols, is_time is not _may_be_time)
+    return None
 
 
-def _delimiter(lines: list[str]) -> str:
-    def score(delimiter: str) -> tuple[bool, int]:
-        rows, _ = _split(lines, delimiter)
-        start = _first_bar(rows)
-        bars = sum(count_numbers(row) >= 4 for row in rows[start : start + _ROWS_SCORED])
-        # A header outweighs bars: thousands separators can make a row look split at its commas.
-        return any(map(is_header, rows[:start])), bars
-
-    scores = {mark: score(mark) for mark in "\t;|," if any(mark in line for line in lines)}
-    best = max(scores, key=scores.__getitem__, default=",")
-    return " " if not any(scores.get(best, ())) and score(" ")[1] else best
+def _may_be_time(cell: str) -> bool:
+    return is_number(cell) or is_period(cell)
 
 
-def _first_bar(rows: list[Row]) -> int:
-    bars = (at for at, row in enumerate(rows) if count_numbers(row) >= 4 and not _is_remark(row))
-    return next(bars, len(rows))
+def _first_place(row: Row, is_time: Callable[[str], bool]) -> int | None:
+    return next((place for place, cell in enumerate(row[:50]) if is_time(cell)), None)
 
 
-def _is_remark(row: Row) -> bool:
-    """Whether a row belongs above the bars, even if it has numbers."""
-    cells = row[1:] if row[:1] == [""] else row
-    # pandas numbers the columns that have no names.
-    is_numbering = cells == [str(at) for at in range(len(cells))]
-    return is_numbering or is_comment(row) or squashed(row[0]) == "ticker" or is_header(row)
+def _below_price_names(rows: list[Row]) -> int:
+    """Above the names of a bar's prices there are only titles, whatever times they hold."""
+    for at, row in enumerate(rows):
+        if is_header(row):
+            return at + 1
+        if count_numbers(row) >= len(PRICES) and not _is_comment(row):
+            break
+    return 0
 
 
-def _header_index(rows: list[Row], fewest_names: int) -> int | None:
-    known = [at for at, row in enumerate(rows) if is_header(row)]
-    # Names we do not know still make a header: to skip it would be to guess the order.
-    wide = [at for at, row in enumerate(rows) if sum(map(bool, row)) >= fewest_names]
-    return max(known or [at for at in wide if not _has_values(rows[at])], default=None)
+def _without_titles(rows: list[Row], timed: list[int], time: int) -> list[int]:
+    """`Exported,2025-03-14` has a time too, but no numbers, and the full rows are still to come."""
+    width = len(rows[timed[-1]])
+    for at, row in enumerate(rows[: timed[-1]]):
+        if at in timed and count_numbers(row):
+            break
+        if len(row) == width and named(row[time : time + 1], "time"):
+            return [each for each in timed if each > at]
+    bars = (at for at in timed if count_numbers(rows[at]) >= len(PRICES))
+    start = next(bars, 0)
+    are_titles = all(len(row) < len(PRICES) for row in rows[:start])
+    return [at for at in timed if at >= start] if are_titles else timed
 
 
-def _is_damaged_bar(row: Row) -> bool:
-    is_like_bar = count_numbers(row) >= 3 or (len(filled(row)) >= 2 and is_stamp(row[0]))
-    return is_like_bar and not _is_remark(row)
+def _is_comment(row: Row) -> bool:
+    """Starts with `#`, but is not a spreadsheet's `#N/A` or `#####` in the place of a time."""
+    return bool(row) and row[0].startswith("#") and not re.fullmatch("#[#A-Z/0!?]+", row[0])
 
 
-def _has_values(row: Row) -> bool:
-    return any(is_number(cell) or is_stamp(cell) for cell in row[:50])
+def _symbols(rows: list[Row]) -> frozenset[str]:
+    """The tickers with `#` that start rows."""
+    if not any(map(_has_symbol, rows)):
+        return frozenset()
+    plain = [row for row in rows if not _is_comment(row) and any(map(is_stamp, row[:3]))]
+    among_plain = {row[0] for row in rows if _is_ticker_row(row, plain[-1] if plain else [""])}
+    return _leading_symbols(rows) | among_plain
 
 
-def _check_one_ticker(rows: list[Row]) -> None:
-    for line, row in enumerate(rows, 1):
-        is_ticker_row = len(row) > 5 and squashed(row[0]) == "ticker" and not is_header(row)
-        if is_ticker_row and len(tickers := dict.fromkeys(filter(None, row[1:]))) > 1:
-            shown = listed(list(tickers)).replace("'", "")
-            cause = f"more than one ticker ({shown}); keep one per file, {OR_DATA}"
-            raise DatasetError(f"line {line}: {cause}")
+def _is_ticker_row(row: Row, plain: Row) -> bool:
+    """One like `#US30` counts among plain rows too, if those start with a ticker."""
+    if not (_is_symbol_row(row[:3]) and re.fullmatch(MARKED_TICKER, row[0])):
+        return False
+    return len(row) >= len(filled(plain)) and not is_stamp(plain[0])
 
 
-def _names(header: Row, below: list[Row], bar: Row) -> Row:
-    for row in below:
-        if len(filled(row)) == 1 and named(row[:1], "time"):
-            return [row[0], *header[1:]]
-    # A date or a clock under the first price's name shows which name the header lacks.
-    prices = [columns[0] for role in PRICES for columns in named(header, role)]
-    if prices and len(bar) == len(header) + 1:
-        at = min(prices)
-        if is_clock(bar[at]):
-            return [*header[:at], "time", *header[at:]]
-        if is_stamp(bar[at]) and (at == 0 or not is_number(bar[at])):
-            return ["", *header]  # R writes no name above its row names.
-    return header
+def _is_symbol_row(row: Row) -> bool:
+    """MetaTrader's tickers, such as `#US30` and `#S&P500`, start like a comment."""
+    return _has_symbol(row) and any(map(is_stamp, row[1:50]))
+
+
+def _has_symbol(row: Row) -> bool:
+    return bool(row and _SYMBOL.fullmatch(row[0])) and not is_stamp(row[0][1:])
+
+
+def _leading_symbols(rows: list[Row]) -> frozenset[str]:
+    """The tickers with `#`, if all rows have one. Among other rows they may be commented out."""
+    full = [row for row in rows if count_numbers(row)]
+    plain = [row for row in full if not row[0].startswith("#")]
+    if any(is_number(row[0]) or any(map(is_stamp, row[:50])) for row in plain):
+        return frozenset()
+    # A spreadsheet's serial dates look like any other number.
+    is_serial = not plain and not any(is_stamp(cell) for row in rows for cell in row[:50])
+    return frozenset(row[0] for row in filter(_has_symbol if is_serial else _is_symbol_row, full))
+
+
+def _header_rows(top: _Top) -> list[int]:
+    """One row, or one for each level of a pandas header and one for the name of its index."""
+    above = [at for at in range(top.timed[0]) if any(top.rows[at])]
+    header = _header_by_shape(top, above)
+    prices = [at for at in above if is_header(top.rows[at])]
+    return header if set(header) & set(prices) else prices[-1:] or header
+
+
+def _header_by_shape(top: _Top, above: list[int]) -> list[int]:
+    wide = [at for at in above if _may_be_header(top.rows[at], top)]
+    wide = [at for at in wide if not _is_comment(top.rows[at])] or [
+        at for at in wide if _names_a_time(top.rows[at], top)
+    ]
+    if not wide:
+        return []
+    levels = wide[-1:]
+    while levels[0] - 1 in wide:
+        levels.insert(0, levels[0] - 1)
+    index_row = top.rows[above[-1]]
+    if above[-1] == levels[-1] + 1 and _is_index_row(index_row, top, len(levels)):
+        return [*levels, above[-1]]
+    known = [at for at in wide if _names_a_time(top.rows[at], top)]
+    # Under the names may be a row of units, which has nothing to say about the time.
+    labelled = [at for at in levels if top.rows[at][top.time : top.time + 1] != [""]]
+    worded = [at for at in labelled if not count_numbers(top.rows[at])]
+    naming = [at for at in worded if not _UNIT_LABEL.fullmatch(_label(top, at))]
+    head = (known or naming or worded or labelled or levels[:1])[-1]
+    names = filled(top.rows[head])[1:]
+    return levels if len(set(names)) < len(names) and head in levels else [head]
+
+
+def _rival_rows(top: _Top, header: list[int]) -> tuple[int, ...]:
+    """The rows right above a lone row of names, unless its label shows that it has the names."""
+    head = start = header[0]
+    names, label = top.rows[head], _label(top, head)
+    while start and len(filled(top.rows[start - 1])) == len(filled(names)):
+        start -= 1
+    rivals = tuple(at for at in range(start, head) if not _is_comment(top.rows[at]))
+    if len(header) > 1 or is_header(names) or is_ticker_name(label):
+        return ()
+    if label and not (_TIME_LABEL.search(label) or _names_a_time(names, top)):
+        return rivals
+    are_currencies = all(map(is_currency, filled(names)[top.time + 1 :]))
+    return tuple(at for at in rivals if are_currencies and is_ticker_name(_label(top, at)))
+
+
+def _label(top: _Top, at: int) -> str:
+    return squashed("".join(top.rows[at][top.time : top.time + 1]))
+
+
+def _may_be_header(row: Row, top: _Top) -> bool:
+    width = len(filled(top.first))
+    if len(filled(row)) < max(width - 1, min(len(top.first), 2)):
+        return False
+    if not count_numbers(row) or _names_a_time(row, top) or is_numbering(row):
+        return True
+    # Tickers can be numbers.
+    has_time = any(map(str.isdigit, "".join(row[top.time : top.time + 1])))
+    return not has_time and all(cell.isalnum() for cell in row[:50] if is_number(cell))
+
+
+def _names_a_time(row: Row, top: _Top) -> bool:
+    cells = row[top.time : top.time + 1] if count_numbers(row) else row[:50]
+    return bool(named(cells, "time"))
+
+
+def _is_index_row(row: Row, top: _Top, levels: int) -> bool:
+    names = filled(row)
+    if len(names) != top.time + 1 or _is_comment(row) or re.search("[0-9]", names[-1]):
+        return False
+    return levels > 1 or bool(named(names, "time"))
+
+
+def _is_damaged_row(top: _Top, at: int, has_header: bool) -> bool:
+    row = top.rows[at]
+    if _is_comment(row) or not count_numbers(row):
+        return False
+    if not has_header:
+        return len(filled(row)) >= len(filled(top.first)) or count_numbers(row) >= 3
+    label = "".join(row[top.time : top.time + 1])
+    return not (_CODES_LABEL.fullmatch(label) or is_ticker_name(label))
+
+
+def _joined_levels(header: list[Row], delimiter: str) -> Row:
+    """With a dot: `Close.AAPL`."""
+    if len(header) == 1:
+        names = header[0]
+        if not _is_comment(names):
+            return names
+        first = names[0].lstrip("# ")  # NumPy writes its header as a comment.
+        return [first, *names[1:]] if first or delimiter != " " else names[1:]
+    width = max(map(len, header))
+    levels = [row + [""] * (width - len(row)) for row in header]
+    index = filled(levels.pop()) if len(filled(header[-1])) < len(filled(header[-2])) else []
+    for level in levels[:-1]:
+        for at in range(max(len(index), 1) + 1, len(filled(levels[-1]))):
+            level[at] = level[at] or level[at - 1]  # A workbook merges the cells that repeat.
+    names = [".".join(filter(None, parts)) for parts in zip(*levels, strict=True)]
+    return [*index, *names[len(index) :]]
+
+
+def _with_lacking_name(names: Row, top: _Top, *, is_quoted: bool) -> Row:
+    """For rows that have one field more than the header."""
+    first, after = top.first, top.time + 1
+    if after < len(first) and is_clock(first[after]):
+        return [*names[:after], "time", *names[after:]]
+    # R writes no name above its row names. But a comma too many may be that of 1,234.
+    is_like_r = is_quoted or top.delimiter != "," or is_header(names)
+    return ["", *names] if is_like_r and not named(names[top.time : after], "time") else names

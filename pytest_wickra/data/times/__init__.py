@@ -1,4 +1,4 @@
-"""From a column of times, in any notation and zone, to Unix seconds."""
+"""From a column of times, in any notation and zone, to Unix time."""
 
 from dataclasses import dataclass
 
@@ -15,6 +15,16 @@ NO_OFFSET = np.iinfo(np.int64).min
 
 
 @dataclass(frozen=True)
+class TimeColumns:
+    time: int
+    # The time of day, where it stands apart from the date.
+    clock: int | None = None
+
+    def both(self) -> list[int]:
+        return [self.time] if self.clock is None else [self.time, self.clock]
+
+
+@dataclass(frozen=True)
 class Stamps:
     # Since 1970, on the clock that the file shows.
     micros: Integers
@@ -23,7 +33,7 @@ class Stamps:
     # Zones given by name, such as `US/Eastern` or `EST`.
     zone_names: frozenset[str] = frozenset()
     dates_only: bool = False
-    # What the exact time has beyond `micros`. Only tables keep it.
+    # What the exact time has beyond `micros`.
     nanos: Integers | int = 0
 
     def instants(self) -> Integers:

@@ -9,9 +9,10 @@ from typing import Any
 import numpy as np
 
 from pytest_wickra.data import arrays
-from pytest_wickra.data.notes import Notes, first
+from pytest_wickra.data.notes import Mask, Notes, first
 from pytest_wickra.data.raw_table import Column
 from pytest_wickra.data.times import Integers
+from pytest_wickra.errors import DatasetError
 
 _ORDER_NAMES = {"dmy": "day-first", "mdy": "month-first", "ymd": "year-first"}
 _MONTH_NAMES = (
@@ -35,6 +36,16 @@ _FILLER = re.compile(
 )
 _PART = re.compile(r"[0-9]+|[a-z]+|[^\s,./'年月日-]")
 _ISO_DATE = re.compile("[12][0-9]{3}-[0-9]{2}-[0-9]{2}")
+_YEAR = "(?:1[6-9]|2[01])[0-9]{2}"
+_YEAR_OR_MONTH = re.compile(f"{_YEAR}(?:0[1-9]|1[0-2])?")
+# 2001Q1, 2001-m01 and Q1 2001. Each letter is so many months.
+_MONTHS_IN = {"m": 1, "q": 3, "h": 6}
+_PART_OF_YEAR = "(?P<unit>[mqh])(?P<count>[0-9]{1,2})"
+_PERIODS = (
+    re.compile(f"(?P<year>{_YEAR})[ :./_-]?{_PART_OF_YEAR}"),
+    re.compile(f"{_PART_OF_YEAR}[ :./_-](?P<year>{_YEAR})"),
+    re.compile(f"(?P<count>[1-4])(?P<unit>q)[ -]?(?P<year>{_YEAR})"),
+)
 _UNIX_DAY_ZERO = dt.date(1970, 1, 1).toordinal()
 
 
@@ -42,15 +53,27 @@ def full_year(two_digits: Any) -> Any:
     return 1950 + (two_digits - 1950) % 100
 
 
+def is_period(cell: str) -> bool:
+    """Whether it may be a year, a quarter or a month: `1998`, `1998Q4`, `199811` or `1998m11`."""
+    return bool(_YEAR_OR_MONTH.fullmatch(cell) or _period_start(cell))
+
+
+def _period_start(text: str) -> tuple[str, str, str] | None:
+    for pattern in _PERIODS:
+        if found := pattern.fullmatch(text.lower()):
+            month = (int(found["count"]) - 1) * _MONTHS_IN[found["unit"]] + 1
+            return found["year"], str(month), "1"
+    return None
+
+
 def read_dates(column: Column, order: str | None, notes: Notes) -> Integers:
     """Days since 1970. Each different date is parsed once, however many bars it has."""
     texts, index = arrays.distinct(column.values)
     readings = [date_readings(text) for text in texts]
     rows = np.unique(index, return_index=True)[1].tolist()
+    if (unreadable := np.array([not reading for reading in readings])[index]).any():
+        raise unreadable_times(column, unreadable, "is not a date or a time that can be read")
     for row, reading in zip(rows, readings, strict=True):
-        if not reading:
-            fix = "if another column has the time, name it with the option columns"
-            raise column.refusal(row, f"is not a date or a time that can be read; {fix}")
         if order and order not in reading:
             raise column.refusal(row, f"is not a {_ORDER_NAMES[order]} date, as date_order says")
     order = order or _inferred_order(column, rows, readings, notes)
@@ -61,6 +84,15 @@ def read_dates(column: Column, order: str | None, notes: Notes) -> Integers:
             cause = "has a two-digit year, in a file that seems to reach before 1950"
             raise column.refusal(0, f"{cause}; export it with four-digit years")
     return days[index]
+
+
+def unreadable_times(column: Column, rows: Mask, cause: str) -> DatasetError:
+    """A few such rows are damage. Where all are, the notation or the column is another."""
+    fix = f"correct it, or {column.places.how_to_skip(np.flatnonzero(rows)[:20].tolist())}"
+    if rows.mean() > 0.5:
+        fix = "give its notation in the option time_format, like '%d.%m.%Y', or, "
+        fix += "if another column has the time, name that with the option columns"
+    return column.refusal(first(rows), f"{cause}; {fix}")
 
 
 def _inferred_order(
@@ -101,7 +133,7 @@ def steps_out_of_order(times: Integers) -> int:
     return int(min((steps < 0).sum(), (steps > 0).sum()))
 
 
-def check_day_and_month(days: Integers, column: Column, order: str | None, notes: Notes) -> None:
+def doubt_day_and_month(days: Integers, column: Column, notes: Notes) -> None:
     """A program that expects the other order swaps the two wherever the day is 12 or less."""
     if not (disorder := steps_out_of_order(days)):
         return
@@ -109,13 +141,12 @@ def check_day_and_month(days: Integers, column: Column, order: str | None, notes
     day = days - months.astype("M8[M]").astype("M8[D]").astype(np.int64)
     swapped = (months - months % 12 + day).astype("M8[M]").astype("M8[D]").astype(np.int64)
     mended = np.where(day < 12, swapped + months % 12, days)
-    if 2 * (left := steps_out_of_order(mended)) < disorder:
+    if 2 * steps_out_of_order(mended) < disorder:
         cause = "is among dates out of order: a spreadsheet may have swapped day and month in some"
-        problem = column.refusal(first(mended != days), f"{cause}; export the file again")
-        # A few dates can fall into order by chance, and a stated order vouches for them.
-        if not left and not order and len(np.unique(days)) >= 8:
-            raise problem
-        notes.warnings.append(str(problem))
+        orders = date_readings(re.split("[ T][0-9]+:", column.cell(int(day.argmax())))[0])
+        order = "ymd" if len(orders) in (0, 3) else next(iter(orders))
+        fix = f"export the file again or, if they are right, set the option date_order to {order!r}"
+        notes.doubts.append(str(column.refusal(first(mended != days), f"{cause}; {fix}")))
 
 
 def date_readings(text: str) -> dict[str, int]:
@@ -139,6 +170,8 @@ def _arrangements(text: str) -> dict[str, tuple[str, str, str]]:
     """Year, month and day under each order. A date that explains itself is the same under all."""
     if len(text) > 60:
         return {}
+    if start := _period_start(text):
+        return dict.fromkeys(_ORDER_NAMES, start)
     plain = "".join(c for c in unicodedata.normalize("NFKD", text) if not unicodedata.combining(c))
     parts = _PART.findall(_FILLER.sub(" ", plain.lower()))
     named = [at for at, part in enumerate(parts) if part in _MONTHS]

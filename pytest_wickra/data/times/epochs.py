@@ -1,5 +1,6 @@
 """Times written as numbers: epochs in any unit, the digits of dates, spreadsheet serials."""
 
+import re
 from contextlib import suppress
 from typing import Any
 
@@ -9,8 +10,8 @@ from numpy.typing import NDArray
 
 from pytest_wickra.data import arrays
 from pytest_wickra.data.bar_checks import shown_time
-from pytest_wickra.data.columns.numbers import is_number, read_numbers
 from pytest_wickra.data.notes import Notes, first
+from pytest_wickra.data.numbers import is_number, read_numbers
 from pytest_wickra.data.raw_table import Column
 from pytest_wickra.data.times import DAY, MICROS, NANOS, NO_OFFSET, Integers, Stamps
 from pytest_wickra.data.times.dates import full_year, steps_out_of_order
@@ -63,6 +64,8 @@ def number_stamps(column: Column, unit: str | None, order: str | None, notes: No
             raise column.refusal(first(outside), "is not a spreadsheet's serial date")
         micros = np.rint((numbers - _EXCEL_DAY_OF_1970) * DAY).astype(np.int64) * MICROS
         return Stamps(micros, no_offsets, dates_only=numbers.dtype.kind == "i")
+    if not unit and (starts := _period_starts(column, numbers, order, notes)) is not None:
+        return Stamps(starts, no_offsets, dates_only=True)
     if not unit and (layout := _digit_layout(numbers, order)):
         micros, valid = _digit_micros(numbers, layout)
         may_be_epoch = len(layout) == 10 or (len(layout) == 12 and not (numbers % 1000).any())
@@ -78,6 +81,35 @@ def number_stamps(column: Column, unit: str | None, order: str | None, notes: No
     if order and not unit:
         notes.unused("date_order", "the times are read as epochs")
     return Stamps(micros, np.zeros_like(micros), nanos=nanos)
+
+
+def _period_starts(
+    column: Column, numbers: NDArray[Any], order: str | None, notes: Notes
+) -> Integers | None:
+    """Of years or of months such as 199811. But 200103 may also be 3 January 2020."""
+    if numbers.dtype.kind != "i" or numbers.min() < 1600 or numbers.max() > 219_912:
+        return None
+    is_years = numbers.max() < 2200
+    first_days = numbers * 10_000 + 101 if is_years else numbers * 100 + 1
+    starts, valid = _digit_micros(first_days, "YYYYMMDD", earliest=1600)
+    if not valid.all():
+        return None
+    day_layout = _DATES[order or "ymd"][-1]
+    if not is_years and _digit_micros(numbers, day_layout)[1].all():
+        # Days go on after the 12th, where months begin another year.
+        are_months = np.ptp(numbers // 100) > 0 or re.search("month|yyyymm", column.label.lower())
+        start = shown_time(int(starts[0] // MICROS))
+        fix = f"set the option time_format to '%Y%m' if the first row is at {start}"
+        as_days = "".join(f"%{letter}" for letter in order or "ymd")
+        problem = column.refusal(0, f"may be a month or a day; {fix}, or else to {as_days!r}")
+        if order:
+            if are_months:
+                notes.doubts.append(f"{problem}, in the place of date_order")
+            return None
+        if not are_months:
+            raise problem
+    notes.inferred.append(f"times are {'years' if is_years else 'months, written as YYYYMM'}")
+    return starts
 
 
 def _check_epochs(
@@ -97,7 +129,10 @@ def _check_epochs(
     if not unit and not is_even and micros.max() < _FIRST_SUB_MINUTE_BARS * MICROS:
         start = shown_time(int(micros[0] // MICROS))
         cause = f"{column.evidence(0)} is read as {start}, but may be no Unix time (.NET ticks?)"
-        notes.warnings.append(f"{cause}; if that is wrong, export the times as dates")
+        per_second = float(np.abs(numbers).max()) / (np.abs(micros).max() / MICROS)
+        unit = min(_PER_SECOND, key=lambda name: abs(_PER_SECOND[name] - per_second))
+        fix = f"if that is right, set the option time_unit to {unit!r}"
+        notes.doubts.append(f"{cause}; {fix}, and if not, export the times as dates")
 
 
 def epoch_times(
@@ -156,7 +191,9 @@ def _digit_layout(numbers: Integers, order: str | None) -> str | None:
     return "YYYYMMDD" if length == 8 and _digit_micros(sample, "YYYYMMDD")[1].any() else None
 
 
-def _digit_micros(numbers: Integers, layout: str) -> tuple[Integers, NDArray[np.bool_]]:
+def _digit_micros(
+    numbers: Integers, layout: str, earliest: int = 1800
+) -> tuple[Integers, NDArray[np.bool_]]:
     """The times on the wall clock, and which of them exist."""
     year, month, day, hour, minute, second, milli = (
         numbers // 10 ** (len(layout) - 1 - layout.rfind(letter)) % 10 ** layout.count(letter)
@@ -165,7 +202,7 @@ def _digit_micros(numbers: Integers, layout: str) -> tuple[Integers, NDArray[np.
     year = year if "YYYY" in layout else full_year(year)
     months = ((year - 1970) * 12 + month - 1).astype("datetime64[M]")
     days = months.astype("datetime64[D]") + (day - 1).astype("timedelta64[D]")
-    valid = (year >= 1800) & (year < 2200) & (month >= 1) & (month <= 12)
+    valid = (year >= earliest) & (year < 2200) & (month >= 1) & (month <= 12)
     valid &= (days.astype("datetime64[M]") == months) & (hour < 24) & (minute < 60) & (second < 60)
     seconds = days.astype(np.int64) * DAY + hour * 3600 + minute * 60 + second
     return seconds * MICROS + milli * 1000, valid

@@ -1,26 +1,132 @@
-"""From stamps to the second, in UTC, at which each bar opens."""
+"""From a table's time columns to the instant, in UTC, of each row."""
 
 import datetime as dt
+from dataclasses import replace
 from zoneinfo import ZoneInfo
 
 import numpy as np
+import pyarrow as pa
 import tzdata
 
+from pytest_wickra.data import arrays
+from pytest_wickra.data.native import AS_WRITTEN
 from pytest_wickra.data.notes import Notes, first, listed, quoted
 from pytest_wickra.data.options import ReadOptions, find_zone
-from pytest_wickra.data.raw_table import Column
-from pytest_wickra.data.times import DAY, DAY_MICROS, MICROS, NO_OFFSET, Integers, Stamps
-from pytest_wickra.data.times.daylight_saving import Series, local_midnights, utc_offsets
-from pytest_wickra.data.times.mentions import Mention
+from pytest_wickra.data.raw_table import Column, RawTable
+from pytest_wickra.data.table import OUT_OF_RANGE
+from pytest_wickra.data.times import (
+    DAY,
+    DAY_MICROS,
+    MICROS,
+    NANOS,
+    NO_OFFSET,
+    Integers,
+    Stamps,
+    TimeColumns,
+)
+from pytest_wickra.data.times.epochs import check_float32, time_numbers
+from pytest_wickra.data.times.stamps import read_stamps
+from pytest_wickra.data.times.zones import Series, local_midnights, mentioned_zone, utc_offsets
 from pytest_wickra.errors import DatasetError
 from pytest_wickra.support.dates import ticks_per_second
 
+_LARGEST_SECOND = 2**63 // NANOS - 1
 
-def seconds_in_utc(
+
+def read_bar_times(
+    raw: RawTable, found: TimeColumns, options: ReadOptions, notes: Notes
+) -> Integers:
+    """In whole seconds, or as they are written where the file is native."""
+    column, clock = _columns(raw, found)
+    time = _as_written(raw, column, options, notes)
+    if time is None:
+        stamps = read_stamps(column, clock, options, notes)
+        wall = _whole_seconds(stamps, column, options, notes)
+        time = _in_utc(wall, stamps, column, mentioned_zone(raw, column, clock), options, notes)
+        if stamps.dates_only:
+            return time  # A date names the bar's day, whichever end of it is meant.
+    return _opening_times(time, column, options, notes)
+
+
+def read_nanoseconds(
+    raw: RawTable, found: TimeColumns, ticker: int | None, options: ReadOptions, notes: Notes
+) -> Integers:
+    """For a table, whose rows may share a time."""
+    if options.time_unit == "as_written":
+        raise DatasetError("a table's times are instants, so time_unit cannot be 'as_written'")
+    column, clock = _columns(raw, found)
+    stamps = read_stamps(column, clock, options, notes)
+    _check_options(stamps, column, options, notes)
+    _check_range(stamps.micros // MICROS, column)
+    exact = stamps.micros * 1000 + stamps.nanos
+    wall, fraction = np.divmod(exact, NANOS)
+    # A nanosecond after midnight must not be taken for a date.
+    stamps = replace(stamps, micros=wall * MICROS + np.maximum(fraction // 1000, fraction > 0))
+    if options.stamp == "close":
+        wall = _whole_seconds(stamps, column, options, notes)
+        fraction = np.where(wall * NANOS > exact, 0, fraction)
+    mention, series = mentioned_zone(raw, column, clock), Series(exact, _tickers(raw, ticker))
+    seconds = _in_utc(wall, stamps, column, mention, options, notes, series)
+    seconds = _opening_times(seconds, column, options, notes)
+    _check_range(seconds, column)
+    nanos: Integers = seconds * NANOS + fraction
+    return nanos
+
+
+def _columns(raw: RawTable, found: TimeColumns) -> tuple[Column, Column | None]:
+    column = raw.column(found.time)
+    if pa.types.is_float32(raw.values[found.time].type):
+        check_float32(column)
+    return column, None if found.clock is None else raw.column(found.clock)
+
+
+def _as_written(
+    raw: RawTable, column: Column, options: ReadOptions, notes: Notes
+) -> Integers | None:
+    if options.time_unit == "as_written":
+        time = time_numbers(column)
+        if time.dtype.kind != "i":
+            raise column.refusal(first(time % 1 != 0), "is not an integer, as 'as_written' needs")
+        return time
+    if not raw.is_native or options.time_unit or options.date_order or options.time_format:
+        return None
+    if (integers := column.integers()) is not None:
+        notes.inferred.append(AS_WRITTEN)
+        if options.timezone:
+            notes.warnings.append(f"the option timezone is not used for {AS_WRITTEN}")
+    return integers
+
+
+def _check_range(seconds: Integers, column: Column) -> None:
+    if (outside := np.abs(seconds) > _LARGEST_SECOND).any():
+        raise column.refusal(first(outside), OUT_OF_RANGE)
+
+
+def _check_options(stamps: Stamps, column: Column, options: ReadOptions, notes: Notes) -> None:
+    unused = dict(notes.unused_options)
+    if options.date_order and pa.types.is_timestamp(column.values.type):
+        unused["date_order"] = "the file stores its times as timestamps"
+    if not (options.timezone or stamps.zone_names) or (stamps.offsets != NO_OFFSET).all():
+        unused["repeated_hour"] = "no time is read in a zone whose clocks go back"
+    if stamps.dates_only:
+        unused |= dict.fromkeys(("timezone", "stamp"), "the times are dates, which stay as written")
+    for option, cause in unused.items():
+        if getattr(options, option) is not None:
+            raise DatasetError(f"the option {option} has no meaning here: {cause}; remove it")
+
+
+def _tickers(raw: RawTable, ticker: int | None) -> Integers:
+    if ticker is None:
+        return np.zeros(len(raw.places.numbers), np.int64)
+    tickers = raw.column(ticker).values.dictionary_encode(null_encoding="encode")
+    return arrays.to_numpy(tickers.indices, np.int32).astype(np.int64)
+
+
+def _in_utc(
     wall: Integers,
     stamps: Stamps,
     column: Column,
-    mention: Mention | None,
+    mention: str | None,
     options: ReadOptions,
     notes: Notes,
     series: Series | None = None,
@@ -40,16 +146,12 @@ def seconds_in_utc(
         offsets[zoneless] = utc_offsets(wall[zoneless], zone, local, options.repeated_hour, series)
     elif zoneless.any():
         # They are UTC by default, but not against what the file itself says.
-        fix = "set the option timezone to a name like 'America/New_York' or an offset like '-05:00'"
-        mention = Mention(min(stamps.zone_names)) if stamps.zone_names else mention
-        if mention and mention.is_certain:
-            cause = f"is a local time, as the file mentions {quoted(mention.text)}"
-            raise column.refusal(first(zoneless), f"{cause}; {fix}")
+        fix = "set the option timezone to its zone, like 'America/New_York', '-05:00' or 'UTC'"
+        if mention := min(stamps.zone_names, default=mention):
+            cause = f"may be a local time, as the file mentions {quoted(mention)}"
+            notes.doubts.append(str(column.refusal(first(zoneless), f"{cause}; {fix}")))
         if stamps.offsets[~zoneless].any():
             raise column.refusal(first(zoneless), f"has no offset, though other times do; {fix}")
-        if mention:
-            cause = f"the file mentions {quoted(mention.text)}, which may be their zone"
-            notes.doubts.append(f"the times have no zone, but {cause}; {fix}, or to 'UTC'")
         notes.inferred.append("times have no zone: read as UTC (the option timezone sets another)")
         offsets[:] = 0
     instants = wall - offsets
@@ -66,14 +168,18 @@ def seconds_in_utc(
     return instants
 
 
-def opening_times(closes: Integers, column: Column, seconds: int | None, notes: Notes) -> Integers:
+def _opening_times(
+    closes: Integers, column: Column, options: ReadOptions, notes: Notes
+) -> Integers:
     """For a file that stamps each bar when it ends. Times kept as written may be in any unit."""
+    if options.stamp != "close":
+        return closes
     ticks = ticks_per_second(int(closes.max()))
     if ticks > 1 and (closes % ticks >= 0.999 * ticks).all():
         closes = (closes // ticks + 1) * ticks  # The bar's last instant stands for its end.
     ends, position = np.unique(closes, return_inverse=True)
     gaps = np.diff(ends)
-    bar_length = (seconds or 0) * ticks
+    bar_length = (options.bar_seconds or 0) * ticks
     if not bar_length:
         lengths, counts = np.unique(gaps, return_counts=True)
         if not len(gaps) or counts.argmax() != 0 or (lengths % lengths[0]).any():
@@ -88,7 +194,7 @@ def opening_times(closes: Integers, column: Column, seconds: int | None, notes: 
     return opens[position]
 
 
-def whole_seconds(stamps: Stamps, column: Column, options: ReadOptions, notes: Notes) -> Integers:
+def _whole_seconds(stamps: Stamps, column: Column, options: ReadOptions, notes: Notes) -> Integers:
     seconds, fraction = stamps.micros // MICROS, stamps.micros % MICROS
     # Some vendors stamp a bar's last millisecond or last second instead of its end.
     last_instant = fraction >= 999_000

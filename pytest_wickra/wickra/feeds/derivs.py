@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from pytest_wickra.candles import Candles
-from pytest_wickra.data.columns.feed_roles import (
+from pytest_wickra.data.names import (
     DERIV_FLOWS,
     DERIV_PRICES,
     DERIV_STATES,

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pytest_wickra.candles import Candles
-from pytest_wickra.data.columns.names import squashed
+from pytest_wickra.data.names import squashed
 from pytest_wickra.data.notes import Mask, first, listed
 from pytest_wickra.data.table import Table
 from pytest_wickra.errors import EngineError

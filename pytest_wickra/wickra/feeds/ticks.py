@@ -9,7 +9,7 @@ from msgspec import Raw, Struct
 from numpy.typing import NDArray
 
 from pytest_wickra.candles import Candles
-from pytest_wickra.data.columns.feed_roles import BOOK_ROLE
+from pytest_wickra.data.names import BOOK_ROLE
 from pytest_wickra.data.notes import Mask
 from pytest_wickra.errors import EngineError
 from pytest_wickra.wickra.feeds.source import BarTimes, Feed, Floats, Ints, Source

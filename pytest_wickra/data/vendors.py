@@ -7,8 +7,7 @@ import numpy as np
 from msgspec.structs import replace
 from numpy.typing import NDArray
 
-from pytest_wickra.data.columns.feed_roles import SETTLED_RATE, book_level
-from pytest_wickra.data.columns.names import squashed
+from pytest_wickra.data.names import SETTLED_RATE, book_level, squashed
 from pytest_wickra.data.notes import first, listed, quoted
 from pytest_wickra.data.options import ReadOptions
 from pytest_wickra.data.raw_table import RawTable

@@ -13,13 +13,12 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from pytest_wickra.data import arrays
-from pytest_wickra.data.columns.names import ALIASES, squashed
-from pytest_wickra.data.columns.numbers import is_number
-from pytest_wickra.data.formats.json_shapes import BARS, Shape
 from pytest_wickra.data.limits import MAX_JSON_DEPTH, check_shape
-from pytest_wickra.data.notes import OR_DATA, Notes, Places, listed, quoted
+from pytest_wickra.data.names import ALIASES, is_header, named, squashed
+from pytest_wickra.data.notes import Notes, Places, listed, quoted
+from pytest_wickra.data.numbers import is_number
 from pytest_wickra.data.raw_table import RawTable
-from pytest_wickra.data.times.timestamps import is_stamp
+from pytest_wickra.data.times.stamps import is_stamp
 from pytest_wickra.errors import DatasetError
 from pytest_wickra.support.json_text import load_json
 
@@ -30,13 +29,16 @@ class _Cells:
     columns: list[list[Any]]
     index: list[Any] | None = None
 
+    def may_be_bars(self) -> bool:
+        return is_header(self.names) if self.names else len(self.columns) >= 5
+
 
 def is_json(text: bytes) -> bool:
     """Also under a comment or a code fence, so that the complaint is about that."""
     return bool(re.match(rb'\s*((//|/\*|#|```).*\n\s*){0,9}(\{\s*["}]|\[\s*[][{"0-9-])', text))
 
 
-def json_table(text: bytes, shape: Shape, notes: Notes) -> RawTable:
+def json_table(text: bytes, notes: Notes) -> RawTable:
     try:
         document = load_json(text, max_depth=MAX_JSON_DEPTH, lenient=True)
     except json.JSONDecodeError as error:
@@ -44,45 +46,61 @@ def json_table(text: bytes, shape: Shape, notes: Notes) -> RawTable:
         raise DatasetError(f"line {error.lineno}, column {error.colno}: {cause}") from None
     except ValueError as error:
         raise DatasetError(str(error)) from None
-    found = list(_tables(document, "", shape))
+    found = list(_tables(document, ""))
     if not found:
         shown = quoted(" ".join(text[:200].decode(errors="ignore").split()))
-        fix = f"; check the file, {OR_DATA}" if shape is BARS else ""
-        raise DatasetError(f"no {shape.noun} in this JSON, which starts with {shown}{fix}")
+        raise DatasetError(f"no candles or other rows in this JSON, which starts with {shown}")
+    # Splits and dividends may come along with the bars.
+    found = [(path, cells) for path, cells in found if cells.may_be_bars()] or found
     if len(found) > 1:
         paths = listed([path for path, _ in found])
         raise DatasetError(f"more than one ticker or series ({paths}); keep one per file")
     path, cells = found[0]
-    notes.inferred.append(f"JSON, with the {shape.noun} under {path}" if path else "JSON")
-    return replace(_table(cells, shape), zone_remark=_zone_remark(document))
+    notes.inferred.append(f"JSON, with the rows under {path}" if path else "JSON")
+    return replace(_table(cells), zone_remark=_zone_remark(document))
 
 
-def _tables(value: Any, path: str, shape: Shape) -> Iterator[tuple[str, _Cells]]:
+def _tables(value: Any, path: str) -> Iterator[tuple[str, _Cells]]:
     """Every series in the value, with the keys that lead to it."""
-    table = _from_list(value, shape) if isinstance(value, list) else None
+    table = _from_list(value) if isinstance(value, list) else None
     if isinstance(value, dict) and value:
-        table = _from_named_rows(value) or _from_columns(value, shape) or _from_keyed(value, shape)
+        table = _from_named_rows(value) or _from_columns(value) or _from_keyed(value)
     if table is not None:
         yield path, table
     elif isinstance(value, dict | list):
         for key, member in value.items() if isinstance(value, dict) else enumerate(value):
             if isinstance(member, dict | list):
-                yield from _tables(member, f"{path}.{key}" if path else str(key), shape)
+                yield from _tables(member, f"{path}.{key}" if path else str(key))
 
 
-def _from_list(rows: list[Any], shape: Shape) -> _Cells | None:
+def _from_list(rows: list[Any]) -> _Cells | None:
     top = next((row for row in rows if row), None)
     if isinstance(top, dict):
-        return _from_objects(rows) if shape.is_row(_flattened(top)) else None
-    if not isinstance(top, list) or len(top) < shape.fewest_cells:
+        return _from_objects(rows) if _is_row(_flattened(top)) else None
+    if not isinstance(top, list) or len(top) < 2:
         return None
     if any(isinstance(cell, list | dict) for cell in top):
         return None
-    if all(isinstance(cell, str) and not is_number(cell) for cell in top) and (
-        shape is BARS or not any(map(is_stamp, top))
-    ):
+    if all(isinstance(cell, str) and not (is_number(cell) or is_stamp(cell)) for cell in top):
         return _from_rows(top, rows[rows.index(top) + 1 :])
     return _from_rows(None, rows)
+
+
+def _is_row(cells: dict[str, Any]) -> bool:
+    """Or else it is an envelope, which may have a time of its own."""
+    plain = [key for key, cell in cells.items() if not isinstance(cell, list)]
+    lists = {key: cell[0] for key, cell in cells.items() if isinstance(cell, list) and cell}
+    if is_header(plain):
+        return True
+    if is_header(list(lists)) or any(map(_is_inner_row, lists.values())):
+        return False
+    has_time = not lists and any(is_stamp(str(cells[key])) for key in plain)
+    return has_time or bool(named(plain, "time"))
+
+
+def _is_inner_row(value: Any) -> bool:
+    is_bar = isinstance(value, list) and len(value) >= 5 and is_stamp(str(value[0]))
+    return is_bar or isinstance(value, dict)
 
 
 def _from_objects(rows: list[Any], keys: list[str] | None = None) -> _Cells:
@@ -114,21 +132,22 @@ def _from_named_rows(value: dict[str, Any]) -> _Cells | None:
     return _from_rows(names, rows, value.get("index"))
 
 
-def _from_columns(value: dict[str, Any], shape: Shape) -> _Cells | None:
+def _from_columns(value: dict[str, Any]) -> _Cells | None:
     """A list per column, at any depth."""
     found = list(_lists_of_cells(value))
     lists = [(name, cells) for name, cells in found if not isinstance(cells[0], list)]
-    if not shape.are_columns(lists):
+    names = [name for name, _ in lists]
+    has_time = named(names, "time") or any(is_stamp(str(cells[0])) for _, cells in lists)
+    if not is_header(names) and not (has_time and len(lists) > 1):
         return None
     known = {alias for aliases in ALIASES.values() for alias in aliases}
     length = statistics.mode(len(cells) for _, cells in lists)
     for name, cells in lists:
         # Any other list is a remark of the envelope's.
-        is_column = squashed(name) in known or (shape is not BARS and name in value)
+        is_column = squashed(name) in known or (name in value and not is_header(names))
         if len(cells) != length and is_column:
             raise DatasetError(f"{quoted(name)} has {len(cells)} values, the others {length}")
-    candidates = lists if shape is BARS else found  # A table's cells may be lists.
-    columns = [(name, cells) for name, cells in candidates if len(cells) == length]
+    columns = [(name, cells) for name, cells in found if len(cells) == length]
     return _Cells([name for name, _ in columns], [cells for _, cells in columns])
 
 
@@ -142,19 +161,32 @@ def _lists_of_cells(value: dict[str, Any]) -> Iterator[tuple[str, list[Any]]]:
             yield key, member
 
 
-def _from_keyed(value: dict[str, Any], shape: Shape) -> _Cells | None:
+def _from_keyed(value: dict[str, Any]) -> _Cells | None:
     """An object per column or per row, keyed by time or row number."""
     members = list(value.values())
     if not all(isinstance(member, dict) for member in members):
         is_series = not any(isinstance(member, dict | list) for member in members)
-        if shape is not BARS and is_series and all(map(is_stamp, value)):
+        if is_series and all(map(is_stamp, value)):
             return _Cells(["value"], [members], list(value))
         return None
-    kind = shape.keyed_members(value)
+    kind = _keyed_members(value)
     if kind == "columns":
         keys = list(dict.fromkeys(key for member in members for key in member))
         return _Cells(list(value), [[m.get(key) for key in keys] for m in members], keys)
     return _from_objects(members, list(value)) if kind == "rows" else None
+
+
+def _keyed_members(value: dict[str, Any]) -> str | None:
+    """Whether the inner objects are "columns" or "rows"."""
+    outer, member = next(iter(value.items()))
+    inner, cell = next(iter(member.items()), ("", None))
+    if isinstance(cell, dict | list):
+        return "rows" if is_stamp(outer) else None
+    # Tickers can be digits too, so times count before row numbers.
+    for is_key in (lambda key: is_stamp(key) and not key.isdigit(), is_stamp, str.isdigit):
+        if is_key(inner) or is_key(outer):
+            return "columns" if is_key(inner) else "rows"
+    return None
 
 
 def _flattened(member: dict[str, Any]) -> dict[str, Any]:
@@ -169,7 +201,7 @@ def _flattened(member: dict[str, Any]) -> dict[str, Any]:
     return cells
 
 
-def _table(found: _Cells, shape: Shape) -> RawTable:
+def _table(found: _Cells) -> RawTable:
     names, columns, index = found.names, found.columns, found.index
     count = len(columns[0]) if columns else 0
     check_shape(count, len(columns))
@@ -177,14 +209,13 @@ def _table(found: _Cells, shape: Shape) -> RawTable:
         if len(index) != count:
             raise DatasetError(f"the index has {len(index)} values for {count} rows")
         names, columns = ["", *names], [index, *columns]
-    convert = _array if shape is BARS else _typed_array
-    values = [pa.chunked_array([convert(cells)]) for cells in columns]
+    values = [pa.chunked_array([_array(cells)]) for cells in columns]
     places = Places.counting("row", 1, count)
     return RawTable(None if names is None else tuple(names), values, places)
 
 
-def _typed_array(cells: list[Any]) -> pa.Array:
-    """A table keeps the booleans that candles have no use for, and lists as JSON text."""
+def _array(cells: list[Any]) -> pa.Array:
+    """Lists become JSON text."""
     kinds = set(map(type, cells))
     if kinds - {type(None)} == {bool}:
         flags = arrays.from_column(np.array(cells, np.bool_))
@@ -192,11 +223,6 @@ def _typed_array(cells: list[Any]) -> pa.Array:
         return pc.if_else(present, flags, pa.nulls(len(cells), pa.bool_()))
     if kinds & {list, dict}:
         cells = [json.dumps(cell) if isinstance(cell, list | dict) else cell for cell in cells]
-    return _array(cells)
-
-
-def _array(cells: list[Any]) -> pa.Array:
-    kinds = set(map(type, cells))
     # Integers alone go as text, which keeps every digit of an epoch in nanoseconds.
     if float in kinds and kinds <= {float, int, type(None)}:
         with suppress(OverflowError):

@@ -7,6 +7,38 @@ from functools import lru_cache
 
 PRICES = ("open", "high", "low", "close")
 
+# The roles of the columns of trades, books, derivatives and cross-sections.
+TRADE = ("price", "size", "side")
+SECTION = ("change", "volume", "new_high", "new_low")
+DERIV_PRICES = ("mark_price", "index_price", "futures_price")
+# Each holds until the next row that has a value.
+DERIV_STATES = ("funding_rate", *DERIV_PRICES, "open_interest", "long_size", "short_size")
+# Each counts what happened since the row before.
+DERIV_FLOWS = ("taker_buy_volume", "taker_sell_volume", "long_liquidation", "short_liquidation")
+SETTLED_RATE = "settled_rate"
+BOOK_ROLE = re.compile(r"(bid|ask)_(price|size)_([1-9][0-9]{0,3})")
+
+
+def book_level(level: int) -> tuple[str, ...]:
+    """The best level is 1."""
+    return f"bid_price_{level}", f"bid_size_{level}", f"ask_price_{level}", f"ask_size_{level}"
+
+
+# Deeper levels of a book are roles too.
+FEED_ROLES = (*TRADE, *book_level(1), *DERIV_STATES, *DERIV_FLOWS, SETTLED_RATE, *SECTION)
+
+
+def is_feed_role(role: object) -> bool:
+    return role in FEED_ROLES or BOOK_ROLE.fullmatch(str(role)) is not None
+
+
+def is_feed_price(role: str) -> bool:
+    return role in ("price", *DERIV_PRICES) or role.startswith(("bid_price_", "ask_price_"))
+
+
+def is_feed_size(role: str) -> bool:
+    return role == "size" or role.startswith(("bid_size_", "ask_size_"))
+
 
 @lru_cache(maxsize=1024)
 def squashed(name: str) -> str:
@@ -64,6 +96,8 @@ LABEL_WORDS = frozenset(
     | {"year", "month", "weekday", "hour", "minute"}
 )
 _WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+|[0-9]+|[^\W_]+")
+# MetaTrader's `#US30` starts like a comment.
+MARKED_TICKER = r"#[A-Z][\w.&/+-]*"
 _UNITS = "utc|gmt|ms|s|sec|us|ns|iso"
 _LOCAL_ZONE = re.compile(
     r"\b(?:[ECMP][SD]?T|[CEW]ES?T|BST|IST|JST|KST|HKT|SGT|MSK|AE[SD]T|Eastern|Central|Pacific"
@@ -113,6 +147,21 @@ def is_header(cells: Sequence[str]) -> bool:
     keys = set(map(squashed, cells))
     known = sum(not keys.isdisjoint(ALIASES[role]) for role in PRICES)
     return known >= 3 or bool(price_families(cells))
+
+
+def is_numbering(cells: Sequence[str]) -> bool:
+    """pandas numbers the columns that have no names, but for the index."""
+    numbers = list(cells[1:] if cells and not cells[0] else cells)
+    return len(numbers) >= len(PRICES) and numbers == [str(at) for at in range(len(numbers))]
+
+
+def is_unnamed(key: str) -> bool:
+    """pandas reads a column without a name as `Unnamed: 0`, and may have saved it so."""
+    return bool(re.fullmatch("|unnamed[0-9]*", key))
+
+
+def is_ticker_name(name: str) -> bool:
+    return squashed(name) in (*ALIASES["ticker"], "cusip", "sedol", "wkn")
 
 
 def local_zone_in(*texts: str) -> str | None:

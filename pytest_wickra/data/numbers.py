@@ -4,8 +4,9 @@ Text is only ever rewritten into plain notation and then parsed once: `2.01M` be
 because 2.01 * 1e6 is not 2010000.
 """
 
+import json
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from decimal import Decimal
 
 import numpy as np
@@ -55,6 +56,10 @@ def is_number(cell: str) -> bool:
     return bool(_ANY_NUMBER.fullmatch(cell))
 
 
+def is_currency(cell: str) -> bool:
+    return bool(re.fullmatch(_CURRENCY, cell))
+
+
 def are_numbers(cells: pa.Array) -> NDArray[np.bool_]:
     return arrays.matching(cells, _ANY_NUMBER.pattern)
 
@@ -97,6 +102,25 @@ def read_numbers(column: Column, mark: str) -> Numbers:
     if not (finite := np.isfinite(numbers)).all():
         raise column.refusal(first(~finite), "is not a finite number")
     return numbers
+
+
+def numbers_or_zero(column: Column, mark: str) -> Numbers:
+    present = ~column.gaps()
+    numbers = np.zeros(len(present))
+    numbers[present] = read_numbers(column.pick(present), mark)
+    return numbers
+
+
+def words_in(column: Column) -> list[str]:
+    """The different cells that are neither numbers nor gaps."""
+    if not arrays.is_text(column.values):
+        return []
+    return arrays.distinct(column.pick(~are_numbers(column.values) & ~column.gaps()).values)[0]
+
+
+def how_to_declare_missing(words: Iterable[str]) -> str:
+    shown = json.dumps(list(dict.fromkeys(words))[:30], ensure_ascii=False)
+    return f"add {shown} to the option missing_values"
 
 
 def scaled(numbers: Numbers, column: Column, scale: float | None) -> Numbers:

@@ -12,18 +12,18 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from pytest_wickra.data import arrays
-from pytest_wickra.data.columns import numbers
-from pytest_wickra.data.columns.names import squashed
-from pytest_wickra.data.notes import Mask, Notes, first
+from pytest_wickra.data import arrays, numbers
+from pytest_wickra.data.names import squashed
+from pytest_wickra.data.notes import Mask, Notes, first, listed
 from pytest_wickra.data.options import ReadOptions
 from pytest_wickra.data.raw_table import Column, RawTable, cell_text
-from pytest_wickra.data.tables.nanoseconds import OUT_OF_RANGE
+from pytest_wickra.data.table import OUT_OF_RANGE
 from pytest_wickra.data.times import Integers
 from pytest_wickra.errors import DatasetError
 
 _AS_TEXT = "if the column is text, list it in the option text_columns"
 _INFINITY = "(?i)[+-]?inf(?:inity)?"
+_MOST_CODES = 5
 _CODE = "0[0-9]+"
 _FRACTIONAL = "[+-]?[0-9]+[.,][0-9]+"
 # Under these, `5m` and `3M` are not millions.
@@ -44,7 +44,7 @@ def read_cells(
     amounts: dict[int, tuple[Column, Mask]] = {}
     written = {at: raw.stored(at) for at in wanted if arrays.is_text(raw.values[at])}
     # Then no cell can speak for a decimal comma, and each column can be read by itself.
-    has_point = raw.suggests_point and not options.decimal
+    has_point = raw.suggests_point and not (options.decimal or options.missing_values)
     has_point &= not any(arrays.may_contain(cells, b",") for cells in written.values())
     for at in wanted:
         may_be_plain = has_point and at in written and at not in tickers
@@ -58,14 +58,23 @@ def read_cells(
             column = raw.column(at)
             present = ~column.missing() & ~_infinite_text(column)
             values = column.pick(present)
-            is_text = _is_ticker if at in tickers else _is_text
-            if is_text(values, time[present]):
+            if (
+                _is_ticker(values, time[present])
+                if at in tickers
+                else _is_text(values, time[present], notes)
+            ):
                 arrays_by_column[at] = _text(raw, at)
             else:
-                amounts[at] = values, present
-    mark = _decimal_mark(raw, [values for values, _ in amounts.values()], options, notes)
-    for at, (values, present) in amounts.items():
-        arrays_by_column[at] = _numbers(raw.column(at), values, present, mark)
+                present &= ~column.gaps()
+                amounts[at] = column.pick(present), present
+    columns = [values for values, _ in amounts.values()]
+    mark = _decimal_mark(raw, columns, options, notes)
+    try:
+        for at, (values, present) in amounts.items():
+            arrays_by_column[at] = _numbers(raw.column(at), values, present, mark)
+    except DatasetError:
+        _refuse_words(columns)
+        raise
     return {at: arrays_by_column[at] for at in wanted}
 
 
@@ -129,7 +138,7 @@ def _is_ticker(values: Column, time: Integers) -> bool:
     return True
 
 
-def _is_text(values: Column, time: Integers) -> bool:
+def _is_text(values: Column, time: Integers, notes: Notes) -> bool:
     if not arrays.is_text(values.values):
         return False
     oldest = _oldest(values, time)
@@ -138,13 +147,33 @@ def _is_text(values: Column, time: Integers) -> bool:
     if all(map(numbers.is_number, oldest)):
         has_unit = any(cell[-1].isalpha() for cell in oldest)
         return has_unit and bool(_SPAN_NAME.fullmatch(squashed(values.label)))
-    if 2 * (are_numbers := numbers.are_numbers(values.values)).sum() > len(time):
-        raise _stray_word(values, first(~are_numbers))
+    are_numbers = numbers.are_numbers(values.values)
+    if 2 * are_numbers.sum() > len(time):
+        return False
+    if are_numbers.any():
+        _doubt_codes(values, are_numbers, notes)
     return True
 
 
-def _stray_word(values: Column, row: int) -> DatasetError:
-    return values.refusal(row, f"is not a number, as others there are; correct it or, {_AS_TEXT}")
+def _doubt_codes(values: Column, are_numbers: Mask, notes: Notes) -> None:
+    """A series that starts late may have a code for a gap in most of its rows."""
+    words = arrays.distinct(values.pick(~are_numbers).values)[0]
+    are_codes = len(words) <= _MOST_CODES and all(len(word) <= 4 for word in words)
+    has_fractions = arrays.matching(values.values, _FRACTIONAL).any()
+    if (are_codes and has_fractions) or not numbers.words_in(values):
+        cause = f"column {values.label} has both numbers and {listed(words)}"
+        fix = f"if that stands for a missing value, {numbers.how_to_declare_missing(words)}"
+        notes.doubts.append(f"{cause}; {fix}; {_AS_TEXT}")
+
+
+def _refuse_words(columns: list[Column]) -> None:
+    """Those of every column at once, since a vendor uses the same codes in all."""
+    words = [word for column in columns for word in numbers.words_in(column)]
+    for column in columns:
+        if numbers.words_in(column):
+            fix = f"if it stands for a missing value, {numbers.how_to_declare_missing(words)}"
+            row = first(~numbers.are_numbers(column.values))
+            raise column.refusal(row, f"is not a number, as others there are; {fix}; {_AS_TEXT}")
 
 
 def _infinite_text(column: Column) -> Mask:
@@ -175,12 +204,7 @@ def _numbers(column: Column, values: Column, present: Mask, mark: str) -> NDArra
     may_have_codes = arrays.is_text(values.values) and arrays.has_leading_zero(values.values)
     if may_have_codes and (codes := arrays.matching(values.values, _CODE)).any():
         raise values.refusal(first(codes), f"has a leading zero, unlike a number; {_AS_TEXT}")
-    try:
-        read = numbers.read_numbers(values, mark)
-    except DatasetError:
-        if (words := ~numbers.are_numbers(values.values)).any():
-            raise _stray_word(values, first(words)) from None
-        raise
+    read = numbers.read_numbers(values, mark)
     if (whole := _large_integers(values, read, has_gaps=not present.all())) is not None:
         return whole
     result = np.full(len(present), np.nan)

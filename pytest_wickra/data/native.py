@@ -1,6 +1,7 @@
 """The fast path for native CSV in which every line is a bar of plain numbers.
 
-Anything else, a damaged row included, is left to the general reader.
+Anything else, a damaged row included, is left to the general reader, which takes three times
+as long for a million bars and twenty times for a hundred.
 """
 
 import io
@@ -13,21 +14,21 @@ from numpy.typing import NDArray
 
 from pytest_wickra.candles import COLUMNS, Candles
 from pytest_wickra.data.bar_checks import checked_candles
-from pytest_wickra.data.formats.truncation import check_last_field
 from pytest_wickra.data.limits import check_shape
 from pytest_wickra.data.notes import Notes, Places
+from pytest_wickra.data.options import NO_OPTIONS
 
 AS_WRITTEN = "native CSV: the times are kept as written"
 # Below this, Arrow saves too little to be worth importing.
 ARROW_FROM_BYTES = 2**17
 
 _HEADER = re.compile(rb"time,open,high,low,close(,volume)?\r?\n")
-_PLAIN_ROWS = re.compile(rb"(?:[0-9.eE+,-]++(?:\r?\n|\Z))++")
+_PLAIN_ROWS = re.compile(rb"(?:[0-9.eE+,-]++\r?\n)++")
 
 
 def read_plain_native(data: bytes, notes: Notes) -> Candles | None:
     header = _HEADER.match(data)
-    if not header:
+    if not header or not data.endswith(b"\n"):
         return None
     parse = _parse_with_numpy if len(data) < ARROW_FROM_BYTES else _parse_with_arrow
     columns = parse(data, header.end(), 6 if header[1] else 5)
@@ -35,11 +36,10 @@ def read_plain_native(data: bytes, notes: Notes) -> Candles | None:
         return None
     count = len(columns[0])
     check_shape(count, len(columns))
-    check_last_field(data, b",", count + 1, notes)
     notes.inferred.append(AS_WRITTEN)
     if not header[1]:
         columns.append(np.zeros(count))
-    return checked_candles(columns, Places.counting("line", 2, count), notes)
+    return checked_candles(columns, Places.counting("line", 2, count), NO_OPTIONS, notes)
 
 
 def _parse_with_numpy(data: bytes, start: int, width: int) -> list[NDArray[Any]] | None:

@@ -1,0 +1,159 @@
+"""Where the rows of a delimited file end: at another table, at a footer, or too early."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from pytest_wickra.data.formats.header import Heading, Row, count_numbers, filled, split_line
+from pytest_wickra.data.limits import LINES_SEARCHED, MAX_LINE_BYTES
+from pytest_wickra.data.names import is_header
+from pytest_wickra.data.notes import Notes, Places, quoted
+from pytest_wickra.data.numbers import is_number
+from pytest_wickra.data.raw_table import is_null
+from pytest_wickra.data.times.dates import is_period
+from pytest_wickra.data.times.stamps import has_format, is_stamp
+from pytest_wickra.errors import DatasetError
+
+_SUMMARY = re.compile(r"(grand )?totals?|sum(me)?|gesamt|average|mean|min(imum)?|max(imum)?", re.I)
+_LABEL = re.compile(rf"\b({_SUMMARY.pattern}|subtotals?|count|rows)\b", re.I)
+_ROW_START = rb'[ "]*[0-9][0-9./-]{3}'
+# Lines that start with no time, and the row below them.
+_INTERRUPTION = re.compile(rb"\n(?!%s)((?:(?!%s).*\n)++)(?=(.+))" % (_ROW_START, _ROW_START))
+_BYTES_COMPARED = 20_000
+_FEWEST_ROWS_COMPARED = 8
+
+
+@dataclass(frozen=True)
+class _Block:
+    start: int
+    title: str
+    # Whether it sums the first one up, as years do months.
+    is_summary: bool = False
+
+
+def chosen_block(
+    text: bytes, lines: Places, heading: Heading, number: int | None, notes: Notes
+) -> tuple[int, int]:
+    """Where it starts and stops. Most files have one; Ken French's have a title above each."""
+    title = next((row[0] for row in reversed(heading.above) if len(filled(row)) == 1), "")
+    blocks = [_Block(0, title), *_later_blocks(text, heading)]
+    if number is None and all(block.is_summary for block in blocks[1:]):
+        number = 1
+    if number is None or number > len(blocks):
+        choices = [
+            f"{at} for {quoted(block.title)} from {lines.of(text.count(10, 0, block.start))}"
+            for at, block in enumerate(blocks[:20], 1)
+        ]
+        cause = (
+            f"the file has {len(blocks)} tables, one under another" if blocks[1:] else "one table"
+        )
+        raise DatasetError(f"{cause}; set the option block to {', or '.join(choices)}")
+    if len(blocks) > 1:
+        notes.inferred.append(f"block {number} of {len(blocks)} (the option block picks another)")
+    starts = [*(block.start for block in blocks), len(text)]
+    return starts[number - 1], starts[number]
+
+
+def _later_blocks(text: bytes, heading: Heading) -> Iterator[_Block]:
+    """A part that goes on with the same columns and the same kind of time is no new block."""
+    first_time = heading.first[0]
+    if not re.match(_ROW_START, first_time.encode()):
+        return
+    above = [filled(row) for row in heading.above]
+    for found in _INTERRUPTION.finditer(text, text.find(b"\n", text.find(first_time.encode()))):
+        *titles, names = (_cells(line, heading) for line in found[1].splitlines())
+        is_repeated = names in above
+        if not titles or len(names) < 2 or heading.skips(names) or any(map(is_stamp, names)):
+            continue
+        if count_numbers(names) and not is_repeated:
+            continue
+        time = "".join(_cells(found[2], heading)[:1])
+        title = next((row[0] for row in reversed(titles) if row and row not in above), "")
+        has_other_unit = len(time) != len(first_time) and time.isdigit() and is_period(time)
+        has_other_names = not is_repeated and not is_header(names)
+        if has_other_unit or has_other_names or (title and time == first_time):
+            yield _Block(found.start(1), title, has_other_unit and len(time) < len(first_time))
+
+
+def _cells(line: bytes, heading: Heading) -> Row:
+    return filled(split_line(line.decode(), heading.delimiter))
+
+
+def without_footer(
+    body: bytes, lines: Places, heading: Heading, time_format: str | None, notes: Notes
+) -> bytes:
+    """Remarks and totals under the last row, told from a row that was cut by how they start."""
+    top = body[: body.find(b"\n") + 1 or None].decode().rstrip("\n")
+    end, skipped = len(body), ""
+    for _ in range(LINES_SEARCHED):
+        start = body.rfind(b"\n", 0, max(end - 1, 0)) + 1
+        if not end or end - start > MAX_LINE_BYTES:
+            break
+        line = body[start:end].decode().rstrip("\n")
+        row = split_line(line, heading.delimiter)
+        time = "".join(row[heading.time : heading.time + 1])
+        has_time = is_stamp(time) or is_period(time) or has_format(time, time_format)
+        if has_time or (any(row) and not _is_footer(line, row, top, heading)):
+            break
+        if _lacks_time(row, heading) and not heading.skips(row):
+            at = body.count(b"\n", 0, start)
+            name = quoted(heading.names[heading.time]) if heading.names else heading.time + 1
+            fix = f"fill it in or, if the row is a total, {lines.how_to_skip([at])}"
+            notes.doubts.append(f"{lines.of(at)}: the time in column {name} is missing; {fix}")
+        end, skipped = start, (line.strip() if any(row) else skipped)
+    if skipped:
+        notes.inferred.append(f"footer skipped: {quoted(skipped)}")
+    return body[:end]
+
+
+def _is_footer(line: str, row: Row, top: str, heading: Heading) -> bool:
+    first, time = heading.first, heading.time
+    if _SUMMARY.fullmatch(row[0].rstrip(":")) and not top.startswith(row[0]):
+        return True
+    if _kinds(row) == _kinds([*first[:time], "", *first[time + 1 :]]):
+        return False  # It lacks nothing but its time.
+    if heading.has_numbers(row) or _shape(top).startswith(_shape(line)):
+        return False
+    return not row[0][:1].isdigit() or bool(re.match(r"[0-9]+ [^\W\d]{4}", row[0]))
+
+
+def _lacks_time(row: Row, heading: Heading) -> bool:
+    """Whether a row has values that fit their columns, and a gap or an error for its time."""
+    first, time = heading.first, heading.time
+    values = {at: cell for at, cell in enumerate(row) if not _is_gap(cell)}
+    if time >= len(row) or time in values or not values:
+        return False
+    # A remark stands alone in the first column, and a total has a label.
+    is_remark = list(values) == [0] and row[0] != first[0]
+    if is_remark or _LABEL.search(values[min(values)]):
+        return False
+    return all(is_number(values[at]) for at in values if at < len(first) and is_number(first[at]))
+
+
+def _is_gap(cell: str) -> bool:
+    return is_null(cell) or bool(re.fullmatch("#+|#[A-Z/0]+[!?]", cell))
+
+
+def _kinds(row: Row) -> list[str]:
+    return ["number" if is_number(cell) else "word" if cell else "empty" for cell in filled(row)]
+
+
+def _shape(line: str) -> str:
+    return re.sub(r"[^\W\d]+", "a", re.sub("[0-9][0-9.]*", "0", line.strip()))
+
+
+def check_last_field(text: bytes, lines: Places, heading: Heading, notes: Notes) -> None:
+    """A download may stop inside it. But many whole files lack the last line end too."""
+    if text.endswith(b"\n"):
+        return
+    *rows, last = text[-_BYTES_COMPARED:].splitlines()
+    delimiter = heading.delimiter.encode()
+    # The first may be a header, or a part of a row.
+    lengths = [len(row.rpartition(delimiter)[2]) for row in rows[1:]]
+    length = len(last.rpartition(delimiter)[2])
+    if last.count(b'"') % 2 or (length == 0 and min(lengths, default=0) > 0):
+        raise lines.refusal(-1, "the last row is truncated; download the file again")
+    if len(lengths) >= _FEWEST_ROWS_COMPARED and length < min(lengths):
+        cause = "the file may be truncated, as it stops in a value shorter than any above it"
+        fix = f"if the value is whole, end its line; if not, {lines.how_to_skip([-1])}"
+        notes.doubts.append(f"{lines.of(-1)}: {cause}; {fix}")

@@ -1,1 +1,0 @@
-"""From a raw table to a `Table`, and from that to candles. docs/tables.md has the rules."""

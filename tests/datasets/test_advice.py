@@ -1,0 +1,154 @@
+"""A file that could be misread is refused, and the refusal's advice gives the right values."""
+
+import json
+from itertools import accumulate
+
+import pytest
+
+from pytest_wickra import WickraError, read_candles, read_table
+
+pytestmark = pytest.mark.filterwarnings("error")
+
+VOLUMES = [1200, 340, 870, 95, 2210, 640, 410, 1530, 780, 150, 990, 305]
+CLOSES = [10.5, 12.0, 11.0, 13.5, 12.5, 15.0, 14.0, 16.5, 15.5, 18.0, 17.0, 19.5]
+
+
+def bars(header="Time,Open,High,Low,Close,Volume", volumes=VOLUMES):
+    rows = zip([10, *CLOSES], CLOSES, volumes, strict=False)
+    lines = (f"2025-03-13 {at:02}:00,{o},20,9,{c},{v}\n" for at, (o, c, v) in enumerate(rows))
+    return f"{header}\n{''.join(lines)}"
+
+
+def named(volume):
+    return bars(f"Time,Open,High,Low,Close,{volume}")
+
+
+def stamped(*times, name="Date"):
+    return f"{name},Open,High,Low,Close\n" + "".join(f"{time},1.5,2,1,2\n" for time in times)
+
+
+TOTALS = [*accumulate(VOLUMES)]
+TICKS = [638_774_208_000_000_000 + 864 * 10**9 * day for day in range(9)]
+# The file, the cause, the advice, and a column with its values, which frozen cases get unasked.
+DOUBTS_OF_CANDLES = [
+    (named("Turnover"), "it may be 'Turnover'", {"columns": {"volume": None}}, "volume", [0] * 12),
+    (named("Volume (000s)"), "may be scaled", {"volume_scale": 1}, "volume", VOLUMES),
+    (named("Volume USDT"), "quote currency", {"columns": {"volume": 6}}, "volume", VOLUMES),
+    (bars(volumes=TOTALS), "running total", {"columns": {"volume": "Volume"}}, "volume", TOTALS),
+    (
+        bars("Time,Close,High,Low,Open,Volume"),
+        "look swapped",
+        {"columns": {"open": "Open", "close": "Close"}},
+        "open",
+        CLOSES,
+    ),
+    (bars("Time (EET),Open,High,Low,Close,Volume"), "'EET'", {"timezone": "UTC"}, "close", CLOSES),
+    (bars() + ",,,,,9520\n", "the time in column 'Time'", {"skip_rows": [14]}, "close", CLOSES),
+    ("20250313 00:00,7900,8100,7800,8000\n", "LEAN", {"price_scale": 1}, "close", [8000]),
+    (
+        stamped("03/11/2025", "03/12/2025", "13/03/2025"),
+        "swapped day and month.*'dmy'",
+        {"date_order": "dmy"},
+        "time",
+        [1741824000, 1762128000, 1764720000],
+    ),
+    (stamped(*TICKS), "may be no Unix time.*'ns'", {"time_unit": "ns"}, "close", [2] * 9),
+    (
+        stamped(1735686000000, 1735689600000000, name="time").lower(),
+        "change their unit",
+        {"time_unit": "as_written"},
+        "time",
+        [1735686000000, 1735689600000000],
+    ),
+]
+
+
+@pytest.mark.filterwarnings("ignore:.*fraction of a second")
+@pytest.mark.parametrize(
+    ("text", "cause", "advice", "column", "values"),
+    DOUBTS_OF_CANDLES,
+    ids=[each[1] for each in DOUBTS_OF_CANDLES],
+)
+def test_a_doubt_about_candles(file, read, text, cause, advice, column, values):
+    with pytest.raises(WickraError, match=f"(?=.*{cause}).*option {next(iter(advice))}"):
+        read_candles(file(text))
+    settled = read_candles(file(text), **advice)
+    assert getattr(settled, column).tolist() == values
+    assert read(text, frozen=True).candles == settled
+
+
+def test_a_last_value_that_looks_cut(file, forms, daily):
+    whole = (forms / "clean-daily.csv").read_text(encoding="utf-8").rstrip()
+    assert read_candles(file(whole)) == daily
+    with pytest.raises(WickraError, match=r"line 13: the file may be truncated.*\[13\].*skip_rows"):
+        read_candles(file(whole[:-2]))
+    assert read_candles(file(whole[:-2]), skip_rows=[13]) == daily[:-1]
+    assert len(read_candles(file(whole[:-2] + "\n"))) == 12
+
+
+def test_a_code_for_every_price(file):
+    path = file(bars() + "2025-03-14 00:00,HOL,HOL,HOL,HOL,0\n")
+    with pytest.raises(WickraError, match=r'add \["HOL"\] to the option missing_values'):
+        read_candles(path)
+    assert read_candles(path, missing_values=["HOL"]).close.tolist() == CLOSES
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Date,Open,High,Low,Close\n2025-03-13,6021850,6099200,5990600,6078150\n",
+        "2025-03-13,152000,153500,151000,153000,7\n",
+        bars(volumes=range(1000, 1012)),
+        named("Volume BTC"),
+    ],
+    ids=["yen", "won", "made-up volumes", "the asset's volume"],
+)
+def test_an_ordinary_file_raises_no_doubt(file, text):
+    assert read_table(file(text)).candles == read_candles(file(text))
+
+
+TWO_DAYS = "2025-03-13,1.5,3.5\n2025-03-14,2.5,4.5\n"
+BLOCK = "\n {} weighted\n,x,y\n199811,{},3\n199812,{},4\n".format
+NAN = float("nan")
+# The file, the option and its value as the refusal spells them, and column x once that is followed.
+REFUSALS_OF_TABLES = [
+    ("date,x\n200101,1.5\n200102,2.5\n", "time_format", "%Y%m", [1.5, 2.5]),
+    (BLOCK("Value", 9, 9) + BLOCK("Equal", 1.5, 2.5), "block", 2, [1.5, 2.5]),
+    (",a\n199811,9\n\nMore\n,x,y\n199812,1.5,2\n", "block", 2, [1.5]),
+    ("date,x,y\n2025-03-12,Z,Q\n" + TWO_DAYS, "missing_values", ["Z", "Q"], [NAN, 1.5, 2.5]),
+    ("date,x\n2025-03-12,ND\n2025-03-13,1.5\n", "missing_values", ["ND"], [NAN, 1.5]),
+    (
+        "Missing data are indicated by -99.99 or -999.\n" + BLOCK("Value", -99.99, 2.5),
+        "missing_values",
+        ["-99.99", "-999"],
+        [NAN, 2.5],
+    ),
+    ("Name,x,y\nSector,Banks,Oil\n" + TWO_DAYS, "header_rows", 1, [1.5, 2.5]),
+    ("Name,x,y\nDate,USD,EUR\n" + TWO_DAYS, "header_rows", 1, [1.5, 2.5]),
+    ("sasdate,x,y\nkind,5,2\n" + TWO_DAYS, "skip_rows", [2], [1.5, 2.5]),
+    ("date,x,y\n" + TWO_DAYS.replace("\n", "\nHoliday\n", 1), "skip_rows", [3], [1.5, 2.5]),
+    ("date,x,y\n,9,9\n" + TWO_DAYS, "skip_rows", [2], [1.5, 2.5]),
+    ("date,x\n1/1/1990,1.5\n2/1/1990,2.5\n", "date_order", "mdy", [1.5, 2.5]),
+    ("date,x\n45719,1.5\n", "time_unit", "excel", [1.5]),
+    ("date;x\n2025-03-13;1,500\n", "decimal", ",", [1.5]),
+]
+
+
+@pytest.mark.parametrize(("text", "option", "value", "expected"), REFUSALS_OF_TABLES)
+def test_the_advice_for_a_table(file, text, option, value, expected):
+    with pytest.raises(WickraError, match=f"option {option}") as caught:
+        read_table(file(text))
+    assert (repr(value) if isinstance(value, str) else json.dumps(value)) in str(caught.value)
+    assert read_table(file(text), **{option: value})["x"].tolist() == pytest.approx(
+        expected, nan_ok=True
+    )
+
+
+def test_months_are_not_read_as_days_of_2020(file):
+    path = file("date,x\n200112,1.5\n200201,2.5\n")
+    with pytest.raises(
+        WickraError, match="time_format to '%Y%m' if the first row is at 2001-12-01"
+    ):
+        read_table(path, date_order="ymd")
+    assert str(read_table(path, time_format="%Y%m").time[0]).startswith("2001-12-01")
+    assert str(read_table(path, time_format="%y%m%d").time[0]).startswith("2020-01-12")

@@ -1,0 +1,184 @@
+"""Files as the sources of factors, yields and macro series write them."""
+
+import numpy as np
+import pytest
+
+from pytest_wickra import WickraError, read_candles, read_table
+
+pytestmark = pytest.mark.filterwarnings("error")
+
+
+def times(table):
+    return np.datetime_as_string(table.time, "auto").tolist()
+
+
+def cells(table):
+    return {name: [None if str(v) == "nan" else v for v in table[name].tolist()] for name in table}
+
+
+@pytest.mark.parametrize(
+    ("labels", "days"),
+    [
+        ("199811 199812 199901", "1998-11 1998-12 1999-01"),
+        ("200111 200112 200201", "2001-11 2001-12 2002-01"),
+        ("201006 201009 201103", "2010-06 2010-09 2011-03"),
+        ("190112 190201 190202", "1901-12 1902-01 1902-02"),
+        ("202401 202402 202403", "2024-01 2024-02 2024-03"),
+        ("1998 1999 2000", "1998-01 1999-01 2000-01"),
+        ("1790 1791 1792", "1790-01 1791-01 1792-01"),
+        ("2001Q3 2001Q4 2002Q1", "2001-07 2001-10 2002-01"),
+        ("2001-Q3 2001q4 2002:Q1", "2001-07 2001-10 2002-01"),
+        ("Q3-2001 Q4/2001 1Q2002", "2001-07 2001-10 2002-01"),
+        ("2001m9 2001m10 2001m11", "2001-09 2001-10 2001-11"),
+        ("2001M01 2001M02 2001-M03", "2001-01 2001-02 2001-03"),
+    ],
+)
+@pytest.mark.parametrize("header", [",x,y\n", "date,x,y\n", "Period,x,y\n", "TIME,x,y\n", ""])
+def test_a_period_stands_for_its_first_day(file, header, labels, days):
+    table = read_table(file(header + "".join(f"{label},1.5,2\n" for label in labels.split())))
+    assert times(table) == [f"{month}-01" for month in days.split()]
+    assert list(cells(table).values()) == [[1.5] * 3, [2] * 3]
+
+
+def test_candles_may_be_monthly(file):
+    bars = "Month,Open,High,Low,Close\n{},1.5,2,1,2\n{},2,3,2,2.5\n".format
+    expected = read_candles(file(bars("2001-01-01", "2001-04-01")))
+    for labels in (("200101", "200104"), ("2001Q1", "2001Q2"), ("2001m1", "2001m4")):
+        assert read_candles(file(bars(*labels))) == expected
+
+
+def test_a_quarter_beside_a_date_stays_a_column(file):
+    table = read_table(file("period,as of,x\n2025Q1,2025-03-13,1.5\n"))
+    assert (times(table), table["period"].tolist()) == (["2025-03-13"], ["2025Q1"])
+
+
+def test_a_year_beside_its_months_is_not_the_time(file):
+    with pytest.raises(WickraError, match="export the times as dates"):
+        read_table(file("Year,Month,x\n1998,11,1.5\n1998,12,2.5\n"))
+
+
+FACTORS = """This file was made up, for a test.
+The rate is from Nobody and Associates, Inc.
+
+,Mkt-RF,RF
+199811,    1.25,    0.30
+199812,   -2.10,    0.31
+
+ Annual Factors: January-December
+,Mkt-RF,RF
+  1997,   12.50,    4.10
+  1998,    9.50,    3.70
+
+Copyright 2025 Nobody
+"""
+
+
+def padded(text):
+    """As a spreadsheet saves it."""
+    return "".join(line + "," * (2 - line.count(",")) + "\n" for line in text.splitlines())
+
+
+@pytest.mark.parametrize("saved", [str, padded, lambda text: text.replace("\n", "\r\n")])
+def test_years_under_the_months_are_a_block_of_their_own(file, saved):
+    path = file(saved(FACTORS))
+    assert cells(read_table(path)) == {"Mkt-RF": [1.25, -2.1], "RF": [0.3, 0.31]}
+    years = read_table(path, block=2)
+    assert (times(years), years["RF"].tolist()) == (["1997-01-01", "1998-01-01"], [4.1, 3.7])
+    with pytest.raises(WickraError, match=r"block to 1 .* 2 for 'Annual Factors.* from line 7"):
+        read_table(path, block=3)
+
+
+def test_a_block_keeps_the_numbers_of_its_lines(file):
+    months = "".join(f"{1900 + n // 12}{n % 12 + 1:02},1.5,2.5\n" for n in range(600))
+    path = file(FACTORS.replace("199811", months + "199811").replace("3.70", "oops"))
+    assert len(read_table(path)) == 602
+    with pytest.raises(WickraError, match="line 611: 'oops'"):
+        read_table(path, block=2)
+
+
+def test_parts_that_go_on_are_joined(file):
+    text = "date,x\n2025-03-13,1.5\n\ndate,x\n2025-03-14,2.5\n"
+    assert cells(read_table(file(text))) == {"x": [1.5, 2.5]}
+
+
+@pytest.mark.parametrize(
+    ("name", "code"),
+    [("Y2", "ND"), ("Y2", "n.a."), ("PX", "#N/A Invalid Security"), ("RET", "C"), ("dlretx", "S")],
+)
+@pytest.mark.parametrize("row", [0, 1, 2])
+def test_a_vendors_code_is_a_gap(file, name, code, row):
+    values = [None if at == row else 0.5 + at for at in range(3)]
+    rows = "".join(f"2021-07-0{at + 1},{value or code}\n" for at, value in enumerate(values))
+    assert cells(read_table(file(f"date,{name}\n{rows}"))) == {name: values}
+
+
+def test_a_holiday_with_a_code_is_no_bar(file):
+    text = "Date,Open,High,Low,Close,Volume\n2021-07-02,1.5,2,1,2,7\n2021-07-05,ND,ND,ND,ND,ND\n"
+    assert len(read_candles(file(text))) == 1
+
+
+def test_missing_values_count_among_numbers_alone(file, tmp_path):
+    path = file("date,ticker,x\n2021-07-02,C,-99.990\n2021-07-05,C,C\n2021-07-06,C,-99.9\n")
+    table = read_table(path, missing_values=["C", -99.99])
+    assert cells(table) == {"ticker": ["C"] * 3, "x": [None, None, -99.9]}
+    table.to_pandas().to_parquet(typed := tmp_path / "x.parquet")
+    assert cells(read_table(typed, missing_values=-99.9))["x"] == [None] * 3
+
+
+NAME, CODE, CURRENCY = "Name,OAK CORP,ELM AG\n", "Code,U:OAK,D:ELM\n", "CURRENCY,U$,E\n"
+ROWS = "13/01/2020,10.5,20.5\n14/01/2020,10.6,20.6\n"
+
+
+@pytest.mark.parametrize(
+    ("header", "options", "names"),
+    [
+        (NAME + CODE + CURRENCY, {}, ("U:OAK", "D:ELM")),
+        (NAME + CURRENCY + CODE, {}, ("U:OAK", "D:ELM")),
+        (CODE + NAME + "Unit:,USD,EUR\n", {}, ("OAK CORP", "ELM AG")),
+        (NAME + CURRENCY + "Time Period,A1,B1\n", {}, ("A1", "B1")),
+        (NAME + CODE + CURRENCY, {"header_rows": 1}, ("OAK CORP", "ELM AG")),
+        (NAME + CODE + CURRENCY, {"header_rows": [1, 3]}, ("OAK CORP.U$", "ELM AG.E")),
+        (NAME + CODE + CURRENCY, {"skip_rows": [2]}, ("OAK CORP", "ELM AG")),
+        (NAME, {"header_rows": []}, ("2", "3")),
+        ("sasdate,A,B\nTransform:,5,2\n", {}, ("A", "B")),
+        ("sasdate,A,B\nfactors,1,0\ntransform,5,2\n", {}, ("A", "B")),
+        ("date,A,B\ntcode,5,2\n", {}, ("A", "B")),
+    ],
+)
+def test_a_header_of_several_rows(file, header, options, names):
+    table = read_table(file(header + ROWS), **options)
+    assert cells(table) == dict(zip(names, [[10.5, 10.6], [20.5, 20.6]], strict=True))
+
+
+@pytest.mark.parametrize(
+    ("row", "fraction"),
+    [
+        ("20200113 170000123,1.11,1.12,0", "123"),
+        ("20200113 170000123456;1.11;1.12;0", "123456"),
+        ("20200113 170000 1230000;1.11;1.12;0", "123"),
+        ("2020.01.13 17:00:00:123,1.11,1.12,0", "123"),
+    ],
+)
+def test_ticks_whose_fraction_has_no_mark(file, row, fraction):
+    table = read_table(file(f"{row}\n"), timezone="-05:00")
+    assert (times(table), table["3"].tolist()) == ([f"2020-01-13T22:00:00.{fraction}"], [1.12])
+
+
+@pytest.mark.parametrize(
+    ("cell", "options", "time"),
+    [
+        ("1871.03", {"time_format": "%Y.%m"}, "1871-03-01"),
+        ("2025-W11-4", {"time_format": "%G-W%V-%u"}, "2025-03-13"),
+        ("13|03|25 9h30+0100", {"time_format": "%d|%m|%y %Hh%M%z"}, "2025-03-13T08:30"),
+        ("2025072 0930", {"time_format": "%Y%j %H%M", "timezone": "+09:00"}, "2025-03-13T00:30"),
+    ],
+)
+def test_a_format_reads_any_notation(file, cell, options, time):
+    assert times(read_table(file(f"x,when\n1.5,{cell}\n"), **options)) == [time]
+
+
+def test_options_for_lines_need_lines(file):
+    with pytest.raises(WickraError, match="skip_rows is for a delimited file"):
+        read_table(file('{"2025-03-13": 1.5}'), skip_rows=1)
+    with pytest.raises(WickraError, match="header_rows names line 9, but the file has 3"):
+        read_table(file(NAME + ROWS), header_rows=9)
