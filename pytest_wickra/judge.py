@@ -15,7 +15,7 @@ from pytest_wickra.outcome import Outcome, Status
 def judge(run: Run, comparison: Comparison, needs_fingerprint: bool) -> Outcome:
     """Green takes both checks, every limit, and the very data that was frozen."""
     backtest, frozen = run.backtest, comparison.expectation
-    problems = list(comparison.broken_rules)
+    problems = [*comparison.broken_rules, *comparison.lost_frames]
     if frozen.fingerprint:
         problems += _other_data(frozen.fingerprint, run.inputs)
     if refs := broken_pins(run, frozen.fingerprint):
@@ -64,7 +64,6 @@ def _other_data(recorded: Fingerprint, inputs: Inputs) -> Iterator[str]:
     if recorded.candles_digest != inputs.candles_digest:
         ref = inputs.dataset_ref or recorded.dataset_ref
         yield f"the candles of {ref} differ from those the case was frozen on"
-    old, new = recorded.table_digests, inputs.table_digests
-    if names := [name for name in new | old if old.get(name) != new.get(name)]:
+    if names := recorded.other_tables(inputs):
         which = "" if names == [LONE_TABLE] else f" of {listed(names)}"
         yield f"the data{which} differs from what the case was frozen on"

@@ -1,17 +1,20 @@
 """What goes into a backtest, and what is kept of it. Plain data, which every layer may use."""
 
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 import msgspec
 import numpy as np
 from msgspec import Struct, field
+from msgspec.structs import replace
 from numpy.typing import NDArray
 
 from pytest_wickra.candles import Candles
 from pytest_wickra.code.record import Modules
+from pytest_wickra.data.frames import GivenFrame
 from pytest_wickra.data.outline import CandleOutline, TableOutline, candle_outline, table_outline
 from pytest_wickra.data.table import Table
 from pytest_wickra.data.window import Window
+from pytest_wickra.report import Form
 from pytest_wickra.report.rules import Rules
 from pytest_wickra.support.json_text import load_object
 from pytest_wickra.support.secrets import without_secrets
@@ -41,6 +44,8 @@ class Inputs(Struct, frozen=True):
     window: Window | None = None
     # The tzdata release whose rules gave their times. Only the times themselves are compared.
     zone_rules: str | None = None
+    # By name: the frames that tables were made of.
+    frames: dict[str, GivenFrame] = {}
 
     @property
     def capital(self) -> float:
@@ -53,6 +58,10 @@ class Inputs(Struct, frozen=True):
     @property
     def table_digests(self) -> dict[str, str]:
         return {name: table.digest for name, table in self.tables.items()}
+
+    @property
+    def layouts(self) -> dict[str, dict[str, str]]:
+        return {name: frame.layout(len(self.tables[name])) for name, frame in self.frames.items()}
 
     def bar_times(self) -> NDArray[np.int64]:
         """Those of the candles; failing that, every time at which a table has a row."""
@@ -71,10 +80,21 @@ class EngineVersion(Struct, frozen=True):
         return f"{self.name} {self.version}" if self.version else self.name
 
 
-class LockedTable(Struct, frozen=True):
+class LockedTable(Struct, frozen=True, omit_defaults=True):
     ref: str
     digest: str
     outline: TableOutline
+    # Of a frame: the type of each column, and the order of its rows. Release 0.2.0 recorded none.
+    layout: dict[str, str] = {}
+
+    @classmethod
+    def of(cls, inputs: Inputs, name: str) -> "LockedTable":
+        table, frame = inputs.tables[name], inputs.frames.get(name)
+        outline, layout = (
+            table_outline(table, len(inputs.tables)),
+            frame and frame.layout(len(table)),
+        )
+        return cls(inputs.table_refs.get(name, ""), table.digest, outline, layout or {})
 
 
 class Fingerprint(Struct, frozen=True, kw_only=True, omit_defaults=True):
@@ -100,14 +120,6 @@ class Fingerprint(Struct, frozen=True, kw_only=True, omit_defaults=True):
 
     @classmethod
     def of(cls, inputs: Inputs, engine: EngineVersion | None, rules: Rules) -> "Fingerprint":
-        tables = {
-            name: LockedTable(
-                inputs.table_refs.get(name, ""),
-                table.digest,
-                table_outline(table, len(inputs.tables)),
-            )
-            for name, table in inputs.tables.items()
-        }
         return cls(
             engine=engine,
             params_text=msgspec.Raw(msgspec.json.encode(without_secrets(inputs.strategy))),
@@ -119,7 +131,7 @@ class Fingerprint(Struct, frozen=True, kw_only=True, omit_defaults=True):
             dataset_ref=inputs.dataset_ref,
             candles_digest=inputs.candles_digest,
             candles=None if inputs.candles is None else candle_outline(inputs.candles),
-            tables=tables,
+            tables={name: LockedTable.of(inputs, name) for name in inputs.tables},
         )
 
     @property
@@ -129,6 +141,10 @@ class Fingerprint(Struct, frozen=True, kw_only=True, omit_defaults=True):
     @property
     def table_digests(self) -> dict[str, str]:
         return {name: table.digest for name, table in self.tables.items()}
+
+    @property
+    def layouts(self) -> dict[str, dict[str, str]]:
+        return {name: table.layout for name, table in self.tables.items() if table.layout}
 
     def is_of(self, inputs: Inputs) -> bool:
         """Whether these are the very inputs, down to the order of keys and the names of files."""
@@ -144,7 +160,34 @@ class Fingerprint(Struct, frozen=True, kw_only=True, omit_defaults=True):
 
     def has_data_of(self, other: "Inputs | Fingerprint") -> bool:
         has_same_candles = self.candles_digest == other.candles_digest
-        return has_same_candles and self.table_digests == other.table_digests
+        return has_same_candles and not self.other_tables(other)
+
+    def other_tables(self, other: "Inputs | Fingerprint") -> list[str]:
+        """The names of those that have changed, come or gone."""
+        old, new, then, now = self.table_digests, other.table_digests, self.layouts, other.layouts
+        relaid = {
+            name for name in then.keys() & now if [*then[name].items()] != [*now[name].items()]
+        }
+        return [name for name in new | old if old.get(name) != new.get(name) or name in relaid]
+
+    def in_todays_terms(self, inputs: Inputs) -> "Fingerprint":
+        """With today's digest for each frame that is the very one which release 0.2.0 locked."""
+        same = {
+            name: LockedTable.of(inputs, name)
+            for name, table in self.tables.items()
+            if not table.layout and (frame := inputs.frames.get(name))
+            if table.digest != frame.table.digest and table.digest == frame.released_digest()
+        }
+        return replace(self, tables=self.tables | same)
+
+
+class FrameFile(NamedTuple):
+    """The Parquet file of a large frame."""
+
+    # As messages show it; empty until it is stored.
+    path: str
+    # None if it is missing.
+    data: bytes | None
 
 
 class Expectation(Struct, frozen=True):
@@ -159,6 +202,9 @@ class Expectation(Struct, frozen=True):
     gap: Gap | None = None
     # None for the plain expectation.
     variant: str | None = None
+    form: Form = "released"
+    # By the digest of the frame.
+    frame_files: dict[str, FrameFile] = {}
 
     @property
     def is_draft(self) -> bool:
@@ -182,6 +228,9 @@ class Proposal(Struct, frozen=True):
     report: str | None
     hash: str
     fingerprint: Fingerprint | None
+    form: Form
+    # Those of `report`.
+    frame_files: dict[str, FrameFile] = {}
     # The id that its files still have, if it was renamed.
     former_id: str = ""
     # The digests of the data files whose pins are to be set.
@@ -194,4 +243,5 @@ class Proposal(Struct, frozen=True):
 
     def applied_to(self, frozen: Expectation) -> Expectation:
         stored = frozen.stored if self.report is None else msgspec.Raw(self.report)
-        return Expectation(stored, self.hash, self.fingerprint)
+        files = frozen.frame_files if self.report is None else self.frame_files
+        return Expectation(stored, self.hash, self.fingerprint, form=self.form, frame_files=files)

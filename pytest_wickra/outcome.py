@@ -8,8 +8,8 @@ from msgspec.structs import replace
 
 from pytest_wickra.code import CodeCauses
 from pytest_wickra.code.record import Modules
+from pytest_wickra.compare.change import Change
 from pytest_wickra.compare.diff import Diff
-from pytest_wickra.compare.differences import Change
 from pytest_wickra.compare.kinds import Kind
 from pytest_wickra.model import Gap, Proposal
 

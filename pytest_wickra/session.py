@@ -170,6 +170,8 @@ class Session:
         """Judge, explain, and bless if asked to."""
         backtest, options = run.backtest, self.options
         frozen = backtest.store.load(backtest.label.id, backtest.former_id)
+        if frozen.fingerprint and run.inputs.frames:
+            frozen = replace(frozen, fingerprint=frozen.fingerprint.in_todays_terms(run.inputs))
         comparison = compare(frozen, run.report, backtest.rules)
         mends_gaps = options.relock or (options.bless and options.bless_only is None)
         outcome = judge(
@@ -188,9 +190,9 @@ class Session:
         if warnings := list(self._warnings(run, is_blessing and not comparison.matches)):
             outcome = replace(outcome, warnings=warnings)
         if options.keeps_reports:
-            outcome = replace(outcome, report=Raw(comparison.canonical))
+            outcome = replace(outcome, report=Raw(comparison.new.with_plain_frames()))
         if options.relock and may_write and outcome.is_green:
-            outcome = relock(outcome, run, frozen)
+            outcome = relock(outcome, run, comparison)
         elif is_blessing and is_of_kinds(outcome, run, options.bless_only):
             outcome = self._bless(outcome, run, comparison)
         elif outcome.is_red and not backtest.xfail:

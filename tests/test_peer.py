@@ -8,7 +8,7 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 from wickra_benchmark import Benchmark
 
-from pytest_wickra import read_candles, run_suite
+from pytest_wickra import read_candles, report_hash, run_suite
 
 # The peer writes no lock.
 pytestmark = pytest.mark.filterwarnings("ignore:.*lock:pytest_wickra.WickraWarning")
@@ -68,8 +68,12 @@ with_project = settings(suppress_health_check=list(HealthCheck))
 def test_the_peer_passes_what_we_bless(project, series):
     write_cases(project, series)
     assert project.bless().ret == 0
-    results = ask_peer(project)["results"]
-    assert [(r["passed"], r["hash_match"]) for r in results] == [(True, True)] * len(series)
+    locked = json.loads(project.lock.read_bytes())["cases"]
+    for case, result in zip(project.cases().values(), ask_peer(project)["results"], strict=True):
+        if "form" in locked[case["id"]]:  # Tiny values are frozen exactly, and the peer rounds.
+            assert result["hash"] == report_hash(case["expected"])
+        else:
+            assert (result["passed"], result["hash_match"]) == (True, True)
 
 
 @with_project

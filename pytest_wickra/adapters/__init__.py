@@ -29,7 +29,7 @@ _OWN_MODULES = {
 }
 
 
-def adapted(result: Any, released: bool = True) -> Any:
+def adapted(result: Any, released: bool = False) -> Any:
     """The report of a backtester's own result, and any other value as it is.
 
     `released` leaves out the keys that adapters have gained since release 0.2.0.

@@ -1,39 +1,34 @@
 """Reports that pin nothing, which bless refuses, and those that pin little, of which it warns."""
 
 import math
-import re
-from collections import defaultdict
 from collections.abc import Iterator
 from typing import Any
 
 import msgspec
+import numpy as np
 
 from pytest_wickra.compare import Comparison
 from pytest_wickra.compare.compact import compact
 from pytest_wickra.explain.words import listed, setting
 from pytest_wickra.outcome import Label
 from pytest_wickra.report import Report, names
-from pytest_wickra.report.canonical import RESOLUTION, as_columns
-from pytest_wickra.support.paths import EVERY, child_path
+from pytest_wickra.report.column import Column
+from pytest_wickra.report.erasure import scalars_by_path
+from pytest_wickra.report.frame import CLASS, Frame, top_of
 
 _LARGE_REPORT_BYTES = 1_000_000
-# Rounding can take more than a hundredth of a value below this.
-_TINY = 50 * RESOLUTION
-# Arithmetic on the report's largest number leaves residues of up to this share of it.
-_RESIDUE = 1e-14
 _MOST_PATHS = 3
-_PRICE_OR_RATE = re.compile(r"(price|rate)s?(\[\*])?$", re.IGNORECASE)
-_QUANTITY = re.compile(r"(volume|qty|quantity|size|units)(\[\*])?$", re.IGNORECASE)
 
 
 def why_it_pins_nothing(report: Report, comparison: Comparison) -> str | None:
-    if comparison.canonical == b"{}":
+    if comparison.new.text == b"{}":
         return "the report is empty, so freezing it would pin nothing"
     if not report.may_be_faulty:
         return None
-    if failure := names.stated_failure(report.values):
+    values = _brief_values(report)
+    if failure := names.stated_failure(values):
         return f"the report states a failure, not a result: {failure}; if it is one, `ignore` that"
-    columns = _columns(report.values)
+    columns = scalars_by_path(values)
     if all(_is_missing(value) for column in columns.values() for value in column):
         return "the report holds nothing but NaN and empty parts, so it would pin nothing"
     series = {
@@ -43,7 +38,7 @@ def why_it_pins_nothing(report: Report, comparison: Comparison) -> str | None:
         if all(_is_finite(value) or _is_missing(value) for value in column)
     }
     # Beside a curve with numbers, one without may be a rolling Sharpe ratio with no trade.
-    equity = names.find_key(report.values, names.EQUITY)
+    equity = names.find_key(values, names.EQUITY)
     curves = [path for path in series if path.startswith(f"{equity}[")] or list(series)
     if curves and not any(series[path] for path in curves):
         hollow = _listed([path.removesuffix("[*]") for path in curves])
@@ -53,47 +48,53 @@ def why_it_pins_nothing(report: Report, comparison: Comparison) -> str | None:
 
 def why_it_pins_little(label: Label, report: Report, comparison: Comparison) -> Iterator[str]:
     rules = comparison.rules
-    parts = msgspec.json.decode(comparison.canonical, type=dict[str, msgspec.Raw])
+    parts = msgspec.json.decode(comparison.new.text, type=dict[str, msgspec.Raw])
     is_meant_to_idle = any(
         limit.max == 0 and "trades" in path.lower() for path, limit in rules.limits.items()
     )
     trades = parts.get(names.find_key(parts, (*names.TRADES, *names.FILLS)) or "")
-    if trades == msgspec.Raw(b"[]") and not is_meant_to_idle:
+    is_empty = trades is not None and (
+        bytes(trades) == b"[]" or bytes(trades).endswith(b'"rows":[]}')
+    )
+    if is_empty and not is_meant_to_idle:
         yield "the case makes no trades, so it pins very little"
     if len(comparison.frozen_form) > _LARGE_REPORT_BYTES and rules.freeze == "full":
         size = f"{len(comparison.frozen_form) / 1e6:.1f} MB"
-        smaller = f"{len(compact(comparison.canonical)) / 1e3:,.0f} KB"
+        smaller = f"{len(compact(comparison.new.with_summaries())) / 1e3:,.0f} KB"
         advice = setting(label, "freeze", '"compact"')
         yield f"the report takes {size}; {advice} would keep it to {smaller}"
     if report.may_be_faulty:
-        columns = _columns(report.values)
-        yield from _emptiness(report.values, columns)
-        if not rules.exact:
-            yield from _losses(columns, setting(label, "exact", "true"))
+        values = _brief_values(report)
+        yield from _emptiness(values, scalars_by_path(values))
 
 
-def _columns(report: dict[str, Any]) -> dict[str, list[Any]]:
-    """Every scalar, by its path with `[*]` in place of its row."""
-    columns: dict[str, list[Any]] = defaultdict(list)
+def _brief_values(report: Report) -> Any:
+    return _in_brief(top_of(report.tree)) if report.has_frames else report.values
 
-    def gather(values: list[Any], path: str) -> None:
-        if fields := as_columns(values) if len(values) > 1 else None:
-            for key, column in fields.items():
-                gather(column, child_path(path, key))
-            return
-        for value in values:
-            if type(value) is list:
-                gather(value, child_path(path, EVERY))
-            elif type(value) is not dict:
-                columns[path].append(value)
-            elif path and value and all(map(names.is_row_label, value)):
-                gather(list(value.values()), child_path(path, EVERY))
-            else:
-                for key, member in value.items():
-                    gather([member], child_path(path, key))
 
-    gather([report], "")
-    return columns
+def _in_brief(tree: Any) -> Any:
+    """As plain values, with four rows for each frame that tell where its columns are empty."""
+    if type(tree) is dict:
+        return {key: _in_brief(member) for key, member in tree.items() if key != CLASS}
+    if type(tree) is list:
+        return list(map(_in_brief, tree))
+    if type(tree) is not Frame:
+        return tree
+    if tree.names_figures or not tree.length:
+        return tree.plain()
+    columns = [column for column in tree.columns if not column.is_index] or tree.index
+    samples = (column.take([0, *_telling_rows(column)]) for column in columns)
+    return Frame(tuple(samples), 4, tree.is_series).plain()
+
+
+def _telling_rows(column: Column) -> list[int]:
+    """One of its earlier half and, twice, one of its later half; each with a value, if it can."""
+    values, middle = column.values, len(column.values) // 2
+    has_value = (
+        np.isfinite(values) if not column.holds_objects else np.not_equal(values, np.array(None))
+    )
+    later = middle + int(has_value[middle:].argmax())
+    return [int(has_value.argmax()), later, later]
 
 
 def _emptiness(report: dict[str, Any], columns: dict[str, list[Any]]) -> Iterator[str]:
@@ -137,35 +138,6 @@ def _lacks_numbers(equity: str, columns: dict[str, list[Any]]) -> bool:
         if path.startswith((f"{equity}[", f"{equity}.")) and not names.names_time_or_count(path)
         for value in column
     )
-
-
-def _losses(columns: dict[str, list[Any]], exact: str) -> Iterator[str]:
-    floats = {path: [v for v in column if type(v) is float] for path, column in columns.items()}
-    largest = {
-        path: max((abs(value) for value in column if _is_finite(value)), default=0)
-        for path, column in columns.items()
-        if not names.names_time_or_count(path)
-    }
-    sums = (size for path, size in largest.items() if not _QUANTITY.search(path))
-    residue = min(max(sums, default=0), 1e300) * _RESIDUE
-    erased = []
-    for path, size in largest.items():
-        # A price or a rate stands for itself. Any other value counts only if its column is tiny.
-        if _PRICE_OR_RATE.search(path):
-            tiny = [value for value in floats[path] if _RESIDUE < abs(value) < _TINY]
-        elif size < _TINY:
-            tiny = [value for value in floats[path] if residue < abs(value) < _TINY]
-        else:
-            continue
-        if lost := [value for value in tiny if abs(value - round(value, 8)) > abs(value) / 100]:
-            erased.append(f"{path} ({lost[0]:.3g})")
-    if erased:
-        yield f"rounding to 8 decimals erases {_listed(erased)}; {exact} keeps every digit"
-    if infinite := [path for path, column in floats.items() if any(map(math.isinf, column))]:
-        yield (
-            f"an infinity in {_listed(infinite)} is frozen as null, like NaN and the other "
-            f"infinity; {exact} keeps them apart"
-        )
 
 
 def _is_finite(value: Any) -> bool:

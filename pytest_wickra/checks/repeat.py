@@ -8,10 +8,11 @@ from contextlib import closing
 from functools import partial
 
 from pytest_wickra.checks.subject import Subject, difference_lines
-from pytest_wickra.compare import canonical_form
+from pytest_wickra.compare import repeats, snapshot_of
 from pytest_wickra.errors import EngineError, WickraError
 from pytest_wickra.model import Inputs
 from pytest_wickra.report.rules import Rules
+from pytest_wickra.report.snapshot import Snapshot
 from pytest_wickra.run import Engine
 from pytest_wickra.run.worker import WorkerError, call_fresh
 
@@ -25,11 +26,11 @@ HASH_SEEDS = (1, 2, 3, 4, 10, 12, 16, 18)
 
 def find_problems(subject: Subject) -> list[str]:
     engine, inputs = subject.engine, subject.inputs
-    first = canonical_form(engine.run(inputs), subject.rules)
+    first = snapshot_of(engine.run(inputs), subject.rules)
     start = time.monotonic()
-    second = canonical_form(engine.run(inputs), subject.rules)
+    second = snapshot_of(engine.run(inputs), subject.rules)
     timeout = engine.spec.timeout + _SLOWDOWN_ALLOWED * (time.monotonic() - start)
-    if second != first:
+    if not repeats(first, second, subject.rules):
         return [
             "a second run gives another report",
             *difference_lines(first, second),
@@ -37,7 +38,7 @@ def find_problems(subject: Subject) -> list[str]:
         ]
     for seed in HASH_SEEDS if engine.may_use_hash_seed else HASH_SEEDS[:1]:
         fresh = _in_a_fresh_process(subject, timeout, seed)
-        if fresh != first:
+        if not repeats(first, fresh, subject.rules):
             return [
                 f"a fresh process with PYTHONHASHSEED={seed} gives another report",
                 *difference_lines(first, fresh),
@@ -47,7 +48,7 @@ def find_problems(subject: Subject) -> list[str]:
     return []
 
 
-def _in_a_fresh_process(subject: Subject, timeout: float, hash_seed: int) -> bytes:
+def _in_a_fresh_process(subject: Subject, timeout: float, hash_seed: int) -> Snapshot:
     engine = subject.engine
     task = partial(_canonical_report, engine.factory(), subject.inputs, subject.rules, hash_seed)
     libraries = [__name__, *(name for name in engine.libraries if name in sys.modules)]
@@ -63,7 +64,7 @@ def _in_a_fresh_process(subject: Subject, timeout: float, hash_seed: int) -> byt
 
 def _canonical_report(
     make_engine: Callable[[], Engine], inputs: Inputs, rules: Rules, hash_seed: int
-) -> bytes:
+) -> Snapshot:
     os.environ["PYTHONHASHSEED"] = str(hash_seed)
     with closing(make_engine()) as engine:
-        return canonical_form(engine.run(inputs), rules)
+        return snapshot_of(engine.run(inputs), rules)

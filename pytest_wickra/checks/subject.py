@@ -15,6 +15,7 @@ from pytest_wickra.explain.words import change_phrase
 from pytest_wickra.model import Inputs
 from pytest_wickra.outcome import Coverage
 from pytest_wickra.report.rules import Rules
+from pytest_wickra.report.snapshot import Snapshot
 from pytest_wickra.report.timeline import Bars
 from pytest_wickra.report.view import ReportView
 from pytest_wickra.run import Engine
@@ -81,9 +82,9 @@ def show_number(number: float) -> str:
     return f"{number:.12g}"
 
 
-def difference_lines(old: bytes, new: bytes) -> list[str]:
+def difference_lines(old: Snapshot, new: Snapshot) -> list[str]:
     """Where two canonical reports differ: the first few places, indented."""
-    found = differences(msgspec.json.decode(old), msgspec.json.decode(new))
+    found = differences(old.tree(), new.tree())
     return [
         f"  {change_phrase((each.first or each).as_change(), with_percent=False)}"
         for each in islice(found, _MOST_DIFFERENCES)

@@ -4,11 +4,18 @@ from msgspec import Struct
 
 from pytest_wickra.compare.compact import compact
 from pytest_wickra.compare.limits import broken_limits
-from pytest_wickra.compare.tolerance import Excess, first_excess, unknown_paths
+from pytest_wickra.compare.tolerance import Excess, settle, unknown_paths
 from pytest_wickra.model import Expectation
-from pytest_wickra.report import Report
+from pytest_wickra.report import Form, Report
 from pytest_wickra.report.canonical import hash_bytes
+from pytest_wickra.report.erasure import erased_by_rounding
+from pytest_wickra.report.exact import rounded
+from pytest_wickra.report.frame import Frame
 from pytest_wickra.report.rules import Rules
+from pytest_wickra.report.snapshot import Snapshot, has_frames, kept_in_files
+
+_LFS_POINTER = b"version https://git-lfs"
+_MEND = "restore it from version control, or bless the case"
 
 
 class Comparison(Struct, frozen=True):
@@ -16,16 +23,20 @@ class Comparison(Struct, frozen=True):
     rules: Rules
     passed: bool
     hash_match: bool
-    # The new report's hash, its canonical form, and what bless would store: that, or compact.
+    # The stored report and the new one, both in the form in which that was stored.
+    old: Snapshot
+    new: Snapshot
+    # The new report's hash, and what bless would store in this form: its text, or that compacted.
     hash: str
-    canonical: bytes
     frozen_form: bytes
-    # If `exact` has changed since the bless: the new report's canonical form as it was then.
-    with_old_exact: bytes | None
-    # The canonical form of the stored report.
-    expected: bytes
+    # The new report, but with the frozen value wherever the difference is allowed.
+    beyond: Snapshot
+    # If `exact` has changed since the bless: the new report as it would have been then.
+    with_old_exact: Snapshot | None
     # Sentences on limits that are not met, and on paths of the tolerance that lead nowhere.
     broken_rules: list[str]
+    # Sentences on Parquet files that do not hold their frame.
+    lost_frames: list[str]
     # The first place that is beyond the tolerance.
     excess: Excess | None
 
@@ -36,42 +47,119 @@ class Comparison(Struct, frozen=True):
 
 
 def compare(expectation: Expectation, report: Report, rules: Rules) -> Comparison:
-    broken = broken_limits(report.values, rules.limits) if rules.limits else []
-    report = report.without(rules.ignore)
-    canonical = report.encoded(rules.exact)
-    digest = hash_bytes(canonical)
-    frozen_form = compact(canonical) if rules.freeze == "compact" else canonical
-    expected = _expected_form(expectation, frozen_form, rules.exact)
-    passed, hash_match, excess = expected == frozen_form, digest == expectation.hash, None
-    if rules.tolerance:
-        broken += unknown_paths(report.values, rules.tolerance) if rules.tolerance.by_path else []
-        if not passed and not expectation.is_draft:
-            excess = first_excess(expectation.report(), report.values, rules.tolerance, rules.exact)
-            passed, hash_match = excess is None, hash_bytes(expected) == expectation.hash
-    was_exact = expectation.fingerprint.exact if expectation.fingerprint else rules.exact
+    """In the form in which the expectation was stored, so that an upgrade turns nothing red."""
+    form = todays_form(report, rules) if expectation.is_draft else expectation.form
+    comparison = _compare_in(form, expectation, report, rules)
+    if comparison.matches or expectation.is_draft or expectation.fingerprint or form != "released":
+        return comparison
+    # It is the lock that states the form of an expectation in a suite, and there is none.
+    text = expectation.text()
+    is_as_blessed = not rules.exact and hash_bytes(text) == expectation.hash
+    if has_frames(text) or (is_as_blessed and rounded(text) != text):
+        return _compare_in("full", expectation, report, rules)
+    if report.plain_form == form:
+        return comparison
+    published = _compare_in(report.plain_form, expectation, report, rules)
+    return published if published.matches else comparison
+
+
+def todays_form(report: Report, rules: Rules) -> Form:
+    """That in which bless freezes it."""
+    if rules.keeps_all_digits or (kept := report.without(rules.ignore)).has_frames:
+        return "full"
+    return "full" if not rules.exact and erased_by_rounding(kept) else report.plain_form
+
+
+def snapshot_of(report: Report, rules: Rules) -> Snapshot:
+    """As bless would freeze it."""
+    form = todays_form(report, rules)
+    return _written(report.in_form(form, rules.ignore), form, rules.exact)
+
+
+def repeats(first: Snapshot, second: Snapshot, rules: Rules) -> bool:
+    """Whether the second would pass if the first were frozen."""
+    if first.text == second.text:
+        return True
+    if first.form != "full":  # Its 8 decimals are all the noise that the published form allows.
+        return False
+    frozen = Snapshot(_frozen_form(first, rules), first.form, first.frames)
+    return beyond(frozen, second, rules).text == first.text
+
+
+def beyond(old: Snapshot, new: Snapshot, rules: Rules) -> Snapshot:
+    """The new report, but with the old value wherever the difference is allowed."""
+    tree, _ = settle(old.tree(), new.tree(), rules, old.form)
+    return _written(Report(tree), old.form, rules.exact)
+
+
+def _compare_in(form: Form, expectation: Expectation, report: Report, rules: Rules) -> Comparison:
+    broken = broken_limits(report.tree, rules.limits) if rules.limits else []
+    kept = report.in_form(form, rules.ignore)
+    new = rest = _written(kept, form, rules.exact)
+    digest, frozen_form = hash_bytes(new.text), _frozen_form(new, rules)
+    old, lost_frames = _stored(expectation, frozen_form, form, rules.exact)
+    passed, hash_match, excess = old.text == frozen_form, digest == expectation.hash, None
+    tolerance, has_default = rules.tolerance, form == "full" and not rules.exact
+    if tolerance and tolerance.by_path:
+        broken += unknown_paths(kept.tree, tolerance)
+    if not passed and not expectation.is_draft and (tolerance or has_default):
+        tree, excess = settle(old.tree(), kept.tree, rules, form)
+        rest = _written(Report(tree), form, rules.exact)
+        passed = _frozen_form(rest, rules) == old.text
+        if tolerance:
+            hash_match = hash_bytes(old.text) == expectation.hash
+        else:
+            hash_match, excess = hash_match or hash_bytes(rest.text) == expectation.hash, None
+    recorded = expectation.fingerprint
+    has_other_exact = form != "full" and recorded and recorded.exact != rules.exact
     return Comparison(
         expectation=expectation,
         rules=rules,
         passed=passed,
         hash_match=hash_match,
+        old=old,
+        new=new,
         hash=digest,
-        canonical=canonical,
         frozen_form=frozen_form,
-        with_old_exact=None if was_exact == rules.exact else report.encoded(was_exact),
-        expected=expected,
+        beyond=rest,
+        with_old_exact=_written(kept, form, not rules.exact) if has_other_exact else None,
         broken_rules=broken,
+        lost_frames=lost_frames,
         excess=excess,
     )
 
 
-def canonical_form(report: Report, rules: Rules) -> bytes:
-    """The bytes that a case with these rules hashes."""
-    return report.without(rules.ignore).encoded(rules.exact)
+def _written(report: Report, form: Form, exact: bool) -> Snapshot:
+    if form == "full" or exact:
+        return Snapshot.of(report.tree, form)
+    return Snapshot(report.canonical, form)
 
 
-def _expected_form(expectation: Expectation, likely: bytes, exact: bool) -> bytes:
-    """Bless writes canonical text, so what it wrote need not be parsed."""
+def _frozen_form(snapshot: Snapshot, rules: Rules) -> bytes:
+    if rules.freeze != "compact":
+        return snapshot.text
+    return compact(snapshot.with_summaries())
+
+
+def _stored(
+    expectation: Expectation, likely: bytes, form: Form, exact: bool
+) -> tuple[Snapshot, list[str]]:
+    """The frozen report, and a sentence for each of its frames whose file is not whole."""
     text = expectation.text()
-    if text == likely or (expectation.fingerprint and hash_bytes(text) == expectation.hash):
-        return text
-    return Report(expectation.report()).encoded(exact)
+    # Bless writes canonical text, so what it wrote need not be parsed.
+    if text != likely and not (expectation.fingerprint and hash_bytes(text) == expectation.hash):
+        text = _written(Report(expectation.report()), form, exact).text
+    frames, lost = dict[str, Frame](), []
+    for digest, empty in kept_in_files(text).items() if form == "full" else ():
+        from pytest_wickra.report.parquet import from_parquet  # It imports pyarrow.
+
+        path, data = expectation.frame_files.get(digest, ("its Parquet file", None))
+        if data is None:
+            lost.append(f"{path} is missing; {_MEND}")
+        elif data.startswith(_LFS_POINTER):
+            lost.append(f"{path} is a Git LFS pointer; fetch the file with `git lfs pull`")
+        elif (frame := from_parquet(data, empty)) and frame.digest == digest:
+            frames[digest] = frame
+        else:
+            lost.append(f"{path} is damaged; {_MEND}")
+    return Snapshot(text, form, frames), lost

@@ -9,6 +9,7 @@ from typing import Any
 import msgspec
 
 from pytest_wickra.report.canonical import encode, hash_bytes
+from pytest_wickra.report.frame import FRAME
 from pytest_wickra.support.blocks import block_size
 
 BLOCKS = "$blocks"
@@ -29,6 +30,8 @@ def _compact(text: Any) -> Any:
     opening = bytes(memoryview(text)[:1])
     if opening == b"{":
         members = msgspec.json.decode(text, type=dict[str, msgspec.Raw])
+        if FRAME in members:
+            return text
         if len(members) > _LONGEST_KEPT and all(map(_ROW_LABEL.fullmatch, members)):
             return _digests(series_rows(members))
         return {key: _compact(member) for key, member in members.items()}
@@ -36,6 +39,11 @@ def _compact(text: Any) -> Any:
         return text
     items = msgspec.json.decode(text, type=list[msgspec.Raw])
     return _digests(items) if len(items) > _LONGEST_KEPT else [_compact(item) for item in items]
+
+
+def is_compact(text: bytes) -> bool:
+    """Whether a stored report has digests in place of an array or a frame."""
+    return b'"$blocks":' in text or b'"$frame":"summary"' in text
 
 
 def series_rows(series: dict[str, Any]) -> list[dict[str, Any]]:

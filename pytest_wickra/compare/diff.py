@@ -1,13 +1,18 @@
 """`diff`: what moved between two reports, by how much, and from when. It runs nothing."""
 
+from collections import Counter
+from typing import Any
+
 from msgspec import Struct
 from msgspec.structs import replace
 
+from pytest_wickra.compare.change import MOST_LISTED, Change, Difference, FrameChange
 from pytest_wickra.compare.chart import Chart, make_chart
-from pytest_wickra.compare.differences import MOST_LISTED, Change, Difference, differences
+from pytest_wickra.compare.differences import differences
 from pytest_wickra.compare.kinds import Kind, kind_of_change
 from pytest_wickra.compare.trades import TradeDiff, align_trades, first_revised_trade
 from pytest_wickra.report import names
+from pytest_wickra.report.frame import RESULT, Frame
 from pytest_wickra.report.view import ReportView
 from pytest_wickra.support.dates import show_time
 from pytest_wickra.support.paths import EVERY, join_path
@@ -34,6 +39,7 @@ class Diff(Struct, frozen=True, omit_defaults=True):
     # Values that moved, the largest first, and fields that were added or removed.
     moves: list[Change] = []
     fields: list[Change] = []
+    frames: list[FrameChange] = []
     has_same_equity: bool = False
     chart: Chart | None = None
 
@@ -41,15 +47,17 @@ class Diff(Struct, frozen=True, omit_defaults=True):
 def diff(
     old: ReportView, new: ReportView, *, with_trades: bool = True, with_chart: bool = False
 ) -> Diff:
-    found = list(differences(old.report, new.report))
+    found = list(differences(old.tree, new.tree))
     values = [difference for difference in found if not difference.is_field]
     aligned = align_trades(old, new) if with_trades else None
     trades, trade_time = (aligned.trades, aligned.first_time) if aligned else (None, None)
-    shares_a_key = old.report.keys() & new.report.keys()
+    shares_a_key = old.tree.keys() & new.tree.keys()
     kind = kind_of_change(found, aligned, new.trades_key) if shares_a_key else "values"
     if trade_time is not None:
         # Row by row, trades that have shifted would drown what really moved.
         values = [difference for difference in values if difference.steps[0] != new.trades_key]
+    frames = {each.frame.path: each.frame for each in found if each.frame}
+    values = [each for each in values if each.what != "retyped"]  # `frames` tells these.
     divergence = _first_divergence(values, trade_time, old, new)
     diverges_at = divergence.time if divergence else None
     equity = names.find_key(new.report, names.EQUITY)
@@ -60,7 +68,9 @@ def diff(
         trades=trades,
         moves=[each.as_change() for each in _ranked(values, has_metrics)[:MOST_LISTED]],
         fields=_fields(found)[:MOST_LISTED],
-        has_same_equity=all(each.steps[0] != equity for each in found) and new.equity is not None,
+        frames=list(frames.values())[:MOST_LISTED],
+        has_same_equity=all(each.steps[0] not in (equity, RESULT) for each in found)
+        and new.equity is not None,
         chart=make_chart(old, new, diverges_at, trades) if with_chart else None,
     )
 
@@ -74,18 +84,27 @@ def first_revision(old: ReportView, new: ReportView) -> int | None:
     if not len(old.timeline):
         return None
     end, times = int(old.timeline.times[-1]), []
-    for difference in differences(old.report, new.report):
+    for difference in differences(old.tree, new.tree):
         first = difference.first or difference
         is_event = names.bare(str(first.steps[0])) in (*names.TRADES, *names.FILLS, "orders")
         if not (is_event or first.is_noise or first.is_field or _is_in_last_row(first, old)):
-            times.append(old.time_at(first.steps))
+            times.append(_time_of(first, old))
     times.append(first_revised_trade(old, new, end))
     return min((time for time in times if time is not None and time < end), default=None)
 
 
+def _time_of(difference: Difference, view: ReportView) -> int | None:
+    if difference.time:
+        return view.timeline.parse(difference.time)
+    return view.time_at(difference.steps)
+
+
 def _is_in_last_row(difference: Difference, view: ReportView) -> bool:
-    part = view.report
+    part: Any = view.tree
     for step in difference.steps:
+        if type(part) is Frame:
+            last = part.length - 1
+            return step >= last if isinstance(step, int) else part.steps_to(last, 0) == (step,)
         if isinstance(step, int):
             return step >= len(part) - 1
         if names.is_row_label(step):
@@ -99,7 +118,18 @@ def _ranked(values: list[Difference], has_metrics: bool) -> list[Difference]:
     by_size = sorted(values, key=lambda each: (each.is_noise, each.what == "block", -each.size))
     rows = [each for each in by_size if each.is_in_rows and not each.is_noise]
     demoted = set(map(id, rows if has_metrics else rows[_ROWS_BEFORE_FIGURES:]))
-    return sorted(by_size, key=lambda each: (each.is_noise, id(each) in demoted))
+    # Where frames moved, the headline figures lead, and the frames take turns with their columns.
+    seen, turn = Counter[str](), {}
+    for each in by_size:
+        if each.frame:
+            turn[id(each)] = seen[each.frame.path]
+            seen[each.frame.path] += 1
+
+    def rank(each: Difference) -> tuple[bool, bool, bool, int]:
+        is_headline = seen and not each.is_in_rows and names.headline_place(str(each.steps[-1]))
+        return each.is_noise, not is_headline, id(each) in demoted, turn.get(id(each), 0)
+
+    return sorted(by_size, key=rank)
 
 
 def _fields(found: list[Difference]) -> list[Change]:
@@ -119,7 +149,7 @@ def _first_divergence(
     candidates = [d for d in found if not d.is_noise] or (found if trade_time is None else [])
     timed = []
     for each in (difference.first or difference for difference in candidates):
-        if times := [t for view in (old, new) if (t := view.time_at(each.steps)) is not None]:
+        if times := [t for view in (old, new) if (t := _time_of(each, view)) is not None]:
             timed.append((min(times), each))
     if any(each.what == "block" for _, each in timed):
         # A block of an array with a row per bar is narrower than one of trades that starts earlier.

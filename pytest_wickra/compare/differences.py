@@ -1,80 +1,33 @@
 """Differences between two JSON values of any shape. Long arrays are compared a column at a time."""
 
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from itertools import chain
 from operator import ne
-from typing import Any, Literal
+from typing import Any
 
 import numpy as np
-from msgspec import Struct
 
+from pytest_wickra.compare.change import (
+    LONGEST_LISTED_BY_ITEM,
+    Difference,
+    is_noise,
+    is_row,
+    most_noise,
+    resized,
+    size_of_move,
+)
 from pytest_wickra.compare.compact import BLOCKS, block_digest, is_digested, series_rows
-from pytest_wickra.report.canonical import RESOLUTION, as_columns, encode
+from pytest_wickra.compare.frame_differences import frame_differences, summary_differences
+from pytest_wickra.report.canonical import as_columns, encode
 from pytest_wickra.report.exact import encode_exact
-from pytest_wickra.report.names import is_row_label, is_time_or_count, row_order
-from pytest_wickra.support.paths import Steps, join_path
+from pytest_wickra.report.frame import Frame, frames_in
+from pytest_wickra.report.names import is_row_label, row_order
+from pytest_wickra.report.snapshot import is_summary
+from pytest_wickra.support.paths import Steps
 
-# Each list in an outcome stops here, so that it stays small however large its report is.
-MOST_LISTED = 200
-# Noise is a change past the ninth significant digit, or a flip of the last canonical decimal. On
-# a small value such a flip can be a real tick, so it counts only past the sixth digit.
-_NOISE_RELATIVE, _FLIP, _FLIP_RELATIVE = 1e-9, 1.5 * RESOLUTION, 1e-6
-_NEAR_ZERO = 0.01
-_LONGEST_LISTED_BY_ITEM = 8
-_LARGEST_NUMBER = 1e300
 _SCALARS = {int, float, str}
 _ABSENT = object()
-
-
-class Change(Struct, frozen=True):
-    """One difference. For many rows of an array that differ in one field, the largest."""
-
-    path: str
-    what: Literal["changed", "added", "removed", "resized", "block", "reordered", "retyped"]
-    old: Any = None
-    new: Any = None
-    percent: float | None = None
-    rows: int = 1
-
-
-@dataclass(frozen=True)
-class Difference:
-    steps: Steps
-    what: Literal["changed", "added", "removed", "resized", "block"]
-    old: Any
-    new: Any
-    is_noise: bool = False
-    # For a column: how many rows differ, and the first that does so by more than noise, if any.
-    rows: int = 1
-    first: "Difference | None" = None
-
-    @property
-    def is_field(self) -> bool:
-        """A key that is a date or a number stands for a row of a series, not for a field."""
-        return self.what in ("added", "removed") and not is_row_label(str(self.steps[-1]))
-
-    @property
-    def percent(self) -> float | None:
-        if self.what == "block" or not (is_number(self.old) and is_number(self.new) and self.old):
-            return None
-        return max(min(float(self.new - self.old) / abs(self.old) * 100, 1e300), -1e300)
-
-    @property
-    def size(self) -> float:
-        """For ranking."""
-        if self.what == "block" or not (is_number(self.old) and is_number(self.new)):
-            return 1.0
-        return float(_size(float(self.old), float(self.new)))
-
-    @property
-    def is_in_rows(self) -> bool:
-        """Whether it lies in an array or a series, as opposed to being a single figure."""
-        return self.first is not None or any(map(_is_row, self.steps[1:]))
-
-    def as_change(self) -> Change:
-        path = join_path(self.steps[:-1] if self.what == "block" else self.steps)
-        return Change(path, self.what, _brief(self.old), _brief(self.new), self.percent, self.rows)
 
 
 def differences(old: Any, new: Any, steps: Steps = ()) -> Iterator[Difference]:
@@ -84,6 +37,10 @@ def differences(old: Any, new: Any, steps: Steps = ()) -> Iterator[Difference]:
         yield Difference(steps, "added", None, new)
     elif new is _ABSENT:
         yield Difference(steps, "removed", old, None)
+    elif type(old) is Frame and type(new) is Frame:
+        yield from frame_differences(old, new, steps, differences)
+    elif type(new) is Frame and is_summary(old):
+        yield from summary_differences(old, new, steps)
     elif is_digested(old) and type(new) is list:
         yield from _digested(old, new, steps)
     elif is_digested(old) and type(new) is dict and not is_digested(new):
@@ -95,54 +52,20 @@ def differences(old: Any, new: Any, steps: Steps = ()) -> Iterator[Difference]:
             differences(old.get(key, _ABSENT), new.get(key, _ABSENT), (*steps, key))
             for key in (sorted(keys, key=row_order) if is_series else keys)
         )
-        yield from _merge(found) if is_series and len(keys) > _LONGEST_LISTED_BY_ITEM else found
+        yield from _merge(found) if is_series and len(keys) > LONGEST_LISTED_BY_ITEM else found
     elif type(old) is list and type(new) is list:
         shared = min(len(old), len(new))
-        if shared > _LONGEST_LISTED_BY_ITEM:
+        if shared > LONGEST_LISTED_BY_ITEM:
             olds, news = (rows if len(rows) == shared else rows[:shared] for rows in (old, new))
             yield from _column(olds, news, steps, ())
         else:
             for row in range(shared):
                 yield from differences(old[row], new[row], (*steps, row))
         if len(old) != len(new):
-            yield _resized(steps, len(old), len(new))
+            yield resized(steps, len(old), len(new))
     elif old != new or (type(old) is bool) != (type(new) is bool):
-        key = next((str(step) for step in reversed(steps) if not _is_row(step)), "")
+        key = next((str(step) for step in reversed(steps) if not is_row(step)), "")
         yield Difference(steps, "changed", old, new, is_noise(key, old, new))
-
-
-def is_number(value: Any) -> bool:
-    return type(value) in (int, float) and abs(value) < _LARGEST_NUMBER
-
-
-def is_noise(key: str, old: Any, new: Any) -> bool:
-    return (
-        is_number(old)
-        and is_number(new)
-        and bool(abs(new - old) <= _most_noise(float(old)))
-        and (float in (type(old), type(new)) or abs(old) > 2**53)
-        and not is_time_or_count(key, old, new)
-    )
-
-
-def _most_noise(old: Any) -> Any:
-    """Of a float or an array."""
-    return np.minimum(_FLIP, _FLIP_RELATIVE * abs(old)) + _NOISE_RELATIVE * abs(old)
-
-
-def _size(old: Any, new: Any) -> Any:
-    """The move as a share of the larger value. Near zero, where any move is a large share, of 1."""
-    is_near_zero = np.minimum(abs(old), abs(new)) < _NEAR_ZERO
-    return abs(new - old) / np.maximum(np.maximum(abs(old), abs(new)), is_near_zero)
-
-
-def _is_row(step: str | int) -> bool:
-    return isinstance(step, int) or is_row_label(step)
-
-
-def _resized(steps: Steps, old: int, new: int) -> Difference:
-    odd_row = Difference((*steps, min(old, new)), "added" if old < new else "removed", None, None)
-    return Difference(steps, "resized", old, new, first=odd_row)
 
 
 def _column(olds: list[Any], news: list[Any], array: Steps, inner: Steps) -> Iterator[Difference]:
@@ -177,8 +100,8 @@ def _rows_to_show(olds: list[Any], news: list[Any], rows: Any) -> list[int] | No
     except OverflowError:
         return None
     with np.errstate(all="ignore"):
-        beyond_noise = np.abs(new - old) > _most_noise(old)
-        size = _size(old, new) * (beyond_noise | ~beyond_noise.any())
+        beyond_noise = np.abs(new - old) > most_noise(old)
+        size = size_of_move(old, new) * (beyond_noise | ~beyond_noise.any())
     return sorted({int(rows[at]) for at in (0, beyond_noise.argmax(), size.argmax())})
 
 
@@ -186,7 +109,7 @@ def _merge(found: Iterable[Difference]) -> Iterator[Difference]:
     """One difference for all those that are the same field of different rows."""
     groups: dict[tuple[object, ...], list[Difference]] = {}
     for difference in found:
-        field = (step for step in difference.steps if not _is_row(step))
+        field = (step for step in difference.steps if not is_row(step))
         groups.setdefault((difference.what, *field), []).append(difference)
     for group in groups.values():
         first = next((each for each in group if not each.is_noise), group[0])
@@ -200,9 +123,9 @@ def _changed_blocks(old: dict[str, Any], new: list[Any]) -> Iterator[range]:
     for number, block in enumerate(old[BLOCKS]):
         rows = range(number * size, min(number * size + size, length))
         # Whether the case is exact is not known here, so either form may match.
-        digests = (
-            block_digest(form(new[rows.start : rows.stop])) for form in (encode, encode_exact)
-        )
+        items = new[rows.start : rows.stop]
+        forms: list[Any] = [encode_exact] if any(frames_in(items)) else [encode, encode_exact]
+        digests = (block_digest(form(items)) for form in forms)
         if block.get("digest") not in digests:
             yield rows
 
@@ -212,7 +135,7 @@ def _digested(old: dict[str, Any], new: list[Any], steps: Steps) -> Iterator[Dif
     if rows := next(_changed_blocks(old, new), None):
         yield Difference((*steps, rows[0]), "block", rows[0], rows[-1])
     if old["length"] != len(new):
-        yield _resized(steps, old["length"], len(new))
+        yield resized(steps, old["length"], len(new))
 
 
 def _digested_series(
@@ -221,7 +144,7 @@ def _digested_series(
     """The labels between which the first difference lies. Blocks are in the labels' text order."""
     labels = sorted(new)
     if old["length"] != len(new):
-        yield _resized(steps, old["length"], len(new))
+        yield resized(steps, old["length"], len(new))
         if labels != sorted(labels, key=row_order):
             return  # A row more or less has shifted blocks in which nothing has changed.
     blocks = [
@@ -232,14 +155,3 @@ def _digested_series(
         first = min(chain.from_iterable(blocks), key=row_order)
         last = min((max(block, key=row_order) for block in blocks), key=row_order)
         yield Difference((*steps, first), "block", first, last)
-
-
-def _brief(value: Any) -> Any:
-    """An outcome stays small however large the report is."""
-    if type(value) in (dict, list) and len(value) > _LONGEST_LISTED_BY_ITEM:
-        return f"<{len(value):,} {'fields' if type(value) is dict else 'items'}>"
-    if type(value) is dict:
-        return {key: _brief(member) for key, member in value.items()}
-    if type(value) is list:
-        return [_brief(item) for item in value]
-    return value[:200] + "..." if type(value) is str and len(value) > 200 else value

@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from typing import Any, Literal
 
 from pytest_wickra.compare import Comparison
-from pytest_wickra.compare.compact import BLOCKS
-from pytest_wickra.compare.differences import Difference
+from pytest_wickra.compare.change import Difference
+from pytest_wickra.compare.compact import is_compact
 from pytest_wickra.compare.trades import Alignment
 from pytest_wickra.report import names
 from pytest_wickra.report.canonical import hash_bytes
@@ -26,17 +26,13 @@ Kind = Literal[
     "fields",
     "replaced",
     "rounded_times",
+    "layout",
     "noise",
     "accounting",
     "sizes",
     "trades",
     "values",
 ]
-
-
-def is_compact(comparison: Comparison) -> bool:
-    """Whether the stored report has digests in place of an array."""
-    return b'"%b":' % BLOCKS.encode() in comparison.expected
 
 
 def kind_without_comparing(comparison: Comparison) -> Kind | None:
@@ -46,17 +42,21 @@ def kind_without_comparing(comparison: Comparison) -> Kind | None:
     if comparison.matches:
         return "same_report" if has_frozen_hash else "within_tolerance"
     if has_frozen_hash:
-        wants_compact = comparison.frozen_form != comparison.canonical
-        return "other_freeze" if is_compact(comparison) != wants_compact else "expected_edited"
+        wants_compact = comparison.frozen_form != comparison.new.text
+        return (
+            "other_freeze"
+            if is_compact(comparison.old.text) != wants_compact
+            else "expected_edited"
+        )
     if comparison.with_old_exact:
-        is_same = hash_bytes(comparison.with_old_exact) == frozen.hash
-        rounds_alike = rounded(comparison.expected) == rounded(comparison.canonical)
+        is_same = hash_bytes(comparison.with_old_exact.text) == frozen.hash
+        rounds_alike = rounded(comparison.old.text) == rounded(comparison.new.text)
         return "other_exact" if is_same or rounds_alike else None
     if not comparison.passed:
         return None
     if hash_bytes(frozen.text()) == frozen.hash:
         return "other_exact"  # It has its own hash, and only rounding makes it equal.
-    if is_compact(comparison) and frozen.blessed_hash != comparison.hash:
+    if is_compact(comparison.old.text) and frozen.blessed_hash != comparison.hash:
         return "shape"  # A series and a list of its rows have the same digests.
     return "hash_edited"
 
@@ -70,6 +70,8 @@ def kind_of_change(found: list[Difference], aligned: Alignment | None, trades: s
         return "fields"
     if all(difference.is_noise for difference in values):
         return "noise"
+    if all(difference.what == "retyped" for difference in found):
+        return "layout"
     if aligned is None:
         is_resized = any(each.steps == (trades,) and each.what == "resized" for each in values)
         return "trades" if is_resized else "values"
@@ -78,7 +80,8 @@ def kind_of_change(found: list[Difference], aligned: Alignment | None, trades: s
     if aligned.starts_with_other_size:
         return "sizes"
     moves_money = any(map(_is_of_money, values))
-    is_understood = aligned.trades.new and not aligned.has_unknown_changes
+    is_relaid = any(difference.what == "retyped" for difference in values)
+    is_understood = aligned.trades.new and not aligned.has_unknown_changes and not is_relaid
     return "accounting" if moves_money and is_understood else "values"
 
 

@@ -1,13 +1,14 @@
 """A case's `limits`: bounds on numbers of the report that hold whatever was frozen."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 from pytest_wickra.errors import did_you_mean
 from pytest_wickra.report.exact import encode_exact
+from pytest_wickra.report.frame import Frame, Place, follow
 from pytest_wickra.report.rules import Limit
-from pytest_wickra.support.paths import values_at
+from pytest_wickra.support.paths import Steps, join_path, places
 
 
 def broken_limits(report: dict[str, Any], limits: Mapping[str, Limit]) -> list[str]:
@@ -18,12 +19,13 @@ def broken_limits(report: dict[str, Any], limits: Mapping[str, Limit]) -> list[s
 
 def _breach(report: dict[str, Any], path: str, limit: Limit) -> str | None:
     try:
-        found = values_at(report, path)
+        found = [pair for reached in follow(report, path) for pair in _values(*reached)]
     except KeyError as error:
         return f"{path} is not in the report{did_you_mean(path, error.args[0])}"
     if not found:
         return f"{path} is not in the report: the array is empty"
-    for where, value in found:
+    for steps, value in found:
+        where = join_path(steps)
         if type(value) is not int and not (type(value) is float and math.isfinite(value)):
             return f"{where} is {_shown(value)}, not a number"
         if limit.min is not None and value < limit.min - _slack(limit.min):
@@ -33,8 +35,27 @@ def _breach(report: dict[str, Any], path: str, limit: Limit) -> str | None:
     return None
 
 
+def _values(steps: Steps, part: Any, place: Place | None) -> Iterator[tuple[Steps, Any]]:
+    """Of a column of numbers, only the extremes can decide; a NaN is taken for both."""
+    if place is None:
+        yield steps, part
+        return
+    frame: Frame = part
+    if place.column is None and not frame.has_one_value_per_row:
+        yield steps, frame
+        return
+    position = len(frame.columns) - 1 if place.column is None else place.column
+    column = frame.columns[position]
+    rows: Sequence[int] = range(frame.length) if place.row is None else [place.row]
+    if len(rows) > 1 and not column.holds_objects:
+        rows = sorted({int(column.values.argmin()), int(column.values.argmax())})
+    for row, cell in zip(rows, column.take(list(rows)).plain(), strict=True):
+        for inner, value in places(cell, place.rest):
+            yield (*steps, *frame.steps_to(row, position), *inner), value
+
+
 def _shown(value: Any) -> str:
-    return encode_exact(value)[:40].decode(errors="ignore")
+    return encode_exact(value, lambda _: "a frame or an object")[:40].decode(errors="ignore")
 
 
 def _slack(bound: float) -> float:

@@ -1,14 +1,25 @@
-"""Comparing reports under a tolerance, which loosens floats and nothing else."""
+"""The default precision and a case's tolerance, which loosen floats and nothing else."""
 
 import math
+from collections import defaultdict, deque
+from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any, NamedTuple
 
+import numpy as np
+
 from pytest_wickra.errors import did_you_mean
+from pytest_wickra.report import Form, names
 from pytest_wickra.report.canonical import RESOLUTION, encode
+from pytest_wickra.report.column import Column
 from pytest_wickra.report.exact import encode_exact
-from pytest_wickra.report.names import is_row_label, is_time_or_count
-from pytest_wickra.report.rules import Bounds, Tolerance
-from pytest_wickra.support.paths import child_path, values_at
+from pytest_wickra.report.frame import Frame, Place, follow, from_top
+from pytest_wickra.report.rules import Bounds, Rules, Tolerance
+from pytest_wickra.support.paths import Steps, join_path, routes
+
+# Floats agree within this share of their column's largest, and a lone one within `_NEAR_ZERO` too.
+_PRECISION, _NEAR_ZERO = 1e-12, 1e-15
+_LONGEST_ROW = 64
 
 
 class Excess(NamedTuple):
@@ -17,75 +28,240 @@ class Excess(NamedTuple):
     is_guessed: bool = False
 
 
+class Settled(NamedTuple):
+    # The new report, with the old value wherever the difference is allowed.
+    tree: dict[str, Any]
+    # The first place at which it is not.
+    excess: Excess | None
+
+
+class _Terms(NamedTuple):
+    """What holds at one place of a report."""
+
+    steps: Steps
+    # None for the default precision.
+    bounds: Bounds | None
+    # The rest of each path of the tolerance that leads further in, the most specific last.
+    paths: Sequence[tuple[str, Bounds]] = ()
+    # The name of the values here, and whether a path of the tolerance has named them.
+    key: str = ""
+    is_named: bool = False
+    # The largest magnitude of the column; None for a lone number. For a row, that by field.
+    scale: Any = None
+
+
 def unknown_paths(report: dict[str, Any], tolerance: Tolerance) -> list[str]:
     """A sentence for each path of the tolerance that leads nowhere."""
     sentences = []
     for path in tolerance.by_path:
         try:
-            values_at(report, path)
+            list(follow(report, path))
         except KeyError as error:
             hint = did_you_mean(path, error.args[0])
             sentences.append(f"the tolerance names {path}, which is not in the report{hint}")
     return sentences
 
 
-def first_excess(
-    expected: dict[str, Any], actual: dict[str, Any], tolerance: Tolerance, exact: bool
-) -> Excess | None:
-    """The first place at which `actual` is not within tolerance of `expected`, if there is one."""
-    bounds_at = _bounds_by_place(actual, tolerance)
-    encoder = encode_exact if exact else encode
-    # `expected` was rounded when it was frozen; `actual` is not.
-    rounding = 0.0 if exact else RESOLUTION / 2
+def settle(old: dict[str, Any], new: dict[str, Any], rules: Rules, form: Form) -> Settled:
+    """`old` was frozen in this form. The default precision holds where no tolerance does."""
+    tolerance, is_rounded = rules.tolerance, form != "full" and not rules.exact
+    default = None if form == "full" and not rules.exact else Bounds()
+    by_path = tolerance.by_path if tolerance else {}
+    states_all = tolerance and (tolerance.rel or tolerance.abs or not by_path)
+    in_order = sorted(by_path, key=lambda path: -path.count("[*]"))
+    paths = [(from_top(new, path), by_path[path]) for path in in_order]
+    walk = _Walk(is_rounded, default)
+    tree = walk.settled(old, new, _Terms((), tolerance if states_all else default, paths))
+    return Settled(tree, walk.excess)
 
-    def walk(old: Any, new: Any, path: str, key: str, bounds: Bounds, is_named: bool) -> Any:
-        if path in bounds_at:
-            bounds, is_named = bounds_at[path], True
-        if type(old) is dict and type(new) is dict:
-            if odd_keys := old.keys() ^ new.keys():
-                return Excess(child_path(path, min(odd_keys)))
-            steps: Any = old
-        elif type(old) is list and type(new) is list and len(old) == len(new):
-            steps = range(len(old))
-        elif encoder(old) == encoder(new):
-            return None
-        elif not _is_close(old, new, bounds, rounding, loosens_integers=is_named):
-            return Excess(path)
-        elif not is_named and is_time_or_count(key, old, new):
-            return Excess(path, is_guessed=True)
+
+class _Walk:
+    def __init__(self, is_rounded: bool, default: Bounds | None) -> None:
+        self._encode = encode if is_rounded else encode_exact
+        self._rounding = RESOLUTION / 2 if is_rounded else 0.0
+        self._default = default
+        self.excess: Excess | None = None
+
+    def settled(self, old: Any, new: Any, terms: _Terms) -> Any:
+        if type(old) is type(new) and old == new:
+            return new
+        if type(old) is type(new) and type(new) in (dict, list):
+            return self._members(old, new, terms)
+        if type(old) is type(new) is Frame:
+            return self._frame(old, new, terms)
+        kinds = {type(old), type(new)}
+        # A frozen 5.0 reads as 5, so a float on either side makes the pair floats.
+        if kinds <= {int, float} and (float in kinds or terms.is_named):
+            is_close = abs(old) < 1e308 and abs(new) < 1e308 and self._is_close(old, new, terms)
+            if is_close and not _stays_exact(old, new, terms):
+                return old
         else:
-            return None
-        for step in steps:
-            # The rows of an array or a series are named by its path; the fields of a row are not.
-            is_row = type(step) is int or (is_named and is_row_label(step))
-            place, name = child_path(path, step), key if is_row else step
-            if excess := walk(old[step], new[step], place, name, bounds, is_named and is_row):
-                return excess
-        return None
+            is_close = False
+        if self.excess is None and (Frame in kinds or self._encode(old) != self._encode(new)):
+            self.excess = Excess(join_path(terms.steps), is_guessed=bool(is_close))
+        return new
 
-    found: Excess | None = walk(expected, actual, "", "", tolerance, is_named=False)
-    return found
+    def _exceeds(self, steps: Steps, is_guessed: bool = False) -> None:
+        self.excess = self.excess or Excess(join_path(steps), is_guessed)
+
+    def _is_close(self, old: Any, new: Any, terms: _Terms) -> Any:
+        """Of two numbers, or of two arrays."""
+        if terms.bounds is not None:
+            allowed = np.maximum(terms.bounds.rel * abs(old), terms.bounds.abs) + self._rounding
+        elif type(terms.scale) is float:
+            allowed = _PRECISION * terms.scale
+        else:
+            allowed = max(_PRECISION * abs(old), _NEAR_ZERO)
+        gap = abs(new - old)
+        return (gap <= allowed) & (gap < math.inf)
+
+    def _members(self, old: Any, new: Any, terms: _Terms) -> Any:
+        if type(new) is dict:
+            if odd_keys := old.keys() ^ new.keys():
+                self._exceeds((*terms.steps, min(odd_keys)))
+            pairs = [(key, old.get(key), new[key]) for key in sorted(new)]
+            is_column = bool(terms.steps) and all(map(names.is_row_label, new))
+        else:
+            if len(old) != len(new):
+                self._exceeds(terms.steps)
+            pairs = list(zip(range(len(new)), _counterparts(old, new), new, strict=True))
+            is_column = type(terms.scale) is not dict
+        scale = _largest([before for _, before, _ in pairs]) if is_column else None
+        by_field = terms.scale if type(terms.scale) is dict and not is_column else {}
+        rests, settled = routes(new, [path for path, _ in terms.paths]), {}
+        for step, before, now in pairs:
+            if type(before) is type(now) and before == now:
+                settled[step] = now
+                continue
+            paths = [(rest, terms.paths[number][1]) for rest, number in rests.get(step, ())]
+            inner = _within(terms, (step,), paths, scale if is_column else by_field.get(step))
+            settled[step] = self.settled(before, now, inner)
+        return settled if type(new) is dict else list(settled.values())
+
+    def _frame(self, old: Frame, new: Frame, terms: _Terms) -> Frame:
+        if old.digest == new.digest:
+            return new
+        layouts = [([c.heading for c in f.columns], f.length, f.is_series) for f in (old, new)]
+        if layouts[0] != layouts[1]:
+            self._exceeds(terms.steps)
+        found = new.places(path for path, _ in terms.paths)
+        places = [(place, terms.paths[number][1]) for place, number in found]
+        # As a deeper path wins elsewhere, a column wins over a row.
+        places.sort(key=lambda pair: pair[0].column is not None)
+        olds, columns = dict(zip(old.keys, old.columns, strict=True)), list(new.columns)
+        for position, (key, column) in enumerate(zip(new.keys, new.columns, strict=True)):
+            before = olds.get(key)
+            if before and before.kind == column.kind and before.digest != column.digest:
+                own = [pair for pair in places if pair[0].column in (None, position)]
+                values = self._column(before, new, position, terms, own)
+                columns[position] = replace(column, values=values)
+        return replace(new, columns=tuple(columns))
+
+    def _column(
+        self,
+        before: Column,
+        frame: Frame,
+        position: int,
+        terms: _Terms,
+        places: list[tuple[Place, Bounds]],
+    ) -> Any:
+        """The settled values of one column. The rows that both have are compared in order."""
+        column, shared = frame.columns[position], min(len(before.values), frame.length)
+        old, values = before.values[:shared], column.values.copy()
+        new, is_lone = values[:shared], frame.has_one_value_per_row
+        finite = np.abs(old[np.isfinite(old)]) if column.kind == "float" else None
+        terms = terms._replace(
+            key=terms.key if is_lone else frame.keys[position],
+            is_named=terms.is_named and is_lone,
+            scale=None if finite is None else float(finite.max(initial=0)),
+        )
+        if column.is_index:
+            terms, places = terms._replace(bounds=self._default, is_named=False), []
+        differs = before.take(slice(shared)).differs_from(column.take(slice(shared)))
+        holds_objects = before.holds_objects or column.holds_objects
+        if column.kind not in ("float", "integer", "mixed"):
+            self._exceeds_at(differs, frame, position, terms)
+        elif holds_objects or frame.names_figures:
+            for row, pair in enumerate(zip(old.tolist(), new.tolist(), strict=True)):
+                paths = [(at.rest, bounds) for at, bounds in places if at.row in (None, row)]
+                inner = _within(terms, frame.steps_to(row, position), paths, terms.scale)
+                new[row] = self.settled(pair[0], pair[1], inner)
+        else:
+            is_close, is_guessed = np.zeros((2, shared), bool)
+            for place, bounds in [(None, terms.bounds), *places]:
+                is_named = terms.is_named if place is None else is_lone or place.column is not None
+                here = terms._replace(bounds=bounds, is_named=is_named)
+                rows = (
+                    slice(None)
+                    if place is None or place.row is None
+                    else slice(place.row, place.row + 1)
+                )
+                if column.kind == "float" or is_named:
+                    with np.errstate(all="ignore"):
+                        is_close[rows] = self._is_close(old[rows], new[rows], here)
+                        is_guessed[rows] = is_close[rows] & _stays_exact(old[rows], new[rows], here)
+            np.copyto(new, old, where=is_close & ~is_guessed)
+            self._exceeds_at(differs & (is_guessed | ~is_close), frame, position, terms, is_guessed)
+        return values
+
+    def _exceeds_at(
+        self, is_beyond: Any, frame: Frame, position: int, terms: _Terms, is_guessed: Any = None
+    ) -> None:
+        if is_beyond.any():
+            row = int(is_beyond.argmax())
+            steps = (*terms.steps, *frame.steps_to(row, position))
+            self._exceeds(steps, is_guessed is not None and bool(is_guessed[row]))
 
 
-def _bounds_by_place(report: dict[str, Any], tolerance: Tolerance) -> dict[str, Bounds]:
-    """A path with `[*]` gives way to one that names the row."""
-    bounds_at: dict[str, Bounds] = {}
-    for path in sorted(tolerance.by_path, key=lambda path: -path.count("[*]")):
-        try:
-            places = values_at(report, path, counts_from_start=True)
-        except KeyError:
-            continue  # `unknown_paths` reports it.
-        bounds_at |= {place: tolerance.by_path[path] for place, _ in places}
-    return bounds_at
+def _within(terms: _Terms, steps: Steps, paths: list[tuple[str, Bounds]], scale: Any) -> _Terms:
+    """The rows of an array or a series are named by its path; the fields of a row are not."""
+    step = steps[-1]
+    is_row = isinstance(step, int) or names.is_row_label(step)
+    ending = [bounds for rest, bounds in paths if not rest]
+    return _Terms(
+        steps=(*terms.steps, *steps),
+        bounds=ending[-1] if ending else terms.bounds,
+        paths=[(rest, bounds) for rest, bounds in paths if rest],
+        key=terms.key if is_row else str(step),
+        is_named=bool(ending) or (terms.is_named and is_row),
+        scale=scale,
+    )
 
 
-def _is_close(old: Any, new: Any, bounds: Bounds, rounding: float, loosens_integers: bool) -> bool:
-    kinds = {type(old), type(new)}
-    # The canonical form writes 5.0 as 5, so a float on either side makes the pair floats.
-    if not kinds <= {int, float} or (kinds == {int} and not loosens_integers):
+def _stays_exact(old: Any, new: Any, terms: _Terms) -> Any:
+    """Times and counts do, even where an engine, or pandas, has made floats of them."""
+    if terms.is_named:
         return False
-    try:
-        allowed = max(bounds.rel * abs(old), bounds.abs) + rounding
-        return math.isfinite(new) and bool(abs(new - old) <= allowed)
-    except OverflowError:
-        return False
+    if terms.bounds is None:
+        return names.names_time_or_count(terms.key) & (old % 1 == 0) & (new % 1 == 0)
+    return names.is_time_or_count(terms.key, old, new)
+
+
+def _largest(rows: list[Any]) -> Any:
+    """The largest magnitude in these cells. For rows that have fields, that of each field."""
+    fields = defaultdict(list)
+    for row in rows:
+        if type(row) is dict or (type(row) is list and len(row) <= min(len(rows), _LONGEST_ROW)):
+            for step, cell in row.items() if type(row) is dict else enumerate(row):
+                fields[step].append(cell)
+    if fields:
+        return {step: _largest(cells) for step, cells in fields.items()}
+    sizes = [abs(cell) for cell in rows if type(cell) in (int, float) and abs(cell) < 1e308]
+    return float(max(sizes)) if sizes else None
+
+
+def _counterparts(old: list[Any], new: list[Any]) -> list[Any]:
+    """For each new row, the old one of its place; or if rows came or went, of its time."""
+    if len(old) == len(new):
+        return old
+    waiting: dict[str, deque[Any]] = defaultdict(deque)
+    for row in old:
+        waiting[_identity(row)].append(row)
+    return [rows.popleft() if (rows := waiting[_identity(row)]) else None for row in new]
+
+
+def _identity(row: Any) -> str:
+    if type(row) is not dict:
+        return ""
+    keys = (names.find_key(row, wanted) for wanted in (names.ROW_TIME, names.INSTRUMENT))
+    return repr([row.get(key) for key in keys])

@@ -1,141 +1,161 @@
-"""The times and the columns of a pandas or polars object. Neither library is imported here."""
+"""A frame that is given as `data`, as the table that is locked, cut and changed."""
 
 import datetime as dt
 import re
 import sys
-from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from pytest_wickra.candles import COLUMNS, Candles
+from pytest_wickra.data.table import Table
 from pytest_wickra.errors import WickraError
+from pytest_wickra.report.column import Column
+from pytest_wickra.report.exact import encode_exact
+from pytest_wickra.report.libraries import is_series, library_of, read_column, sources_of
+from pytest_wickra.report.result import ResultConverter
 from pytest_wickra.support.dates import in_nanoseconds
 
+# A column that the frame itself does not have: its zone, and how its rows are ordered.
+LAYOUT_COLUMN = "(time zone and order)"
+NEWEST_FIRST, UNSORTED = "newest first", "unsorted"
 _ISO_TIME = re.compile(r"\d{4}-\d\d-\d\d([T ]\d\d:\d\d(:\d\d(\.\d+)?)?)?")
 _MISSING_TEXT = "\0"
 _LARGEST_EXACT_FLOAT = 2**53
 
 
-@dataclass(frozen=True)
-class Columns:
-    # In UTC. Where there are no times, the number of each row as nanoseconds.
-    time: NDArray[np.datetime64]
-    zone: str
-    values: dict[str, NDArray[Any]]
-    # Of those that are columns of the frame, rather than levels of its index.
-    positions: dict[str, int]
-
-
-class _Column(NamedTuple):
+class DataColumn(NamedTuple):
     name: str
     values: NDArray[Any]
+    # In the frame; None for a level of its index.
     position: int | None
     zone: str = ""
+    # Such as "float32", or "time in Asia/Tokyo".
+    type: str = ""
 
 
-def library_of(value: object) -> str:
-    """That of a frame or a series. Candles and tables are made of NumPy's arrays."""
-    for name in ("pandas", "polars"):
-        if (module := sys.modules.get(name)) and isinstance(
-            value, module.DataFrame | module.Series
-        ):
-            return name
-    return "numpy"
+class Sorted(NamedTuple):
+    table: Table
+    # For each row of the table, its position in the frame.
+    rows: NDArray[np.intp]
+    # For each column of the table that is one of the frame, its position there.
+    positions: dict[str, int]
+    # Of all the frame's columns, in their order.
+    types: dict[str, str]
 
 
-def columns_of(value: Any) -> Columns:
-    """The time is the first level of the index, or else the first column, that holds times."""
-    readers = {"pandas": _of_pandas, "polars": _of_polars, "numpy": _of_candles}
-    columns = list(readers[library_of(value)](value))
-    time, zone = np.arange(len(value)).astype("M8[ns]"), ""
-    for number, column in enumerate(columns):
-        if (times := _as_times(column.values)) is not None:
-            time, zone = times, columns.pop(number).zone
-            break
-    values, positions = {}, dict[str, int]()
-    for name, array, position, _ in columns:
-        while name in values or name == "time":
-            name += "'"
-        values[name] = _for_table(array, is_label=position is None)
-        positions |= {} if position is None else {name: position}
-    return Columns(time, zone, values, positions)
+def sorted_by_time(columns: Iterable[DataColumn], length: int) -> Sorted:
+    """The time is the first level of the index, or else the first column, that holds times.
+
+    Where there is none, it is the number of each row as nanoseconds.
+    """
+    time, zone, values, positions, types = None, "", {}, dict[str, int](), dict[str, str]()
+    for name, array, position, own_zone, kind in columns:
+        if time is None and (time := _as_times(array)) is not None:
+            zone = own_zone
+        else:
+            while name in values or name == "time":
+                name += "'"
+            values[name] = _for_table(array, is_label=position is None)
+            positions |= {} if position is None else {name: position}
+        types[name + " (index)" * (position is None)] = kind
+    time = np.arange(length).astype("M8[ns]") if time is None else time
+    rows = np.argsort(time, kind="stable")
+    values = {name: array[rows] for name, array in values.items()}
+    steps = np.diff(rows)
+    order = "" if (steps > 0).all() else NEWEST_FIRST if (steps < 0).all() else UNSORTED
+    if layout := f"{zone} {order}".strip():
+        values[LAYOUT_COLUMN] = np.full(length, layout, dtype=object)
+    return Sorted(Table(time[rows], values), rows, positions, types)
 
 
-def with_rows(value: Any, rows: NDArray[np.intp], changed: Mapping[int, NDArray[Any]]) -> Any:
-    """A copy with only these rows, and with other values in the columns at these positions."""
-    library = library_of(value)
-    if library == "numpy":
-        return Candles(*(changed.get(at, each[rows]) for at, each in enumerate(value.columns())))
-    module = sys.modules[library]
-    is_series = isinstance(value, module.Series)
-    if library == "polars":
-        frame = (value.to_frame() if is_series else value)[rows]
-        for position, values in changed.items():
-            name = frame.columns[position]
-            has_nulls = frame[name].null_count() > 0
-            frame = frame.with_columns(module.Series(name, values, nan_to_null=has_nulls))
-        return frame.to_series() if is_series else frame
-    # A slice keeps the frequency of the index, which libraries annualise by.
-    is_start = not len(rows) or rows[-1] == len(rows) - 1
-    copy = value.iloc[slice(len(rows)) if is_start else rows].copy()
-    for position, values in changed.items():
-        if is_series:
-            return module.Series(values, index=copy.index, name=copy.name)
-        copy.isetitem(position, values)
-    return copy
-
-
-def _of_pandas(value: Any) -> Iterator[_Column]:
-    pandas = sys.modules["pandas"]
-    index = value.index
-    if not index.equals(pandas.RangeIndex(len(index))):
-        for level, name in enumerate(index.names):
-            yield _pandas_column(name or "index", index.get_level_values(level), None)
-    is_series = isinstance(value, pandas.Series)
-    for position, (name, column) in enumerate(
-        [(value.name, value)] if is_series else value.items()
-    ):
-        yield _pandas_column("value" if name is None else name, column, position)
-
-
-def _pandas_column(name: object, column: Any, position: int | None) -> _Column:
-    label = ".".join(map(str, name)) if isinstance(name, tuple) else str(name)
-    array, kind = column.array, column.dtype.kind
-    if hasattr(array, "to_timestamp"):  # Periods.
-        return _Column(label, array.to_timestamp().to_numpy(), position)
-    if zone := getattr(array, "tz", None):
-        return _Column(label, array.tz_convert(None).to_numpy(), position, str(zone))
-    if isinstance(column.dtype, np.dtype) and kind != "O":
-        return _Column(label, column.to_numpy(), position)
-    if kind in "fiub" and (kind == "f" or array.isna().any()):
-        return _Column(label, array.to_numpy(float, na_value=np.nan), position)
-    if kind in "iub":
-        return _Column(label, array.to_numpy({"i": "i8", "u": "u8", "b": "?"}[kind]), position)
-    return _Column(label, np.where(array.isna(), None, np.asarray(array, dtype=object)), position)  # type: ignore[call-overload]
-
-
-def _of_polars(value: Any) -> Iterator[_Column]:
-    is_series = isinstance(value, sys.modules["polars"].Series)
-    for position, column in enumerate([value] if is_series else value.get_columns()):
-        values = column.to_numpy()
-        if values.ndim > 1:
-            values = np.array(list(map(str, column.to_list())), dtype=object)
-        zone = getattr(column.dtype, "time_zone", None) or ""
-        yield _Column(column.name or "value", values, position, zone)
-
-
-def _of_candles(value: object) -> Iterator[_Column]:
-    if not isinstance(value, Candles):
+def columns_of(value: Any) -> Iterator[DataColumn]:
+    if isinstance(value, Candles):
+        yield DataColumn("time", in_nanoseconds(value.time).astype("M8[ns]"), None)
+        for position, name in enumerate(COLUMNS[1:], 1):
+            yield DataColumn(name, getattr(value, name), position)
+        return
+    if library_of(value) is None:
         raise WickraError(
-            "data is a pandas or polars frame or series, Candles, a Table, or a mapping of those; "
-            f"not {type(value).__name__}"
+            "data is a pandas, polars or Arrow frame or series, Candles, a Table, or a mapping "
+            f"of those; not {type(value).__name__}"
         )
-    yield _Column("time", in_nanoseconds(value.time).astype("M8[ns]"), None)
-    for position, name in enumerate(COLUMNS[1:], 1):
-        yield _Column(name, getattr(value, name), position)
+    convert, levels = ResultConverter().convert, 0
+    for number, source in enumerate(sources_of(value)):
+        if hasattr(source.array, "to_timestamp"):  # Periods.
+            source = source._replace(array=source.array.to_timestamp())
+        column = read_column(source, convert)
+        levels += source.is_index
+        is_category = str(getattr(source.array, "dtype", "")) == "category"
+        yield DataColumn(
+            _name(source.name, source.is_index),
+            _as_array(column, is_category),
+            None if source.is_index else number - levels,
+            column.zone,
+            f"time in {column.zone}" if column.zone else column.width or column.kind,
+        )
+
+
+def released_columns_of(value: Any) -> Iterator[DataColumn]:
+    """As release 0.2.0 read them, which the digests in its frozen files depend on."""
+    if library_of(value) == "polars":
+        for position, column in enumerate([value] if is_series(value) else value.get_columns()):
+            values, zone = column.to_numpy(), getattr(column.dtype, "time_zone", None)
+            if values.ndim > 1:
+                values = np.array(list(map(str, column.to_list())), dtype=object)
+            yield DataColumn(column.name or "value", values, position, zone or "")
+    elif library_of(value) == "pandas":
+        is_numbered = value.index.equals(sys.modules["pandas"].RangeIndex(len(value)))
+        for name, array, is_index in sources_of(value):
+            if not (is_index and is_numbered):
+                values, zone = _released_array(array)
+                yield DataColumn(_name(name, is_index), values, None if is_index else 0, zone)
+    else:
+        yield from columns_of(value)
+
+
+def _released_array(array: Any) -> tuple[NDArray[Any], str]:
+    kind = array.dtype.kind
+    if hasattr(array, "to_timestamp"):
+        return array.to_timestamp().to_numpy(), ""
+    if zone := getattr(array, "tz", None):
+        return array.tz_convert(None).to_numpy(), str(zone)
+    if kind in "fiub" and (kind == "f" or array.isna().any()):
+        is_numpy = type(array).__name__ == "NumpyExtensionArray"
+        return array.to_numpy(None if is_numpy else float, na_value=np.nan), ""
+    if kind in "iub":
+        return array.to_numpy({"i": "i8", "u": "u8", "b": "?"}[kind]), ""
+    if isinstance(array.dtype, np.dtype):
+        return array.to_numpy(), ""
+    return np.where(array.isna(), None, np.asarray(array, dtype=object)), ""  # type: ignore[call-overload]
+
+
+def _name(label: object, is_index: bool) -> str:
+    if is_index:
+        label = label or "index"
+    if isinstance(label, tuple):
+        return ".".join(map(str, label))
+    return "value" if label is None else str(label)
+
+
+def _as_array(column: Column, is_category: bool) -> NDArray[Any]:
+    """Numbers with gaps are floats where that loses nothing. Any other object is its text."""
+    values = column.values
+    if column.kind == "mixed":
+        return np.array([encode_exact(cell, _unknown).decode() for cell in values], dtype=object)
+    if is_category and column.kind in ("integer", "float", "boolean"):
+        return values.astype(object)  # A check must not make up values that are no category.
+    is_number = column.kind in ("integer", "boolean") and column.holds_objects
+    if is_number and all(abs(cell or 0) < _LARGEST_EXACT_FLOAT for cell in values):
+        return values.astype(float)
+    return values
+
+
+def _unknown(part: Any) -> Any:
+    """A frame within a cell, or an object that has no form."""
+    return part.as_exact() if hasattr(part, "as_exact") else str(part.value)
 
 
 def _as_times(values: NDArray[Any]) -> NDArray[np.datetime64] | None:

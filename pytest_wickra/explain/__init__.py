@@ -4,6 +4,7 @@
 what reruns show of those; and `diff`, what moved in the report.
 """
 
+import dataclasses
 import re
 import traceback
 
@@ -14,11 +15,12 @@ from pytest_wickra.backtest import Loaded, Run
 from pytest_wickra.code import CodeCauses
 from pytest_wickra.compare import Comparison
 from pytest_wickra.compare.chart import make_chart
+from pytest_wickra.compare.compact import is_compact
 from pytest_wickra.compare.diff import Diff, diff
-from pytest_wickra.compare.kinds import Kind, is_compact, kind_without_comparing
+from pytest_wickra.compare.kinds import Kind, kind_without_comparing
 from pytest_wickra.errors import WickraError
 from pytest_wickra.explain import words
-from pytest_wickra.explain.attribute import attribute, beyond_tolerance, view_of
+from pytest_wickra.explain.attribute import attribute, view_of
 from pytest_wickra.explain.changes import changes
 from pytest_wickra.explain.rounded_times import RoundedTimes, find_rounded_times
 from pytest_wickra.outcome import Label, Outcome
@@ -49,15 +51,15 @@ def explain(
         return replace(outcome, causes=causes, diff=Diff(kind), hints=hints)
 
     # The report of a rerun is what a compact case keeps only digests of.
-    old_text = old_report if old_report and is_compact(comparison) else comparison.expected
-    new_text = comparison.with_old_exact or beyond_tolerance(run, comparison)
+    then = old_report if old_report and is_compact(comparison.old.text) else comparison.old
+    now = comparison.with_old_exact or comparison.beyond
     rounding = find_rounded_times(comparison, run.inputs) if kind is None else None
     # Rounded times would make every trade look like another.
     if rounding and rounding.is_only_change:
         kind = "rounded_times"
     elif rounding:
-        new_text = rounding.restored
-    old, new = view_of(old_text, run.inputs), view_of(new_text, run.inputs)
+        now = dataclasses.replace(comparison.new, text=rounding.restored)
+    old, new = view_of(then, run.inputs), view_of(now, run.inputs)
     moved = diff(old, new, with_trades=kind != "rounded_times", with_chart=with_chart)
     if kind is None and moved.kind == "noise" and causes and causes.has_other_data:
         kind = "values"  # Prices that were adjusted anew move returns by as little as noise does.
@@ -68,7 +70,7 @@ def explain(
 
 def with_first_chart(outcome: Outcome, run: Run, comparison: Comparison) -> Outcome:
     """For a draft, which has no curve to be compared with."""
-    chart = make_chart(None, view_of(comparison.canonical, run.inputs), None)
+    chart = make_chart(None, view_of(comparison.new, run.inputs), None)
     return replace(outcome, diff=Diff(chart=chart))
 
 
@@ -102,10 +104,10 @@ def _hints(run: Run, comparison: Comparison, kind: Kind | None) -> list[str]:
     if kind in _NEED_NO_HINT:
         return []
     # `or`, since `text` copies the report at the moment when most memory is in use.
-    has_own_hash = frozen.hash == hash_bytes(comparison.expected) or (
+    has_own_hash = frozen.hash == hash_bytes(comparison.old.text) or (
         frozen.hash == hash_bytes(frozen.text())
     )
-    if kind != "expected_edited" and not has_own_hash and not is_compact(comparison):
+    if kind != "expected_edited" and not has_own_hash and not is_compact(comparison.old.text):
         hints.append("`expected` no longer has its own hash: the case was also edited by hand")
     if excess := comparison.excess:
         hints.append(f"first beyond the tolerance: {excess.path}")

@@ -5,22 +5,21 @@ from functools import partial, reduce
 from operator import getitem
 from typing import Any, Literal, TypeAlias
 
-import msgspec
 import numpy as np
 from msgspec.structs import replace
 from numpy.typing import NDArray
 
 from pytest_wickra.backtest import Run
-from pytest_wickra.compare import Comparison, compare
+from pytest_wickra.compare import Comparison, beyond, compare
+from pytest_wickra.compare.change import Difference
 from pytest_wickra.compare.diff import first_revision
-from pytest_wickra.compare.differences import Difference, differences
-from pytest_wickra.compare.tolerated import without_tolerated
+from pytest_wickra.compare.differences import differences
 from pytest_wickra.errors import WickraError
 from pytest_wickra.explain.changes import changed_params
 from pytest_wickra.model import Fingerprint, Inputs
 from pytest_wickra.outcome import Causes, Effect
-from pytest_wickra.report import Report
 from pytest_wickra.report.names import headline_place
+from pytest_wickra.report.snapshot import Snapshot
 from pytest_wickra.report.view import ReportView
 from pytest_wickra.run.base import Engine
 from pytest_wickra.run.params import compare_params
@@ -33,10 +32,10 @@ _MOST_TRIED_ALONE = 5
 _Rerun: TypeAlias = Callable[[Inputs], Comparison | None]
 
 
-def attribute(run: Run, comparison: Comparison, causes: Causes) -> tuple[Causes, bytes | None]:
+def attribute(run: Run, comparison: Comparison, causes: Causes) -> tuple[Causes, Snapshot | None]:
     """The causes with what reruns have shown; and the full frozen report, if a rerun gave it."""
     recorded, engine, inputs = comparison.expectation.fingerprint, run.backtest.engine, run.inputs
-    if recorded is None or engine is None or recorded.exact != comparison.rules.exact:
+    if recorded is None or engine is None or comparison.with_old_exact:
         return causes, None
     old = with_old_params(recorded, inputs)
     if old is None or not engine.can_run(old):
@@ -50,9 +49,9 @@ def attribute(run: Run, comparison: Comparison, causes: Causes) -> tuple[Causes,
             causes = replace(causes, effects=_effects_alone(changed, old, again, rerun))
     elif not causes.strategy and (old_rows := _without_appended_rows(recorded, inputs)):
         again = rerun(old_rows)
-        causes = replace(causes, appended=_appending(run, old_rows, again, rerun))
+        causes = replace(causes, appended=_appending(run, comparison.new, old_rows, again, rerun))
     has_frozen_report = again and again.hash == comparison.expectation.hash
-    return causes, again.canonical if again and has_frozen_report else None
+    return causes, again.new if again and has_frozen_report else None
 
 
 def with_old_params(recorded: Fingerprint, inputs: Inputs) -> Inputs | None:
@@ -63,18 +62,8 @@ def with_old_params(recorded: Fingerprint, inputs: Inputs) -> Inputs | None:
     return replace(inputs, strategy=params, given_capital=capital)
 
 
-def view_of(canonical: bytes, inputs: Inputs) -> ReportView:
-    return ReportView(msgspec.json.decode(canonical), inputs.bar_times())
-
-
-def beyond_tolerance(run: Run, comparison: Comparison) -> bytes:
-    """The run's canonical report, but with the frozen value wherever its tolerance allows that."""
-    rules = comparison.rules
-    if rules.tolerance is None or comparison.passed:
-        return comparison.canonical
-    frozen, values = comparison.expectation.report(), run.report.without(rules.ignore).values
-    rest = without_tolerated(frozen, values, rules.tolerance, rules.exact)
-    return Report(rest).encoded(rules.exact)
+def view_of(snapshot: Snapshot, inputs: Inputs) -> ReportView:
+    return ReportView(snapshot.tree(), inputs.bar_times())
 
 
 def _rerun(engine: Engine, comparison: Comparison, inputs: Inputs) -> Comparison | None:
@@ -89,7 +78,8 @@ def _what_it_gives(
 ) -> Literal["frozen", "new", "other", "error"]:
     if again is None:
         return "error"
-    if again.hash == comparison.expectation.hash or (again.passed and comparison.rules.tolerance):
+    has_frozen_hash = again.hash == comparison.expectation.hash
+    if has_frozen_hash or (again.passed if comparison.rules.tolerance else again.matches):
         return "frozen"
     return "new" if again.hash == comparison.hash else "other"
 
@@ -101,13 +91,13 @@ def _effects_alone(
     are_values = all(change.rows == 1 and change.what != "resized" for change in changes)
     if not 2 <= len(changes) <= _MOST_TRIED_ALONE or not are_values:
         return []
-    before, effects = msgspec.json.decode(on_old.canonical), []
+    before, effects = on_old.new.tree(), []
     for change in changes:
         path = join_path(change.steps[1:] or change.steps)
         if (again := rerun(_with_only(change, old))) is None:
             effects.append(Effect(path, "error"))
             continue
-        moves = differences(before, msgspec.json.decode(again.canonical))
+        moves = differences(before, again.new.tree())
         main = min(moves, key=_rank, default=None)
         effects.append(Effect(path, "moves", main.as_change()) if main else Effect(path, "nothing"))
     return effects
@@ -133,7 +123,7 @@ def _rank(move: Difference) -> tuple[bool, bool, bool, tuple[int, ...], float]:
 
 
 def _appending(
-    run: Run, old: Inputs, on_old_rows: Comparison | None, rerun: _Rerun
+    run: Run, new: Snapshot, old: Inputs, on_old_rows: Comparison | None, rerun: _Rerun
 ) -> Literal["extended", "other_report", "backfilled", "rewritten"]:
     if on_old_rows is None or not on_old_rows.matches:
         return "other_report"
@@ -142,12 +132,8 @@ def _appending(
         again = rerun(backfilled)
         if again is None or not again.matches:
             return "backfilled"
-    rules = on_old_rows.rules
-    then = view_of(on_old_rows.canonical, old)
-    values = run.report.without(rules.ignore).values
-    if rules.tolerance:
-        values = without_tolerated(then.report, values, rules.tolerance, rules.exact)
-    now = view_of(Report(values).encoded(rules.exact), run.inputs)
+    then = view_of(on_old_rows.new, old)
+    now = view_of(beyond(on_old_rows.new, new, on_old_rows.rules), run.inputs)
     return "extended" if first_revision(then, now) is None else "rewritten"
 
 

@@ -12,7 +12,9 @@ from numpy.typing import ArrayLike, NDArray
 
 from pytest_wickra.candles import Candles
 from pytest_wickra.code import CodeCauses
-from pytest_wickra.compare.differences import MOST_LISTED, Change, Difference, differences
+from pytest_wickra.compare.change import MOST_LISTED, Change, Difference
+from pytest_wickra.compare.differences import differences
+from pytest_wickra.data.frames import ROW_ORDER
 from pytest_wickra.data.outline import Block, TableOutline, bars_digest, rows_digest
 from pytest_wickra.data.table import Table
 from pytest_wickra.explain.words import listed
@@ -120,17 +122,32 @@ def _candle_changes(recorded: Fingerprint, candles: Candles | None) -> list[str]
 
 
 def _table_states(recorded: Fingerprint, inputs: Inputs) -> Iterator[TableState]:
+    layouts = inputs.layouts
     for name, table in inputs.tables.items():
         locked, changes = recorded.tables.get(name), ["new"]
         if locked:
             # A column that is empty leaves the digest alone, though an engine can see it.
             is_same = locked.digest == table.digest and (*locked.outline.columns,) == table.columns
-            changes = [] if is_same else _table_changes(locked.outline, table)
+            changes = list(_layout_changes(locked.layout, layouts.get(name, {}), is_same))
+            if not is_same:
+                changes += _table_changes(locked.outline, table)
         ref = inputs.table_refs.get(name, "")
         yield TableState(name, locked.ref if locked else "", ref, len(table), changes)
     for name, locked in recorded.tables.items():
         if name not in inputs.tables:
             yield TableState(name, locked.ref, "", 0, ["gone"])
+
+
+def _layout_changes(
+    old: dict[str, str], new: dict[str, str], has_same_values: bool
+) -> Iterator[str]:
+    retyped = [name for name in new if name != ROW_ORDER and old.get(name, new[name]) != new[name]]
+    if retyped:
+        others = f", and {len(retyped) - 1:,} more" if retyped[1:] else ""
+        yield f"column {retyped[0]}: {old[retyped[0]]} → {new[retyped[0]]}{others}"
+    elif old and has_same_values and [*old.items()] != [*new.items()]:
+        is_reordered = old.get(ROW_ORDER) != new.get(ROW_ORDER)
+        yield "the order of its rows" if is_reordered else "the name or the place of its times"
 
 
 def _table_changes(old: TableOutline, table: Table) -> list[str]:

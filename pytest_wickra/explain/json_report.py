@@ -15,7 +15,7 @@ _CASE_KEYS = (
     *("breaks_limit", "indicators", "problems", "hints", "causes", "command", "warnings"),
     *("variant", "former_id", "why"),
 )
-_DIFF_KEYS = ("kind", "divergence", "trades", "moves", "fields", "has_same_equity")
+_DIFF_KEYS = ("kind", "divergence", "trades", "moves", "fields", "frames", "has_same_equity")
 
 
 def render(verdict: Verdict, is_bless: bool) -> bytes:

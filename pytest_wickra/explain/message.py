@@ -4,8 +4,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from operator import attrgetter
 
+from pytest_wickra.compare.change import MOST_LISTED, Change
 from pytest_wickra.compare.diff import Diff
-from pytest_wickra.compare.differences import MOST_LISTED, Change
 from pytest_wickra.compare.trades import TradeChange
 from pytest_wickra.explain import words
 from pytest_wickra.explain.cause_lines import cause_lines
@@ -138,6 +138,9 @@ def _differences(outcome: Outcome, counts: _Counts) -> Iterator[str]:
         more = " (-v shows more)" if is_cut and counts.moves < _COUNTS_BY_VERBOSITY[1].moves else ""
         yield f"Moved most{more}"
         yield from _table(outcome.diff.moves[: counts.moves])
+    if frames := [line for frame in outcome.diff.frames for line in words.frame_lines(frame)]:
+        yield "Frames" + (" (-v shows more)" if len(frames) > counts.fields else "")
+        yield from (f"  {line}" for line in frames[: counts.fields])
 
 
 def _trade_line(trade: TradeChange, counts: _Counts) -> str:

@@ -8,7 +8,7 @@ from operator import itemgetter
 
 from msgspec.structs import replace
 
-from pytest_wickra.compare.differences import Change
+from pytest_wickra.compare.change import Change
 from pytest_wickra.explain import words
 from pytest_wickra.outcome import Outcome
 from pytest_wickra.report import names

@@ -8,8 +8,7 @@ from decimal import Decimal
 import numpy as np
 
 from pytest_wickra.compare import Comparison
-from pytest_wickra.compare.compact import compact
-from pytest_wickra.compare.kinds import is_compact
+from pytest_wickra.compare.compact import compact, is_compact
 from pytest_wickra.model import Inputs
 
 # A whole number that may be beyond 2^53, as the canonical form or the exact one spells it.
@@ -29,7 +28,7 @@ class RoundedTimes:
 def find_rounded_times(comparison: Comparison, inputs: Inputs) -> RoundedTimes | None:
     """None unless the frozen report has a given time whole, and the new one has it rounded."""
     given = _large_times(inputs)
-    if not (given and (numbers := _LARGE_NUMBER.findall(comparison.canonical))):
+    if not (given and (numbers := _LARGE_NUMBER.findall(comparison.new.text))):
         return None
     times_of_double = defaultdict(set)
     for time in given:
@@ -39,19 +38,19 @@ def find_rounded_times(comparison: Comparison, inputs: Inputs) -> RoundedTimes |
         number, times = _whole(text.decode()), times_of_double[float(text)]
         if times and number not in times and _spells_a_double(number):
             sources[text] = times
-    frozen = {_whole(text.decode()) for text in _LARGE_NUMBER.findall(comparison.expected)}
+    frozen = {_whole(text.decode()) for text in _LARGE_NUMBER.findall(comparison.old.text)}
     example = next((text for text, times in sources.items() if times & frozen), None)
     if example is None:
         return None
     # Where several times became one, it cannot be told which was meant.
     originals = {text: b"%d" % min(times) for text, times in sources.items() if len(times) == 1}
-    restored = _LARGE_NUMBER.sub(lambda it: originals.get(it[0], it[0]), comparison.canonical)
-    as_frozen = compact(restored) if is_compact(comparison) else restored
+    restored = _LARGE_NUMBER.sub(lambda it: originals.get(it[0], it[0]), comparison.new.text)
+    as_frozen = compact(restored) if is_compact(comparison.old.text) else restored
     return RoundedTimes(
         given=min(sources[example] & frozen),
         reported=_whole(example.decode()),
         restored=restored,
-        is_only_change=as_frozen == comparison.expected,
+        is_only_change=as_frozen == comparison.old.text,
     )
 
 

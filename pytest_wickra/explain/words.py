@@ -7,8 +7,8 @@ from collections.abc import Sequence
 from typing import Any
 
 from pytest_wickra.compare import Comparison
+from pytest_wickra.compare.change import MOST_LISTED, Change, FrameChange
 from pytest_wickra.compare.diff import Divergence
-from pytest_wickra.compare.differences import MOST_LISTED, Change
 from pytest_wickra.compare.kinds import Kind
 from pytest_wickra.compare.trades import TradeDiff
 from pytest_wickra.outcome import Label, Outcome
@@ -30,6 +30,7 @@ KINDS: dict[Kind, str] = {
     "shape": "the same rows, but another hash",
     "replaced": "fields replaced by others, whose values may differ",
     "sizes": "the same trades with other sizes",
+    "layout": "the same values in another order, type or time zone",
     "noise": "float noise",
     "accounting": "the same trades with other accounting",
     "trades": "other trades",
@@ -99,7 +100,7 @@ def setting(label: Label, key: str, text: str) -> str:
 
 def tolerance_advice(label: Label, comparison: Comparison) -> str:
     # An absolute bound would hide real changes to values that are themselves tiny.
-    has_tiny_values = re.search(rb"[^0-9]0\.00|[0-9]e-", comparison.canonical)
+    has_tiny_values = re.search(rb"[^0-9]0\.00|[0-9]e-", comparison.new.text)
     bounds = '{"rel": 1e-9}' if has_tiny_values else '{"rel": 1e-9, "abs": 1e-8}'
     advice = [setting(label, "tolerance", bounds)]
     if comparison.rules.freeze == "compact":
@@ -127,6 +128,8 @@ def booleans(outcome: Outcome) -> str:
 
 
 def value(item: Any, digits: int = 17) -> str:
+    if item in ("NaN", "Infinity", "-Infinity"):  # As the exact form spells them.
+        return str(item)
     if type(item) is float:
         whole_digits = len(f"{abs(item):.0f}")
         return repr(float(f"{item:.{max(digits, min(whole_digits + 2, 17))}g}")).removesuffix(".0")
@@ -140,7 +143,7 @@ def move(change: Change) -> str:
     if change.what == "reordered":
         return f"has its keys in another order: {clip(', '.join(change.new), 60)}"
     if change.what == "retyped":
-        return f"{change.old} → {change.new}"
+        return f"{change.old} → {change.new}" if change.old else f"({change.new})"
     if change.what in ("added", "removed"):
         shown = change.new if change.what == "added" else change.old
         return change.what if shown is None else f"{change.what}: {value(shown)}"
@@ -162,6 +165,21 @@ def percent(change: Change) -> str:
 def change_phrase(change: Change, with_percent: bool = True) -> str:
     share = f" ({percent(change)})" if with_percent and percent(change) else ""
     return f"{clip(change.path, 80)} {move(change)}{share}"
+
+
+def frame_lines(frame: FrameChange) -> list[str]:
+    """Such as `weights: 2 of 9 columns (A, B), 20 of 90 rows, from 2021-03-04 on, by at most 3`."""
+    parts = []
+    if frame.all_columns > 1:
+        which = listed([clip(name, 30) for name in frame.columns], 3, frame.moved_columns)
+        parts.append(f"{frame.moved_columns:,} of {frame.all_columns:,} columns ({which})")
+    if frame.moved_rows is not None:
+        parts += [f"{frame.moved_rows:,} of {frame.all_rows:,} rows", f"from {frame.first} on"]
+    if frame.largest:
+        bound = "least" if frame.moved_rows is None else "most"
+        parts.append(f"by at {bound} {value(frame.largest, 4)}")
+    moves = [", ".join(parts) or "other values"] if frame.moved_columns else []
+    return [f"{clip(frame.path, 60)}: {text}" for text in [*moves, *frame.layout]]
 
 
 def divergence_phrase(divergence: Divergence) -> str:
@@ -186,8 +204,10 @@ def count(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
-def listed(items: Sequence[str], most: int = 5) -> str:
-    more = f" and {len(items) - most:,} more" if len(items) > most else ""
+def listed(items: Sequence[str], most: int = 5, total: int = 0) -> str:
+    """`total` is for a list that has been cut short already."""
+    total = total or len(items)
+    more = f" and {total - most:,} more" if total > most else ""
     return ", ".join(items[:most]) + more
 
 

@@ -20,7 +20,7 @@ from pytest_wickra.plugin.known_tests import name_in_module
 from pytest_wickra.plugin.renames import former_id
 from pytest_wickra.plugin.runner import Runner
 from pytest_wickra.plugin.used_fixtures import used_fixtures
-from pytest_wickra.report.rules import Rules, Tolerance
+from pytest_wickra.report.rules import Rules, RulesWithAllDigits, Tolerance
 from pytest_wickra.run.call import Arguments, CallEngine, as_report
 from pytest_wickra.run.function import strings_in
 from pytest_wickra.settings import CheckOptions, parse_checks
@@ -66,7 +66,7 @@ class Wickra:
             # The test may have opened a file only to make the data that it names.
             opened = self._opened if data is None else []
             arguments = self._arguments(data, params)
-            backtest = self._backtest(name, _rules(tolerance, rules), None, arguments)
+            backtest = self._backtest(name, self._rules(tolerance, rules), None, arguments)
             self._judge(backtest, result, opened, ())
 
     def run(
@@ -92,7 +92,7 @@ class Wickra:
             if not callable(function):
                 raise WickraError("`run` takes the function itself; give a result to `verify`")
             arguments = self._arguments(data, params)
-            checked = _rules(tolerance, rules | {"orders": orders, "history": history})
+            checked = self._rules(tolerance, rules | {"orders": orders, "history": history})
             backtest = self._backtest(name, checked, function, arguments)
             asked = parse_checks(checks)
             self._watch_files()
@@ -155,6 +155,16 @@ class Wickra:
         self._watch_files()
         self._log.add(outcomes, self._test)
 
+    def _rules(self, tolerance: object, others: dict[str, Any]) -> Rules:
+        try:
+            given = asdict(validate(others, Rules))
+            if tolerance is None and not given["exact"] and given["freeze"] == "full":
+                tolerance = self._session.settings.tolerance
+            given["tolerance"] = None if tolerance is None else Tolerance.parse(tolerance)
+            return RulesWithAllDigits(**given)
+        except ValueError as error:
+            raise WickraError(str(error).strip()) from None
+
     def _label(self, name: str | None) -> Label:
         return Label(
             suite=relative_path(self._item.path, self._item.config.rootpath),
@@ -192,12 +202,3 @@ class Wickra:
             outcome = self._label(name).error(f"{type(error).__name__}: {summary}")
             self._log.keep(self._log.without_secrets(outcome))
             raise
-
-
-def _rules(tolerance: object, others: dict[str, Any]) -> Rules:
-    try:
-        given = asdict(validate(others, Rules))
-        given["tolerance"] = None if tolerance is None else Tolerance.parse(tolerance)
-        return Rules(**given)
-    except ValueError as error:
-        raise WickraError(str(error).strip()) from None

@@ -42,6 +42,8 @@ def add_options(parser: pytest.Parser) -> None:
     relock = "record today's code, packages and engine for the selected cases that are green"
     group.addoption("--wickra-relock", action="store_true", help=relock)
     add_with_ini("variant", "NAME", "use this variant's expectations, where it has its own")
+    tolerance = "the tolerance of tests that state none, as in rel=1e-9 abs=1e-8"
+    parser.addini("wickra_tolerance", tolerance, default=None)
     strict = "fail on a missing or stale lock, and on any check that has to skip"
     group.addoption("--wickra-strict", action="store_true", help=strict)
     parser.addini("wickra_strict", strict, type="bool", default=False)
@@ -96,7 +98,8 @@ def check_usage(config: pytest.Config) -> None:
         if (path := output_path(config, f"wickra_{kind}")) and _would_destroy_input(path, suffixes):
             cause = f"takes a file to write the report to, and will not write it over {path}"
             raise pytest.UsageError(f"--wickra-{kind} {cause}")
-    if config.option.wickra_engine or config.option.wickra_engine_timeout:
+    has_engine_flags = config.option.wickra_engine or config.option.wickra_engine_timeout
+    if has_engine_flags or _ini(config, "wickra_tolerance"):
         try:
             engines = read_settings(config).from_flags
         except WickraError as error:

@@ -44,8 +44,9 @@ def former_id(item: pytest.Item, backtest: Backtest, report: Report) -> str:
         if not (file.test and file.has_own_name and _is_gone(file.test, groups)):
             continue
         frozen = store.load(case_id, file.name)
-        is_same = compare(frozen, report, backtest.rules).matches
-        has_like_report = not frozen.report().keys().isdisjoint(report.values)
+        comparison = compare(frozen, report, backtest.rules)
+        is_same = comparison.matches
+        has_like_report = not frozen.report().keys().isdisjoint(comparison.new.tree())
         old = frozen.fingerprint
         if is_same or (old and _is_same_call(file, old, backtest) and has_like_report):
             in_common = _in_common(old, backtest.load(0).inputs) if old else 0

@@ -140,14 +140,11 @@ def is_row_label(key: str) -> bool:
     return _ROW_LABEL.fullmatch(key) is not None
 
 
-def is_time_or_count(key: str, old: float, new: float) -> bool:
-    """Times and counts stay exact even where an engine, or pandas, has made floats of them."""
-    if names_time_or_count(key):
-        return True
+def is_time_or_count(key: str, old: Any, new: Any) -> Any:
+    """Of two numbers or two arrays: whether they stay exact, even as floats."""
     is_counted = not _COUNTED.isdisjoint(_words(key))
-    return (
-        old == int(old) and new == int(new) and (is_counted or _SMALLEST_EPOCH <= abs(old) < 2**53)
-    )
+    is_epoch = (abs(old) >= _SMALLEST_EPOCH) & (abs(old) < 2**53)
+    return names_time_or_count(key) | ((old % 1 == 0) & (new % 1 == 0) & (is_counted | is_epoch))
 
 
 def names_time_or_count(key: str) -> bool:

@@ -4,7 +4,7 @@ import dataclasses
 import datetime as dt
 import math
 import sys
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from decimal import Decimal
 from enum import Enum
 from typing import Any
@@ -13,80 +13,118 @@ import numpy as np
 
 from pytest_wickra.errors import ReportError
 from pytest_wickra.support.json_text import MAX_DEPTH
-from pytest_wickra.support.paths import join_path
+from pytest_wickra.support.paths import Steps, join_path
 
 # Python refuses to print an integer of more than 4,300 digits.
 _MAX_INTEGER_BITS = 4096
 _NANOSECONDS = 10**9
+_LONGEST_PATH = 12
 
 
-class _UnfitError(Exception):
-    """Gathers its path while it unwinds, so that a good report pays nothing for paths."""
+@dataclasses.dataclass(frozen=True)
+class Unfit:
+    """Stands for a value that has no form, which is no fault as long as `ignore` drops it."""
 
-    def __init__(self, reason: str) -> None:
-        self.reason = reason
-        self.steps: list[str | int] = []
+    value: object
+    reason: str
+
+
+class UnfitError(Exception):
+    """Its text continues a path."""
 
 
 def to_plain(value: object) -> Any:
     """A copy made of dict, list, str, int, float, bool and None, or an error that names a path."""
-    try:
-        return _plain(value, 0)
-    except _UnfitError as unfit:
-        path = join_path(reversed(unfit.steps[-12:]))
-        raise ReportError(f"{path or 'the report'} {unfit.reason}") from None
+    converter = Converter()
+    plain = converter.convert(value)
+    if converter.has_unfit:
+        path, reason = next(unfit_parts(plain))
+        raise ReportError(f"{path or 'the report'} {reason}")
+    return plain
 
 
-def _plain(value: Any, depth: int) -> Any:
-    if type(value) is float or type(value) is bool or value is None:
-        return value
-    if isinstance(value, int):
-        if value.bit_length() > _MAX_INTEGER_BITS:
-            raise _UnfitError(f"is an integer of more than {_MAX_INTEGER_BITS} bits")
-        return int(value)
-    if isinstance(value, str):
-        return _text(value)
-    if depth > MAX_DEPTH:
-        raise _UnfitError(f"is nested more than {MAX_DEPTH} levels deep, or contains itself")
-    if isinstance(value, Mapping):
-        return _object(value.items(), depth)
-    if isinstance(value, list | tuple):
-        return [_member(index, item, depth) for index, item in enumerate(value)]
-    return _plain(_simplify(value), depth + 1)
+def unfit_parts(value: Any, steps: Steps = ()) -> Iterator[tuple[str, str]]:
+    """The path of each, and the reason."""
+    if type(value) is Unfit:
+        yield join_path(steps[:_LONGEST_PATH]), value.reason
+    elif type(value) in (dict, list):
+        for step, member in value.items() if type(value) is dict else enumerate(value):
+            yield from unfit_parts(member, (*steps, step))
 
 
-def _member(step: str | int, value: object, depth: int) -> Any:
-    try:
-        return _plain(value, depth + 1)
-    except _UnfitError as unfit:
-        unfit.steps.append(step)
-        raise
+class Converter:
+    """Walks one value. A subclass may know further types."""
+
+    def __init__(self) -> None:
+        self.has_unfit = False
+        # By id: the values that the walk is within, and those that were met within themselves.
+        self._open: set[int] = set()
+        self._circular: dict[int, object] = {}
+
+    def convert(self, value: Any) -> Any:
+        if type(value) is float or type(value) is bool or value is None:
+            return value
+        try:
+            if isinstance(value, int):
+                return _integer(value)
+            return _text(value) if isinstance(value, str) else self._composite(value)
+        except UnfitError as error:
+            self.has_unfit = True
+            return Unfit(value, str(error))
+
+    def step(self, value: Any) -> Any:
+        """Converts what is neither a number nor text."""
+        if isinstance(value, Mapping):
+            return self.members(value.items())
+        if isinstance(value, list | tuple):
+            return list(map(self.convert, value))
+        return self.convert(_simplify(value))
+
+    def members(self, pairs: Iterable[tuple[object, object]]) -> dict[str, Any]:
+        result = {}
+        for key, value in pairs:
+            name = self.key(key)
+            if name in result:
+                raise UnfitError(f"has the key {name!r} twice")
+            result[name] = self.convert(value)
+        return result
+
+    def key(self, key: object) -> str:
+        if isinstance(key, tuple) and key:  # The label of a MultiIndex.
+            return ".".join(map(self.key, key))
+        name = self.convert(key)
+        if not self.is_key(name):
+            raise UnfitError(f"has the key {key!r}; a key is a string, a number or a date")
+        return str(name)
+
+    def is_key(self, name: Any) -> bool:
+        return type(name) in (str, int) or (type(name) is float and math.isfinite(name))
+
+    def _composite(self, value: Any) -> Any:
+        identity = id(value)
+        if identity in self._open or identity in self._circular:
+            self._circular[identity] = value  # Not to be walked again by each way that leads to it.
+            raise UnfitError("contains itself")
+        if len(self._open) > MAX_DEPTH:
+            raise UnfitError(f"is nested more than {MAX_DEPTH} levels deep")
+        self._open.add(identity)
+        try:
+            return self.step(value)
+        finally:
+            self._open.remove(identity)
 
 
-def _object(members: Iterable[tuple[object, object]], depth: int) -> dict[str, Any]:
-    result = {}
-    for key, value in members:
-        name = _key(key)
-        if name in result:
-            raise _UnfitError(f"has the key {name!r} twice")
-        result[name] = _member(name, value, depth)
-    return result
-
-
-def _key(key: object) -> str:
-    if isinstance(key, tuple) and key:  # The label of a MultiIndex.
-        return ".".join(map(_key, key))
-    name = _plain(key, 0)
-    if type(name) not in (str, int) and not (type(name) is float and math.isfinite(name)):
-        raise _UnfitError(f"has the key {key!r}; a key is a string, a number or a date")
-    return str(name)
+def _integer(value: int) -> int:
+    if value.bit_length() > _MAX_INTEGER_BITS:
+        raise UnfitError(f"is an integer of more than {_MAX_INTEGER_BITS} bits")
+    return int(value)
 
 
 def _text(value: str) -> str:
     try:
         return value.encode().decode()  # A subclass, such as an enum, becomes its plain text.
     except UnicodeEncodeError:
-        raise _UnfitError("is a string that is not valid Unicode") from None
+        raise UnfitError("is a string that is not valid Unicode") from None
 
 
 class _Pairs(dict[Any, Any]):
@@ -140,12 +178,12 @@ def _simplify(value: Any) -> Any:
     if isinstance(value, dt.date):
         return value.isoformat()
     if isinstance(value, dt.timedelta):
-        return _seconds(value // dt.timedelta(microseconds=1) * 1000 + _extra_nanoseconds(value))
+        return as_seconds(nanoseconds_of(value))
     if dataclasses.is_dataclass(value) and not isinstance(value, type):
         return {field.name: getattr(value, field.name) for field in dataclasses.fields(value)}
     if isinstance(value, Enum) and value.name:
         return value.name
-    raise _UnfitError(f"is of type {type(value).__name__}, which has no canonical form")
+    raise UnfitError(f"is of type {type(value).__name__}, which has no canonical form")
 
 
 def _is_row_count(index: Any) -> bool:
@@ -187,10 +225,10 @@ def _numpy_time(value: Any) -> Any:
     if unit != "ns":
         if isinstance(native := value.item(), dt.date | dt.timedelta):
             return native
-        raise _UnfitError(f"is {value!r}, which has no canonical form")
+        raise UnfitError(f"is {value!r}, which has no canonical form")
     nanoseconds = int(value.astype(np.int64))
     if isinstance(value, np.timedelta64):
-        return _seconds(nanoseconds)
+        return as_seconds(nanoseconds)
     microseconds, rest = divmod(nanoseconds, 1000)
     return _instant(dt.datetime(1970, 1, 1) + dt.timedelta(microseconds=microseconds), rest)
 
@@ -204,10 +242,11 @@ def _instant(moment: dt.datetime, extra_nanoseconds: int) -> str:
     return moment.replace(tzinfo=None).isoformat(timespec="seconds") + fraction + zone
 
 
-def _extra_nanoseconds(span: dt.timedelta) -> int:
-    return int(getattr(span, "nanoseconds", 0))
+def nanoseconds_of(span: dt.timedelta) -> int:
+    whole = (span.days * 86_400 + span.seconds) * _NANOSECONDS + span.microseconds * 1000
+    return whole + int(getattr(span, "nanoseconds", 0))
 
 
-def _seconds(nanoseconds: int) -> int | float:
+def as_seconds(nanoseconds: int) -> int | float:
     whole, rest = divmod(nanoseconds, _NANOSECONDS)
     return nanoseconds / _NANOSECONDS if rest else whole

@@ -1,7 +1,7 @@
 """How a report is frozen and judged: the keys of a case, and the arguments of the fixture."""
 
 import math
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, ClassVar, Literal
 
 from msgspec import Meta, Struct
 
@@ -59,6 +59,9 @@ class Limit(Struct, frozen=True, forbid_unknown_fields=True):
 
 
 class Rules(Struct, frozen=True, kw_only=True):
+    # Whether plain JSON keeps all its digits too, rather than the 8 decimals that suites share.
+    keeps_all_digits: ClassVar[bool] = False
+
     tolerance: Tolerance | None = None
     freeze: Literal["full", "compact"] = "full"
     exact: bool = False
@@ -74,3 +77,7 @@ class Rules(Struct, frozen=True, kw_only=True):
             raise ValueError(
                 '"tolerance" cannot be combined with "freeze": "compact", which keeps only digests'
             )
+
+
+class RulesWithAllDigits(Rules, frozen=True, kw_only=True):
+    keeps_all_digits: ClassVar[bool] = True

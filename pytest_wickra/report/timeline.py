@@ -5,7 +5,7 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from pytest_wickra.support.dates import parse_time
+from pytest_wickra.support.dates import parse_time, ticks_per_second
 
 Bars: TypeAlias = NDArray[np.int64]
 
@@ -29,6 +29,9 @@ class Timeline:
         if type(time) is str and time.isdecimal() and len(time) < 20:
             time = int(time)  # It was the key of an object.
         return parse_time(time, self._first)
+
+    def of_nanoseconds(self, times: Bars) -> Bars:
+        return times // (10**9 // ticks_per_second(self._first))
 
     def bar_at(self, time: int) -> int | None:
         """None for a time outside the candles or in a gap, as that of a bar that was dropped."""

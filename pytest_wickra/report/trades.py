@@ -134,7 +134,7 @@ class Trades:
 
 
 def _is_nan(cell: Any) -> bool:
-    return type(cell) is float and math.isnan(cell)
+    return cell == "NaN" or (type(cell) is float and math.isnan(cell))
 
 
 def as_floats(values: list[Any]) -> Floats:

@@ -5,11 +5,14 @@ from functools import cached_property
 from operator import itemgetter
 from typing import Any, NamedTuple
 
+import msgspec
 import numpy as np
 
 from pytest_wickra.report import names
 from pytest_wickra.report.fills import Fills, fills_of_trades, listed_fills, may_list_fills
+from pytest_wickra.report.frame import Frame, top_of
 from pytest_wickra.report.positions import Positions, read_positions
+from pytest_wickra.report.snapshot import is_summary
 from pytest_wickra.report.timeline import NO_BAR, Bars, Timeline
 from pytest_wickra.report.trades import Floats, Trades, as_floats
 
@@ -22,10 +25,10 @@ class Equity(NamedTuple):
 
 class ReportView:
     def __init__(self, report: dict[str, Any], bar_times: Bars | None = None) -> None:
-        self.report = report
+        self.tree, self.report = report, top_of(report)
         self.timeline = Timeline(bar_times)
         # Of its trades, or else of its fills.
-        self.trades_key = names.find_key(report, (*names.TRADES, *names.FILLS))
+        self.trades_key = names.find_key(self.report, (*names.TRADES, *names.FILLS))
 
     @cached_property
     def trades(self) -> Trades | None:
@@ -34,7 +37,7 @@ class ReportView:
         return self._trades_under(key) if key else None
 
     def _trades_under(self, key: str) -> Trades | None:
-        rows = self.report[key]
+        rows = _plain(self.report[key])
         if type(rows) is not list or not set(map(type, rows)) <= {dict}:
             return None
         trades = Trades(key, rows, self.timeline)
@@ -44,7 +47,7 @@ class ReportView:
     def listed_fills(self) -> Fills | None:
         """None unless the report lists fills, each with its time."""
         key = names.find_key(self.report, names.FILLS)
-        return listed_fills(key, self.report[key], self.timeline) if key else None
+        return listed_fills(key, _plain(self.report[key]), self.timeline) if key else None
 
     @cached_property
     def fills(self) -> Fills | None:
@@ -83,6 +86,9 @@ class ReportView:
         """From rows with an equity, from numbers by date, or from a list of numbers."""
         key = names.find_key(self.report, names.EQUITY)
         curve = self.report[key] if key else None
+        if type(curve) is Frame and curve.time and (found := self._equity_of_frame(curve)):
+            return found
+        curve = _plain(curve)
         times, values = None, curve
         if type(curve) is dict:
             times, values = list(curve), list(curve.values())
@@ -93,6 +99,15 @@ class ReportView:
         if values is None or np.isnan(numbers := as_floats(values)).all():
             return None
         return Equity(times, numbers)
+
+    def _equity_of_frame(self, frame: Frame) -> Equity | None:
+        """Without a text for each time, since a curve may have millions."""
+        key = names.find_key(frame.keys, names.EQUITY_VALUE)
+        column = frame.columns[frame.keys.index(key) if key else -1]
+        if not frame.time or column.kind != "float" or not (key or frame.is_series):
+            return None
+        times = self.timeline.of_nanoseconds(frame.time.bits).tolist()
+        return Equity(times, column.values) if np.isfinite(column.values).any() else None
 
     @cached_property
     def equity_by_bar(self) -> Floats | None:
@@ -118,8 +133,10 @@ class ReportView:
 
     def time_at(self, steps: Sequence[str | int]) -> int | None:
         """The time of the row, or the dated key, that `steps` lead through."""
-        value: Any = self.report
+        value: Any = self.tree
         for step in steps:
+            if type(value) is Frame and isinstance(step, int):
+                return self._time_of_row(value, step)
             if isinstance(step, str):
                 if (
                     names.is_row_label(step)
@@ -139,17 +156,31 @@ class ReportView:
 
     def has_row_per_bar(self, steps: Sequence[str | int]) -> bool:
         """Whether the first array that `steps` lead into is as long as the candles."""
-        value: Any = self.report
+        value: Any = self.tree
         for step in steps:
             if type(value) is dict:
                 value = value.get(step)
+        if type(value) is Frame:
+            return value.length == len(self.timeline)
         return type(value) is list and len(value) == len(self.timeline)
+
+    def _time_of_row(self, frame: Frame, row: int) -> int | None:
+        if row >= frame.length:
+            return None
+        cells = frame.take([row]).plain()
+        if frame.is_by_label:
+            return self._time_of_label(next(iter(cells)), frame)
+        stated = frame.time.take([row]).plain()[0] if frame.time else _time_of(cells[0])
+        if stated is None and frame.length == len(self.timeline):
+            return int(self.timeline.times[row])
+        return self.timeline.parse(stated)
 
     def _time_of_label(self, label: str, series: Any) -> int | None:
         """A number is a time within the candles, or a bar if the series ends at the last bar."""
         timeline, time = self.timeline, self.timeline.parse(label)
         if not label.isdecimal() or (time is not None and timeline.bar_at(time) is not None):
             return time
+        series = _plain(series)
         bars, labels = len(timeline), series if type(series) is dict else ()
         counts_bars = str(bars - 1) in labels and str(bars) not in labels
         return (
@@ -157,6 +188,13 @@ class ReportView:
             if counts_bars and len(label) < 20 and int(label) < bars
             else None
         )
+
+
+def _plain(part: Any) -> Any:
+    """A frame as rows, with None for NaN, as in a rounded report. Its summary has no rows."""
+    if type(part) is Frame:
+        return msgspec.json.decode(msgspec.json.encode(part.plain()))
+    return None if is_summary(part) else part
 
 
 def _time_of(row: Any) -> Any:

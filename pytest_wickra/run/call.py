@@ -13,8 +13,7 @@ from pytest_wickra.data.frames import GivenData
 from pytest_wickra.errors import CannotCheck, ReportError
 from pytest_wickra.model import Inputs
 from pytest_wickra.report import Report
-from pytest_wickra.report.names import is_row_label
-from pytest_wickra.report.plain import to_plain
+from pytest_wickra.report.result import PythonResult
 from pytest_wickra.run.base import Engine
 from pytest_wickra.run.function import EngineFunction, FunctionEngine
 from pytest_wickra.run.params import recorded_params, restored_params
@@ -39,6 +38,7 @@ class Arguments:
             tables=data.tables,
             dataset_ref=data.label if data.candles is not None else "",
             table_refs=dict.fromkeys(data.tables, data.label),
+            frames=data.frames,
         )
 
     def call(self, function: EngineFunction, inputs: Inputs) -> Any:
@@ -83,11 +83,7 @@ def as_report(result: object) -> Report:
     """A test may pin a frame, a list or one number as well as a mapping."""
     if result is None:
         raise ReportError("the result is None, so freezing it would pin nothing")
-    plain = to_plain(adapted(result))
-    is_series = type(plain) is dict and bool(plain) and all(map(is_row_label, plain))
-    if type(plain) is dict and not is_series:
-        return Report(plain)
-    return Report({"result": plain} if plain != [] else {})
+    return PythonResult(result, adapted, wraps_series=True)
 
 
 def _from_pickle(find_function: Callable[[], EngineFunction], arguments: bytes) -> Engine:

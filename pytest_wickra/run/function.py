@@ -17,7 +17,7 @@ from pytest_wickra.code import Code, CodeReader
 from pytest_wickra.errors import CannotCheck, ReportError
 from pytest_wickra.model import Inputs
 from pytest_wickra.report import Report
-from pytest_wickra.report.plain import to_plain
+from pytest_wickra.report.result import PythonResult
 from pytest_wickra.run.base import Engine
 from pytest_wickra.run.user_code import user_code
 from pytest_wickra.settings.engine_spec import EngineSpec
@@ -51,11 +51,11 @@ class FunctionEngine(Engine):
         data = {"data": tables} if tables else {}
         with user_code(self._subject):
             report = function(deepcopy(inputs.strategy), candles, inputs.capital, **data)
-            plain = to_plain(adapted(report))
-        if type(plain) is not dict:
+            result = None if report is None else PythonResult(report, adapted, wraps_series=False)
+        if result is None or not result.is_mapping:
             kind = "None" if report is None else f"a {type(report).__name__}"
             raise ReportError(f"{self._subject} returned {kind}, not a mapping")
-        return Report(plain)
+        return result
 
     def version(self) -> str | None:
         version = getattr(self._function, "version", None)

@@ -5,6 +5,7 @@ import re
 import shlex
 import time
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Literal, TypeAlias
@@ -19,6 +20,7 @@ INI_KEYS = (
     "wickra_engines",
     "wickra_engine_timeout",
     "wickra_strict",
+    "wickra_tolerance",
     "wickra_variant",
 )
 # In pytest's order.
@@ -43,6 +45,8 @@ class Settings:
     strict: bool
     # Whose expectations to use, where it has its own.
     variant: str | None
+    # As `tolerance` is written, for the tests that state none.
+    tolerance: dict[str, float] | None = None
 
     def engines_for(self, suite_engine: str | None) -> tuple[EngineSpec, ...]:
         """Flags win over the suite's `engine` key, which wins over the configured default."""
@@ -181,6 +185,7 @@ def make_settings(
         default,
         strict or _is_on(ini.get("wickra_strict")),
         variant.strip() or None,
+        _tolerance(ini.get("wickra_tolerance")),
     )
 
 
@@ -195,6 +200,19 @@ def _project(start: Path) -> Path:
 def _lines(value: object) -> list[str]:
     lines = value if isinstance(value, list) else str(value or "").splitlines()
     return [str(line).strip() for line in lines if str(line).strip()]
+
+
+def _tolerance(value: object) -> dict[str, float] | None:
+    """From `rel=1e-9 abs=1e-8`, the same as a JSON object, or a number alone, which is `rel`."""
+    words = re.findall(r"[^\s=:,{}\"']+", " ".join(_lines(value)))
+    words = ["rel", *words] if len(words) == 1 else words
+    with suppress(ValueError):
+        bounds = dict(zip(words[::2], map(float, words[1::2]), strict=True))
+        is_valid = bounds.keys() <= {"rel", "abs"} and bounds.get("rel", 0) < 1
+        if is_valid and all(bound >= 0 for bound in bounds.values()):
+            return bounds or None
+    rule = "with no bound below 0, and rel below 1"
+    raise EngineError(f"wickra_tolerance is like `rel=1e-9 abs=1e-8`, {rule}; not {value!r}")
 
 
 def _is_on(value: object) -> bool:

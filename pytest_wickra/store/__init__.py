@@ -13,6 +13,7 @@ from pytest_wickra.model import Expectation, Proposal
 from pytest_wickra.report.canonical import hash_bytes
 from pytest_wickra.store.code_files import CodeFiles
 from pytest_wickra.store.folder import Folder, Unclaimed
+from pytest_wickra.store.frame_files import delete_unused_frames, frame_writes
 from pytest_wickra.store.writes import Write, Written
 from pytest_wickra.support.files import discard_leftovers
 from pytest_wickra.support.layout import any_parameters, frozen_folder
@@ -36,12 +37,12 @@ class Store:
 
     def __init__(self, path: Path, variant: str | None = None) -> None:
         self.path, self.folder = path, Folder(frozen_folder(path))
-        self._variant, self._code = variant, CodeFiles(path)
+        self.variant, self._code = variant, CodeFiles(path)
         self.load_code = cache(self._code.load)
 
     def load(self, case_id: str, former_id: str = "") -> Expectation:
         """The variant's, if it has one. Raises SuiteError."""
-        own = self.folder.load(case_id, self._variant, former_id) if self._variant else None
+        own = self.folder.load(case_id, self.variant, former_id) if self.variant else None
         return own or self.load_plain(case_id, former_id)
 
     def load_plain(self, case_id: str, former_id: str = "") -> Expectation:
@@ -72,13 +73,18 @@ class Store:
             with written.attempt([case_id]):
                 files: dict[str | None, Expectation | None] = {}
                 plain = self.load_plain(case_id, proposal.former_id)
-                if self._variant:
-                    files[self._variant] = self._of_variant(case_id, proposal, plain)
+                is_inline, own = self.is_inline(case_id), proposal.applied_to(plain)
+                if self.variant:
+                    files[self.variant] = self._of_variant(case_id, proposal, plain)
                     proposal = replace(proposal, report=None)
                 # A variant touches the plain expectation only to give it the fingerprint that it
                 # lacks, and only if it uses that expectation itself.
-                sets_plain = not self._variant or (plain.gap and not files[self._variant])
-                if sets_plain and self.is_inline(case_id):
+                sets_plain = not self.variant or (plain.gap and not files[self.variant])
+                # A variant that uses the plain report mends its lost frames too.
+                if own.has_report_of(plain) if self.variant else is_inline:
+                    owner = self.folder.plain_file(case_id)
+                    in_folder += frame_writes(own, owner, [case_id], is_inline)
+                if sets_plain and is_inline:
                     inline[case_id] = proposal
                 elif sets_plain:
                     files[None] = proposal.applied_to(plain)
@@ -102,8 +108,9 @@ class Store:
         return [Write.deleting(file.path) for file in self._orphaned_files(claims)]
 
     def tidy(self, written: Written) -> None:
-        """After writing: remove scratch files, unused records of code, and folders left empty."""
+        """After writing: remove scratch files, what no case uses, and folders left empty."""
         discard_leftovers(self.folder.path)
+        delete_unused_frames(self.folder.path, written)
         self._code.tidy(written)
 
     def _of_variant(

@@ -12,6 +12,7 @@ from typing import Annotated, Any, NamedTuple, TypeVar
 import msgspec
 
 from pytest_wickra.errors import SuiteError, TooLargeError
+from pytest_wickra.report.snapshot import has_frames
 from pytest_wickra.support.files import atomic_write, shown_path
 from pytest_wickra.support.json_text import MAX_DEPTH, load_json, locate_syntax_error
 
@@ -223,6 +224,8 @@ def lay_out(canonical: bytes, indent: bytes, step: bytes, depth: int = MAX_DEPTH
         ]
     elif canonical.startswith(b"[") and canonical != b"[]":
         lines = list(map(bytes, msgspec.json.decode(canonical, type=list[msgspec.Raw])))
+        if has_frames(canonical):
+            lines = [lay_out(line, inner, step, depth - 1) for line in lines]
     else:
         return canonical
     body = (b",\n" + inner).join(lines)

@@ -13,6 +13,7 @@ from msgspec.structs import replace
 from pytest_wickra.errors import SuiteError
 from pytest_wickra.model import Expectation
 from pytest_wickra.store.document import Document
+from pytest_wickra.store.frame_files import frame_writes, with_frame_files
 from pytest_wickra.store.frozen_file import (
     ENDING,
     VARIANT_MARK,
@@ -62,8 +63,12 @@ class Folder:
         suffix = file_suffix(variant)
         for stem in map(file_stem, filter(None, (case_id, former_id))):
             if suffix in self._suffixes.get(stem, ()):
-                return self._read(stem + suffix).expectation(variant)
+                expectation = self._read(stem + suffix).expectation(variant)
+                return with_frame_files(expectation, self.path / (stem + suffix))
         return None
+
+    def plain_file(self, case_id: str) -> Path:
+        return self.path / (file_stem(case_id) + ENDING)
 
     def has_file(self, case_id: str) -> bool:
         return ENDING in self._suffixes.get(file_stem(case_id), ())
@@ -85,10 +90,7 @@ class Folder:
         stem, ids = file_stem(case_id), (case_id,)
         former = file_stem(former_id) if former_id else ""
         former_suffixes, own = self._suffixes.get(former, set()), self._suffixes.get(stem, set())
-        files = {
-            suffix: _moved(self._read(former + suffix), suffix, test)
-            for suffix in former_suffixes - own
-        }
+        files = {suffix: self._moved(former + suffix, test) for suffix in former_suffixes - own}
         new = {file_suffix(variant): (variant, each) for variant, each in by_variant.items()}
         files |= new
         writes = []
@@ -98,6 +100,7 @@ class Folder:
             if expectation is None:
                 writes.append(Write.deleting(path, ids))
                 continue
+            writes += frame_writes(expectation, path, ids)
             document = Document.read(path) if path.exists() else Document(path, b"")
             text = render_frozen(case_id, variant, expectation)
             if not _is_same_but_for_layout(document.text, text):
@@ -107,6 +110,14 @@ class Folder:
 
     def _read(self, name: str) -> FrozenFile:
         return parse_frozen(Document.read(self.path / name))
+
+    def _moved(self, name: str, test: str) -> tuple[str | None, Expectation | None]:
+        file = self._read(name)
+        # A file's name says which variant it is. Its text may not, after a move by hand.
+        variant = file.variant if VARIANT_MARK in name else None
+        fingerprint = file.fingerprint and replace(file.fingerprint, test=test)
+        expectation = replace(file.expectation(variant), fingerprint=fingerprint)
+        return variant, with_frame_files(expectation, self.path / name)
 
     def _read_unclaimed(self, stem: str) -> list[Unclaimed]:
         files = []
@@ -128,13 +139,6 @@ class Folder:
 
 def _stem(name: str) -> str:
     return name.removesuffix(ENDING).partition(VARIANT_MARK)[0]
-
-
-def _moved(file: FrozenFile, suffix: str, test: str) -> tuple[str | None, Expectation | None]:
-    # A file's name says which variant it is. Its text may not, after a move by hand.
-    variant = None if suffix == ENDING else file.variant
-    fingerprint = file.fingerprint and replace(file.fingerprint, test=test)
-    return variant, replace(file.expectation(variant), fingerprint=fingerprint)
 
 
 def _json_names(folder: Path) -> list[str]:

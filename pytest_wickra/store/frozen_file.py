@@ -5,11 +5,17 @@ from typing import Any
 
 import msgspec
 
+from pytest_wickra.compare.compact import is_compact
 from pytest_wickra.model import Expectation, Fingerprint, Gap
+from pytest_wickra.report import Form
 from pytest_wickra.report.canonical import hash_bytes
+from pytest_wickra.report.exact import encode_exact
+from pytest_wickra.report.frame import FRAME, RESULT, Frame
+from pytest_wickra.report.snapshot import Snapshot
 from pytest_wickra.store.document import Document, decode_versioned, lay_out
 
-FILE_VERSION = 1
+# Version 2 adds `form`. A report in the form of version 1 is still written as that.
+FILE_VERSION = 2
 ENDING = ".json"
 VARIANT_MARK = "@"
 # With these, a name and its scratch file fit Windows' 260 characters in any usual checkout.
@@ -29,10 +35,11 @@ class FrozenFile(msgspec.Struct, frozen=True):
     fingerprint: Fingerprint | None = msgspec.field(name="provenance")
     report: msgspec.Raw
     variant: str | None = None
+    form: Form = "released"
 
     def expectation(self, variant: str | None) -> Expectation:
         gap: Gap | None = None if self.fingerprint else "unrecorded"
-        return Expectation(self.report, self.hash, self.fingerprint, None, gap, variant)
+        return Expectation(self.report, self.hash, self.fingerprint, None, gap, variant, self.form)
 
 
 def file_stem(case_id: str) -> str:
@@ -69,17 +76,19 @@ def parse_frozen(document: Document) -> FrozenFile:
 def _is_seen_to_be_edited(file: FrozenFile) -> bool:
     """Whether the report has lost its hash, which the two checks will then say."""
     text = msgspec.json.format(file.report, indent=-1)
-    return hash_bytes(text) != file.hash and b'"$blocks":' not in text
+    return hash_bytes(text) != file.hash and not is_compact(text)
 
 
 def render_frozen(case_id: str, variant: str | None, expectation: Expectation) -> bytes:
     encode, report = msgspec.json.encode, expectation.text()
     fingerprint = msgspec.json.format(encode(expectation.fingerprint), indent=-1)
+    is_as_released = expectation.form == "released"
     members = {
-        "version": encode(FILE_VERSION),
+        "version": encode(1 if is_as_released else FILE_VERSION),
         "id": encode(case_id),
         **({"variant": encode(variant)} if variant else {}),
         "metrics": lay_out(_metrics(report), b"  ", b"  "),
+        **({} if is_as_released else {"form": encode(expectation.form)}),
         "hash": encode(expectation.hash),
         # No deeper, since each case repeats the digests of its data.
         "provenance": lay_out(fingerprint, b"  ", b"  ", depth=2),
@@ -93,10 +102,20 @@ def _metrics(report: bytes | msgspec.Raw) -> bytes:
     """The single values at the top of a report and in its group of metrics, by sorted name."""
     members = _members(report)
     for key in sorted(members):
-        if key.lower() in _METRIC_GROUPS and _opening(members[key]) == b"{":
-            members = members | _members(members[key])
+        if key.lower() in (*_METRIC_GROUPS, RESULT) and _opening(members[key]) == b"{":
+            group = _members(members[key])
+            if FRAME in group:
+                members = members | _figures_of_series(members[key])
+            elif key.lower() in _METRIC_GROUPS:
+                members = members | group
     names = sorted(key for key, value in members.items() if _opening(value) not in b"{[")
     return msgspec.json.encode({name: members[name] for name in names[:_MOST_METRICS]})
+
+
+def _figures_of_series(text: msgspec.Raw) -> dict[str, msgspec.Raw]:
+    series: Any = Snapshot(msgspec.json.format(text, indent=-1), "full").tree()
+    is_named = type(series) is Frame and series.names_figures
+    return _members(encode_exact(series.plain())) if is_named else {}
 
 
 def _members(text: bytes | msgspec.Raw) -> dict[str, msgspec.Raw]:

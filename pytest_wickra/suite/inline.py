@@ -33,7 +33,8 @@ class InlineStore:
         inline, entry = self._suite.inline[case_id], self._entry(case_id)
         if entry:
             fingerprint = self._lock.fingerprint(entry)
-            return Expectation(inline.stored, inline.hash, fingerprint, entry.expected_hash)
+            blessed = entry.expected_hash
+            return Expectation(inline.stored, inline.hash, fingerprint, blessed, form=entry.form)
         listed = self._lock.cases.get(case_id)
         blessed_hash = listed.expected_hash if listed else None
         return Expectation(inline.stored, inline.hash, None, blessed_hash, self._gap(inline))

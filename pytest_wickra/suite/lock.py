@@ -14,6 +14,7 @@ from pytest_wickra.model import (
     Fingerprint,
     LockedTable,
 )
+from pytest_wickra.report import Form
 from pytest_wickra.store.document import Document, decode_versioned
 
 LOCK_VERSION = 1
@@ -28,6 +29,7 @@ class Entry(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
     capital: float
     strategy: msgspec.Raw
     exact: bool = False
+    form: Form = "released"
     tzdata: str | None = None
     # By name: the file, and a key of the lock's `tables`.
     data: dict[str, tuple[str, str]] = {}
@@ -68,16 +70,17 @@ class Lock(msgspec.Struct, frozen=True):
         candles, tables = dict(self.candles), dict(self.tables)
         for case_id, expectation in expectations.items():
             if (source := expectation.fingerprint) and source.engine:
-                cases[case_id] = _entry(expectation.hash, source.engine, source)
+                cases[case_id] = _entry(expectation, source.engine, source)
                 candles |= {source.candles_digest: source.candles} if source.candles else {}
                 for table in source.tables.values():
                     tables.setdefault(table.digest, table.outline)
         return Lock(cases, candles, tables)
 
 
-def _entry(expected_hash: str, engine: EngineVersion, source: Fingerprint) -> Entry:
+def _entry(expectation: Expectation, engine: EngineVersion, source: Fingerprint) -> Entry:
     return Entry(
-        expected_hash=expected_hash,
+        expected_hash=expectation.hash,
+        form=expectation.form,
         engine=engine,
         dataset_ref=source.dataset_ref,
         candles=source.candles_digest,

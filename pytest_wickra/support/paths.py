@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from functools import reduce
 from types import EllipsisType
 from typing import Any, TypeAlias
@@ -65,6 +66,17 @@ def next_steps(part: Any, path: str, walked: Steps = ()) -> list[tuple[str | int
         raise KeyError([join_path((*walked, key)) for key in keys])
     key = max(fitting, key=len)
     return [(key, path[len(key) :].removeprefix("."))]
+
+
+def routes(part: Any, paths: Iterable[str]) -> dict[str | int, list[tuple[str, int]]]:
+    """By key or position in `part`: the rest of each path that leads there, and its number."""
+    found: dict[str | int, list[tuple[str, int]]] = {}
+    for number, path in enumerate(paths):
+        with suppress(KeyError):
+            for step, rest in next_steps(part, path):
+                from_start = step % len(part) if isinstance(step, int) else step
+                found.setdefault(from_start, []).append((rest, number))
+    return found
 
 
 def with_value(value: Any, steps: Steps, new: Any) -> Any:

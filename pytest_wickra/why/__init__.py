@@ -15,7 +15,7 @@ from typing import NamedTuple
 import msgspec
 from msgspec.structs import replace
 
-from pytest_wickra.compare.differences import Change
+from pytest_wickra.compare.change import Change
 from pytest_wickra.errors import WickraError
 from pytest_wickra.explain.words import count, listed
 from pytest_wickra.outcome import Cause, FirstDifference, Outcome, Why
@@ -316,7 +316,8 @@ def _is_alike(one: Outcome, other: Outcome) -> bool:
         return False
     moves = [sorted(each.diff.moves, key=lambda move: move.path) for each in (one, other)]
     has_same_moves = len(moves[0]) == len(moves[1]) > 0 and all(map(_is_same_move, *moves))
-    return one.hash == other.hash or (has_same_moves and one.diff.fields == other.diff.fields)
+    shapes = [(each.diff.fields, [f.layout for f in each.diff.frames]) for each in (one, other)]
+    return one.hash == other.hash or (has_same_moves and shapes[0] == shapes[1])
 
 
 def _is_same_move(one: Change, other: Change) -> bool:

@@ -19,11 +19,6 @@ def frozen_ids(project):
         ("{'equity': [1.5, 1.5], 'sharpes': [nan, nan]}", "there is no number in sharpes,*"),
         ("{'trades': [], 'equity': [1e4, 1e4], 'sharpe': nan}", "the case makes no trades*"),
         ("{'n': 9, 'metrics': {'sharpe': nan}}", "there is no number in metrics,*"),
-        ("{'n': 9, 'ratio': -inf}", 'an infinity in ratio is frozen as null*"exact": true*'),
-        ("{'pnl': 1.5e-9, 'cash': 10000.0}", 'rounding * erases pnl (1.5e-09); "exact": true*'),
-        ("{'trades': [{'exit_price': 1.4e-8, 'qty': 7e11}]}", "*erases trades[[][*]].exit_price *"),
-        ("{'trades': [{'price': 6e4}, {'price': 1.5e-9}]}", "*erases trades[[][*]].price *"),
-        ("{'pnl': 1.5e-9, 'volume': 1e9}", "*erases pnl *"),
         ("{'equity': [1e4] + [nan] * 99}", "equity[[][*]] is NaN in all its later half*"),
         ("{'nav': [], 'summary': {}, 'capital': 10000}", "there is no number in nav, summary,*"),
         ("{'errors': {'mae': 0.1}, 'price_error': 1e-16, 'n': 5.5}", None),
@@ -41,6 +36,24 @@ def test_a_report_that_pins_little_is_frozen_with_a_warning(project, report, war
         result.stdout.fnmatch_lines([f"*WickraWarning: one: {warning}"])
     else:
         result.assert_outcomes(passed=1, warnings=0)
+
+
+@pytest.mark.parametrize(
+    ("report", "erased"),
+    [
+        ("{'n': 9, 'ratio': -inf}", "ratio"),
+        ("{'pnl': 1.5e-9, 'cash': 10000.0}", "pnl"),
+        ("{'trades': [{'exit_price': 1.4e-8, 'qty': 7e11}]}", "trades[*].exit_price"),
+        ("{'trades': [{'price': 6e4}, {'price': 1.5e-9}]}", "trades[*].price"),
+        ("{'pnl': 1.5e-9, 'volume': 1e9}", "pnl"),
+    ],
+)
+def test_a_report_that_rounding_would_erase_is_frozen_exactly(project, report, erased):
+    project.use_engine(f"from math import inf\nreturn {report}")
+    project.write_suite()
+    note = f"one is frozen in the exact form, since 8 decimals would erase {erased}"
+    assert note in project.bless().outlines
+    assert project.cases()["one"]["expected"] == eval(report.replace("-inf", "'-Infinity'"))
 
 
 HOLLOW = {
@@ -64,12 +77,13 @@ def test_a_report_that_pins_nothing_is_not_frozen(project):
     assert (result.ret, frozen_ids(project)) == (1, ["ignored"])
 
 
-def test_the_built_in_engine_warns_of_tiny_prices_too(project):
+def test_the_built_in_engine_keeps_tiny_prices_too(project):
     project.write_candles("waves.csv", [close * 1e-11 for close in project.waves(200)])
     project.write_suite(project.case(), project.case("two", exact=True))
     result = project.bless()
-    result.stdout.fnmatch_lines(["*WickraWarning: one: rounding * erases *entry_price*"])
-    result.stdout.no_fnmatch_line("*WickraWarning: two*")
+    result.stdout.fnmatch_lines(["one is frozen in the exact form, *entry_price*"])
+    result.stdout.no_fnmatch_line("two is frozen *")
+    assert project.cases()["one"]["expected"] == project.cases()["two"]["expected"]
 
 
 @pytest.mark.parametrize(("scope", "frozen"), [("function", ["a"]), ("session", [])])

@@ -14,7 +14,7 @@ def test_appended_candles_are_an_extension(project, freeze):
     project.write("datasets/MANIFEST.json", "{}")
     project.freeze(project.case(freeze=freeze))
     project.write_candles("waves.csv", project.waves(240))
-    project.failure().fnmatch_lines(["one: extended: *", "*200 → 240 bars; added bars 200-239 *"])
+    project.failure().fnmatch_lines(["one: *extended: *", "*200 → 240 bars; added bars 200-239 *"])
     result = project.run(ONLY_EXTENDED)
     result.stdout.fnmatch_lines(["- `*::one`: extended (data extended in waves.csv); *"])
     assert result.ret == 0

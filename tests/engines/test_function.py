@@ -59,7 +59,7 @@ def test_an_engine_cannot_alter_what_the_next_case_sees(project, mischief):
 @pytest.mark.parametrize(
     ("body", "cause"),
     [
-        ("return {'a': [{'b': {1}}]}", "a[[]0].b is of type set, which has no canonical form"),
+        ("return {'a': [{'b': 1j}]}", "a[[][*]].b is of type complex, which has no canonical*"),
         ("return [1]", "*returned a list, not a mapping"),
         ("raise SystemExit(0)", "*raised SystemExit: 0"),
         ("import pytest; pytest.skip('no')", "*raised Skipped: no"),

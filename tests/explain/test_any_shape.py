@@ -42,7 +42,7 @@ def outcome_of(frozen, report, rules, inputs, **options):
     store = Store(Path("nowhere.py"))
     store.load = lambda *ids: frozen
     backtest = Backtest(
-        label=Label(suite="suite.json", id="one"),
+        label=Label(suite="suite.json", id="one", engine="own"),
         rules=rules,
         store=store,
         load=lambda seed_step: Loaded(inputs),

@@ -1,2 +1,2 @@
-# A whole project with a configuration of its own, which the tests copy before they run it.
-collect_ignore = ["0.2.0"]
+# Whole projects with a configuration of their own, which the tests copy before they run them.
+collect_ignore = ["0.2.0", "0.2.0-frames"]

@@ -38,7 +38,7 @@ NAMES = {
         "run_case": "(case_path, data_root=None, *, engine=None)",
         "run_suite": "(suite_path, data_root=None, *, engine=None, variant=None)",
     },
-    "pytest_wickra.adapters": {"adapted": "(result, released=True)"},
+    "pytest_wickra.adapters": {"adapted": "(result, released=False)"},
     "pytest_wickra.checks": {
         "CheckResult": "status message coverage",
         "fills": "(strategy, candles, *, engine='wickra', capital=10000.0, data=None)",
@@ -95,7 +95,7 @@ WITH_INI_TWIN = ["data-root", "engine", "engine-timeout", "check", "fuzz", "html
 WITH_INI_TWIN += ["variant", "cuts", "why"]
 WITHOUT_TWIN = ["bless", "fuzz-seed", "variation", "prune", "case", "bless-only", "relock"]
 FLAGS = {f"--wickra-{name}" for name in [*WITH_INI_TWIN, *WITHOUT_TWIN]}
-INI_KEYS = {f"wickra_{name.replace('-', '_')}" for name in [*WITH_INI_TWIN, "engines"]}
+INI_KEYS = {f"wickra_{name.replace('-', '_')}" for name in [*WITH_INI_TWIN, "engines", "tolerance"]}
 
 
 def outline(thing):

@@ -52,12 +52,15 @@ def test_the_lock_and_pins_of_0_1_are_still_understood(project):
     assert "native.csv differs from its pin in MANIFEST.json" in cases["plain"]["problems"]
 
 
-def test_0_2_passes_and_bless_has_nothing_to_change(project, monkeypatch):
+def test_0_2_passes_and_bless_upgrades_what_its_form_erased(project, monkeypatch):
     copy_0_2(project)
     files = stored_bytes(project)
     project.run().stdout.fnmatch_lines(["10/10 reproduced"])
-    assert project.bless().ret == 0
-    assert stored_bytes(project) == files
+    project.bless().stdout.fnmatch_lines(["upgraded test_pair.py::test_verify *", "0 blessed, *"])
+    changed = {path for path, _ in stored_bytes(project).items() ^ files.items()}
+    # The engine of these two suites reports an infinity.
+    folders = {path.relative_to(project.path).parts[0] for path in changed}
+    assert folders == {"test_pair.frozen", "files", "inline"}
     monkeypatch.setenv("PAIR_RELEASE", "1")
     project.run("--wickra-variant=Next").stdout.fnmatch_lines(["7/10 reproduced"])
     project.run().stdout.fnmatch_lines(["3/10 reproduced"])
@@ -71,3 +74,29 @@ def test_the_code_and_tables_that_0_2_recorded_are_still_understood(project):
         project.run("-k", selection).stdout.fnmatch_lines(
             ["  code      changed: pair.py (SIZE)", "  data      changed: *column KO; within *"]
         )
+
+
+def test_frames_of_0_2_are_compared_as_they_were_frozen_until_a_bless(project, monkeypatch):
+    shutil.rmtree(project.path / "datasets")
+    shutil.copytree(HERE / "0.2.0-frames", project.path, dirs_exist_ok=True)
+    for flags in ([], ["--wickra-relock"], ["--wickra-bless", "--wickra-variant=other"], []):
+        project.run(*flags).assert_outcomes(passed=7)
+    assert not list(project.path.glob("*/*@*"))
+    monkeypatch.setenv("DESK_SHIFT", "1e-10")  # Less than 8 decimals show.
+    project.run("-k", "not swing and not backtester").assert_outcomes(passed=5)
+    monkeypatch.setenv("DESK_SHIFT", "0.5")
+    project.run().assert_outcomes(failed=7)
+
+    monkeypatch.delenv("DESK_SHIFT")
+    project.bless().stdout.fnmatch_lines(["upgraded test_desk.py::test_book *", "0 blessed, 7 *"])
+    files = stored_bytes(project)
+    assert project.bless().ret == 0
+    assert stored_bytes(project) == files
+    monkeypatch.setenv("DESK_SHIFT", "1e-10")
+    project.run("-k", "book or figures").assert_outcomes(failed=3)
+
+
+def test_the_data_that_0_2_locked_is_still_locked(project):
+    shutil.copytree(HERE / "0.2.0-frames", project.path, dirs_exist_ok=True)
+    replace_in(project.path / "desk.py", b'"1.25"', b'"1.26"')
+    project.run("-k", "figures").stdout.fnmatch_lines(["*the data of decimals differs*"])

@@ -66,7 +66,7 @@ def test_a_missing_file_makes_a_draft(frozen):
         (b'"hash": "', b'"hash": "0', "`expected_hash` was edited"),
         (b'{"equity":10000,', b'{"equity":10001,', "`expected` was edited"),
         (b'  "hash"', b'<<<<<<< HEAD\n  "hash"', "unresolved merge conflict; restore it"),
-        (b'"version": 1,', b'"version": 2,', "version 2 needs a newer pytest-wickra"),
+        (b'"version": 1,', b'"version": 3,', "version 3 needs a newer pytest-wickra"),
         (b'"id": "one",', b'"id": "one", "hash": "",', 'the key "hash" appears twice'),
     ],
 )

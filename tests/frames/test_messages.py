@@ -1,0 +1,96 @@
+"""A failure about a frame says which columns and rows moved, from when, and by how much."""
+
+import pytest
+
+BOOK = """
+    def test_it(wickra):
+        weights = wide()
+        weights.iloc[100:, 5:] *= 1 + 9 * LATER
+        figures = {{"sharpe": 1.41 - 0.01 * LATER, **{{f"x{{n}}": 1.0 + LATER for n in range(9)}}}}
+        wickra.verify({{"weights": weights, {figures}}}, freeze={freeze!r})
+"""
+
+
+def message(desk, source):
+    desk.freeze(source)
+    desk.later()
+    result = desk.run()
+    result.assert_outcomes(failed=1)
+    return result.stdout
+
+
+@pytest.mark.parametrize("figures", ["**figures", "'stats': pd.Series(figures)"])
+def test_a_wide_frame_takes_a_line_and_the_headline_figure_comes_first(desk, figures):
+    output = message(desk, BOOK.format(figures=figures, freeze="full"))
+    output.fnmatch_lines(["*First divergence: 2020-04-10: weights?100?.S5 *"])
+    output.fnmatch_lines(["*Moved most*", "*sharpe * 1.41 → 1.4 *"], consecutive=True)
+    columns = "35 of 40 columns (S5, S6, S7 and 32 more)"
+    output.fnmatch_lines(
+        [f"*weights: {columns}, 200 of 300 rows, from 2020-04-10 on, by at most 8.99*"]
+    )
+
+
+def test_a_compact_case_says_how_large_its_change_is(desk):
+    output = message(desk, BOOK.format(figures="**figures", freeze="compact"))
+    output.fnmatch_lines(["*First divergence: in the block, 2020-04-06 to 2020-05-07*"])
+    output.fnmatch_lines(["*weights: 35 of 40 columns (S5, S6, S7 and 32 more), by at least 8.99*"])
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "line"),
+    [
+        (
+            "pd.Series({'OAK': 2.0, 'ELM': 1.0})",
+            "pd.Series({'ELM': 1.0, 'OAK': 2.0})",
+            "rows in another order: OAK, ELM → ELM, OAK",
+        ),
+        ("BOOK", "BOOK[['n', 'a']]", "columns in another order: a, n → n, a"),
+        ("BOOK", "BOOK.astype(float)", "n is of another kind: integer → float"),
+        ("BOOK", "BOOK.tz_localize('UTC')", "Date has another time zone: none → UTC"),
+        ("BOOK", "BOOK.drop(DAYS[1])", "1 row gone: 2024-01-30"),
+        (
+            "PRICES",
+            "PRICES.mask(PRICES > 53, 55)",
+            "1 of 6 rows, from 2024-02-02 on, by at most 1.5",
+        ),
+    ],
+)
+def test_what_changed_is_named(desk, old, new, line):
+    output = message(
+        desk, f"def test_it(wickra): wickra.verify({{'x': {new} if LATER else {old}}})"
+    )
+    assert f"x: {line}" in output.str()
+
+
+def test_under_a_tolerance_only_what_exceeds_it_is_told(desk):
+    source = """
+        def test_it(wickra):
+            weights = wide() + LATER / 1000
+            weights.iloc[7, 3] += LATER
+            wickra.verify({"w": weights}, tolerance={"abs": 0.01})
+    """
+    message(desk, source).fnmatch_lines(["*w: 1 of 40 columns (S3), 1 of 300 rows, *"])
+
+
+def test_trades_in_a_frame_are_matched_and_the_page_draws_a_series(desk):
+    source = """
+        def test_it(wickra):
+            trades = pd.DataFrame({"entry_time": DAYS[:3], "exit_time": DAYS[3:]})
+            trades = trades.assign(pnl=[1, np.nan, 3])[int(LATER):]
+            wickra.verify({"trades": trades, "equity": PRICES + LATER}, data=PRICES)
+    """
+    message(desk, source).fnmatch_lines(["*Trades: 3 → 2, 2 with the same*", "*trade 1 is gone*"])
+    desk.run("--wickra-html=page.html")
+    page = (desk.project.path / "page.html").read_text(encoding="utf-8")
+    assert "<svg" in page
+    assert "6 of 6 rows, from 2024-01-29 on, by at most 1" in page
+
+
+@pytest.mark.parametrize(("shift", "kind"), [(1, "extended"), (-1, "values")])
+def test_appended_rows_extend_a_frame_unless_they_rewrite_its_past(desk, shift, kind):
+    desk.freeze(f"""
+        def backtest(prices): return {{"signals": prices.cumsum().shift({shift} * 2)}}
+        def test_it(wickra): wickra.run(backtest, wide(300 + 9 * LATER))
+    """)
+    desk.later()
+    assert desk.cases()["it"]["kind"] == kind
