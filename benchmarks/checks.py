@@ -14,7 +14,7 @@ from benchmarks.workloads import PYTEST, random_walk, strategy, write_drafts
 from pytest_wickra import Candles
 from pytest_wickra.checks.run import run_check
 from pytest_wickra.checks.subject import Subject
-from pytest_wickra.compare import compare
+from pytest_wickra.comparison import compare
 from pytest_wickra.model import Expectation, Inputs
 from pytest_wickra.report.rules import Rules
 from pytest_wickra.run import Engine, EnginePool, EngineSpec

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from msgspec.structs import replace
 
 from pytest_wickra.backtest import Run
-from pytest_wickra.compare import Comparison
+from pytest_wickra.comparison import Comparison
 from pytest_wickra.data.frames import LONE_TABLE
 from pytest_wickra.explain.words import GAPS, listed
 from pytest_wickra.model import Fingerprint, Inputs

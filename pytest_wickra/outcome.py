@@ -8,10 +8,10 @@ from msgspec.structs import replace
 
 from pytest_wickra.code import CodeCauses
 from pytest_wickra.code.record import Modules
-from pytest_wickra.compare.change import Change
-from pytest_wickra.compare.diff import Diff
-from pytest_wickra.compare.kinds import Kind
 from pytest_wickra.model import Gap, Proposal
+from pytest_wickra.report.diff import Diff
+from pytest_wickra.report.diff.change import Change
+from pytest_wickra.report.diff.kinds import Kind
 
 Status = Literal[
     "reproduced",

@@ -16,7 +16,7 @@ from pytest_wickra.backtest import Backtest, Loaded, Run
 from pytest_wickra.bless import bless, is_of_kinds, relock
 from pytest_wickra.bless.apply import apply, prune
 from pytest_wickra.code import Code, CodeReader, watch_opens
-from pytest_wickra.compare import Comparison, compare
+from pytest_wickra.comparison import Comparison, compare
 from pytest_wickra.data import DatasetCache
 from pytest_wickra.errors import (
     EngineError,

@@ -8,14 +8,14 @@ from msgspec.structs import replace
 
 from pytest_wickra.backtest import Run
 from pytest_wickra.bless.weak_reports import why_it_pins_little, why_it_pins_nothing
-from pytest_wickra.compare import Comparison, beyond, compare, repeats, snapshot_of, todays_form
-from pytest_wickra.compare.differences import differences
-from pytest_wickra.compare.kinds import Kind
+from pytest_wickra.comparison import Comparison, beyond, compare, repeats, snapshot_of, todays_form
 from pytest_wickra.errors import WickraError, did_you_mean
 from pytest_wickra.explain import words
 from pytest_wickra.judge import broken_pins
 from pytest_wickra.model import Expectation, FrameFile, Proposal
 from pytest_wickra.outcome import Outcome
+from pytest_wickra.report.diff.differences import differences
+from pytest_wickra.report.diff.kinds import Kind
 from pytest_wickra.report.erasure import erased_by_rounding
 from pytest_wickra.report.ignore import idle_paths, unstable_paths
 from pytest_wickra.run.base import Engine

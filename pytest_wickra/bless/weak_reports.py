@@ -7,12 +7,12 @@ from typing import Any
 import msgspec
 import numpy as np
 
-from pytest_wickra.compare import Comparison
-from pytest_wickra.compare.compact import compact
+from pytest_wickra.comparison import Comparison
 from pytest_wickra.explain.words import listed, setting
 from pytest_wickra.outcome import Label
 from pytest_wickra.report import Report, names
 from pytest_wickra.report.column import Column
+from pytest_wickra.report.compact import compact
 from pytest_wickra.report.erasure import scalars_by_path
 from pytest_wickra.report.frame import CLASS, Frame, top_of
 

@@ -13,10 +13,10 @@ from pytest_wickra.checks.subject import Subject, require_rising_times, show_bar
 from pytest_wickra.errors import CannotCheck
 from pytest_wickra.model import DEFAULT_CAPITAL
 from pytest_wickra.report.canonical import RESOLUTION, encode
-from pytest_wickra.report.conventions import is_number, starting_cash
+from pytest_wickra.report.conventions import Floats, is_number, starting_cash
 from pytest_wickra.report.names import FINAL_EXIT, INITIAL_CAPITAL, PROTECTIVE_EXITS, bare
 from pytest_wickra.report.timeline import Bars
-from pytest_wickra.report.trades import Floats, Trades
+from pytest_wickra.report.trades import Trades
 from pytest_wickra.report.view import ReportView
 from pytest_wickra.wickra.terms import Execution
 

@@ -11,10 +11,9 @@ from pytest_wickra.checks.subject import Subject, show_bar, show_number
 from pytest_wickra.errors import CannotCheck
 from pytest_wickra.explain.words import count
 from pytest_wickra.report import names
-from pytest_wickra.report.conventions import instrument_terms
+from pytest_wickra.report.conventions import Floats, instrument_terms
 from pytest_wickra.report.fills import Fills
 from pytest_wickra.report.timeline import NO_BAR, Bars, Timeline
-from pytest_wickra.report.trades import Floats
 from pytest_wickra.report.view import ReportView
 from pytest_wickra.wickra.terms import Slippage
 

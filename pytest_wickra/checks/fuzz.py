@@ -16,9 +16,9 @@ from hypothesis.errors import NoSuchExample
 from pytest_wickra.candles import Candles
 from pytest_wickra.checks.run import run_check
 from pytest_wickra.checks.subject import CheckResult, Subject
-from pytest_wickra.compare.limits import broken_limits
 from pytest_wickra.errors import EngineError, ReportError, WickraError
 from pytest_wickra.model import Inputs
+from pytest_wickra.report.limits import broken_limits
 from pytest_wickra.report.rules import Limit
 from pytest_wickra.settings import CheckOptions
 

@@ -27,11 +27,11 @@ from pytest_wickra.checks.instrument_bars import find_marks
 from pytest_wickra.checks.subject import Subject, show_bar, show_number
 from pytest_wickra.errors import CannotCheck
 from pytest_wickra.report.canonical import RESOLUTION
+from pytest_wickra.report.conventions import Floats, common_metrics
 from pytest_wickra.report.fills import fills_of_trades
-from pytest_wickra.report.metrics import common_metrics
 from pytest_wickra.report.names import bare
 from pytest_wickra.report.timeline import NO_BAR
-from pytest_wickra.report.trades import Floats, Trades
+from pytest_wickra.report.trades import Trades
 from pytest_wickra.wickra.terms import Execution
 
 

@@ -19,12 +19,16 @@ from pytest_wickra.checks.instrument_bars import find_marks
 from pytest_wickra.checks.subject import Subject
 from pytest_wickra.errors import CannotCheck
 from pytest_wickra.report.canonical import RESOLUTION
-from pytest_wickra.report.conventions import Instrument, cash_step, instrument_terms
+from pytest_wickra.report.conventions import (
+    Floats,
+    Instrument,
+    account_metrics,
+    cash_step,
+    instrument_terms,
+)
 from pytest_wickra.report.fills import Fills
-from pytest_wickra.report.metrics import account_metrics
 from pytest_wickra.report.names import bare
 from pytest_wickra.report.timeline import NO_BAR, Bars
-from pytest_wickra.report.trades import Floats
 
 
 @dataclass(frozen=True)

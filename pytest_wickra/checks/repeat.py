@@ -8,7 +8,7 @@ from contextlib import closing
 from functools import partial
 
 from pytest_wickra.checks.subject import Subject, difference_lines
-from pytest_wickra.compare import repeats, snapshot_of
+from pytest_wickra.comparison import repeats, snapshot_of
 from pytest_wickra.errors import EngineError, WickraError
 from pytest_wickra.model import Inputs
 from pytest_wickra.report.rules import Rules

@@ -1,7 +1,7 @@
 """`stream`: a run on the whole series and a run bar by bar give the same bytes."""
 
 from pytest_wickra.checks.subject import Subject, difference_lines
-from pytest_wickra.compare import repeats, snapshot_of
+from pytest_wickra.comparison import repeats, snapshot_of
 
 
 def find_problems(subject: Subject) -> list[str]:

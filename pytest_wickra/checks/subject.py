@@ -9,11 +9,11 @@ import msgspec
 import numpy as np
 
 from pytest_wickra.candles import Candles
-from pytest_wickra.compare.differences import differences
 from pytest_wickra.errors import CannotCheck
 from pytest_wickra.explain.words import change_phrase
 from pytest_wickra.model import Inputs
 from pytest_wickra.outcome import Coverage
+from pytest_wickra.report.diff.differences import differences
 from pytest_wickra.report.rules import Rules
 from pytest_wickra.report.snapshot import Snapshot
 from pytest_wickra.report.timeline import Bars

@@ -12,8 +12,8 @@ from numpy.typing import NDArray
 from pytest_wickra.candles import COLUMNS, Candles
 from pytest_wickra.data.table import Table
 from pytest_wickra.errors import WickraError
+from pytest_wickra.report.canonical import encode_exact
 from pytest_wickra.report.column import Column
-from pytest_wickra.report.exact import encode_exact
 from pytest_wickra.report.libraries import is_series, library_of, read_column, sources_of
 from pytest_wickra.report.result import ResultConverter
 from pytest_wickra.support.dates import in_nanoseconds

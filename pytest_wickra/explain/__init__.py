@@ -13,11 +13,7 @@ from msgspec.structs import replace
 
 from pytest_wickra.backtest import Loaded, Run
 from pytest_wickra.code import CodeCauses
-from pytest_wickra.compare import Comparison
-from pytest_wickra.compare.chart import make_chart
-from pytest_wickra.compare.compact import is_compact
-from pytest_wickra.compare.diff import Diff, diff
-from pytest_wickra.compare.kinds import Kind, kind_without_comparing
+from pytest_wickra.comparison import Comparison, kind_without_comparing
 from pytest_wickra.errors import WickraError
 from pytest_wickra.explain import words
 from pytest_wickra.explain.attribute import attribute, view_of
@@ -25,6 +21,10 @@ from pytest_wickra.explain.changes import changes
 from pytest_wickra.explain.rounded_times import RoundedTimes, find_rounded_times
 from pytest_wickra.outcome import Label, Outcome
 from pytest_wickra.report.canonical import hash_bytes
+from pytest_wickra.report.compact import is_compact
+from pytest_wickra.report.diff import Diff, diff
+from pytest_wickra.report.diff.chart import make_chart
+from pytest_wickra.report.diff.kinds import Kind
 from pytest_wickra.support.secrets import hide, secrets_in
 
 # The report is the frozen one, or is so in another form.

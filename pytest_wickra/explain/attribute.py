@@ -10,14 +10,14 @@ from msgspec.structs import replace
 from numpy.typing import NDArray
 
 from pytest_wickra.backtest import Run
-from pytest_wickra.compare import Comparison, beyond, compare
-from pytest_wickra.compare.change import Difference
-from pytest_wickra.compare.diff import first_revision
-from pytest_wickra.compare.differences import differences
+from pytest_wickra.comparison import Comparison, beyond, compare
 from pytest_wickra.errors import WickraError
 from pytest_wickra.explain.changes import changed_params
 from pytest_wickra.model import Fingerprint, Inputs
 from pytest_wickra.outcome import Causes, Effect
+from pytest_wickra.report.diff import first_revision
+from pytest_wickra.report.diff.change import Difference
+from pytest_wickra.report.diff.differences import differences
 from pytest_wickra.report.names import headline_place
 from pytest_wickra.report.snapshot import Snapshot
 from pytest_wickra.report.view import ReportView

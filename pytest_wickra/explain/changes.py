@@ -12,14 +12,14 @@ from numpy.typing import ArrayLike, NDArray
 
 from pytest_wickra.candles import Candles
 from pytest_wickra.code import CodeCauses
-from pytest_wickra.compare.change import MOST_LISTED, Change, Difference
-from pytest_wickra.compare.differences import differences
 from pytest_wickra.data.frames import ROW_ORDER
 from pytest_wickra.data.outline import Block, TableOutline, bars_digest, rows_digest
 from pytest_wickra.data.table import Table
 from pytest_wickra.explain.words import listed
 from pytest_wickra.model import Fingerprint, Inputs
 from pytest_wickra.outcome import Causes, TableState
+from pytest_wickra.report.diff.change import MOST_LISTED, Change, Difference
+from pytest_wickra.report.diff.differences import differences
 from pytest_wickra.run.params import compare_params
 from pytest_wickra.support.dates import show_nanoseconds, show_time
 from pytest_wickra.support.paths import child_path

@@ -4,9 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from pytest_wickra.compare.chart import Chart, Curve, Mark
 from pytest_wickra.explain import words
 from pytest_wickra.explain.axes import time_ticks, value_ticks
+from pytest_wickra.report.diff.chart import Chart, Curve, Mark
 
 _UNITS = 1000
 _LANES = ("added", "removed", "retimed", "changed")

@@ -4,14 +4,14 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from operator import attrgetter
 
-from pytest_wickra.compare.change import MOST_LISTED, Change
-from pytest_wickra.compare.diff import Diff
-from pytest_wickra.compare.trades import TradeChange
 from pytest_wickra.explain import words
 from pytest_wickra.explain.cause_lines import cause_lines
 from pytest_wickra.explain.overview import main_move
 from pytest_wickra.explain.why_lines import why_lines
 from pytest_wickra.outcome import Causes, Outcome
+from pytest_wickra.report.diff import Diff
+from pytest_wickra.report.diff.change import MOST_LISTED, Change
+from pytest_wickra.report.diff.trades import TradeChange
 
 _MOST_LINES, _WIDEST_LINE = 25, 400
 

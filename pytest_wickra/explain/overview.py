@@ -8,10 +8,10 @@ from operator import itemgetter
 
 from msgspec.structs import replace
 
-from pytest_wickra.compare.change import Change
 from pytest_wickra.explain import words
 from pytest_wickra.outcome import Outcome
 from pytest_wickra.report import names
+from pytest_wickra.report.diff.change import Change
 
 _MOST_COLUMNS = 4
 _INDEX = re.compile(r"\[(\d+|\*)]")

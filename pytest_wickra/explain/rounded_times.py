@@ -7,9 +7,9 @@ from decimal import Decimal
 
 import numpy as np
 
-from pytest_wickra.compare import Comparison
-from pytest_wickra.compare.compact import compact, is_compact
+from pytest_wickra.comparison import Comparison
 from pytest_wickra.model import Inputs
+from pytest_wickra.report.compact import compact, is_compact
 
 # A whole number that may be beyond 2^53, as the canonical form or the exact one spells it.
 _LARGE_NUMBER = re.compile(rb"(?<=[:,\[])-?(?:\d{16,19}|\d(?:\.\d+)?e\+1[6-8])(?=[,\]}])")

@@ -6,12 +6,12 @@ import sys
 from collections.abc import Sequence
 from typing import Any
 
-from pytest_wickra.compare import Comparison
-from pytest_wickra.compare.change import MOST_LISTED, Change, FrameChange
-from pytest_wickra.compare.diff import Divergence
-from pytest_wickra.compare.kinds import Kind
-from pytest_wickra.compare.trades import TradeDiff
+from pytest_wickra.comparison import Comparison
 from pytest_wickra.outcome import Label, Outcome
+from pytest_wickra.report.diff import Divergence
+from pytest_wickra.report.diff.change import MOST_LISTED, Change, FrameChange
+from pytest_wickra.report.diff.kinds import Kind
+from pytest_wickra.report.diff.trades import TradeDiff
 
 GAPS = {
     "missing": "the suite has no lock",

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import pytest
 
 from pytest_wickra.backtest import Backtest
-from pytest_wickra.compare import compare
+from pytest_wickra.comparison import compare
 from pytest_wickra.explain.words import printable
 from pytest_wickra.model import Fingerprint, Inputs
 from pytest_wickra.plugin.known_tests import members_beside, uses_fixture

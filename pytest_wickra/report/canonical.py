@@ -6,11 +6,17 @@
 4. A float below 2**52 * 1e-8 in magnitude is rounded to 8 decimals and loses trailing zeros.
 5. A larger float prints its shortest round-trip digits, with no exponent.
 6. NaN and the infinities are `null`.
+
+The exact form replaces rules 4 to 6. A whole float below 1e16 prints as an integer, any other
+finite one as Python's `repr` does, and the rest as the strings "NaN", "Infinity" and "-Infinity".
 """
 
+import json
 import math
+import re
+from collections.abc import Callable
 from decimal import ROUND_HALF_UP, Context, Decimal
-from operator import itemgetter
+from operator import itemgetter, methodcaller
 from typing import Any
 
 import msgspec
@@ -27,6 +33,7 @@ RESOLUTION = 1e-8
 _FEWEST_FOR_COLUMNS = 12
 # Longer arrays go in slices, which keeps the scratch lists in the CPU's cache.
 _MOST_FOR_COLUMNS = 4096
+_ALL_ROWS = methodcaller("as_exact")
 
 
 def canonicalize(value: object) -> bytes:
@@ -129,3 +136,30 @@ def _cells(column: list[Any]) -> list[bytes]:
         return list(map(encode, column))
     numbers = ready_to_print(column) if kinds == {float} else column
     return msgspec.json.encode(numbers)[1:-1].split(b",")
+
+
+def encode_exact(value: Any, of_frame: Callable[[Any], Any] = _ALL_ROWS) -> bytes:
+    """Of JSON's own types and frames. `of_frame` gives what is written for a frame."""
+    return json.dumps(
+        spelt(value),
+        ensure_ascii=False,
+        sort_keys=True,
+        separators=(",", ":"),
+        default=lambda frame: spelt(of_frame(frame)),
+    ).encode()
+
+
+def rounded(text: bytes) -> bytes:
+    """The canonical form of a report that is in either form."""
+    return encode(json.loads(re.sub(rb'(?<=[:,\[])"(NaN|-?Infinity)"(?!:)', b"null", text)))
+
+
+def spelt(value: Any) -> Any:
+    """As it reads once it has been frozen."""
+    if type(value) is float:
+        if not math.isfinite(value):
+            return json.dumps(value)
+        return int(value) if value.is_integer() and abs(value) < 1e16 else value
+    if type(value) is dict:
+        return {key: spelt(member) for key, member in value.items()}
+    return list(map(spelt, value)) if type(value) is list else value

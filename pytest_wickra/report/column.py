@@ -11,7 +11,7 @@ import numpy as np
 from blake3 import blake3
 from numpy.typing import NDArray
 
-from pytest_wickra.report.exact import encode_exact
+from pytest_wickra.report.canonical import encode_exact
 from pytest_wickra.report.plain import as_seconds
 
 Kind: TypeAlias = Literal["integer", "float", "boolean", "text", "time", "duration", "mixed"]

@@ -9,8 +9,9 @@ from typing import Any, Literal
 import numpy as np
 
 from pytest_wickra.report import names
+from pytest_wickra.report.conventions import Floats
 from pytest_wickra.report.timeline import Bars, Timeline
-from pytest_wickra.report.trades import Floats, Trades, as_floats
+from pytest_wickra.report.trades import Trades, as_floats
 
 _SIGN_OF_SIDE = {"long": 1.0, "short": -1.0}
 _CASH = re.compile("fees?|commission|deposit|withdrawal|dividend|interest|transfer|funding|tax")

@@ -12,8 +12,8 @@ import numpy as np
 from blake3 import blake3
 
 from pytest_wickra.report import names
+from pytest_wickra.report.canonical import encode_exact
 from pytest_wickra.report.column import Column, label_text
-from pytest_wickra.report.exact import encode_exact
 from pytest_wickra.report.plain import Unfit
 from pytest_wickra.support.paths import Steps, next_steps
 

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from pytest_wickra.errors import did_you_mean
-from pytest_wickra.report.exact import spelt
+from pytest_wickra.report.canonical import spelt
 from pytest_wickra.report.frame import Frame, follow, from_top
 from pytest_wickra.report.names import is_row_label
 from pytest_wickra.support.paths import EVERY, child_path, routes

@@ -7,8 +7,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
+from pytest_wickra.report.canonical import encode_exact
 from pytest_wickra.report.column import Column, array_of
-from pytest_wickra.report.exact import encode_exact
 from pytest_wickra.report.frame import Frame
 
 # Each suits its kind far better than the dictionary that Parquet would try first.

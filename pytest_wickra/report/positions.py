@@ -6,8 +6,9 @@ from typing import Any
 import numpy as np
 
 from pytest_wickra.report import names
+from pytest_wickra.report.conventions import Floats
 from pytest_wickra.report.timeline import NO_BAR, Timeline
-from pytest_wickra.report.trades import Floats, as_floats
+from pytest_wickra.report.trades import as_floats
 
 
 @dataclass(frozen=True)

@@ -14,8 +14,8 @@ import numpy as np
 
 from pytest_wickra.errors import ReportError
 from pytest_wickra.report import Form, Report
+from pytest_wickra.report.canonical import encode_exact
 from pytest_wickra.report.column import label_text
-from pytest_wickra.report.exact import encode_exact
 from pytest_wickra.report.frame import CLASS, FRAME, RESULT, Frame, as_plain, frames_in, top_of
 from pytest_wickra.report.ignore import without
 from pytest_wickra.report.libraries import is_series, library_of, read_column, sources_of

@@ -12,8 +12,8 @@ import numpy as np
 from blake3 import blake3
 
 from pytest_wickra.report import Form
+from pytest_wickra.report.canonical import encode_exact
 from pytest_wickra.report.column import Column, Kind, array_of_cells
-from pytest_wickra.report.exact import encode_exact
 from pytest_wickra.report.frame import FRAME, RESULT, Frame, as_plain, lone_series
 from pytest_wickra.support.blocks import block_size
 

@@ -3,16 +3,14 @@
 import math
 from collections.abc import Sequence
 from functools import cached_property
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from pytest_wickra.report import names
-from pytest_wickra.report.conventions import is_number
+from pytest_wickra.report.conventions import Floats, is_number
 from pytest_wickra.report.timeline import NO_BAR, Bars, Timeline
-
-Floats: TypeAlias = NDArray[np.float64]
 
 
 class Trades:

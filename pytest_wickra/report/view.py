@@ -9,12 +9,13 @@ import msgspec
 import numpy as np
 
 from pytest_wickra.report import names
+from pytest_wickra.report.conventions import Floats
 from pytest_wickra.report.fills import Fills, fills_of_trades, listed_fills, may_list_fills
 from pytest_wickra.report.frame import Frame, top_of
 from pytest_wickra.report.positions import Positions, read_positions
 from pytest_wickra.report.snapshot import is_summary
 from pytest_wickra.report.timeline import NO_BAR, Bars, Timeline
-from pytest_wickra.report.trades import Floats, Trades, as_floats
+from pytest_wickra.report.trades import Trades, as_floats
 
 
 class Equity(NamedTuple):

@@ -13,8 +13,7 @@ import numpy as np
 
 from pytest_wickra.errors import ReportError, WickraError
 from pytest_wickra.model import PARAM_TYPES
-from pytest_wickra.report.canonical import hash_bytes
-from pytest_wickra.report.exact import encode_exact
+from pytest_wickra.report.canonical import encode_exact, hash_bytes
 from pytest_wickra.report.plain import to_plain
 from pytest_wickra.support.json_text import MAX_DEPTH
 from pytest_wickra.support.secrets import NOT_TRACKED, SECRET, is_secret, without_secrets

@@ -5,11 +5,10 @@ from typing import Any
 
 import msgspec
 
-from pytest_wickra.compare.compact import is_compact
 from pytest_wickra.model import Expectation, Fingerprint, Gap
 from pytest_wickra.report import Form
-from pytest_wickra.report.canonical import hash_bytes
-from pytest_wickra.report.exact import encode_exact
+from pytest_wickra.report.canonical import encode_exact, hash_bytes
+from pytest_wickra.report.compact import is_compact
 from pytest_wickra.report.frame import FRAME, RESULT, Frame
 from pytest_wickra.report.snapshot import Snapshot
 from pytest_wickra.store.document import Document, decode_versioned, lay_out

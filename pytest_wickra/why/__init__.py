@@ -15,10 +15,10 @@ from typing import NamedTuple
 import msgspec
 from msgspec.structs import replace
 
-from pytest_wickra.compare.change import Change
 from pytest_wickra.errors import WickraError
 from pytest_wickra.explain.words import count, listed
 from pytest_wickra.outcome import Cause, FirstDifference, Outcome, Why
+from pytest_wickra.report.diff.change import Change
 from pytest_wickra.store import Store
 from pytest_wickra.support.files import joined_path, relative_path
 from pytest_wickra.support.layout import frozen_folder, lock_path

@@ -16,9 +16,15 @@ from msgspec import Struct
 
 from pytest_wickra.errors import EngineError, ReportError
 from pytest_wickra.model import Inputs
-from pytest_wickra.report.metrics import NEGLIGIBLE, max_drawdown, ratio, return_pct, win_rate
+from pytest_wickra.report.conventions import (
+    NEGLIGIBLE,
+    Floats,
+    max_drawdown,
+    ratio,
+    return_pct,
+    win_rate,
+)
 from pytest_wickra.report.plain import to_plain
-from pytest_wickra.report.trades import Floats
 from pytest_wickra.wickra.feeds import Alignment
 from pytest_wickra.wickra.feeds.derivs import charged_funding
 from pytest_wickra.wickra.feeds.ticks import charged_spreads

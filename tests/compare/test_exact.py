@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from pytest_wickra.report.exact import encode_exact
+from pytest_wickra.report.canonical import encode_exact
 
 FORMS = [{}, {"freeze": "compact"}, {"tolerance": {"rel": 1e-3}}]
 

@@ -8,13 +8,13 @@ from hypothesis import strategies as st
 
 from pytest_wickra import canonicalize, read_candles, report_hash
 from pytest_wickra.backtest import Backtest, Loaded
-from pytest_wickra.compare import compare
-from pytest_wickra.compare.compact import compact
+from pytest_wickra.comparison import compare
 from pytest_wickra.explain import page, summary
 from pytest_wickra.explain.message import failure_message
 from pytest_wickra.model import Expectation, Inputs
 from pytest_wickra.outcome import Label, Outcome, Verdict
 from pytest_wickra.report import Report
+from pytest_wickra.report.compact import compact
 from pytest_wickra.report.rules import Rules, Tolerance
 from pytest_wickra.session import Session
 from pytest_wickra.settings import Options, make_settings

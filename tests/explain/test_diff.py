@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from pytest_wickra import canonicalize
-from pytest_wickra.compare.differences import differences
+from pytest_wickra.report.diff.differences import differences
 
 cells = st.sampled_from([0, 1, 2.5, 2.50000001, 300.25, 2**62, 2**62 + 1, None, True, "a", [1]])
 numbers = st.sampled_from([0, 1, 2.5, 2.50000001, 300.25, 2**62, 2**62 + 1])

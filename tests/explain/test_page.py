@@ -5,10 +5,10 @@ import re
 
 import pytest
 
-from pytest_wickra.compare.diff import Diff
-from pytest_wickra.compare.trades import TradeChange, TradeDiff
 from pytest_wickra.explain import page
 from pytest_wickra.outcome import Outcome, Verdict
+from pytest_wickra.report.diff import Diff
+from pytest_wickra.report.diff.trades import TradeChange, TradeDiff
 
 START, HOUR, DAY = 1_704_067_200, 3600, 86_400  # 2024-01-01
 

@@ -187,7 +187,7 @@ def test_green_reports_are_not_kept(three):
     three.write(
         "conftest.py",
         "import gc\n"
-        "from pytest_wickra.compare import Comparison\n"
+        "from pytest_wickra.comparison import Comparison\n"
         "def count(): return sum(type(o) is Comparison for o in gc.get_objects())\n"
         "gc.collect(); before = count()\n"
         "def pytest_terminal_summary(terminalreporter):\n"

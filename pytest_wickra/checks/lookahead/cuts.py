@@ -10,8 +10,8 @@ from numpy.typing import NDArray
 from pytest_wickra.checks.lookahead.data import Data
 from pytest_wickra.checks.lookahead.reruns import Baseline
 from pytest_wickra.checks.lookahead.scenarios import Cut
+from pytest_wickra.report.conventions import Floats
 from pytest_wickra.report.names import FINAL_EXIT
-from pytest_wickra.report.trades import Floats
 from pytest_wickra.support.dates import ticks_per_second
 
 _Item = TypeVar("_Item")

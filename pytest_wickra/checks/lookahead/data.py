@@ -25,8 +25,8 @@ from pytest_wickra.checks.subject import show_bar
 from pytest_wickra.data.frames import LAYOUT_COLUMN, zone_name
 from pytest_wickra.data.table import Table
 from pytest_wickra.model import Inputs
+from pytest_wickra.report.conventions import Floats
 from pytest_wickra.report.timeline import Bars
-from pytest_wickra.report.trades import Floats
 from pytest_wickra.support.dates import ticks_per_second
 
 # Whole columns, which take the place of the real ones.

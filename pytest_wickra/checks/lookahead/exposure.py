@@ -23,8 +23,8 @@ from pytest_wickra.checks.lookahead.scenarios import (
     Scenario,
 )
 from pytest_wickra.checks.subject import show_number
+from pytest_wickra.report.conventions import Floats
 from pytest_wickra.report.timeline import Bars
-from pytest_wickra.report.trades import Floats
 
 # Trading at the close may bend the line by this share of the largest position.
 COSTS = 0.015

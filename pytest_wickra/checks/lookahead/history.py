@@ -9,10 +9,11 @@ import numpy as np
 
 from pytest_wickra.checks.lookahead.data import Changes
 from pytest_wickra.report import names
+from pytest_wickra.report.conventions import Floats
 from pytest_wickra.report.fills import Fills
 from pytest_wickra.report.positions import read_positions
 from pytest_wickra.report.timeline import NO_BAR, Bars, Timeline
-from pytest_wickra.report.trades import Floats, Trades
+from pytest_wickra.report.trades import Trades
 from pytest_wickra.report.view import ReportView
 from pytest_wickra.support.dates import ticks_per_second
 

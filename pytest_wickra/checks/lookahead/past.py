@@ -9,8 +9,9 @@ from pytest_wickra.checks.equity_replay import stands_still
 from pytest_wickra.checks.lookahead.data import Data
 from pytest_wickra.checks.lookahead.history import Decision, History
 from pytest_wickra.checks.subject import show_number
+from pytest_wickra.report.conventions import Floats
 from pytest_wickra.report.names import FINAL_EXIT
-from pytest_wickra.report.trades import Floats, Trades
+from pytest_wickra.report.trades import Trades
 
 # An honest engine that works on whole columns may differ in the last bits.
 NOISE = 1e-9

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from pytest_wickra.checks.lookahead.columns import ColumnId, Role, is_coded
 from pytest_wickra.checks.lookahead.data import Changes, Data, Prices, Series
-from pytest_wickra.report.trades import Floats
+from pytest_wickra.report.conventions import Floats
 
 # How far the cut bar reaches from its open: far beyond any fee or slippage.
 SWING = 0.2

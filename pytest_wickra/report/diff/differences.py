@@ -8,7 +8,9 @@ from typing import Any
 
 import numpy as np
 
-from pytest_wickra.compare.change import (
+from pytest_wickra.report.canonical import as_columns, encode, encode_exact
+from pytest_wickra.report.compact import BLOCKS, block_digest, is_digested, series_rows
+from pytest_wickra.report.diff.change import (
     LONGEST_LISTED_BY_ITEM,
     Difference,
     is_noise,
@@ -17,10 +19,7 @@ from pytest_wickra.compare.change import (
     resized,
     size_of_move,
 )
-from pytest_wickra.compare.compact import BLOCKS, block_digest, is_digested, series_rows
-from pytest_wickra.compare.frame_differences import frame_differences, summary_differences
-from pytest_wickra.report.canonical import as_columns, encode
-from pytest_wickra.report.exact import encode_exact
+from pytest_wickra.report.diff.frames import frame_differences, summary_differences
 from pytest_wickra.report.frame import Frame, frames_in
 from pytest_wickra.report.names import is_row_label, row_order
 from pytest_wickra.report.snapshot import is_summary

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 from pytest_wickra.errors import did_you_mean
-from pytest_wickra.report.exact import encode_exact
+from pytest_wickra.report.canonical import encode_exact
 from pytest_wickra.report.frame import Frame, Place, follow
 from pytest_wickra.report.rules import Limit
 from pytest_wickra.support.paths import Steps, join_path, places

@@ -10,9 +10,8 @@ import numpy as np
 
 from pytest_wickra.errors import did_you_mean
 from pytest_wickra.report import Form, names
-from pytest_wickra.report.canonical import RESOLUTION, encode
+from pytest_wickra.report.canonical import RESOLUTION, encode, encode_exact
 from pytest_wickra.report.column import Column
-from pytest_wickra.report.exact import encode_exact
 from pytest_wickra.report.frame import Frame, Place, follow, from_top
 from pytest_wickra.report.rules import Bounds, Rules, Tolerance
 from pytest_wickra.support.paths import Steps, join_path, routes

@@ -4,13 +4,9 @@ import re
 from collections.abc import Iterator
 from typing import Any, Literal
 
-from pytest_wickra.compare import Comparison
-from pytest_wickra.compare.change import Difference
-from pytest_wickra.compare.compact import is_compact
-from pytest_wickra.compare.trades import Alignment
 from pytest_wickra.report import names
-from pytest_wickra.report.canonical import hash_bytes
-from pytest_wickra.report.exact import rounded
+from pytest_wickra.report.diff.change import Difference
+from pytest_wickra.report.diff.trades import Alignment
 
 _RATIO = re.compile("return|ratio|factor|rate|gain.?to|ann|drawdown|pct|percent|%")
 
@@ -33,32 +29,6 @@ Kind = Literal[
     "trades",
     "values",
 ]
-
-
-def kind_without_comparing(comparison: Comparison) -> Kind | None:
-    """What the two checks and the lock settle by themselves."""
-    frozen = comparison.expectation
-    has_frozen_hash = comparison.hash == frozen.hash
-    if comparison.matches:
-        return "same_report" if has_frozen_hash else "within_tolerance"
-    if has_frozen_hash:
-        wants_compact = comparison.frozen_form != comparison.new.text
-        return (
-            "other_freeze"
-            if is_compact(comparison.old.text) != wants_compact
-            else "expected_edited"
-        )
-    if comparison.with_old_exact:
-        is_same = hash_bytes(comparison.with_old_exact.text) == frozen.hash
-        rounds_alike = rounded(comparison.old.text) == rounded(comparison.new.text)
-        return "other_exact" if is_same or rounds_alike else None
-    if not comparison.passed:
-        return None
-    if hash_bytes(frozen.text()) == frozen.hash:
-        return "other_exact"  # It has its own hash, and only rounding makes it equal.
-    if is_compact(comparison.old.text) and frozen.blessed_hash != comparison.hash:
-        return "shape"  # A series and a list of its rows have the same digests.
-    return "hash_edited"
 
 
 def kind_of_change(found: list[Difference], aligned: Alignment | None, trades: str | None) -> Kind:

@@ -2,17 +2,17 @@
 
 from msgspec import Struct
 
-from pytest_wickra.compare.compact import compact
-from pytest_wickra.compare.limits import broken_limits
-from pytest_wickra.compare.tolerance import Excess, settle, unknown_paths
 from pytest_wickra.model import Expectation
 from pytest_wickra.report import Form, Report
-from pytest_wickra.report.canonical import hash_bytes
+from pytest_wickra.report.canonical import hash_bytes, rounded
+from pytest_wickra.report.compact import compact, is_compact
+from pytest_wickra.report.diff.kinds import Kind
 from pytest_wickra.report.erasure import erased_by_rounding
-from pytest_wickra.report.exact import rounded
 from pytest_wickra.report.frame import Frame
+from pytest_wickra.report.limits import broken_limits
 from pytest_wickra.report.rules import Rules
 from pytest_wickra.report.snapshot import Snapshot, has_frames, kept_in_files
+from pytest_wickra.report.tolerance import Excess, settle, unknown_paths
 
 _LFS_POINTER = b"version https://git-lfs"
 _MEND = "restore it from version control, or bless the case"
@@ -90,6 +90,32 @@ def beyond(old: Snapshot, new: Snapshot, rules: Rules) -> Snapshot:
     """The new report, but with the old value wherever the difference is allowed."""
     tree, _ = settle(old.tree(), new.tree(), rules, old.form)
     return _written(Report(tree), old.form, rules.exact)
+
+
+def kind_without_comparing(comparison: Comparison) -> Kind | None:
+    """What the two checks and the lock settle by themselves."""
+    frozen = comparison.expectation
+    has_frozen_hash = comparison.hash == frozen.hash
+    if comparison.matches:
+        return "same_report" if has_frozen_hash else "within_tolerance"
+    if has_frozen_hash:
+        wants_compact = comparison.frozen_form != comparison.new.text
+        return (
+            "other_freeze"
+            if is_compact(comparison.old.text) != wants_compact
+            else "expected_edited"
+        )
+    if comparison.with_old_exact:
+        is_same = hash_bytes(comparison.with_old_exact.text) == frozen.hash
+        rounds_alike = rounded(comparison.old.text) == rounded(comparison.new.text)
+        return "other_exact" if is_same or rounds_alike else None
+    if not comparison.passed:
+        return None
+    if hash_bytes(frozen.text()) == frozen.hash:
+        return "other_exact"  # It has its own hash, and only rounding makes it equal.
+    if is_compact(comparison.old.text) and frozen.blessed_hash != comparison.hash:
+        return "shape"  # A series and a list of its rows have the same digests.
+    return "hash_edited"
 
 
 def _compare_in(form: Form, expectation: Expectation, report: Report, rules: Rules) -> Comparison:

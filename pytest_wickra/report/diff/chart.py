@@ -5,9 +5,10 @@ from typing import TypeAlias
 import numpy as np
 from msgspec import Struct
 
-from pytest_wickra.compare.trades import TradeDiff
+from pytest_wickra.report.conventions import Floats
+from pytest_wickra.report.diff.trades import TradeDiff
 from pytest_wickra.report.names import ENTRY, EXIT
-from pytest_wickra.report.trades import Floats, as_floats
+from pytest_wickra.report.trades import as_floats
 from pytest_wickra.report.view import ReportView
 from pytest_wickra.support.dates import show_time
 

@@ -8,7 +8,9 @@ import numpy as np
 from msgspec import structs
 from numpy.typing import NDArray
 
-from pytest_wickra.compare.change import (
+from pytest_wickra.report.canonical import spelt
+from pytest_wickra.report.column import Column, label_text
+from pytest_wickra.report.diff.change import (
     MOST_LISTED,
     Difference,
     FrameChange,
@@ -18,8 +20,6 @@ from pytest_wickra.compare.change import (
     most_noise,
     resized,
 )
-from pytest_wickra.report.column import Column, label_text
-from pytest_wickra.report.exact import spelt
 from pytest_wickra.report.frame import Frame
 from pytest_wickra.report.snapshot import block_digests, blocks_of, column_summary, without_values
 from pytest_wickra.support.paths import Steps, join_path

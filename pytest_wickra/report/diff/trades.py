@@ -11,8 +11,8 @@ from typing import Any, Literal, NamedTuple
 
 from msgspec import Struct
 
-from pytest_wickra.compare.change import MOST_LISTED, Change, is_noise
-from pytest_wickra.compare.differences import differences
+from pytest_wickra.report.diff.change import MOST_LISTED, Change, is_noise
+from pytest_wickra.report.diff.differences import differences
 from pytest_wickra.report.fills import Fills
 from pytest_wickra.report.names import ENTRY, EXIT, KNOWN_AT_ENTRY, SIZE, bare, is_money
 from pytest_wickra.report.trades import Trades

@@ -6,12 +6,12 @@ from typing import Any
 from msgspec import Struct
 from msgspec.structs import replace
 
-from pytest_wickra.compare.change import MOST_LISTED, Change, Difference, FrameChange
-from pytest_wickra.compare.chart import Chart, make_chart
-from pytest_wickra.compare.differences import differences
-from pytest_wickra.compare.kinds import Kind, kind_of_change
-from pytest_wickra.compare.trades import TradeDiff, align_trades, first_revised_trade
 from pytest_wickra.report import names
+from pytest_wickra.report.diff.change import MOST_LISTED, Change, Difference, FrameChange
+from pytest_wickra.report.diff.chart import Chart, make_chart
+from pytest_wickra.report.diff.differences import differences
+from pytest_wickra.report.diff.kinds import Kind, kind_of_change
+from pytest_wickra.report.diff.trades import TradeDiff, align_trades, first_revised_trade
 from pytest_wickra.report.frame import RESULT, Frame
 from pytest_wickra.report.view import ReportView
 from pytest_wickra.support.dates import show_time
