@@ -92,7 +92,7 @@ def _causes(outcome: Outcome, counts: _Counts) -> Iterator[str]:
         yield f"Since the bless: unknown, as {words.GAPS[outcome.lock_gap or 'missing']}"
         return
     is_proved = outcome.why and outcome.why.proved
-    if is_proved and not causes.has_other_inputs:  # The proof has sorted the suspects.
+    if is_proved and not causes.has_other_data:  # The proof has sorted the suspects.
         return
     # Under a tolerance, `hash_match` only says that nobody has edited the case.
     was_edited = not outcome.hash_match if outcome.has_tolerance else outcome.hash_match

@@ -28,7 +28,7 @@ from pytest_wickra.why.causes import describe, title, worth_naming
 from pytest_wickra.why.edits import Edit, in_bundles
 from pytest_wickra.why.git import Repository
 from pytest_wickra.why.past import OLD_STRATEGY, Past, changed_packages, past_at
-from pytest_wickra.why.reruns import Invocation, Reruns, TooManyHangs
+from pytest_wickra.why.reruns import Invocation, Reruns
 from pytest_wickra.why.search import MOST_CAUSES, narrow, shrink
 from pytest_wickra.why.trace import first_differences
 
@@ -75,12 +75,8 @@ class _Prover:
     def __init__(
         self, project: Path, store: Callable[[Path], Store], invocation: Invocation, scratch: Path
     ) -> None:
-        self._project, self._store, self._invocation, self._scratch = (
-            project,
-            store,
-            invocation,
-            scratch,
-        )
+        self._project, self._store = project, store
+        self._invocation, self._scratch = invocation, scratch
         self._repository = Repository.of(project)
         self._root = self._repository.root if self._repository else project
         # What has served earlier cases is tried first.
@@ -101,39 +97,28 @@ class _Prover:
                 return appended
             harmless = _titles(failure.harmless, cases[0])
             why = Why(proved=False, harmless=harmless, reasons=failure.reasons)
-        except TooManyHangs:
-            why = Why(
-                proved=False,
-                reasons=["too many mixes of old and new hang; commit and bless in smaller steps"],
-            )
-        except OSError as error:
-            why = Why(proved=False, reasons=[f"the project could not be copied and rerun: {error}"])
+        except (WickraError, OSError, RecursionError) as error:
+            why = Why(proved=False, reasons=[f"the reruns had to stop: {error}"])
         if "_reruns" not in vars(self):
             return why
         why = replace(why, reruns=self._reruns.counts[cases[0].key])
-        return msgspec.json.decode(
-            hide(self._reruns.secrets, msgspec.json.encode(why).decode()), type=Why
-        )
+        text = hide(self._reruns.secrets, msgspec.json.encode(why).decode())
+        return msgspec.json.decode(text, type=Why)
 
     def _proof(self, cases: list[Outcome]) -> Why:
         case, past = cases[0], self._past_that_passes(cases)
         causes, undone = self._causes(past, cases)
-        first_difference = self._confirm(past, undone, cases)
-        named, without, described = (
-            worth_naming(causes),
-            self._reruns.outcome(past, undone, cases),
-            [],
-        )
+        first = self._confirm(past, undone, cases)
+        without = self._reruns.outcome(past, undone, cases)
+        named, described = worth_naming(causes), []
+        imports = [edit for edit in causes if edit not in named]
         for edit in named:
-            alone = self._alone(past, edit, causes, cases) if named[1:] else case
-            cause = describe(
-                edit, past, self._repository, self._project, case, without, first_difference
-            )
-            described.append(
-                replace(cause, moves=(alone or case).diff.moves, acts_alone=bool(alone))
-            )
+            cause = describe(edit, past, self._repository, self._project, case, without, first)
+            alone = self._alone(past, edit, imports, cases) if named[1:] else case
+            moves = (alone or case).diff.moves
+            described.append(replace(cause, moves=moves, acts_alone=alone is not None))
         harmless = _titles([edit for edit in past.edits if edit not in causes], case)
-        return Why(True, causes=described, harmless=harmless, first_difference=first_difference)
+        return Why(True, causes=described, harmless=harmless, first_difference=first)
 
     def _past_that_passes(self, cases: list[Outcome]) -> Past:
         """One in which the case gives the frozen result, given that it repeats today's."""
@@ -177,17 +162,14 @@ class _Prover:
         record = record.with_tests(recorded.test_code) if record and recorded else None
         pasts = [Past()]
         if repository:
-            files = [
-                relative_path(each, self._root)
-                for each in (path, lock_path(path), frozen_folder(path))
-            ]
-            commits = repository.commits_of_bless(
-                files, frozen.hash, recorded.code if recorded else ""
-            )
+            stored = path, lock_path(path), frozen_folder(path)
+            files = [relative_path(each, self._root) for each in stored]
+            digest_of_code = recorded.code if recorded else ""
             pasts = [
-                past_at(repository, each, self._project, case, record, self._scratch)
-                for each in commits
+                past_at(repository, commit, self._project, case, record, self._scratch)
+                for commit in repository.commits_of_bless(files, frozen.hash, digest_of_code)
             ]
+            pasts.append(pasts[0].of_code_alone())
         for past in pasts:
             past.edits += [OLD_STRATEGY] if any(map(_has_other_strategy, cases)) else []
         return pasts
@@ -291,13 +273,11 @@ class _Prover:
         return self._reruns.outcome(past, {*past.edits} - {*kept}, cases)
 
     def _alone(
-        self, past: Past, edit: Edit, causes: list[Edit], cases: list[Outcome]
+        self, past: Past, edit: Edit, imports: list[Edit], cases: list[Outcome]
     ) -> Outcome | None:
-        """What it gives by itself. None if it only matters with others."""
-        alone = self._with_only(past, [edit], cases)
-        if alone.status == "error" and not edit.is_addition:
-            alone = self._with_only(past, [edit, *(e for e in causes if e.is_addition)], cases)
-        return None if alone.passed or alone.status == "error" else alone
+        """What it gives by itself, or with imports that serve it. None if it needs other causes."""
+        tries = (self._with_only(past, kept, cases) for kept in ([edit], [edit, *imports]))
+        return next((each for each in tries if not each.passed and each.status != "error"), None)
 
 
 def _of_appended_rows(case: Outcome) -> Why | None:

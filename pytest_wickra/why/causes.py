@@ -69,9 +69,11 @@ def _texts(edit: Edit, past: Past) -> tuple[str, str]:
         old, new = file.old or b"", file.new or b""
         is_text = b"\0" not in old + new and len(old + new) <= _LARGEST_TEXT
         return (old.decode(errors="replace"), new.decode(errors="replace")) if is_text else ("", "")
-    gone = [e.old for e in past.edits if e.kind == "code" and e.old and (e.is_import or not e.new)]
-    former = get_close_matches(edit.new or "", gone, n=1) if edit.is_addition else [edit.old]
-    return "".join(filter(None, former)), edit.new or ""
+    if not edit.is_addition:
+        return str(edit.old), edit.new or ""
+    gone = {e.own_name: e.old for e in past.edits if e.old and (e.is_import or not e.new)}
+    similar = get_close_matches(str(edit.new), gone.values(), n=1)
+    return gone.get(edit.own_name) or "".join(similar), str(edit.new)
 
 
 def _changed_lines(old: str, new: str, leading: int) -> list[str]:

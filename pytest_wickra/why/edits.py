@@ -80,7 +80,7 @@ class EditedFile:
         path = PurePosixPath(self.file)
         module = path.parent.name if path.stem == "__init__" else path.stem
         for unit, (old, new) in differing.items():
-            is_import = all(isinstance(node, _IMPORTS) for node in old + new)
+            is_import = all(isinstance(node, _IMPORTS) for node in new or old)
             if is_import and spell(old)[0] == spell(new)[0]:
                 continue  # They were only sorted.
             nodes = spell(old + new)[1]

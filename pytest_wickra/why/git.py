@@ -30,17 +30,21 @@ class Repository:
     def is_shallow(self) -> bool:
         return self._lines("rev-parse", "--is-shallow-repository") == ["true"]
 
-    def commits_of_bless(self, files: Sequence[str], *digests: str) -> list[str]:
-        """The last commit that wrote one of these digests into these files, and the one after it.
+    def commits_of_bless(self, files: Sequence[str], report: str, code: str) -> list[str]:
+        """Those that may have the blessed state, given its digests and the files that hold them.
 
-        That next one often has what was forgotten. A bless that is not committed gives HEAD.
+        First is the one that froze the report, or HEAD if that is not committed. The next one
+        often has what was forgotten, and the last to record the code may be a relock.
         """
-        pattern = "|".join(re.escape(digest) for digest in digests if digest)
-        found = self._lines("log", "-1", "--format=%H", f"-G{pattern}", "--", *files)
-        if not (found and self._lines("grep", "-lFe", digests[0], "HEAD", "--", *files)):
+
+        def last_to_write(digest: str) -> list[str]:
+            return self._lines("log", "-1", "--format=%H", f"-G{re.escape(digest)}", "--", *files)
+
+        is_committed = self._lines("grep", "-lFe", report, "HEAD", "--", *files)
+        if not (is_committed and (froze := last_to_write(report))):
             return self._lines("rev-parse", "HEAD")
-        later = self._lines("rev-list", "--reverse", "--ancestry-path", f"{found[0]}..HEAD")
-        return found + later[:1]
+        later = self._lines("rev-list", "--reverse", "--ancestry-path", f"{froze[0]}..HEAD")
+        return list(dict.fromkeys(froze + later[:1] + (last_to_write(code) if code else [])))
 
     def touched_since(self, commit: str) -> set[str]:
         """The tracked files that may differ in the work tree."""
@@ -54,7 +58,8 @@ class Repository:
         return self._git("cat-file", "--filters", f"{commit}:{file}")
 
     def versions(self, file: str) -> Iterator[bytes | None]:
-        """The latest first, on any branch."""
+        """The staged one, and then those of any branch or stash, the latest first."""
+        yield self.content("", file)
         for commit in self._lines("rev-list", f"-{_MOST_VERSIONS}", "--all", "--", file):
             yield self.content(commit, file)
 

@@ -32,6 +32,11 @@ class Past:
     # Sentences on what is known to differ and cannot be undone.
     gaps: list[str] = field(default_factory=list)
 
+    def of_code_alone(self) -> "Past":
+        """For a bless on a dirty tree, whose settings or data the commit may not have."""
+        edits = [edit for edit in self.edits if str(edit.file).endswith(".py")]
+        return Past(self.commit, self.files, edits, gaps=self.gaps)
+
     def contents(self, undone: Collection[Edit]) -> dict[str, bytes | None]:
         """Of the files that then differ from today's."""
         touched = {edit.file for edit in undone}

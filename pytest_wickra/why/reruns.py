@@ -12,6 +12,7 @@ from pathlib import Path
 
 import msgspec
 
+from pytest_wickra.errors import WickraError
 from pytest_wickra.outcome import Outcome
 from pytest_wickra.run.process_group import start_group
 from pytest_wickra.support.secrets import without_secrets
@@ -23,10 +24,6 @@ from pytest_wickra.why.workspace import Workspace
 # A rerun hangs once it has taken this many times as long as the first, and some seconds more.
 _SLOWER, _SLOWER_IF_TRACED, _SPARE_SECONDS = 4, 20, 10
 _MOST_HANGS = 5
-
-
-class TooManyHangs(Exception):
-    pass
 
 
 @dataclass(frozen=True)
@@ -114,7 +111,9 @@ class Reruns:
         for file in outcomes, secrets, trace:
             file.write_bytes(b"")
         own = [f"--rootdir={invocation.rootdir}", f"--basetemp={self._scratch / 'temp'}"]
-        own += ["-o", f"cache_dir={self._scratch / 'cache'}"]
+        own.append("--assert=plain")  # Or pytest warns that it finds this plugin imported.
+        if invocation.cache:  # Or else pytest may not know that key.
+            own += ["-o", f"cache_dir={self._scratch / 'cache'}"]
         return Job(
             arguments=[translate(each) for each in (*invocation.arguments, *own)],
             import_path=wheels
@@ -153,16 +152,16 @@ class Reruns:
                 output, _ = child.communicate(msgspec.json.encode(job), timeout=limit)
             except subprocess.TimeoutExpired:
                 self._hangs += 1
-                if self._hangs == _MOST_HANGS:
-                    raise TooManyHangs from None
+                if self._hangs >= _MOST_HANGS:
+                    raise WickraError("too many of them hang; bless in smaller steps") from None
                 return f"it did not end within {limit:.0f} s"
             finally:
                 kill_group()
         self._seconds = self._seconds or time.monotonic() - start
-        lines = output.decode(errors="replace").splitlines()
+        lines = output.decode(errors="replace").strip().splitlines()
         raised = [line[1:].strip() for line in lines if line.startswith("E   ")]
-        ending = f"it ended with code {child.returncode} and no result"
-        return str(without_secrets(raised[-1])) if raised else ending
+        last_words = (raised or lines or [f"exit code {child.returncode}"])[-1].strip("= ")
+        return f"it gave no result ({without_secrets(last_words)})"
 
 
 def _lines(file: str) -> list[bytes]:

@@ -10,6 +10,7 @@ from pytest_wickra.code.imports import Project
 
 # A larger file is linked, where links can be made.
 _LARGEST_COPIED = 64 * 2**20
+_DISPOSABLE = (".git", ".hg", ".hypothesis", "__pycache__")
 
 
 class Workspace:
@@ -19,11 +20,9 @@ class Workspace:
         # By file: what was last written to the copy, and its size and time then.
         self._placed: dict[str, tuple[bytes | None, tuple[int, int]]] = {}
         self._survey(root, Project(root), scratch)
-        self.copy.mkdir(parents=True)
         if os.path.exists(root / ".git"):  # It may be what marks the project's root.
             (self.copy / ".git").mkdir()
         for file, target in self._links.items():
-            (self.copy / file).parent.mkdir(parents=True, exist_ok=True)
             try:
                 (self.copy / file).symlink_to(target, target_is_directory=target.is_dir())
             except OSError:  # Windows asks for a privilege.
@@ -66,6 +65,7 @@ class Workspace:
         return os.pathsep.join(parts)
 
     def _survey(self, folder: Path, project: Project, scratch: Path) -> None:
+        (self.copy / folder.relative_to(self.root)).mkdir(parents=True)
         with suppress(OSError):
             for path in folder.iterdir():
                 file = path.relative_to(self.root).as_posix()
@@ -86,4 +86,4 @@ class Workspace:
 
 
 def _is_disposable(folder: Path) -> bool:
-    return folder.name in (".git", ".hg", ".hypothesis") or "cache" in folder.name
+    return folder.name in _DISPOSABLE or folder.name.endswith("_cache")

@@ -8,7 +8,7 @@ from pytest_wickra.why import reruns
 
 
 def not_proved(desk, *lines):
-    output, why = desk.why()
+    output, why = desk.why("-pno:cacheprovider", "-Werror", "--assert=rewrite")
     assert (why["proved"], why["causes"]) == (False, [])
     output.fnmatch_lines(lines)
     return why

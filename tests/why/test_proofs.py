@@ -58,10 +58,11 @@ def test_two_changes_that_matter_only_together_after_a_dirty_bless(desk):
     desk.commit("Start")
     desk.change("FEE = 2", "FEE = 2\nA = 0\nB = 0")
     desk.change("gross - FEE", "gross - FEE + A * B")
+    desk.change("3, 4", "3, 8", "src/desk/prices.json")
     assert desk.project.bless().ret == 0
     desk.git("add", "test_book.frozen")
     desk.git("commit", "--message", "Bless")
-    desk.commit("Its code")
+    desk.git("add", "src/desk/features.py")
     desk.change("A = 0\nB = 0", "A = 1\nB = 1")
     desk.change("x + 0", "0 + x")
     output, why = desk.why()
@@ -80,6 +81,15 @@ def test_a_cause_beside_a_rename_a_move_a_new_import_and_a_new_signature(desk):
     desk.change("import json", "import json\nimport math")
     desk.change("lots = 10", "lots = math.floor(20.5)")
     assert list(desk.causes()) == ["features.Book.size"]
+
+
+@pytest.mark.slow
+def test_a_function_that_moved_and_changed_is_set_against_its_old_self(desk):
+    desk.bless()
+    desk.change("def step2(x):\n    return x + 2 - 2\n", "from desk.moved import step2\n")
+    desk.write("src/desk/moved.py", "def step2(x):\n    return x + 2\n")
+    hunks = {name: cause["hunk"] for name, cause in desk.causes().items()}
+    assert hunks == {"moved.step2": ["-    return x + 2 - 2", "+    return x + 2"]}
 
 
 @pytest.mark.slow
