@@ -188,3 +188,23 @@ def test_the_first_other_value_is_dated_and_is_neither_the_clock_nor_a_secret(de
     line = '  first other value: spread[[]"A"] on 2020-01-28, 3 → NaN (test_book.py:9)'
     output.fnmatch_lines(['  +    api_key: str = "<secret, not tracked>"', line])
     assert "FAKE" not in output.str()
+
+
+@pytest.mark.slow
+def test_a_sum_in_another_order_is_harmless_to_a_frame_in_parquet(desk):
+    source = """
+        import numpy as np, pandas as pd
+
+        def drift(): return 0.1 + 0.2 + 0.3
+        def size(): return 2
+
+        def test_book(wickra):
+            days = pd.date_range("2000-01-01", periods=20_000)
+            wickra.verify(pd.DataFrame({"equity": np.arange(20_000) * drift() * size()}, days))
+        """
+    desk.write("test_book.py", source)
+    desk.bless()
+    assert list(desk.path.glob("test_book.frozen/*.parquet"))
+    desk.change("0.1 + 0.2 + 0.3", "0.3 + 0.2 + 0.1", "test_book.py")
+    desk.change("return 2", "return 3", "test_book.py")
+    assert list(desk.causes()) == ["test_book.size"]
