@@ -150,7 +150,7 @@ def _is_text(values: Column, time: Integers, notes: Notes) -> bool:
     are_numbers = numbers.are_numbers(values.values)
     if 2 * are_numbers.sum() > len(time):
         return False
-    if are_numbers.any():
+    if are_numbers.any() or values.pick(time == time.min()).gaps().all():
         _doubt_codes(values, are_numbers, notes)
     return True
 
@@ -161,7 +161,7 @@ def _doubt_codes(values: Column, are_numbers: Mask, notes: Notes) -> None:
     are_codes = len(words) <= _MOST_CODES and all(len(word) <= 4 for word in words)
     has_fractions = arrays.matching(values.values, _FRACTIONAL).any()
     if (are_codes and has_fractions) or not numbers.words_in(values):
-        cause = f"column {values.label} has both numbers and {listed(words)}"
+        cause = f"column {values.label} may hold numbers, but has {listed(words)}"
         fix = f"if that stands for a missing value, {numbers.how_to_declare_missing(words)}"
         notes.doubts.append(f"{cause}; {fix}; {_AS_TEXT}")
 
@@ -169,11 +169,12 @@ def _doubt_codes(values: Column, are_numbers: Mask, notes: Notes) -> None:
 def _refuse_words(columns: list[Column]) -> None:
     """Those of every column at once, since a vendor uses the same codes in all."""
     words = [word for column in columns for word in numbers.words_in(column)]
-    for column in columns:
-        if numbers.words_in(column):
+    for column in filter(numbers.words_in, columns):
+        row, fix = first(~numbers.are_numbers(column.values)), "correct it"
+        # A number in a notation of its own must not be declared missing.
+        if not re.search("[0-9]", "".join(words)):
             fix = f"if it stands for a missing value, {numbers.how_to_declare_missing(words)}"
-            row = first(~numbers.are_numbers(column.values))
-            raise column.refusal(row, f"is not a number, as others there are; {fix}; {_AS_TEXT}")
+        raise column.refusal(row, f"is not a number, as others there are; {fix}; {_AS_TEXT}")
 
 
 def _infinite_text(column: Column) -> Mask:

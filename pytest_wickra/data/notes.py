@@ -19,7 +19,6 @@ class Notes:
     # What may have been misread. Each names its cause and the option that settles it.
     doubts: list[str] = field(default_factory=list)
     zone_rules: str | None = None
-    epoch_unit: str | None = None
     # Each with the reason. For candles that is a warning, and for a table an error.
     unused_options: dict[str, str] = field(default_factory=dict)
 

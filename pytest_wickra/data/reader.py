@@ -61,8 +61,6 @@ class TableDataset(Reading):
 @dataclass(frozen=True, kw_only=True)
 class Dataset(Reading):
     candles: Candles
-    # "ms", "us" or "ns", if the file's times were integers in that unit and are now seconds.
-    epoch_unit: str | None = None
 
     def span(self) -> str:
         """`720 bars, 2024-01-01 to 2024-01-30 23:00:00 UTC`."""
@@ -81,8 +79,7 @@ def read_dataset(
         candles = simulated_candles(path, data, fragment, options, notes, run)
     else:
         candles = _recorded_candles(unpacked(data, notes), options, notes)
-    reading = _reading(path, fragment, digest, notes)
-    return Dataset(candles=candles, epoch_unit=notes.epoch_unit, **vars(reading))
+    return Dataset(candles=candles, **vars(_reading(path, fragment, digest, notes)))
 
 
 def read_table_dataset(

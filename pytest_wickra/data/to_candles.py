@@ -178,7 +178,8 @@ def _read_prices(
     except DatasetError as error:
         # On a holiday, every price has the same code.
         words = [set(numbers.words_in(column)) for column in columns]
-        if not (codes := sorted(set.intersection(*words))):
+        codes = sorted(set.intersection(*words))
+        if not codes or re.search("[0-9]", "".join(codes)):
             raise
         fix = numbers.how_to_declare_missing(codes)
         raise DatasetError(f"{error}; if it stands for no price, {fix}") from None

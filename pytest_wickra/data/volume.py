@@ -18,7 +18,8 @@ _AMOUNT = "vol(?!atil)|qty|quantit|shares|size|amount|turnover|umsatz|notional|^
 _INDICATOR = "change|average|avg|ratio|delta|weight|vol(ume)?[sew]?ma[0-9]*$"
 _PART_OR_DERIVED = "taker|maker|buy|sell|bid|ask|adj|change|count$|trades"
 ROWS_COMPARED = 500
-_IN_CURRENCY = re.compile(r"(?i)(\b|_|vol(ume)?)(usd[tc]?|eur|gbp|jpy|krw|cny|inr|ccy)\W*$|[$€£¥]")
+_IN_CURRENCY = r"(vol|volume|close)[\W_]*(in )?(usd[tc]?|eur|gbp|jpy|krw|cny|inr|ccy|[$€£¥])\W*$"
+_SCALED = "000|thousand|million|lakh"
 _FEWEST_RISES = 8
 
 
@@ -50,7 +51,7 @@ def read_volume(
         notes.inferred.append(f"the volume is column {column.label}")
     # nautilus_trader, whose files have ts_init, scales the volume as it does the prices.
     is_nautilus = "ts_init" in (raw.names or ()) and np.median(volume) >= 10**6
-    is_scaled = is_nautilus or re.search("000|thousand|million|lakh", squashed(column.label))
+    is_scaled = is_nautilus or _name_says(_SCALED, raw, at, layout)
     if is_scaled and options.volume_scale is None:
         cause = f"the volume in column {column.label} may be scaled"
         notes.doubts.append(f"{cause}; set the option volume_scale to its unit, or to 1")
@@ -77,11 +78,17 @@ def choose_volume(
         notes.inferred.append(f"column {raw.label(at)} is a value, contracts or a running total")
         return better
     fix = f"if it is the volume all the same, or another column is, {_SETTLE}"
-    if len(layout.volumes) == 1 and _IN_CURRENCY.search(raw.label(at)):
+    if len(layout.volumes) == 1 and _name_says(_IN_CURRENCY, raw, at, layout):
         notes.doubts.append(f"column {raw.label(at)} may be a value in the quote currency; {fix}")
     elif not raw.is_native and _is_like_total(volume):
         notes.doubts.append(f"column {raw.label(at)} keeps rising, as a running total does; {fix}")
     return at
+
+
+def _name_says(pattern: str, raw: RawTable, at: int, layout: Layout) -> bool:
+    """Not where the close's name does too: that is a ticker, as in `Volume.BTC-USD`."""
+    volume, close = (re.search(pattern, raw.label(each), re.I) for each in (at, layout.prices[3]))
+    return bool(volume and not close)
 
 
 def _may_be_volume(name: str, sample: str) -> bool:

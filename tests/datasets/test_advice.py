@@ -107,6 +107,13 @@ def test_an_ordinary_file_raises_no_doubt(file, text):
     assert read_table(file(text)).candles == read_candles(file(text))
 
 
+@pytest.mark.parametrize("ticker", ["BTC-USD", "USD", "000660.KS", "LOW", "OPEN", "T", "^GSPC"])
+def test_a_ticker_in_the_header_raises_no_doubt(file, ticker):
+    expected = read_candles(file(bars()))
+    header = f"Price,Open,High,Low,Close,Volume\nTicker{f',{ticker}' * 5}\nDatetime,,,,,"
+    assert read_candles(file(bars(header))) == read_table(file(bars(header))).candles == expected
+
+
 TWO_DAYS = "2025-03-13,1.5,3.5\n2025-03-14,2.5,4.5\n"
 BLOCK = "\n {} weighted\n,x,y\n199811,{},3\n199812,{},4\n".format
 NAN = float("nan")
@@ -116,6 +123,7 @@ REFUSALS_OF_TABLES = [
     (BLOCK("Value", 9, 9) + BLOCK("Equal", 1.5, 2.5), "block", 2, [1.5, 2.5]),
     (",a\n199811,9\n\nMore\n,x,y\n199812,1.5,2\n", "block", 2, [1.5]),
     ("date,x,y\n2025-03-12,Z,Q\n" + TWO_DAYS, "missing_values", ["Z", "Q"], [NAN, 1.5, 2.5]),
+    ("date,x\n2025-03-12,ND\n", "missing_values", ["ND"], [NAN]),
     ("date,x\n2025-03-12,ND\n2025-03-13,1.5\n", "missing_values", ["ND"], [NAN, 1.5]),
     (
         "Missing data are indicated by -99.99 or -999.\n" + BLOCK("Value", -99.99, 2.5),

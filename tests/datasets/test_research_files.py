@@ -25,6 +25,7 @@ def cells(table):
         ("190112 190201 190202", "1901-12 1902-01 1902-02"),
         ("202401 202402 202403", "2024-01 2024-02 2024-03"),
         ("1998 1999 2000", "1998-01 1999-01 2000-01"),
+        ("199811.0 199812.0 199901.0", "1998-11 1998-12 1999-01"),
         ("1790 1791 1792", "1790-01 1791-01 1792-01"),
         ("2001Q3 2001Q4 2002Q1", "2001-07 2001-10 2002-01"),
         ("2001-Q3 2001q4 2002:Q1", "2001-07 2001-10 2002-01"),
@@ -38,6 +39,25 @@ def test_a_period_stands_for_its_first_day(file, header, labels, days):
     table = read_table(file(header + "".join(f"{label},1.5,2\n" for label in labels.split())))
     assert times(table) == [f"{month}-01" for month in days.split()]
     assert list(cells(table).values()) == [[1.5] * 3, [2] * 3]
+
+
+@pytest.mark.parametrize("notation", ["{month}/1/{year}", "01.{month}.{year}"])
+def test_first_days_of_months_settle_the_date_order(file, notation):
+    days = [notation.format(year=1990 + n // 12, month=n % 12 + 1) for n in range(14)]
+    table = read_table(file("sasdate,x\nTransform:,5\n" + "".join(f"{day},1.5\n" for day in days)))
+    assert times(table)[-2:] == ["1991-01-01", "1991-02-01"]
+
+
+@pytest.mark.parametrize(
+    "text", ['[{"year": 1998, "x": 1.5}]', '{"1998Q1": 1.5}', '{"x": {"1998m1": 1.5}}']
+)
+def test_periods_in_json(file, text):
+    assert times(read_table(file(text))) == ["1998-01-01"]
+
+
+def test_a_month_that_does_not_exist_is_named(file):
+    with pytest.raises(WickraError, match=r"line 14: '199813' .* is not a month like the others"):
+        read_table(file("date,x\n" + "".join(f"{199801 + n},1.5\n" for n in range(13))))
 
 
 def test_candles_may_be_monthly(file):
@@ -139,9 +159,12 @@ ROWS = "13/01/2020,10.5,20.5\n14/01/2020,10.6,20.6\n"
         (NAME + CODE + CURRENCY, {"header_rows": 1}, ("OAK CORP", "ELM AG")),
         (NAME + CODE + CURRENCY, {"header_rows": [1, 3]}, ("OAK CORP.U$", "ELM AG.E")),
         (NAME + CODE + CURRENCY, {"skip_rows": [2]}, ("OAK CORP", "ELM AG")),
+        ("Start,01/01/2020\nFrequency,D\n" + NAME + CURRENCY, {}, ("OAK CORP", "ELM AG")),
+        (NAME + "CURRENCY,E,E\n", {}, ("OAK CORP.E", "ELM AG.E")),
         (NAME, {"header_rows": []}, ("2", "3")),
         ("sasdate,A,B\nTransform:,5,2\n", {}, ("A", "B")),
         ("sasdate,A,B\nfactors,1,0\ntransform,5,2\n", {}, ("A", "B")),
+        (",A,B\n-,-,-\n", {}, ("A", "B")),
         ("date,A,B\ntcode,5,2\n", {}, ("A", "B")),
     ],
 )
@@ -162,6 +185,11 @@ def test_a_header_of_several_rows(file, header, options, names):
 def test_ticks_whose_fraction_has_no_mark(file, row, fraction):
     table = read_table(file(f"{row}\n"), timezone="-05:00")
     assert (times(table), table["3"].tolist()) == ([f"2020-01-13T22:00:00.{fraction}"], [1.12])
+
+
+def test_such_a_clock_may_have_a_column_of_its_own(file):
+    table = read_table(file("date,time,bid\n20200113,093000123,1.11\n"))
+    assert times(table) == ["2020-01-13T09:30:00.123"]
 
 
 @pytest.mark.parametrize(

@@ -243,6 +243,7 @@ REFUSALS = [
     (TWO_DAYS(600519, "000001"), {}, "line 3: '000001' .* leading zero.*text_columns"),
     (TWO_DAYS(2**53 + 1, ""), {}, "line 2: .* too long for a float, and the column has gaps"),
     (TWO_DAYS("1,234", 5), {}, "line 2: 3 fields where 2 are expected"),
+    (TWO_DAYS(1, "1,2,3,4"), {}, "line 3: 5 fields where 2 are expected"),
     ("when,x\n2025-03-13,1,234\n", {}, "line 2: 3 fields where 2"),
     (TWO_DAYS('"a', "b"), {}, "line 2: .*a quote opens here"),
     (TWO_DAYS(1, 2) + ",3\n", {}, "line 4: the time in column 'date' is missing"),

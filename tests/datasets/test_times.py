@@ -264,7 +264,7 @@ def test_native_close_stamps_move_by_a_bar_in_their_own_unit(read, ticks, option
 @pytest.mark.parametrize("times", [[0, 1], [20250313, 20250314], [1741890600000, 1741890600250]])
 def test_as_written_keeps_integers_under_any_name(read, name, times):
     dataset = read(stamped(*times, name=name), time_unit="as_written")
-    assert (dataset.candles.time.tolist(), dataset.epoch_unit) == (times, None)
+    assert dataset.candles.time.tolist() == times
 
 
 @pytest.mark.parametrize("stamp", ["1741890600.5", "2025-03-13"])
@@ -272,20 +272,6 @@ def test_as_written_takes_only_integers(refusal, stamp):
     assert f"line 2: '{stamp}' in column 'Date' is not" in refusal(
         stamped(stamp), time_unit="as_written"
     )
-
-
-@pytest.mark.parametrize(
-    ("stamps", "unit"),
-    [
-        (["1741890600000"], "ms"),
-        (["1741890600000000000"], "ns"),
-        (["1741890600"], None),
-        (["2025-03-13"], None),
-        (["1735686000000", "1735689600000000"], None),
-    ],
-)
-def test_the_unit_of_converted_epochs_is_reported(read, stamps, unit):
-    assert read(stamped(*stamps)).epoch_unit == unit
 
 
 def test_the_release_of_the_zone_rules_is_reported_where_they_were_used(read):

@@ -40,18 +40,23 @@ def chosen_block(
     if number is None and all(block.is_summary for block in blocks[1:]):
         number = 1
     if number is None or number > len(blocks):
-        choices = [
-            f"{at} for {quoted(block.title)} from {lines.of(text.count(10, 0, block.start))}"
-            for at, block in enumerate(blocks[:20], 1)
-        ]
-        cause = (
-            f"the file has {len(blocks)} tables, one under another" if blocks[1:] else "one table"
-        )
-        raise DatasetError(f"{cause}; set the option block to {', or '.join(choices)}")
+        raise _choice_of_blocks(blocks, text, lines)
     if len(blocks) > 1:
         notes.inferred.append(f"block {number} of {len(blocks)} (the option block picks another)")
     starts = [*(block.start for block in blocks), len(text)]
     return starts[number - 1], starts[number]
+
+
+def _choice_of_blocks(blocks: list[_Block], text: bytes, lines: Places) -> DatasetError:
+    if len(blocks) == 1:
+        return DatasetError("the file has only one table; remove the option block")
+    starts = (lines.of(text.count(b"\n", 0, block.start)) for block in blocks)
+    choices = [
+        f"{at} for {quoted(block.title)} from {start}"
+        for at, (block, start) in enumerate(zip(blocks[:20], starts, strict=False), 1)
+    ]
+    cause = f"the file has {len(blocks)} tables, one under another"
+    return DatasetError(f"{cause}; set the option block to {', or '.join(choices)}")
 
 
 def _later_blocks(text: bytes, heading: Heading) -> Iterator[_Block]:

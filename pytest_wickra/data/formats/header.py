@@ -143,7 +143,10 @@ def split_line(line: str, delimiter: str) -> Row:
 
 def filled(row: Row) -> Row:
     """Without the empty cells at its end."""
-    return row[: max((at + 1 for at, cell in enumerate(row) if cell), default=0)]
+    end = len(row)
+    while end and not row[end - 1]:
+        end -= 1
+    return row[:end]
 
 
 def count_numbers(row: Row) -> int:
@@ -166,11 +169,13 @@ def _best_split(lines: list[str], header_size: int, time_format: str | None) -> 
         return names_prices, is_split and top.has_stamps, has_bars, has_header, is_split
 
     split = partial(_split, lines, header_size=header_size, time_format=time_format)
-    marks = [mark for mark in "\t;|," if any(mark in line for line in lines)]
-    tops = [top for mark in marks or "," if (top := split(mark))]
-    is_clear = any(
-        has_stamps and has_header for _, has_stamps, _, has_header, _ in map(score, tops)
-    )
+    marks, tops = [mark for mark in "\t;|," if any(mark in line for line in lines)], []
+    for mark in marks or ",":
+        if top := split(mark):
+            if all(score(top)):
+                return top
+            tops.append(top)
+    is_clear = any(len(top.first) > 1 and top.has_stamps and _header_rows(top) for top in tops)
     spaced = None if is_clear else split(" ")
     # A space also stands within a time, so a column of times alone is not split at it.
     if spaced and count_numbers(spaced.first) > is_number(spaced.first[spaced.time]):
@@ -228,15 +233,14 @@ def _below_price_names(rows: list[Row]) -> int:
 def _without_titles(rows: list[Row], timed: list[int], time: int) -> list[int]:
     """`Exported,2025-03-14` has a time too, but no numbers, and the full rows are still to come."""
     width = len(rows[timed[-1]])
-    for at, row in enumerate(rows[: timed[-1]]):
-        if at in timed and count_numbers(row):
-            break
-        if len(row) == width and named(row[time : time + 1], "time"):
+    start = next((at for at in timed if count_numbers(rows[at])), timed[-1])
+    is_bar = count_numbers(rows[start]) >= len(PRICES)
+    if is_bar and all(len(row) < len(PRICES) for row in rows[:start]):
+        return timed[timed.index(start) :]
+    for at, row in enumerate(rows[:start]):
+        if at not in timed and len(row) == width and named(row[time : time + 1], "time"):
             return [each for each in timed if each > at]
-    bars = (at for at in timed if count_numbers(rows[at]) >= len(PRICES))
-    start = next(bars, 0)
-    are_titles = all(len(row) < len(PRICES) for row in rows[:start])
-    return [at for at in timed if at >= start] if are_titles else timed
+    return timed
 
 
 def _is_comment(row: Row) -> bool:
@@ -301,14 +305,20 @@ def _header_by_shape(top: _Top, above: list[int]) -> list[int]:
     index_row = top.rows[above[-1]]
     if above[-1] == levels[-1] + 1 and _is_index_row(index_row, top, len(levels)):
         return [*levels, above[-1]]
-    known = [at for at in wide if _names_a_time(top.rows[at], top)]
+    # `Start,01/01/2020` is a setting of the export, and not a name for the time.
+    settings = [
+        at for at in wide[:-1] if list(map(is_stamp, filled(top.rows[at]))) == [False, True]
+    ]
+    known = [at for at in wide if _names_a_time(top.rows[at], top) and at not in settings]
     # Under the names may be a row of units, which has nothing to say about the time.
     labelled = [at for at in levels if top.rows[at][top.time : top.time + 1] != [""]]
     worded = [at for at in labelled if not count_numbers(top.rows[at])]
-    naming = [at for at in worded if not _UNIT_LABEL.fullmatch(_label(top, at))]
-    head = (known or naming or worded or labelled or levels[:1])[-1]
+    head = (known or worded or labelled or levels[:1])[-1]
     names = filled(top.rows[head])[1:]
-    return levels if len(set(names)) < len(names) and head in levels else [head]
+    if len(set(names)) < len(names) and head in levels:
+        return [at for at in levels if at not in settings]
+    naming = [at for at in worded if not _UNIT_LABEL.fullmatch(_label(top, at))]
+    return (known or naming or [head])[-1:]
 
 
 def _rival_rows(top: _Top, header: list[int]) -> tuple[int, ...]:
@@ -332,7 +342,7 @@ def _label(top: _Top, at: int) -> str:
 
 def _may_be_header(row: Row, top: _Top) -> bool:
     width = len(filled(top.first))
-    if len(filled(row)) < max(width - 1, min(len(top.first), 2)):
+    if len(filled(row)) < max(width - 1, min(len(top.first), 2)) or set(row) == {"-"}:
         return False
     if not count_numbers(row) or _names_a_time(row, top) or is_numbering(row):
         return True

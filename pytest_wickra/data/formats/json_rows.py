@@ -18,6 +18,7 @@ from pytest_wickra.data.names import ALIASES, is_header, named, squashed
 from pytest_wickra.data.notes import Notes, Places, listed, quoted
 from pytest_wickra.data.numbers import is_number
 from pytest_wickra.data.raw_table import RawTable
+from pytest_wickra.data.times.dates import is_period
 from pytest_wickra.data.times.stamps import is_stamp
 from pytest_wickra.errors import DatasetError
 from pytest_wickra.support.json_text import load_json
@@ -95,7 +96,7 @@ def _is_row(cells: dict[str, Any]) -> bool:
     if is_header(list(lists)) or any(map(_is_inner_row, lists.values())):
         return False
     has_time = not lists and any(is_stamp(str(cells[key])) for key in plain)
-    return has_time or bool(named(plain, "time"))
+    return has_time or bool(named(plain, "time")) or (not lists and "year" in plain)
 
 
 def _is_inner_row(value: Any) -> bool:
@@ -166,7 +167,7 @@ def _from_keyed(value: dict[str, Any]) -> _Cells | None:
     members = list(value.values())
     if not all(isinstance(member, dict) for member in members):
         is_series = not any(isinstance(member, dict | list) for member in members)
-        if is_series and all(map(is_stamp, value)):
+        if is_series and all(is_stamp(key) or is_period(key) for key in value):
             return _Cells(["value"], [members], list(value))
         return None
     kind = _keyed_members(value)
@@ -183,7 +184,12 @@ def _keyed_members(value: dict[str, Any]) -> str | None:
     if isinstance(cell, dict | list):
         return "rows" if is_stamp(outer) else None
     # Tickers can be digits too, so times count before row numbers.
-    for is_key in (lambda key: is_stamp(key) and not key.isdigit(), is_stamp, str.isdigit):
+    for is_key in (
+        lambda key: is_stamp(key) and not key.isdigit(),
+        is_stamp,
+        is_period,
+        str.isdigit,
+    ):
         if is_key(inner) or is_key(outer):
             return "columns" if is_key(inner) else "rows"
     return None

@@ -36,6 +36,10 @@ def time_of_table(raw: RawTable, stated: dict[str, int], options: ReadOptions) -
         time = _only_one(raw, _named_candidates(raw, free, options), options)
         return TimeColumns(time, _only_clock(raw, free, time, options))
     except DatasetError:
+        # Beside a date, 170000123 is a time of day to the millisecond, and no epoch.
+        keys = {_key(raw, at): at for at in free}
+        if {"date", "time"} <= keys.keys() and re.fullmatch("[0-9]{9}", raw.sample(keys["time"])):
+            return TimeColumns(keys["date"], keys["time"])
         if not is_header(raw.names or ()):
             raise
     return time_of_bars(raw, stated, options)
@@ -124,9 +128,9 @@ def _periods(raw: RawTable, free: list[int]) -> list[int]:
     """1998 and 199811 are ordinary numbers too, so their place or name must speak for them."""
     for at in free:
         key, sample = _key(raw, at), raw.sample(at)
-        is_index = at in (0, *raw.index_columns) and (is_unnamed(key) or not sample.isdigit())
+        is_index = is_unnamed(key) or (at in (0, *raw.index_columns) and not is_number(sample))
         # Beside a column of months, the year is only a part of the time.
-        is_part = len(sample) == 4 and any(
+        is_part = len(sample.removesuffix(".0")) == 4 and any(
             _PART_OF_YEAR.fullmatch(_key(raw, other)) for other in free if other != at
         )
         if is_period(sample) and (is_index or _PERIOD_NAME.search(key)) and not is_part:

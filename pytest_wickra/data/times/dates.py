@@ -37,7 +37,7 @@ _FILLER = re.compile(
 _PART = re.compile(r"[0-9]+|[a-z]+|[^\s,./'年月日-]")
 _ISO_DATE = re.compile("[12][0-9]{3}-[0-9]{2}-[0-9]{2}")
 _YEAR = "(?:1[6-9]|2[01])[0-9]{2}"
-_YEAR_OR_MONTH = re.compile(f"{_YEAR}(?:0[1-9]|1[0-2])?")
+_YEAR_OR_MONTH = re.compile(f"{_YEAR}(?:0[1-9]|1[0-2])?(?:[.]0)?")
 # 2001Q1, 2001-m01 and Q1 2001. Each letter is so many months.
 _MONTHS_IN = {"m": 1, "q": 3, "h": 6}
 _PART_OF_YEAR = "(?P<unit>[mqh])(?P<count>[0-9]{1,2})"
@@ -109,15 +109,24 @@ def _inferred_order(
     days = {order: np.array([reading[order] for reading in readings]) for order in orders}
     if "ymd" in days and any(_runs_more_smoothly(other, days["ymd"]) for other in days.values()):
         orders.remove("ymd")
-    chosen, *others = orders
+    # 1/1/1990 to 12/1/1991 are months, and not twelve days of each January.
+    monthly = [order for order in orders if _are_months(days[order])]
+    chosen, *others = monthly or orders
     for other in others:
         if (differs := days[other] != days[chosen]).any():
             cause = f"is ambiguous between {_ORDER_NAMES[chosen]} and {_ORDER_NAMES[other]}"
             fix = f"set the option date_order to {chosen!r} or {other!r}"
             raise column.refusal(rows[first(differs)], f"{cause}, and no date settles it; {fix}")
     if not others:
-        notes.inferred.append(f"{_ORDER_NAMES[chosen]} dates, from {column.evidence(witness)}")
+        evidence = column.evidence(witness) if len(orders) == 1 else "their monthly steps"
+        notes.inferred.append(f"{_ORDER_NAMES[chosen]} dates, from {evidence}")
     return chosen
+
+
+def _are_months(days: Integers) -> bool:
+    """First days of months, in more than a year."""
+    dates = days.astype("M8[D]")
+    return bool((dates == dates.astype("M8[M]")).all() and np.ptp(days) > 366)
 
 
 def _runs_more_smoothly(days: Integers, year_first: Integers) -> bool:

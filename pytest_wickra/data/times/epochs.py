@@ -92,10 +92,12 @@ def _period_starts(
     is_years = numbers.max() < 2200
     first_days = numbers * 10_000 + 101 if is_years else numbers * 100 + 1
     starts, valid = _digit_micros(first_days, "YYYYMMDD", earliest=1600)
+    may_be_days = not is_years and _digit_micros(numbers, _DATES[order or "ymd"][-1])[1].all()
     if not valid.all():
-        return None
-    day_layout = _DATES[order or "ymd"][-1]
-    if not is_years and _digit_micros(numbers, day_layout)[1].all():
+        if may_be_days or valid.mean() < 0.9:
+            return None
+        raise column.refusal(first(~valid), "is not a month like the others (YYYYMM)")
+    if may_be_days:
         # Days go on after the 12th, where months begin another year.
         are_months = np.ptp(numbers // 100) > 0 or re.search("month|yyyymm", column.label.lower())
         start = shown_time(int(starts[0] // MICROS))
@@ -146,8 +148,6 @@ def epoch_times(
         # A double cannot hold an epoch to the microsecond.
         millis: Integers = np.rint(numbers / per_second * 1000).astype(np.int64)
         return millis * 1000, _decimal_nanos(column, numbers, per_second) - millis * MICROS
-    sole_unit = (name for name in ("ms", "us", "ns") if np.all(per_second == _PER_SECOND[name]))
-    notes.epoch_unit = next(sole_unit, None)
     seconds, rest = np.divmod(numbers, per_second)
     micros: Integers = seconds * MICROS + (rest * MICROS + per_second // 2) // per_second
     return micros, numbers * (NANOS // per_second) - micros * 1000

@@ -3,6 +3,7 @@
 import datetime as dt
 import re
 from dataclasses import replace
+from functools import lru_cache
 
 import numpy as np
 import pyarrow as pa
@@ -43,6 +44,7 @@ _UNMARKED_FRACTION = f"{_SECONDS}[: ]?(?P<fraction>[0-9]{{3,9}})$"
 _MARKED_FRACTION = f"{_SECONDS}[.,](?P<fraction>[0-9]{{1,12}})"
 
 
+@lru_cache(maxsize=1024)
 def is_stamp(cell: str) -> bool:
     """Whether a cell, seen alone, looks like a date, a date with a time, or an epoch."""
     if _EPOCH.fullmatch(cell):
