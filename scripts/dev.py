@@ -10,6 +10,7 @@ The environment is `.venv`, or the folder that WICKRA_VENV names. `oldest` and e
 from __future__ import annotations
 
 import os
+import string
 import subprocess
 import sys
 import venv
@@ -29,12 +30,14 @@ TASKS = {
     "windows": [["python", "-m", "scripts.platforms.windows"]],
     "arm": [["python", "-m", "scripts.platforms.arm"]],
 }
-# What tests/libraries/test_NAME.py runs on.
+# What tests/libraries/test_NAME.py runs on. A number after the name is another major release.
 LIBRARIES = {
     "backtesting": "backtesting==0.6.6",
     "backtrader": "backtrader==1.9.78.123",
     "bt": "bt==1.4.1",
+    "freqtrade": "freqtrade==2026.11",
     "nautilus": "nautilus_trader==1.231.0",
+    "nautilus2": "nautilus_trader==2.0.0rc6",
     "polars": "polars",
     "vectorbt": "vectorbt==1.2.2",
     "zipline": "zipline-reloaded==3.2.1",
@@ -67,16 +70,16 @@ def set_up(folder: Path, name: str, *installs: list[str]) -> None:
 def test_libraries(names: list[str]) -> None:
     if unknown := [name for name in names if name not in LIBRARIES]:
         sys.exit(f"{unknown[0]} is none of {', '.join(LIBRARIES)}")
-    if "nautilus" in names and sys.version_info < (3, 12):
-        others = " ".join(name for name in names if name != "nautilus")
-        sys.exit(f"nautilus needs Python 3.12 or newer; this one can run: adapters {others}")
+    others = [name for name in names if not name.startswith("nautilus")]
+    if others != names and sys.version_info < (3, 12):
+        sys.exit(f"nautilus needs Python 3.12 or newer; this one can run: {' '.join(others)}")
     for name in names:
         folder = VENV.with_name(f"{VENV.name}-{name}")
         installs = [["--editable", ".", "pandas", LIBRARIES[name]]]
         if older := OLDER_RELEASES.get(name):
             installs.append(["--no-deps", "--upgrade", "--target", str(folder / "older"), older])
         set_up(folder, name, *installs)
-        run(folder, "pytest", f"tests/libraries/test_{name}.py")
+        run(folder, "pytest", f"tests/libraries/test_{name.rstrip(string.digits)}.py")
 
 
 def test_oldest_dependencies(*arguments: str) -> None:

@@ -7,7 +7,6 @@ import pytest
 from click.testing import CliRunner
 
 from pytest_wickra import WickraError, adapters
-from pytest_wickra.adapters.rows import Gained
 from pytest_wickra.cli import main
 
 ADAPTER = """
@@ -44,12 +43,6 @@ def test_another_package_can_add_an_adapter():
     assert adapters.adapted(declined := result_with(None)) is declined
     with pytest.raises(WickraError, match=r"my_adapter:adapt could not read .*ZeroDivisionError"):
         adapters.adapted(result_with(0))
-
-
-def test_the_released_form_lacks_only_what_an_adapter_gained():
-    report = {"orders": [{"qty": 1}], "recorded": Gained([{"signal": 1}])}
-    assert adapters.adapted(report, released=False) is report
-    assert adapters.adapted(report, released=True) == {"orders": [{"qty": 1}]}
 
 
 def init(*arguments):

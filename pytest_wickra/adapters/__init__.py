@@ -1,6 +1,6 @@
 """Turns a backtester's own result into a report. docs/backtesters.md has the form.
 
-What an adapter gives is frozen in users' repositories, so after its release it may only gain keys.
+What an adapter gives is frozen in users' repositories, so once released it may only gain fields.
 """
 
 from collections.abc import Iterator
@@ -8,7 +8,7 @@ from functools import cache
 from importlib.metadata import EntryPoint, entry_points
 from typing import Any
 
-from pytest_wickra.adapters.rows import Gained
+from pytest_wickra.adapters.rows import Gained, as_released
 from pytest_wickra.errors import ReportError
 
 __all__ = ["adapted"]
@@ -20,6 +20,7 @@ _OWN_MODULES = {
     "backtesting._Stats": "backtesting_py",
     "backtrader.Strategy": "backtrader",
     "bt.Result": "bt",
+    "freqtrade.Backtesting": "freqtrade",
     "list.backtrader.Strategy": "backtrader",
     "list.list.backtrader.OptReturn": "backtrader",
     "list.list.backtrader.Strategy": "backtrader",
@@ -32,11 +33,11 @@ _OWN_MODULES = {
 def adapted(result: Any, released: bool = False) -> Any:
     """The report of a backtester's own result, and any other value as it is.
 
-    `released` leaves out the keys that adapters have gained since release 0.2.0.
+    `released` leaves out the fields that adapters have gained since release 0.2.0.
     """
     report = _report(result)
     if released and type(report) is dict and Gained in map(type, report.values()):
-        return {key: value for key, value in report.items() if type(value) is not Gained}
+        return as_released(report)
     return report
 
 

@@ -3,7 +3,16 @@
 import datetime as dt
 from typing import Any
 
-from pytest_wickra.adapters.rows import Row, equity_rows, fill_row, in_time_order
+from pytest_wickra.adapters.rows import (
+    Gained,
+    Row,
+    equity_rows,
+    fill_row,
+    in_time_order,
+    order_row,
+    rows_by_time,
+    tag_of,
+)
 from pytest_wickra.errors import ReportError
 
 _MILLISECONDS_A_DAY = 86_400_000
@@ -21,9 +30,12 @@ def adapt(result: Any) -> Row:
     if first.env.p.exactbars > 0:
         raise ReportError("backtrader kept no equity curve: run it with exactbars=False")
     times = [_time(number) for number in first.lines.datetime.array[: len(first)]]
-    fills, instruments = [], {}
-    for order in broker.orders:
+    fills, orders, instruments = [], [], {}
+    sent = _orders(first.env)
+    row_of = {order.ref: row for row, order in enumerate(sent)}
+    for order in sent:
         name = order.data._name or _unnamed(order.data, first.datas)
+        orders.append(_order_row(order, name, broker, row_of))
         for part in order.executed.exbits:
             fills.append(fill_row(_time(part.dt), name, part.size, part.price, part.comm))
             instruments[name] = {"multiplier": _multiplier(order.comminfo)}
@@ -32,8 +44,54 @@ def adapt(result: Any) -> Row:
         "starting_cash": broker.startingcash,
         "instruments": instruments,
         "fills": in_time_order(fills),
+        "orders": Gained(orders),
         "equity": equity_rows(times, _values(first)),
+        "recorded": Gained(_observed(strategies, times)),
     }
+
+
+def _orders(cerebro: Any) -> list[Any]:
+    """Each as it was last notified. The broker's own list has only those that it checked."""
+    strategies, broker = cerebro.runningstrats, cerebro.broker
+    notified = [order for each in strategies for order in (*each._orders, *each._orderspending)]
+    # The checked ones come first for their order, and last for their state.
+    orders = (*broker.orders, *notified, *broker.notifs, *broker.orders)
+    return list({order.ref: order for order in orders}.values())
+
+
+def _order_row(order: Any, instrument: str, broker: Any, row_of: dict[int, int]) -> Row:
+    """`row_of` stands in for the ids by which an order names its bracket or its alternative."""
+    asked, kind = order.p, order.getordername()
+    cancels_with = broker._ocos.get(order.ref)
+    return order_row(
+        _time(order.created.dt),
+        instrument,
+        order.created.size,
+        order.getstatusname(),
+        type=kind,
+        limit=asked.price or asked.pricelimit if kind == "Limit" else asked.pricelimit,
+        stop=asked.price if kind.startswith("Stop") else None,
+        trail_amount=asked.trailamount,
+        trail_percent=asked.trailpercent,
+        valid_until=_time(order.valid) if order.valid else None,
+        parent=None if asked.parent is None else row_of.get(asked.parent.ref),
+        oco=None if cancels_with == order.ref else row_of.get(cancels_with),
+        tag={name: tag_of(value) for name, value in order.info.items()} or None,
+    )
+
+
+def _observed(strategies: list[Any], times: list[dt.datetime]) -> list[Row]:
+    """The lines of a user's own observers, which is how a strategy records a value."""
+    lines: dict[str, Any] = {}
+    for strategy in strategies:
+        for observer in strategy.getobservers():
+            if type(observer).__module__.partition(".")[0] != "backtrader":
+                for alias, line in zip(
+                    observer.lines.getlinealiases(), observer.lines, strict=False
+                ):
+                    name = f"{type(observer).__name__}.{alias}"
+                    lines[_unused(name, lines)] = line.array[: len(times)]
+    return rows_by_time(times, lines) if lines else []
 
 
 def _values(strategy: Any) -> list[float]:
@@ -48,12 +106,15 @@ def _values(strategy: Any) -> list[float]:
 
 
 def _analyses(strategies: list[Any]) -> Row:
-    """By the analyzer's name, which is numbered where it repeats."""
     found: Row = {}
     for strategy in strategies:
         for name, analyzer in strategy.analyzers.getitems():
-            found[f"{name}#{len(found)}" if name in found else name] = analyzer.get_analysis()
+            found[_unused(name, found)] = analyzer.get_analysis()
     return found
+
+
+def _unused(name: str, taken: Row) -> str:
+    return f"{name}#{len(taken)}" if name in taken else name
 
 
 def _unnamed(feed: Any, feeds: list[Any]) -> str:

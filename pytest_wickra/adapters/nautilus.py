@@ -1,52 +1,127 @@
-"""nautilus_trader: a `BacktestEngine` that has run."""
+"""nautilus_trader: a `BacktestEngine` that has run, of release 1 or 2."""
 
+import re
 from collections import Counter
+from collections.abc import Iterator
+from importlib import import_module
+from itertools import accumulate
+from operator import attrgetter
 from typing import Any
 
 import numpy as np
 
 from pytest_wickra.adapters.nautilus_equity import equity_curve, signed_qty
-from pytest_wickra.adapters.rows import Row, equity_rows, fill_row, in_time_order
+from pytest_wickra.adapters.rows import Gained, Row, equity_rows, fill_row, in_time_order, order_row
 from pytest_wickra.errors import ReportError
+
+# Ids, times that the row states, and what is no decision of the strategy.
+_NOT_A_TERM = re.compile(r".*_ids?|ts_.*|type|reconciliation|options")
+_TERM_NAMES = {"order_type": "type", "price": "limit", "trigger_price": "stop", "tags": "tag"}
+# How either release says that a term is not set.
+_UNSET = (None, False, "NO_TRIGGER", "NO_CONTINGENCY")
 
 
 def adapt(engine: Any) -> Row:
-    cache = engine.cache
-    if engine.run_finished is None or not cache.accounts():
+    cache, accounts = engine.cache, _accounts(engine)
+    if engine.run_finished is None or not accounts:
         raise ReportError(
             "the BacktestEngine holds no finished run: return it after run(), or after end() "
             "if it streams, and without reset() or dispose()"
         )
     orders = sorted(cache.orders(), key=lambda order: (order.ts_init, _counter(order)))
-    events = [each for order in orders for each in order.events if _is_a(each, "OrderFilled")]
+    events = [each for order in orders for each in _events(order, "OrderFilled")]
     events.sort(key=lambda event: event.ts_event)
     traded = {event.instrument_id: cache.instrument(event.instrument_id) for event in events}
-    names = _names(list(traded))
+    names = _names(list({order.instrument_id for order in orders})) | _names(list(traded))
     bars = _bars(engine)
-    # The engine's clock shows when a bar arrived, which may be later than the time that it bears.
-    bar_time = {bar.ts_init: bar.ts_event for bar in bars}
+    bar_times = _bar_times(bars)
     fills = []
     for event in events:
-        time, fee = bar_time.get(event.ts_event, event.ts_event), event.commission
+        time, fee = bar_times.get(event.ts_event, event.ts_event), event.commission
         fill = fill_row(time, names[event.instrument_id], signed_qty(event), event.last_px, fee)
         fills.append(fill | {"fee_currency": fee.currency.code})
+    # Only ids tell the order of those that the venue never saw, so their terms decide.
+    asked = sorted(
+        (row for order in orders for row in _order_rows(order, names, bar_times)), key=str
+    )
     report: Row = {
         "metrics": _metrics(engine.get_result()),
         "instruments": {names[key]: _terms(instrument) for key, instrument in traded.items()},
-        "fills": [fill | {"time": _time(fill["time"])} for fill in in_time_order(fills)],
+        "fills": _dated(fills),
+        "orders": Gained(_dated(asked)),
     }
-    if curve := equity_curve(cache.accounts(), traded, events, bars):
-        times = [_time(bar_time[clock]) for clock in curve.values]
-        report["equity"] = equity_rows(times, curve.values.values())
+    if curve := equity_curve(accounts, traded, events, bars):
+        values = {bar_times[clock]: value for clock, value in curve.values.items()}
+        report["equity"] = equity_rows(_times(list(values)), values.values())
         report |= {"starting_cash": curve.starting_cash, "cash_step": curve.cash_step}
     return report
 
 
+def _accounts(engine: Any) -> list[Any]:
+    accounts = map(engine.cache.account_for_venue, sorted(engine.list_venues(), key=str))
+    return [account for account in accounts if account is not None]
+
+
+def _events(order: Any, *kinds: str) -> list[Any]:
+    events = order.events() if callable(order.events) else order.events
+    return [event for event in events if type(event).__name__ in kinds]
+
+
+def _order_rows(order: Any, names: dict[Any, str], bar_times: dict[int, int]) -> Iterator[Row]:
+    """The order as it was sent, with its outcome, and then each change to it."""
+    status = order.status.name
+    for event in _events(order, "OrderInitialized", "OrderUpdated"):
+        stated = type(event).to_dict(event)
+        terms = {
+            _TERM_NAMES.get(name, name): value
+            for name, value in (stated | stated.get("options", {})).items()
+            if value not in _UNSET and not _NOT_A_TERM.fullmatch(name)
+        }
+        terms |= {name: float(terms[name]) for name in ("limit", "stop") if name in terms}
+        terms.pop("order_side", None)
+        qty = float(terms.pop("quantity")) * (1 if order.is_buy else -1)
+        time = bar_times.get(event.ts_event, event.ts_event)
+        yield order_row(time, names[order.instrument_id], qty, status, **terms)
+        status = "updated"
+
+
 def _bars(engine: Any) -> list[Any]:
-    """Those that the run saw, which `start` and `end` may have made fewer than the engine holds."""
-    start, end = engine.backtest_start.value, engine.backtest_end.value
-    bars = [each for each in engine.data if _is_a(each, "Bar") and start <= each.ts_init <= end]
-    return sorted(bars, key=lambda bar: bar.ts_init)
+    """Those that the run was given and saw, in the order of their arrival."""
+    # Release 1 counts in a Timestamp, and release 2 in nanoseconds.
+    start, end = (getattr(at, "value", at) for at in (engine.backtest_start, engine.backtest_end))
+    seen = [each for each in getattr(engine, "data", ()) if start <= each.ts_init <= end]
+    if len(seen) < engine.iteration:  # Release 2 shows no data, and a stream only its last batch.
+        seen = _cached_bars(engine, start)
+    return sorted(
+        (each for each in seen if type(each).__name__ == "Bar"), key=attrgetter("ts_init")
+    )
+
+
+def _cached_bars(engine: Any, start: int) -> list[Any]:
+    model = "model.enums" if hasattr(engine, "data") else "model"
+    from_data = import_module(f"nautilus_trader.{model}").AggregationSource.EXTERNAL
+    kinds = sorted(engine.cache.bar_types(aggregation_source=from_data), key=str)
+    series = [engine.cache.bars(kind)[::-1] for kind in kinds]
+    bars = [bar for each in series for bar in each]
+    # A full cache drops its oldest bars, and then its longest series starts late.
+    longest = max(map(len, series), default=0)
+    starts_late = any(
+        each[0].ts_init - start > each[1].ts_init - each[0].ts_init
+        for each in series
+        if len(each) == longest > 1
+    )
+    if len(bars) < engine.iteration and starts_late:
+        raise ReportError(
+            f"nautilus has only the last {longest:,} bars of a type, so the run cannot be dated or "
+            "valued: give the BacktestEngineConfig a larger cache=CacheConfig(bar_capacity=...)"
+        )
+    return bars
+
+
+def _bar_times(bars: list[Any]) -> dict[int, int]:
+    """By the engine's clock, the time of the latest bar so far: a longer bar bears an older one."""
+    latest = accumulate((bar.ts_event for bar in bars), max)
+    return dict(zip((bar.ts_init for bar in bars), latest, strict=True))
 
 
 def _metrics(result: Any) -> Row:
@@ -54,7 +129,7 @@ def _metrics(result: Any) -> Row:
     by_currency = result.stats_pnls
     money = next(iter(by_currency.values())) if len(by_currency) == 1 else by_currency
     counts = {"total_orders": result.total_orders, "total_positions": result.total_positions}
-    return {**money, **result.stats_returns, **counts}
+    return {**money, **result.stats_returns, **getattr(result, "stats_general", {}), **counts}
 
 
 def _terms(instrument: Any) -> Row:
@@ -74,10 +149,13 @@ def _counter(order: Any) -> tuple[int, str]:
     return len(number), number
 
 
-def _is_a(value: Any, class_name: str) -> bool:
-    return any(kind.__name__ == class_name for kind in type(value).__mro__)
+def _dated(rows: list[Row]) -> list[Row]:
+    rows = in_time_order(rows)
+    times = _times([row["time"] for row in rows])
+    return [row | {"time": time} for row, time in zip(rows, times, strict=True)]
 
 
-def _time(nanoseconds: int) -> str:
+def _times(nanoseconds: list[int]) -> list[str]:
     """In the canonical spelling. A `datetime` would drop the nanoseconds."""
-    return str(np.datetime64(nanoseconds, "ns")).rstrip("0").removesuffix(".") + "Z"
+    texts = np.datetime_as_string(np.array(nanoseconds, "M8[ns]")).tolist()
+    return [text.rstrip("0").removesuffix(".") + "Z" for text in texts]

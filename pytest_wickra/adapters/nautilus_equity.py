@@ -39,7 +39,7 @@ def equity_curve(
     if len(currencies) != 1 or not bars or any(each.is_inverse for each in instruments.values()):
         return None
     [currency] = currencies
-    on_margin = {account.id for account in accounts if account.is_margin_account}
+    on_margin = {account.id for account in accounts if type(account).__name__ == "MarginAccount"}
     states = [state for account in accounts for state in account.events]
     coming_states = deque(sorted(states, key=lambda state: state.ts_event))
     coming_fills = deque(fills)

@@ -3,16 +3,25 @@
 Its orders are reported and not its trades, whose entry price is an average that never traded.
 """
 
-from collections.abc import Iterator
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from pytest_wickra.adapters.rows import Row, equity_rows, fill_row, in_time_order, position_rows
+from pytest_wickra.adapters.rows import (
+    Gained,
+    Row,
+    equity_rows,
+    fill_row,
+    in_time_order,
+    order_row,
+    rows_by_time,
+)
 from pytest_wickra.errors import ReportError
 
 _BUY = 0
+_STATUSES = ("filled", "ignored", "rejected")
 
 
 def adapt(portfolio: Any) -> Row:
@@ -23,33 +32,48 @@ def adapt(portfolio: Any) -> Row:
     value = _by_column(portfolio.value(), count).sum(axis=1).tolist()
     held = _by_column(portfolio.assets(), count).T.tolist()
     positions = dict(zip(_distinct(list(wrapper.columns)), held, strict=True))
-    fills = in_time_order(_fills(portfolio, range(count) if times is None else times, runs))
-    if times is None:
-        for fill in fills:
-            fill["bar"] = fill.pop("time")
+    fills = _placed(portfolio, portfolio.orders.values, _fill, times, runs)
+    orders = _placed(portfolio, portfolio.logs.values, _logged_order, times, runs)
     return {
         "metrics": _metrics(portfolio, runs),
         "starting_cash": np.sum(portfolio.init_cash),
         "fills": fills,
+        "orders": Gained(orders),
         "equity": value if times is None else equity_rows(times, value),
-        "positions": positions if times is None else position_rows(times, positions),
+        "positions": positions if times is None else rows_by_time(times, positions),
     }
 
 
 def _times(index: Any) -> Any:
     """None for an index of anything but dates."""
     if index.inferred_type == "period":
-        return index.to_timestamp()
-    return index if index.inferred_type in ("datetime64", "datetime", "date") else None
+        return list(index.to_timestamp())
+    return list(index) if index.inferred_type in ("datetime64", "datetime", "date") else None
 
 
-def _fills(portfolio: Any, times: Any, runs: list[str]) -> Iterator[Row]:
+def _placed(
+    portfolio: Any, records: Any, read: Callable[[Any, str, Any], Row], times: Any, runs: list[str]
+) -> list[Row]:
+    """A row for each record, with its time or its bar, its instrument and its run."""
     instruments, run_of_column = _instruments(portfolio), portfolio.wrapper.grouper.get_groups()
-    for order in portfolio.orders.values:
-        column, time = order["col"], times[order["idx"]]
-        qty = order["size"] if order["side"] == _BUY else -order["size"]
-        fill = fill_row(time, instruments[column], qty, order["price"], order["fees"])
-        yield fill | {"run": runs[run_of_column[column]]} if len(runs) > 1 else fill
+    rows = []
+    for record in records:
+        bar, column = int(record["idx"]), record["col"]
+        row = read(bar if times is None else times[bar], instruments[column], record)
+        rows.append(row | {"run": runs[run_of_column[column]]} if len(runs) > 1 else row)
+    rows = in_time_order(rows)
+    return [{"bar": row.pop("time"), **row} for row in rows] if times is None else rows
+
+
+def _fill(time: Any, instrument: str, order: Any) -> Row:
+    qty = order["size"] if order["side"] == _BUY else -order["size"]
+    return fill_row(time, instrument, qty, order["price"], order["fees"])
+
+
+def _logged_order(time: Any, instrument: str, log: Any) -> Row:
+    """There are logs only with `log=True`. The size is as asked for, so it may be infinite."""
+    asked = {name[4:]: log[name] for name in ("req_price", "req_size_type", "req_direction")}
+    return order_row(time, instrument, log["req_size"], _STATUSES[log["res_status"]], **asked)
 
 
 def _metrics(portfolio: Any, runs: list[str]) -> Row:

@@ -2,9 +2,20 @@
 
 import datetime as dt
 from collections import Counter, defaultdict
+from collections.abc import Mapping
 from typing import Any
 
-from pytest_wickra.adapters.rows import Row, equity_rows, fill_row, in_time_order, position_rows
+import numpy as np
+
+from pytest_wickra.adapters.rows import (
+    Gained,
+    Row,
+    equity_rows,
+    fill_row,
+    in_time_order,
+    order_row,
+    rows_by_time,
+)
 from pytest_wickra.errors import ReportError
 
 # All that a run without metrics has.
@@ -18,6 +29,13 @@ _METRICS = (
     *("max_leverage", "alpha", "beta", "benchmark_period_return", "benchmark_volatility"),
     *("portfolio_value", "ending_cash", "trading_days"),
 )
+# Any column but these comes from `record`.
+_OWN_COLUMNS = {
+    *(*_SESSION, *_NEEDED, *_METRICS, "period_label", "pnl", "returns", "capital_used"),
+    *("starting_value", "ending_value", "starting_exposure", "ending_exposure"),
+    *("long_value", "short_value", "long_exposure", "short_exposure", "longs_count"),
+    *("shorts_count", "gross_leverage", "net_leverage", "excess_return", "treasury_period_return"),
+}
 # A bundle keeps prices in thousandths.
 _PRICE_STEP = 0.001
 
@@ -31,14 +49,25 @@ def adapt(frame: Any) -> Row | None:
             f"zipline's frame lacks {', '.join(lacking)}: "
             'return all its columns, from a run with metrics_set="default"'
         )
+    replaced = _replaced_by_record(frame)
+    if lost := sorted(replaced - {"positions"}):
+        raise ReportError(
+            f"record({lost[0]}=...) has replaced zipline's own column: record it under another name"
+        )
     shift = _shift_into_session(frame)
     times = [close - shift for close in frame["period_close"]]
+    holdings = [] if replaced else frame["positions"]
     assets = {deal["sid"] for deals in frame["transactions"] for deal in deals}
-    names = _names(assets | {each["sid"] for day in frame["positions"] for each in day})
+    names = _names(assets | {each["sid"] for day in holdings for each in day})
     held = {name: [0] * len(frame) for name in names.values()}
-    for day, positions in enumerate(frame["positions"]):
+    for day, positions in enumerate(holdings):
         for position in positions:
             held[names[position["sid"]]][day] = position["amount"]
+    recorded = {
+        # zipline's `time` would be the session's, so a recorded one needs another name.
+        "recorded_time" if name == "time" else name: list(map(_with_symbols, frame[name]))
+        for name in sorted((columns - _OWN_COLUMNS) | replaced, key=str)
+    }
     return {
         "metrics": {name: frame[name].iloc[-1] for name in _METRICS if name in columns},
         "starting_cash": frame["starting_cash"].iloc[0],
@@ -47,9 +76,49 @@ def adapt(frame: Any) -> Row | None:
             for asset in assets
         },
         "fills": in_time_order(_fills(frame, names, shift)),
+        "orders": Gained(in_time_order(_orders(frame, names, shift))),
         "equity": equity_rows(times, frame["portfolio_value"]),
-        "positions": position_rows(times, held),
+        **({} if replaced else {"positions": rows_by_time(times, held)}),
+        "recorded": Gained(rows_by_time(times, recorded) if recorded else []),
     }
+
+
+def _replaced_by_record(frame: Any) -> set[str]:
+    """Those of the columns that the report is made of which no longer hold what zipline wrote."""
+
+    def is_own(cell: Any) -> bool:
+        return type(cell) is list and all(type(row) is dict and "sid" in row for row in cell)
+
+    replaced = {name for name in _LISTS if not all(map(is_own, frame[name]))}
+    if {"ending_cash", "ending_value"} <= set(frame.columns):
+        worth = frame["ending_cash"] + frame["ending_value"]
+        if not np.allclose(frame["portfolio_value"], worth, rtol=1e-9, atol=0.02, equal_nan=True):
+            replaced.add("portfolio_value")
+    return replaced
+
+
+def _with_symbols(value: Any) -> Any:
+    """A recorded value may hold assets, as weights by asset do."""
+    if isinstance(value, Mapping) or type(value).__name__ == "Series":
+        return {_with_symbols(key): _with_symbols(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return list(map(_with_symbols, value))
+    return f"{value.symbol}#{value.sid}" if hasattr(value, "price_multiplier") else value
+
+
+def _orders(frame: Any, names: dict[Any, str], shift: dt.timedelta) -> list[Row]:
+    """An order is listed on each day that changes it, and the last has its outcome."""
+    last = {order["id"]: order for orders in frame["orders"] for order in orders}
+    return [
+        order_row(
+            order["created"] - shift,
+            names.get(order["sid"], order["sid"].symbol),
+            order["amount"],
+            order["status"].name,
+            **{term: order[term] for term in ("limit", "stop", "reason")},
+        )
+        for order in last.values()
+    ]
 
 
 def _shift_into_session(frame: Any) -> dt.timedelta:

@@ -1,5 +1,6 @@
 """Finds the bars of each traded instrument among a case's candles and tables."""
 
+import re
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any, TypeAlias
 
@@ -80,6 +81,7 @@ def _by_name(inputs: Inputs, name: str) -> Candles | None:
     """Times are in nanoseconds here and below."""
     tables = inputs.tables
     own = [_lone_bars(table) for key, table in tables.items() if key.lower() == name.lower()]
+    own = own or [_lone_bars(table) for key, table in tables.items() if _is_of_pair(key, name)]
     if (bars := _only_one(own)) is not None:
         return bars
     for find in (_in_long_table, _in_two_levels):
@@ -90,6 +92,13 @@ def _by_name(inputs: Inputs, name: str) -> Candles | None:
         return bars
     # Beside candles, or beside a second such table, this could as well be a signal.
     return _only_one(_of_column(table, name) for table in wide.values())
+
+
+def _is_of_pair(key: str, name: str) -> bool:
+    """A file's name has no slash: BTC/USDT is in `BTC`, `BTCUSDT` or `BTC_USDT-1h`."""
+    base, slash, quote = name.partition(":")[0].partition("/")
+    spellings = f"{re.escape(base)}([-_/]?{re.escape(quote)}([-_].*)?)?"
+    return bool(slash and re.fullmatch(spellings, key, re.IGNORECASE))
 
 
 def _of_column(table: Table, name: str) -> Candles | None:

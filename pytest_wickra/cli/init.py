@@ -10,7 +10,7 @@ from pytest_wickra.errors import WickraError
 from pytest_wickra.settings import CONFIG_FILES
 from pytest_wickra.settings.commands import shell_command
 
-_LIBRARIES = ("backtesting", "backtrader", "bt", "nautilus", "pandas", "vectorbt", "zipline")
+_LIBRARIES = "backtesting backtrader bt freqtrade nautilus pandas vectorbt zipline"
 # The other starters trade two.
 _WITH_ONE_INSTRUMENT = ("backtesting", "pandas")
 _INI_SETTING = "wickra_engines = crossover = crossover:engine"
@@ -26,7 +26,7 @@ and add pytest-wickra to `required_plugins`, or a machine without it stays green
 @click.option(
     "--for",
     "library",
-    type=click.Choice(_LIBRARIES),
+    type=click.Choice(_LIBRARIES.split()),
     help="Start with a strategy in this library, not in wickra-backtest.",
 )
 def init(folder: Path, library: str | None) -> None:

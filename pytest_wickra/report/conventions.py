@@ -65,6 +65,8 @@ def account_metrics(final: float, capital: float, fees: float | None) -> dict[st
 
 def common_metrics(equity: Floats, pnls: Floats, fees: float, capital: float) -> dict[str, float]:
     """By bare name. `pnls` and `fees` are those of the closed trades."""
+    # backtesting.py measures from the first bar that it valued, which may already hold a trade.
+    base = float(equity[np.isnan(equity).argmin()]) if np.isnan(equity[0]) else capital
     return {
         "numtrades": len(pnls),
         "finalequity": float(equity[-1]),
@@ -72,7 +74,7 @@ def common_metrics(equity: Floats, pnls: Floats, fees: float, capital: float) ->
         # backtesting.py's names.
         "#trades": len(pnls),
         "winrate[%]": win_rate(pnls),
-        "return[%]": return_pct(equity, capital),
+        "return[%]": return_pct(equity, base),
         "max.drawdown[%]": -max_drawdown(equity),
         "equityfinal[$]": float(equity[-1]),
         "equitypeak[$]": float(equity.max()),

@@ -58,9 +58,22 @@ class Starter:
         """The library's own."""
         return run_starter(self.project.path)
 
-    def check(self, names):
+    def report(self):
+        return adapted(self.result())
+
+    def assert_is_pinned(self, old, new):
+        """The edit changes what the strategy decides, and not what it earns."""
+        before = self.report()
+        assert self.project.bless().ret == 0
+        self.edit(old, new)
+        after = self.report()
+        assert after["equity"] == before["equity"]
+        self.project.run().stdout.fnmatch_lines(["*hash_match=false*", "0/1 reproduced"])
+
+    def check(self, names, *arguments):
         """The outcome of these checks alone."""
-        return self.project.run(f"--wickra-check={names}", "-k", names.replace(",", " or "))
+        only = "-k", names.replace(",", " or ")
+        return self.project.run(f"--wickra-check={names}", *only, *arguments)
 
     def assert_books_are_right(self):
         self.check("ledger,fills").assert_outcomes(passed=2)

@@ -37,13 +37,15 @@ class Contract:
     # Of the starter's report, with the names of its metrics but not the library's arithmetic. Users
     # have such reports frozen, so this may change only with the starter or the library.
     stored_form: str
+    # For `lookahead`. A slow library takes fewer.
+    cuts = 32
 
     def test_it_pins_and_repeats_in_a_fresh_process(self, starter):
         starter.project.bless().stdout.fnmatch_lines(["1 blessed, 0 unchanged"])
         starter.project.run("--wickra-check=repeat").assert_outcomes(passed=2)
 
     def test_its_report_keeps_its_form(self, starter):
-        report = adapted(starter.result())
+        report = adapted(starter.result(), released=True)
         report["metrics"] = sorted(report["metrics"])
         assert (digest := report_hash(report)[:16]) == self.stored_form, digest
 
@@ -55,11 +57,12 @@ class Contract:
         starter.check("ledger,fills").assert_outcomes(failed=2)
 
     def test_it_passes_lookahead(self, starter):
-        starter.check("lookahead").assert_outcomes(passed=1)
+        starter.check("lookahead", f"--wickra-cuts={self.cuts}").assert_outcomes(passed=1)
 
     def test_a_peek_is_caught(self, starter):
         starter.edit(*self.peek)
-        starter.check("lookahead").stdout.fnmatch_lines(["*the past depends on the future*"])
+        result = starter.check("lookahead", f"--wickra-cuts={self.cuts}")
+        result.stdout.fnmatch_lines(["*the past depends on the future*"])
 
     def test_a_changed_fee_is_explained(self, starter):
         starter.project.bless()

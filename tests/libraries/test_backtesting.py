@@ -4,7 +4,7 @@ from pytest_wickra import canonicalize
 from pytest_wickra.adapters import adapted
 from tests.libraries.contract import Contract
 
-EXIT = ["exit_time", "exit_price", "pnl"]
+EXIT = ["exit_time", "exit_price", "pnl", "stop_loss", "take_profit", "tag"]
 
 
 class TestContract(Contract):
@@ -16,7 +16,7 @@ class TestContract(Contract):
 def test_a_trade_that_is_still_open_is_listed(starter):
     starter.edit(", finalize_trades=True", "")
     starter.edit("self.position.close()", "self.sell(size=1)")
-    last = adapted(starter.result())["trades"][-1]
+    last = starter.report()["trades"][-1]
     assert [key for key, value in last.items() if value is None] == EXIT
     assert (last["side"], last["qty"]) == ("short", -1)
     assert last["fee"] == pytest.approx(last["entry_price"] / 1000)
@@ -28,13 +28,13 @@ def test_an_open_fraction_is_in_the_units_of_the_data(starter):
     starter.edit("= Backtest(", "= FractionalBacktest(")
     starter.edit(", finalize_trades=True", "")
     starter.edit("self.position.close()", "self.position.close(); self.sell(size=1)")
-    assert adapted(starter.result())["trades"][-1]["qty"] == pytest.approx(-1e-8)
+    assert starter.report()["trades"][-1]["qty"] == pytest.approx(-1e-8)
     starter.assert_books_are_right()
 
 
 def test_data_without_dates_gives_bars(starter):
     starter.edit("columns=str.title)", "columns=str.title).reset_index(drop=True)")
-    report = adapted(starter.result())
+    report = starter.report()
     assert (report["trades"][0]["entry_bar"], report["trades"][0]["exit_bar"]) == (40, 46)
     assert report["equity"][0] == report["starting_cash"] == 10_000
     starter.assert_books_are_right()
@@ -65,3 +65,40 @@ def test_the_upgrade_from_0_6_5_is_explained(starter):
     starter.project.failure().fnmatch_lines(
         ["  packages  changed: backtesting 0.6.5 → 0.6.6", "  metrics.CAGR [[]%] * → *"]
     )
+
+
+@pytest.mark.parametrize(
+    "edit",
+    [
+        ("sl=10", "sl=50"),
+        ("tp=900", "tp=800"),
+        ("Signal(1)", "Signal(2)"),
+        ("Signal(1)", "'another'"),
+        ("limit=5", "limit=6"),
+        ("size=3", "size=4"),
+    ],
+)
+@pytest.mark.parametrize("closes", ["self.position.close()", "pass"])
+def test_stops_tags_and_resting_orders_are_pinned(starter, edit, closes):
+    signal = "class Signal:\n    def __init__(self, strength): self.strength = strength\n"
+    starter.edit("class Crossover", f"{signal}class Crossover")
+    starter.edit("size=20)", "size=20, sl=10, tp=900, tag=Signal(1)); self.buy(size=3, limit=5)")
+    starter.edit(", finalize_trades=True", "")
+    starter.edit("self.position.close()", closes)
+    starter.assert_is_pinned(*edit)
+
+
+@pytest.mark.parametrize(
+    ("order", "settings"),
+    [
+        ("self.buy(size=50)", "commission=fee"),
+        ("self.sell(size=50)", "commission=(2, fee), spread=0.0001"),
+        ("self.buy(size=50)", "commission=fee, trade_on_close=True"),
+        ("self.buy(size=50, limit=900, tp=901, sl=899)", "commission=fee"),
+    ],
+)
+def test_an_order_in_init_leaves_the_starting_cash_alone(starter, order, settings):
+    starter.edit('name="trend")', f'name="trend"); {order}')
+    starter.edit("commission=fee", settings)
+    assert starter.report()["starting_cash"] == 10_000
+    starter.check("ledger").assert_outcomes(passed=1)

@@ -1,6 +1,5 @@
 import pytest
 
-from pytest_wickra.adapters import adapted
 from tests.libraries.contract import Contract
 
 
@@ -34,7 +33,7 @@ def test_a_column_per_parameter_is_a_run_each(starter):
     return vbt.Portfolio.from_signals(close, above, below, fees=0.001, freq="1D")
     """
     starter.edit("    return vbt", f"{grid}return vbt")
-    report = adapted(starter.result())
+    report = starter.report()
     assert list(report["metrics"]) == ["5.ACME", "5.BOLT", "10.ACME", "10.BOLT"]
     assert {fill["instrument"] for fill in report["fills"]} == {"ACME", "BOLT"}
     starter.assert_books_are_right()
@@ -42,7 +41,7 @@ def test_a_column_per_parameter_is_a_run_each(starter):
 
 def test_data_without_dates_gives_bars(starter):
     starter.edit("table.to_pandas()", "table.to_pandas().reset_index(drop=True)")
-    report = adapted(starter.result())
+    report = starter.report()
     assert sorted(report["fills"][0]) == ["bar", "fee", "instrument", "price", "qty"]
     assert (report["equity"][0], report["positions"]["BOLT"][29:31]) == (10_000, [0, 20])
     starter.assert_books_are_right()
@@ -54,7 +53,7 @@ def test_data_without_dates_gives_bars(starter):
 def test_a_number_is_a_ticker_unless_the_prices_are_the_same(starter, columns, instruments):
     prices = f"close[{columns.split()}].set_axis([7203, 6758], axis=1)"
     starter.edit("    return vbt", f"    return vbt.Portfolio.from_holding({prices})\n    vbt")
-    assert {fill["instrument"] for fill in adapted(starter.result())["fills"]} == instruments
+    assert {fill["instrument"] for fill in starter.report()["fills"]} == instruments
 
 
 def test_a_lone_series(starter):
@@ -63,7 +62,7 @@ def test_a_lone_series(starter):
     )
     starter.edit("    return vbt", f"    return {lone}\n    vbt")
     (starter.project.path / "datasets/prices/BOLT.sim.json").unlink()
-    assert adapted(starter.result())["metrics"]["Total Open Trades"] == 1
+    assert starter.report()["metrics"]["Total Open Trades"] == 1
     starter.assert_books_are_right()
 
 
@@ -71,3 +70,9 @@ def test_the_message_says_what_to_switch_on(starter):
     starter.edit('freq="1D",', "")
     starter.edit("table.to_pandas()", 'table.to_pandas().asfreq("B")')
     starter.project.bless().stdout.fnmatch_lines(['*give it a freq, such as freq="1D"*'])
+
+
+def test_logged_orders_that_do_not_fill_are_pinned(starter):
+    starter.edit("size=20,", "size=[20, 10**6], allow_partial=False, log=True,")
+    assert {order["status"] for order in starter.report()["orders"]} >= {"filled", "rejected"}
+    starter.assert_is_pinned("10**6", "10**7")

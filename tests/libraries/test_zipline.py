@@ -38,3 +38,33 @@ def test_a_session_that_closes_at_midnight_stays_on_its_day(starter):
 def test_the_message_says_what_to_switch_on(starter):
     starter.edit("Path(folder)),\n        )", "Path(folder)),\n        ).drop(columns='orders')")
     starter.project.bless().stdout.fnmatch_lines(['*lacks orders: *metrics_set="default"*'])
+
+
+def after_each_order(starter, statement):
+    starter.edit("> 0 else 0)", f"> 0 else 0); {statement}")
+
+
+@pytest.mark.parametrize(
+    ("statement", "edit"),
+    [
+        ("api.record(score=7)", ("=7", "=8")),
+        ("api.record(positions=7)", ("=7", "=8")),
+        ("api.record(time=7)", ("=7", "=8")),
+        ("api.record(weights=pd.Series({asset: 7}))", (": 7", ": 8")),
+        ("api.order(asset, 1, limit_price=7)", ("=7", "=8")),
+        ("api.cancel_order(api.order(asset, -1, stop_price=7))", ("=7", "=8")),
+    ],
+)
+def test_recorded_values_and_orders_that_do_not_fill_are_pinned(starter, statement, edit):
+    after_each_order(starter, statement)
+    starter.assert_is_pinned(*edit)
+
+
+def test_the_starter_records_nothing(starter):
+    assert starter.report()["recorded"] == []
+
+
+@pytest.mark.parametrize("name", ["orders", "transactions", "portfolio_value"])
+def test_a_record_that_replaces_the_books_is_refused(starter, name):
+    after_each_order(starter, f"api.record({name}=1)")
+    starter.project.bless().stdout.fnmatch_lines([f"*record({name}=...) has replaced*"])
