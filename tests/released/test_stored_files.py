@@ -100,3 +100,14 @@ def test_the_data_that_0_2_locked_is_still_locked(project):
     shutil.copytree(HERE / "0.2.0-frames", project.path, dirs_exist_ok=True)
     replace_in(project.path / "desk.py", b'"1.25"', b'"1.26"')
     project.run("-k", "figures").stdout.fnmatch_lines(["*the data of decimals differs*"])
+
+
+def test_what_an_adapter_has_gained_since_0_2_counts_from_the_next_bless(project):
+    shutil.copytree(HERE / "0.2.0-backtesting", project.path, dirs_exist_ok=True)
+    project.run().assert_outcomes(passed=3)
+    assert project.bless().ret == 0
+    project.run().assert_outcomes(passed=3)
+    replace_in(project.path / "stop.py", b"STOP = 0.9", b"STOP = 0.50")
+    result = project.run()
+    result.assert_outcomes(failed=3)
+    result.stdout.fnmatch_lines(["*stop_loss 18.9 → 10.5*"] * 3)
