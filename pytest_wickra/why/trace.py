@@ -7,6 +7,7 @@ import ast
 import dataclasses
 import datetime as dt
 import sys
+import zlib
 from collections import Counter
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
@@ -18,7 +19,7 @@ from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
-from pytest_wickra.code.source import parse
+from pytest_wickra.code.source import lines_of, parse
 from pytest_wickra.outcome import FirstDifference
 from pytest_wickra.support.secrets import is_secret, without_secrets
 
@@ -35,12 +36,21 @@ _Cell: TypeAlias = float | str | tuple[bytes | tuple[str, ...], bytes | None]
 class Value(NamedTuple):
     # The cases that were running; none for what all of them share.
     owners: tuple[str, ...]
+    # A digest of the project's statements through which its function was called.
+    callers: int
     file: str
     function: str
     name: str
     line: int
     # By the path within the value, such as `["close"]`.
     cells: dict[str, _Cell]
+
+
+class _Statement(NamedTuple):
+    line: int
+    assigns: tuple[str, ...]
+    # Its first line, in a spelling that no layout changes.
+    text: bytes
 
 
 class Tracer:
@@ -51,7 +61,7 @@ class Tracer:
         self._counts = Counter[object]()
         # Equal columns are kept once.
         self._columns: dict[bytes, bytes] = {}
-        self._bytes = 0
+        self._bytes = self._callers = 0
 
     @contextmanager
     def tracing(self) -> Iterator[None]:
@@ -66,30 +76,33 @@ class Tracer:
         code = frame.f_code
         if (source := self._file(code.co_filename)) is None or self._is_full(code):
             return None
-        (file, statements), running = source, None
-        is_expression = code.co_name.startswith("<") and code.co_name != "<module>"
+        if code.co_name.startswith("<") and code.co_name != "<module>":
+            return None  # A lambda or a comprehension, whose result its statement shows.
+        (file, statements), outer, running = source, self._callers, None
+        callers = 0 if code.co_name == "<module>" else outer  # It runs once, whoever imports it.
+
+        def note(name: str, line: int, value: object) -> None:
+            if not self._is_full((file, code.co_qualname, name)):
+                cells = {}
+                with suppress(Exception):  # It would be raised from the user's own line.
+                    cells = {} if is_secret(name, value) else dict(self._cells(value, "", _DEPTH))
+                place = self.owners, callers, file, code.co_qualname
+                self.values.append(Value(*place, name, line, cells))
 
         def on_line(frame: FrameType, event: str, result: object) -> Callable[..., Any]:
             nonlocal running
+            statement = statements.get(frame.f_lineno) or _Statement(frame.f_lineno, (), b"")
             # A statement has run once the frame has left it.
-            statement = statements.get(frame.f_lineno)
             if running and (statement != running or event == "return"):
-                for name in running[1]:
-                    self._note(file, code.co_qualname, name, running[0], _look_up(frame, name))
+                for name in running.assigns:
+                    note(name, running.line, _look_up(frame, name))
             if event == "return" and result is not None:
-                line = statement[0] if statement else frame.f_lineno
-                self._note(file, code.co_qualname, f"{code.co_name}()", line, result)
+                note(f"{code.co_name}()", statement.line, result)
             running = None if event == "exception" else statement
+            self._callers = outer if event == "return" else zlib.crc32(statement.text, callers)
             return on_line
 
-        return None if is_expression else on_line
-
-    def _note(self, file: str, function: str, name: str, line: int, value: object) -> None:
-        if not self._is_full((file, function, name)):
-            cells = {}
-            with suppress(Exception):  # It would be raised from the user's own line.
-                cells = {} if is_secret(name, value) else dict(self._cells(value, "", _DEPTH))
-            self.values.append(Value(self.owners, file, function, name, line, cells))
+        return on_line
 
     def _is_full(self, place: object) -> bool:
         self._counts[self.owners, place] += 1
@@ -143,19 +156,17 @@ class Tracer:
         self._bytes += 0 if column in self._columns else len(column)
         return self._columns.setdefault(column, column)
 
-    def _read_file(self, name: str) -> tuple[str, dict[int, tuple[int, tuple[str, ...]]]] | None:
-        """Its path from the root; and by line, where its statement starts and what that assigns."""
-        path, statements = Path(name), dict[int, tuple[int, tuple[str, ...]]]()
-        if not (
-            path.is_relative_to(self._root)
-            and path.is_file()
-            and (tree := parse(path.read_bytes()))
-        ):
+    def _read_file(self, name: str) -> tuple[str, dict[int, _Statement]] | None:
+        """Its path from the root, and its statements by line."""
+        path, statements = Path(name), dict[int, _Statement]()
+        is_own = path.is_relative_to(self._root) and path.is_file()
+        if not is_own or (tree := parse(path.read_bytes())) is None:
             return None
         for node in ast.walk(tree):  # The outer first, so a line ends up with its innermost.
             if isinstance(node, ast.stmt):
-                lines = range(node.lineno, (node.end_lineno or node.lineno) + 1)
-                statements |= dict.fromkeys(lines, (node.lineno, tuple(_assigned(node))))
+                text = ast.unparse(node).partition("\n")[0].encode(errors="replace")
+                statement = _Statement(node.lineno, tuple(_assigned(node)), text)
+                statements |= dict.fromkeys(lines_of(node), statement)
         return path.relative_to(self._root).as_posix(), statements
 
 
@@ -178,10 +189,10 @@ def first_differences(
 
 
 def _numbered(values: list[Value]) -> Iterator[tuple[object, Value]]:
-    """Not by line, since an edit moves those."""
+    """Not by line, since an edit moves those. By callers, since it may call a helper more often."""
     counts = Counter[object]()
     for value in values:
-        counts[place := (value.owners, value.file, value.function, value.name)] += 1
+        counts[place := (value.owners, value.callers, value.file, value.function, value.name)] += 1
         yield (place, counts[place]), value
 
 

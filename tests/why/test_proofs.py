@@ -168,10 +168,11 @@ def test_the_first_other_value_is_dated_and_is_neither_the_clock_nor_a_secret(de
         "test_book.py",
         """
         import time
+        def twice(x): return 2 * x
         import pandas as pd
         PIN = "FAKE-3"
         def backtest(password):
-            started = time.time()
+            started = time.time() + twice(1)
             api_key: str = "FAKE-1"
             daily = pd.DataFrame({"A": [1.0, 3, 2, 5]}, pd.date_range("2020-01-27", periods=4))
             spread = daily.rolling(2).max() * len("FAKE-3") / 6
@@ -182,10 +183,11 @@ def test_the_first_other_value_is_dated_and_is_neither_the_clock_nor_a_secret(de
         """,
     )
     desk.bless()
+    desk.change("    started =", "    twice(7)\n    started =", "test_book.py")
     desk.change("rolling(2)", "rolling(3)", "test_book.py")
     desk.change("FAKE-1", "FAKE-2", "test_book.py")
     output, _ = desk.why()
-    line = '  first other value: spread[[]"A"] on 2020-01-28, 3 → NaN (test_book.py:9)'
+    line = '  first other value: spread[[]"A"] on 2020-01-28, 3 → NaN (test_book.py:11)'
     output.fnmatch_lines(['  +    api_key: str = "<secret, not tracked>"', line])
     assert "FAKE" not in output.str()
 
