@@ -22,8 +22,9 @@ from pytest_wickra.run.base import Engine
 from pytest_wickra.store import expectation_digest
 
 KINDS = (*get_args(Kind), "draft")
-# These speak of a case's form alone, so nobody who names them means to accept other data.
-_OF_FORM = (
+# These speak of a case's books or its form, so nobody who names them means to accept other data.
+_ON_SAME_DATA = (
+    "accounting",
     "fields",
     "shape",
     "hash_edited",
@@ -73,7 +74,7 @@ def is_of_kinds(outcome: Outcome, run: Run, kinds: Collection[str] | None) -> bo
         return True
     causes = outcome.causes
     has_other_data = causes.has_other_data if causes else broken_pins(run, None)
-    if outcome.kind in _OF_FORM and has_other_data:
+    if outcome.kind in _ON_SAME_DATA and has_other_data:
         return False
     # The old rows say nothing of a change that only the new rows reach.
     if outcome.kind == "extended" and causes and causes.has_other_code:

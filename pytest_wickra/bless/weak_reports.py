@@ -1,7 +1,8 @@
 """Reports that pin nothing, which bless refuses, and those that pin little, of which it warns."""
 
 import math
-from collections.abc import Iterator
+import re
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import msgspec
@@ -18,6 +19,23 @@ from pytest_wickra.report.frame import CLASS, Frame, top_of
 
 _LARGE_REPORT_BYTES = 1_000_000
 _MOST_PATHS = 3
+# A series of these, or such a column of the equity or of a result that is one frame.
+_CURVE = re.compile(
+    r"(.*\.)?(equity|equitycurve|nav|returns|pnl|portfoliovalue)\[\*]"
+    r"|(.*\.)?(equity|equitycurve|result)\[\*]\.(equity|value|nav)"
+)
+# By how a path ends: whether a value there says that the backtest has failed.
+_FAILURES: dict[str, Callable[[Any], bool]] = {
+    r"(^|\.)(errors?|error_?message|exception|traceback)(\.\w+)?$": (
+        lambda value: value is True or (type(value) is str and value != "")
+    ),
+    r"(^|\.)(error|error[._]?code|status|status_?code)$": (
+        lambda value: (
+            value in ("error", "failed", "failure") or (type(value) is int and value >= 400)
+        )
+    ),
+    r"(^|\.)(ok|success)$": lambda value: value is False,
+}
 
 
 def why_it_pins_nothing(report: Report, comparison: Comparison) -> str | None:
@@ -26,24 +44,35 @@ def why_it_pins_nothing(report: Report, comparison: Comparison) -> str | None:
     if not report.may_be_faulty:
         return None
     values = _brief_values(report)
-    if failure := names.stated_failure(values):
-        return f"the report states a failure, not a result: {failure}; if it is one, `ignore` that"
     columns = scalars_by_path(values)
+    figures = {path: each for path, each in columns.items() if not names.names_time_or_count(path)}
+    with_numbers = [path for path, column in figures.items() if any(map(_is_finite, column))]
+    has_series = any("[*]" in path for path in with_numbers)
+    if failure := next(_stated_failures(columns, has_series), None):
+        return f"the report states a failure, not a result: {failure}; if it is one, `ignore` that"
     if all(_is_missing(value) for column in columns.values() for value in column):
         return "the report holds nothing but NaN and empty parts, so it would pin nothing"
-    series = {
-        path: any(map(_is_finite, column))
-        for path, column in columns.items()
-        if "[*]" in path and not names.names_time_or_count(path.removesuffix("[*]"))
-        if all(_is_finite(value) or _is_missing(value) for value in column)
-    }
-    # Beside a curve with numbers, one without may be a rolling Sharpe ratio with no trade.
     equity = names.find_key(values, names.EQUITY)
-    curves = [path for path in series if path.startswith(f"{equity}[")] or list(series)
-    if curves and not any(series[path] for path in curves):
+    if equity and not values[equity] and not with_numbers:
+        return f"{equity} is empty, so the backtest has not worked"
+    # Beside other numbers, an empty column may be a limit price, or a Sharpe ratio with no trade.
+    empty = [
+        path for path, each in figures.items() if "[*]" in path and all(map(_is_missing, each))
+    ]
+    curves = [path for path in empty if _CURVE.fullmatch(names.bare(path)) or not with_numbers]
+    if curves:
         hollow = _listed([path.removesuffix("[*]") for path in curves])
         return f"there is nothing but NaN in {hollow}, so the backtest has not worked"
     return None
+
+
+def _stated_failures(columns: dict[str, list[Any]], has_series: bool) -> Iterator[str]:
+    for path, column in columns.items():
+        # Beside a curve, a list of errors is a log, as of orders that were rejected.
+        is_log = has_series and "[*]" in path
+        for pattern, states_failure in _FAILURES.items() if not is_log else ():
+            if re.search(pattern, path.replace("[*]", ""), re.IGNORECASE):
+                yield from (f"{path} is {it!r:.80}" for it in column if states_failure(it))
 
 
 def why_it_pins_little(label: Label, report: Report, comparison: Comparison) -> Iterator[str]:

@@ -55,7 +55,6 @@ _HEADLINES = (
 TRADES_RANK = 3
 _NOT_THE_NAME = re.compile(r"[\W_]|pct|percent(age)?")
 
-_FAILURES = ("error", "errors", "errormessage", "exception", "traceback")
 _TIME_AND_COUNT_WORDS = {"time", "times", "timestamp", "timestamps", "ts", "date", "dates"}
 _TIME_AND_COUNT_WORDS |= {"datetime", "at", "count", "counts", "bar", "bars"}
 _COUNTED = {"trades", "orders", "fills", "wins", "losses", "days", "index"}
@@ -106,26 +105,6 @@ def headline_place(key: str) -> tuple[int, int] | None:
         for place, pattern in enumerate(patterns):
             if re.fullmatch(pattern, letters):
                 return rank, place
-    return None
-
-
-def stated_failure(report: dict[str, Any], depth: int = 2) -> str | None:
-    """How a report, or an object at its top, says that its backtest failed."""
-    for key, value in report.items():
-        name, items = bare(key), value if type(value) is list else [value]
-        if type(value) is dict:
-            items = list(value.values())
-        if (
-            (
-                name in _FAILURES
-                and any(item is True or (item and type(item) is str) for item in items)
-            )
-            or (name == "status" and value in ("error", "failed", "failure"))
-            or (name in ("ok", "success") and value is False)
-        ):
-            return f"{key} is {value!r:.80}"
-        if type(value) is dict and depth > 1 and (inner := stated_failure(value, depth - 1)):
-            return f"{key}.{inner}"
     return None
 
 

@@ -22,6 +22,9 @@ def frozen_ids(project):
         ("{'equity': [1e4] + [nan] * 99}", "equity[[][*]] is NaN in all its later half*"),
         ("{'nav': [], 'summary': {}, 'capital': 10000}", "there is no number in nav, summary,*"),
         ("{'errors': {'mae': 0.1}, 'price_error': 1e-16, 'n': 5.5}", None),
+        ("{'pnl': 12.5, 'orders': [{'side': 'buy', 'limit': None}] * 2}", None),
+        ("{'equity': [1.5, 2.5], 'errors': ['order 3 rejected']}", None),
+        ("{'trades': [], 'final_equity': 1e3, 'sharpes': [nan, nan]}", "the case makes no trades*"),
         ("{'pnl': 1.8e-12, 'cash': 10000.0}", None),
         ("{'returns': [0.01, 3e-9, 0.0], 'error': None}", None),
         ("{'sharpe': nan, 'trades': [{'pnl': 1.5, 'stop': nan}]}", None),
@@ -65,6 +68,13 @@ HOLLOW = {
     "{'error': 'no API key', 'code': 401}": "*states a failure*error is 'no API key'*",
     "{'status': 'failed', 'n': 1}": "*states a failure*",
     "{'result': {'error': True}, 'code': 401}": "*states a failure*result.error is True*",
+    "{'error': {'code': 429}}": "*states a failure*error.code is 429*",
+    "{'status': 500, 'detail': 'Internal'}": "*states a failure*status is 500*",
+    "{'result': [{'error': 'quota'}]}": "*states a failure*error is 'quota'*",
+    "{'name': 'mom', 'equity': [], 'trades': []}": "equity is empty*",
+    "{'pnl': [nan, nan], 'close': [1.5, 2.5]}": "there is nothing but NaN in pnl,*",
+    "{'r': {'equity': [nan, nan], 'held': [0, 1]}}": "there is nothing but NaN in r.equity,*",
+    "{'equity': [{'equity': nan, 'cash': 100.0}] * 2}": "there is nothing but NaN in equity*",
 }
 
 

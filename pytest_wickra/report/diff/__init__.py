@@ -78,18 +78,25 @@ def diff(
 def first_revision(old: ReportView, new: ReportView) -> int | None:
     """The first time at which `new`, a run on further bars, tells another past than `old`.
 
-    What was still going on when the old bars ended may differ: their last bar, the last row of a
-    series, such as a month that was not over, and a trade or an order that was open.
+    What was still going on when the old bars ended may differ: their last bar, a month that was
+    not over, a trade that was open, and what became of an order.
     """
     if not len(old.timeline):
         return None
-    end, times = int(old.timeline.times[-1]), []
+    end = int(old.timeline.times[-1])
+    times = [first_revised_trade(old, new, end)]
     for difference in differences(old.tree, new.tree):
         first = difference.first or difference
-        is_event = names.bare(str(first.steps[0])) in (*names.TRADES, *names.FILLS, "orders")
-        if not (is_event or first.is_noise or first.is_field or _is_in_last_row(first, old)):
-            times.append(_time_of(first, old))
-    times.append(first_revised_trade(old, new, end))
+        part, field = (names.bare(str(first.steps[at])) for at in (0, -1))
+        is_open = part in names.TRADES or (
+            part == "orders" and field.startswith(("status", "fill"))
+        )
+        if is_open or first.is_noise or first.is_field or (time := _time_of(first, old)) is None:
+            continue
+        before = _time_before_last_row(first, old)
+        # Months differ in length, so the last period may be a little longer than the one before.
+        if before is None or time + (time - before) * 1.2 < end:
+            times.append(time)
     return min((time for time in times if time is not None and time < end), default=None)
 
 
@@ -99,18 +106,22 @@ def _time_of(difference: Difference, view: ReportView) -> int | None:
     return view.time_at(difference.steps)
 
 
-def _is_in_last_row(difference: Difference, view: ReportView) -> bool:
+def _time_before_last_row(difference: Difference, view: ReportView) -> int | None:
+    """For a difference in the last row of a series: the time of the row before."""
     part: Any = view.tree
-    for step in difference.steps:
+    for depth, step in enumerate(difference.steps):
         if type(part) is Frame:
-            last = part.length - 1
-            return step >= last if isinstance(step, int) else part.steps_to(last, 0) == (step,)
-        if isinstance(step, int):
-            return step >= len(part) - 1
-        if names.is_row_label(step):
-            return step == max(part, key=names.row_order, default=None)
-        part = part.get(step, {})
-    return False
+            rows: list[Any] = [*range(part.length)[-2:]]
+            step = rows[-1] if rows and part.steps_to(rows[-1], 0) == (step,) else step
+        elif isinstance(step, int):
+            rows = [*range(len(part))[-2:]]
+        elif names.is_row_label(step):
+            rows = sorted(part, key=names.row_order)[-2:]
+        else:
+            part = part.get(step, {})
+            continue
+        return view.time_at((*difference.steps[:depth], rows[0])) if rows[1:] == [step] else None
+    return None
 
 
 def _ranked(values: list[Difference], has_metrics: bool) -> list[Difference]:

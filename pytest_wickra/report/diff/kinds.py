@@ -8,7 +8,12 @@ from pytest_wickra.report import names
 from pytest_wickra.report.diff.change import Difference
 from pytest_wickra.report.diff.trades import Alignment
 
-_RATIO = re.compile("return|ratio|factor|rate|gain.?to|ann|drawdown|pct|percent|%")
+# By a name's letters alone. `pnl_sharpe` and `profit_factor` are none.
+_SUM_OF_MONEY = re.compile(
+    "(price|pnl|pl|profit|loss|gain|fee|comm|commission|cost|slippage|funding|cash|equity|capital"
+    "|balance|value|curve|paid|total|net|gross|final|end|peak|entry|exit|fill|open|close|avg"
+    "|reali[sz]ed|portfolio|s)+"
+)
 
 Kind = Literal[
     "extended",
@@ -58,8 +63,9 @@ def kind_of_change(found: list[Difference], aligned: Alignment | None, trades: s
 def _is_of_money(difference: Difference) -> bool:
     """A price, a fee or a sum. A ratio can move by its formula alone, with the books the same."""
     keys = [step for step in difference.steps if isinstance(step, str)]
-    is_money = any(map(names.is_money, keys)) and not names.names_time_or_count(keys[-1])
-    return is_money and not difference.is_noise and not _RATIO.search(names.bare(keys[-1]))
+    field = next((key for key in reversed(keys) if not names.is_row_label(key)), "")
+    is_sum = _SUM_OF_MONEY.fullmatch(re.sub("[^a-z%]", "", field.lower()))
+    return bool(is_sum) and any(map(names.is_money, keys)) and not difference.is_noise
 
 
 def _may_hide_a_change(found: list[Difference]) -> bool:
