@@ -7,7 +7,7 @@ from pathlib import Path
 
 from benchmarks.timing import Usage, python_usage, show_growth
 from benchmarks.workloads import random_walk, strategy, write_drafts
-from pytest_wickra.candles import native_csv
+from pytest_wickra.data.candles import native_csv
 
 BARS = 80
 TOTAL = """

@@ -12,7 +12,7 @@ from wickra_benchmark import Benchmark
 from benchmarks.timing import cpu_seconds, show
 from benchmarks.workloads import bless, random_walk, strategy, write_drafts
 from pytest_wickra import run_suite
-from pytest_wickra.candles import COLUMNS
+from pytest_wickra.data.candles import COLUMNS
 from pytest_wickra.model import Inputs
 from pytest_wickra.report.canonical import hash_bytes
 from pytest_wickra.run import EnginePool

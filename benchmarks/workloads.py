@@ -8,7 +8,7 @@ import numpy as np
 
 from benchmarks.timing import Usage, python_usage
 from pytest_wickra import Candles
-from pytest_wickra.candles import native_csv
+from pytest_wickra.data.candles import native_csv
 
 PYTEST = ("-m", "pytest", "-q", "-p", "no:cacheprovider")
 

@@ -9,8 +9,7 @@ from pytest_wickra.support.lazy import lazy_names
 
 if TYPE_CHECKING:
     from pytest_wickra.api import CaseResult, SuiteResult, run_case, run_suite
-    from pytest_wickra.candles import Candles
-    from pytest_wickra.data import Table, read_candles, read_table
+    from pytest_wickra.data import Candles, Table, read_candles, read_table
     from pytest_wickra.errors import WickraError, WickraWarning
     from pytest_wickra.report.canonical import canonicalize, report_hash
 
@@ -30,7 +29,7 @@ __all__ = [
 ]
 
 _MODULE_OF_NAME = {
-    "Candles": "candles",
+    "Candles": "data",
     "CaseResult": "api",
     "SuiteResult": "api",
     "Table": "data",

@@ -8,8 +8,8 @@ from msgspec import Struct, field
 from msgspec.structs import replace
 from numpy.typing import NDArray
 
-from pytest_wickra.candles import Candles
 from pytest_wickra.code.record import Modules
+from pytest_wickra.data.candles import Candles
 from pytest_wickra.data.frames import GivenFrame
 from pytest_wickra.data.outline import CandleOutline, TableOutline, candle_outline, table_outline
 from pytest_wickra.data.table import Table

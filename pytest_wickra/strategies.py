@@ -6,7 +6,7 @@ import numpy as np
 from hypothesis import strategies as st
 from hypothesis.errors import InvalidArgument
 
-from pytest_wickra.candles import Candles
+from pytest_wickra.data.candles import Candles
 from pytest_wickra.market import PRESETS, SimulationManifest
 from pytest_wickra.market.portable import Channel, Draws, bounded_sum, exp, log
 

@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 
 from pytest_wickra import Table, read_candles, read_table
-from pytest_wickra.candles import COLUMNS
+from pytest_wickra.data.candles import COLUMNS
 from pytest_wickra.model import DEFAULT_CAPITAL, Inputs
 from pytest_wickra.report.canonical import encode, hash_bytes
 from pytest_wickra.run import EnginePool, EngineSpec

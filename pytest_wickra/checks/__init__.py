@@ -10,11 +10,10 @@ from contextlib import closing
 from pathlib import Path
 from typing import Any, Literal, TypeAlias
 
-from pytest_wickra.candles import Candles
-
 # This imports the modules that are named after the checks. The functions below then take the names.
 from pytest_wickra.checks.run import run_check
 from pytest_wickra.checks.subject import CheckResult, Subject
+from pytest_wickra.data.candles import Candles
 from pytest_wickra.data.table import Table
 from pytest_wickra.errors import WickraError
 from pytest_wickra.model import DEFAULT_CAPITAL, Inputs

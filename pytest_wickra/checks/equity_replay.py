@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from pytest_wickra.candles import Candles
 from pytest_wickra.checks.subject import Subject, require_rising_times, show_bar, show_number
+from pytest_wickra.data.candles import Candles
 from pytest_wickra.errors import CannotCheck
 from pytest_wickra.model import DEFAULT_CAPITAL
 from pytest_wickra.report.canonical import RESOLUTION, encode

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from pytest_wickra.candles import Candles
 from pytest_wickra.checks.instrument_bars import find_bars
 from pytest_wickra.checks.subject import Subject, show_bar, show_number
+from pytest_wickra.data.candles import Candles
 from pytest_wickra.errors import CannotCheck
 from pytest_wickra.explain.words import count
 from pytest_wickra.report import names

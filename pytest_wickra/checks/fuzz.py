@@ -13,9 +13,9 @@ from hypothesis import configuration
 from hypothesis import strategies as st
 from hypothesis.errors import NoSuchExample
 
-from pytest_wickra.candles import Candles
 from pytest_wickra.checks.run import run_check
 from pytest_wickra.checks.subject import CheckResult, Subject
+from pytest_wickra.data.candles import Candles
 from pytest_wickra.errors import EngineError, ReportError, WickraError
 from pytest_wickra.model import Inputs
 from pytest_wickra.report.limits import broken_limits

@@ -7,8 +7,8 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from pytest_wickra.candles import Candles
 from pytest_wickra.checks.subject import require_rising_times
+from pytest_wickra.data.candles import Candles
 from pytest_wickra.data.names import ALIASES, PRICES, named, spells_out_a_close, squashed
 from pytest_wickra.data.table import Table
 from pytest_wickra.errors import CannotCheck, DatasetError

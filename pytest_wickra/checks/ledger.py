@@ -7,7 +7,6 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import NDArray
 
-from pytest_wickra.candles import Candles
 from pytest_wickra.checks import equity_replay as replay
 from pytest_wickra.checks import ledger_of_fills
 from pytest_wickra.checks.equity_replay import (
@@ -25,6 +24,7 @@ from pytest_wickra.checks.equity_replay import (
 )
 from pytest_wickra.checks.instrument_bars import find_marks
 from pytest_wickra.checks.subject import Subject, show_bar, show_number
+from pytest_wickra.data.candles import Candles
 from pytest_wickra.errors import CannotCheck
 from pytest_wickra.report.canonical import RESOLUTION
 from pytest_wickra.report.conventions import Floats, common_metrics

@@ -4,7 +4,6 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from pytest_wickra.candles import Candles
 from pytest_wickra.checks.equity_replay import (
     CENT,
     NOISE,
@@ -17,6 +16,7 @@ from pytest_wickra.checks.equity_replay import (
 )
 from pytest_wickra.checks.instrument_bars import find_marks
 from pytest_wickra.checks.subject import Subject
+from pytest_wickra.data.candles import Candles
 from pytest_wickra.errors import CannotCheck
 from pytest_wickra.report.canonical import RESOLUTION
 from pytest_wickra.report.conventions import (

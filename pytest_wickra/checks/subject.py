@@ -8,7 +8,7 @@ from typing import Literal
 import msgspec
 import numpy as np
 
-from pytest_wickra.candles import Candles
+from pytest_wickra.data.candles import Candles
 from pytest_wickra.errors import CannotCheck
 from pytest_wickra.explain.words import change_phrase
 from pytest_wickra.model import Inputs

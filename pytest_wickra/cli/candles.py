@@ -11,8 +11,8 @@ import click
 import numpy as np
 from numpy.typing import NDArray
 
-from pytest_wickra.candles import native_csv
 from pytest_wickra.data import DatasetCache, ReadOptions, Table, TableDataset, parse_options
+from pytest_wickra.data.candles import native_csv
 from pytest_wickra.errors import DatasetError
 from pytest_wickra.support.json_text import load_json
 

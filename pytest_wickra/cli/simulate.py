@@ -8,8 +8,8 @@ from pathlib import Path
 
 import click
 
-from pytest_wickra.candles import Candles, native_csv
 from pytest_wickra.cli import progress_bar
+from pytest_wickra.data.candles import Candles, native_csv
 from pytest_wickra.errors import ManifestError
 from pytest_wickra.market import HyperSynthReactor, SimulationManifest, unified_driver
 from pytest_wickra.market.events import EventBlock

@@ -15,14 +15,15 @@ import warnings
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-from pytest_wickra.candles import Candles
 from pytest_wickra.data.cache import DatasetCache
+from pytest_wickra.data.candles import Candles
 from pytest_wickra.data.options import OPTION_NAMES, ReadOptions, parse_options
 from pytest_wickra.data.reader import Dataset, TableDataset
 from pytest_wickra.data.table import Table
 from pytest_wickra.errors import WickraWarning
 
 __all__ = [
+    "Candles",
     "Dataset",
     "DatasetCache",
     "ReadOptions",

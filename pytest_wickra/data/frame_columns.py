@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from pytest_wickra.candles import COLUMNS, Candles
+from pytest_wickra.data.candles import COLUMNS, Candles
 from pytest_wickra.data.table import Table
 from pytest_wickra.errors import WickraError
 from pytest_wickra.report.canonical import encode_exact

@@ -5,8 +5,8 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from pytest_wickra.candles import COLUMNS
 from pytest_wickra.data import arrays
+from pytest_wickra.data.candles import COLUMNS
 from pytest_wickra.data.names import ALIASES, PRICES, named, price_families, squashed
 from pytest_wickra.data.notes import OR_DATA, Mask, Notes, listed
 from pytest_wickra.data.numbers import Numbers, is_number

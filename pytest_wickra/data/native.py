@@ -12,8 +12,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from pytest_wickra.candles import COLUMNS, Candles
-from pytest_wickra.data.bar_checks import checked_candles
+from pytest_wickra.data.candles import COLUMNS, Candles, checked_candles
 from pytest_wickra.data.limits import check_shape
 from pytest_wickra.data.notes import Notes, Places
 from pytest_wickra.data.options import NO_OPTIONS

@@ -10,13 +10,12 @@ from zoneinfo import ZoneInfo
 
 import msgspec
 
-from pytest_wickra.candles import COLUMNS
 from pytest_wickra.data.limits import MAX_ROWS
-from pytest_wickra.data.names import FEED_ROLES, is_feed_role
+from pytest_wickra.data.names import FEED_ROLES, PRICES, is_feed_role
 from pytest_wickra.errors import DatasetError, did_you_mean
 from pytest_wickra.support.validation import check_keys, validate
 
-ROLES = ("date", *COLUMNS, "ticker")
+ROLES = ("date", "time", *PRICES, "volume", "ticker")
 _SKIPPED_COLUMN = ("", "-", "_", None)
 _OFFSET = re.compile(r"(?:UTC|GMT)? ?([+-])([01]?[0-9])(?::?([0-5][0-9]))?")
 _UP_TO_A_YEAR = msgspec.Meta(gt=0, le=366 * 86_400, description="is a whole number up to a year's")

@@ -11,7 +11,7 @@ import numpy as np
 from cachetools import LRUCache, cached
 from msgspec import Struct
 
-from pytest_wickra.candles import Candles, digest_bars
+from pytest_wickra.data.candles import Candles, digest_bars
 from pytest_wickra.data.table import Table, digest_rows
 from pytest_wickra.support.blocks import MAX_BLOCKS, block_size
 

@@ -6,8 +6,7 @@ from typing import Any
 
 from numpy.typing import NDArray
 
-from pytest_wickra.candles import Candles
-from pytest_wickra.data.bar_checks import shown_time
+from pytest_wickra.data.candles import Candles, shown_time
 from pytest_wickra.data.native import read_plain_native
 from pytest_wickra.data.notes import Notes
 from pytest_wickra.data.options import NO_OPTIONS, ReadOptions

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
-from pytest_wickra.candles import COLUMNS, Candles
+from pytest_wickra.data.candles import COLUMNS, Candles
 from pytest_wickra.data.limits import check_shape, check_size
 from pytest_wickra.data.names import book_level
 from pytest_wickra.data.notes import Notes

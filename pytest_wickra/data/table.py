@@ -12,7 +12,7 @@ from blake3 import blake3
 from cachetools import LRUCache
 from numpy.typing import NDArray
 
-from pytest_wickra.candles import Candles, time_frame
+from pytest_wickra.data.candles import Candles, time_frame
 from pytest_wickra.data.notes import listed
 from pytest_wickra.errors import did_you_mean
 

@@ -9,9 +9,8 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from pytest_wickra.candles import COLUMNS, Candles
 from pytest_wickra.data import arrays, numbers
-from pytest_wickra.data.bar_checks import checked_candles, outside_range
+from pytest_wickra.data.candles import COLUMNS, Candles, checked_candles, outside_range
 from pytest_wickra.data.layout import (
     MISFITS_ALLOWED,
     Layout,

@@ -11,7 +11,7 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from pytest_wickra.data import arrays, numbers
-from pytest_wickra.data.bar_checks import outside_range
+from pytest_wickra.data.candles import outside_range
 from pytest_wickra.data.cells import read_cells
 from pytest_wickra.data.layout import (
     MISFITS_ALLOWED,

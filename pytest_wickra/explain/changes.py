@@ -10,8 +10,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from pytest_wickra.candles import Candles
 from pytest_wickra.code import CodeCauses
+from pytest_wickra.data.candles import Candles
 from pytest_wickra.data.frames import ROW_ORDER
 from pytest_wickra.data.outline import Block, TableOutline, bars_digest, rows_digest
 from pytest_wickra.data.table import Table

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from pytest_wickra.candles import COLUMNS, Candles
+from pytest_wickra.data.candles import COLUMNS, Candles
 from pytest_wickra.market.events import Columns
 from pytest_wickra.market.manifest import (
     MAX_MEAN_REVERSION,

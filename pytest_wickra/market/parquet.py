@@ -16,7 +16,7 @@ import pyarrow.compute as pc
 import pyarrow.parquet as pq
 from numpy.typing import NDArray
 
-from pytest_wickra.candles import COLUMNS, Candles
+from pytest_wickra.data.candles import COLUMNS, Candles
 from pytest_wickra.errors import DatasetError
 from pytest_wickra.market.events import ASK, BID, KINDS, SIDES, Columns, DerivEvent, EventBlock
 from pytest_wickra.market.manifest import SimulationManifest

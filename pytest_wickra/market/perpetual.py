@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from pytest_wickra.candles import Candles
+from pytest_wickra.data.candles import Candles
 from pytest_wickra.market.events import Columns
 from pytest_wickra.market.manifest import Perpetual, SimulationManifest
 from pytest_wickra.market.portable import Channel, Draws, Floats, Grid, Ints, exp

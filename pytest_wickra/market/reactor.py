@@ -5,7 +5,7 @@ from copy import deepcopy
 
 import numpy as np
 
-from pytest_wickra.candles import COLUMNS, Candles
+from pytest_wickra.data.candles import COLUMNS, Candles
 from pytest_wickra.market.events import KINDS, Columns, EventBlock, EventStream
 from pytest_wickra.market.manifest import SimulationManifest, trades_per_book
 from pytest_wickra.market.members import MemberMarkets

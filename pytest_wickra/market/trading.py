@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from pytest_wickra.candles import Candles
+from pytest_wickra.data.candles import Candles
 from pytest_wickra.market.events import ASK, BID
 from pytest_wickra.market.manifest import SimulationManifest, books_per_bar
 from pytest_wickra.market.portable import (

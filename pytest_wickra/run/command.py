@@ -9,8 +9,8 @@ from typing import Any
 
 import msgspec
 
-from pytest_wickra.candles import COLUMNS
 from pytest_wickra.code import Code, CodeReader
+from pytest_wickra.data.candles import COLUMNS
 from pytest_wickra.data.table import Table
 from pytest_wickra.errors import EngineError
 from pytest_wickra.model import Inputs

@@ -5,8 +5,8 @@ from functools import cache
 from pathlib import Path
 
 from pytest_wickra.backtest import DataFile, Loaded
-from pytest_wickra.candles import Candles
 from pytest_wickra.data import Dataset, DatasetCache
+from pytest_wickra.data.candles import Candles
 from pytest_wickra.data.reader import TableDataset
 from pytest_wickra.data.window import Window
 from pytest_wickra.errors import DatasetError

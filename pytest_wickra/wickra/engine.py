@@ -8,7 +8,7 @@ from typing import Any
 
 import msgspec
 
-from pytest_wickra.candles import Candles
+from pytest_wickra.data.candles import Candles
 from pytest_wickra.errors import EngineError
 from pytest_wickra.model import Inputs
 from pytest_wickra.report import Report

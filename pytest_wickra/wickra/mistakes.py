@@ -6,7 +6,7 @@ from typing import Any
 
 import msgspec
 
-from pytest_wickra.candles import Candles
+from pytest_wickra.data.candles import Candles
 from pytest_wickra.errors import did_you_mean
 from pytest_wickra.support.dates import ticks_per_second
 from pytest_wickra.support.paths import child_path

@@ -7,7 +7,7 @@ from typing import Any
 
 import msgspec
 
-from pytest_wickra.candles import COLUMNS
+from pytest_wickra.data.candles import COLUMNS
 from pytest_wickra.data.names import DERIV_FLOWS, DERIV_STATES
 from pytest_wickra.wickra.strategy import TABLES_OF_FEED
 

@@ -4,7 +4,7 @@ import argparse
 from collections.abc import Iterator
 from pathlib import Path
 
-from pytest_wickra.candles import native_csv
+from pytest_wickra.data.candles import native_csv
 from scripts.corpus import (
     edges,
     feeds,

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import replace
 
-from pytest_wickra.candles import Candles
+from pytest_wickra.data.candles import Candles
 from scripts.corpus.draft import (
     ALWAYS,
     CLOSE,

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from itertools import pairwise, product
 from typing import NamedTuple
 
-from pytest_wickra.candles import Candles
+from pytest_wickra.data.candles import Candles
 from scripts.corpus.series import Bar, to_candles
 
 UP, DOWN, BOTH = (1,), (-1,), (1, -1)

@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from pytest_wickra.candles import Candles
+from pytest_wickra.data.candles import Candles
 from pytest_wickra.market import SimulationManifest
 from pytest_wickra.market.reactor import candle_blocks, join_candles
 from scripts.corpus.series import HOUR

@@ -5,7 +5,7 @@ from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
-from pytest_wickra.candles import Candles
+from pytest_wickra.data.candles import Candles
 
 WALK = "walk.csv"
 SHORT_WALK = "walk-short.csv"

@@ -7,8 +7,8 @@ from pathlib import Path
 import pytest
 from click.testing import CliRunner
 
-from pytest_wickra.candles import native_csv
 from pytest_wickra.cli import main
+from pytest_wickra.data.candles import native_csv
 from pytest_wickra.market import HyperSynthReactor, SimulationManifest, read_parquet
 
 TEXT = '{"preset": "bull", "symbol": "ABC", "seed": 7, "duration_seconds": 300}'

@@ -12,8 +12,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from pytest_wickra.candles import Candles, native_csv
 from pytest_wickra.data import native, numbers, reader
+from pytest_wickra.data.candles import Candles, native_csv
 from pytest_wickra.data.formats import delimited
 from pytest_wickra.errors import DatasetError
 

@@ -12,7 +12,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from pytest_wickra.candles import Candles, native_csv
+from pytest_wickra.data.candles import Candles, native_csv
 from pytest_wickra.session import Session
 from pytest_wickra.settings import Options
 from pytest_wickra.settings.ini import settings_near

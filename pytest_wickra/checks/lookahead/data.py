@@ -12,7 +12,6 @@ import numpy as np
 from msgspec.structs import replace
 from numpy.typing import NDArray
 
-from pytest_wickra.candles import COLUMNS, Candles
 from pytest_wickra.checks.lookahead.columns import (
     ColumnId,
     Meaning,
@@ -22,6 +21,7 @@ from pytest_wickra.checks.lookahead.columns import (
     ticker_column,
 )
 from pytest_wickra.checks.subject import show_bar
+from pytest_wickra.data.candles import COLUMNS, Candles
 from pytest_wickra.data.frames import LAYOUT_COLUMN, zone_name
 from pytest_wickra.data.table import Table
 from pytest_wickra.model import Inputs

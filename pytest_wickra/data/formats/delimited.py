@@ -12,8 +12,8 @@ import pyarrow.compute as pc
 import pyarrow.csv
 from msgspec.structs import replace
 
-from pytest_wickra.candles import COLUMNS
 from pytest_wickra.data import arrays
+from pytest_wickra.data.candles import COLUMNS
 from pytest_wickra.data.formats.body import check_last_field, chosen_block, without_footer
 from pytest_wickra.data.formats.header import (
     Heading,

@@ -7,8 +7,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from pytest_wickra.candles import COLUMNS
 from pytest_wickra.data import arrays
+from pytest_wickra.data.candles import COLUMNS
 from pytest_wickra.data.limits import check_shape, check_size
 from pytest_wickra.data.notes import Notes, Places
 from pytest_wickra.data.raw_table import RawTable

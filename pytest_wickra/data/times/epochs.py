@@ -9,7 +9,7 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from pytest_wickra.data import arrays
-from pytest_wickra.data.bar_checks import shown_time
+from pytest_wickra.data.candles import shown_time
 from pytest_wickra.data.notes import Notes, first
 from pytest_wickra.data.numbers import is_number, read_numbers
 from pytest_wickra.data.raw_table import Column

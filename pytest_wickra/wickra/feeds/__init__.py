@@ -13,7 +13,7 @@ from typing import Any
 import msgspec
 import numpy as np
 
-from pytest_wickra.candles import Candles
+from pytest_wickra.data.candles import Candles
 from pytest_wickra.errors import EngineError, did_you_mean
 from pytest_wickra.model import Inputs
 from pytest_wickra.wickra.feeds.derivs import derivs_feed

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from pytest_wickra.candles import Candles
+from pytest_wickra.data.candles import Candles
 from pytest_wickra.data.names import (
     DERIV_FLOWS,
     DERIV_PRICES,

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from pytest_wickra.candles import COLUMNS
+from pytest_wickra.data.candles import COLUMNS
 from pytest_wickra.data.names import is_feed_role
 from pytest_wickra.data.window import Window
 from pytest_wickra.model import Inputs

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from pytest_wickra.candles import Candles
+from pytest_wickra.data.candles import Candles
 from pytest_wickra.data.names import squashed
 from pytest_wickra.data.notes import Mask, first, listed
 from pytest_wickra.data.table import Table

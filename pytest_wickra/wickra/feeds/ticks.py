@@ -8,7 +8,7 @@ import orjson
 from msgspec import Raw, Struct
 from numpy.typing import NDArray
 
-from pytest_wickra.candles import Candles
+from pytest_wickra.data.candles import Candles
 from pytest_wickra.data.names import BOOK_ROLE
 from pytest_wickra.data.notes import Mask
 from pytest_wickra.errors import EngineError
