@@ -109,12 +109,15 @@ def parse_lock(document: Document) -> Lock:
 
 
 def render_lock(lock: Lock) -> bytes:
-    """Sorted, a line per case and per series, and without series that no case uses."""
+    """Sorted, a line per case and per series, and without series that no case uses.
+
+    A blank line follows each, since git does not merge changes to lines that touch.
+    """
 
     def section(members: Mapping[str, object]) -> bytes:
         encode = msgspec.json.encode
         lines = [b"\n    %b: %b" % (encode(key), encode(members[key])) for key in sorted(members)]
-        return b"{%b\n  }" % b",".join(lines)
+        return b"{%b\n  }" % b",\n".join(lines)
 
     entries = lock.cases.values()
     candles = {each.candles: lock.candles[each.candles] for each in entries if each.candles}

@@ -86,7 +86,7 @@ def test_records_of_code_bring_no_conflict_to_an_inline_suite(panel, git):
     panel.freeze(*cases, flags=["--wickra-prune"])
     git("add", ".")
     git("commit", "-m", "Freeze inline")
-    for case_id in "vz":
+    for case_id in "vw":
         git("checkout", "-b", case_id, "main")
         engine = git("show", "main:portfolio.py")
         panel.write("portfolio.py", f"V = 1\n{engine}" if case_id == "v" else f"{engine}Z = 1\n")

@@ -73,7 +73,7 @@ def test_any_two_reports_with_or_without_data(old, changes, form, inputs):
         assert summary.closing_lines(verdict, is_bless=False)[0].startswith("1 case: ")
         blessed = outcome_of(expectation, new, rules, inputs, bless=True)
         if proposal := blessed.proposal:
-            refrozen = Expectation(msgspec.Raw(proposal.report), proposal.hash)
+            refrozen = proposal.applied_to(expectation)
             assert compare(refrozen, Report(new), rules).matches
         else:
             assert blessed.problems[0].endswith(("would pin nothing", "has not worked"))
