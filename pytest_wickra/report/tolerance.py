@@ -2,7 +2,7 @@
 
 import math
 from collections import defaultdict, deque
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import Any, NamedTuple
 
@@ -12,6 +12,7 @@ from pytest_wickra.errors import did_you_mean
 from pytest_wickra.report import Form, names
 from pytest_wickra.report.canonical import RESOLUTION, encode, encode_exact
 from pytest_wickra.report.column import Column
+from pytest_wickra.report.conventions import is_number
 from pytest_wickra.report.frame import Frame, Place, follow, from_top
 from pytest_wickra.report.rules import Bounds, Rules, Tolerance
 from pytest_wickra.support.paths import Steps, join_path, routes
@@ -88,16 +89,14 @@ class _Walk:
             return self._members(old, new, terms)
         if type(old) is type(new) is Frame:
             return self._frame(old, new, terms)
-        kinds = {type(old), type(new)}
+        kinds, is_close = {type(old), type(new)}, False
         # A frozen 5.0 reads as 5, so a float on either side makes the pair floats.
         if kinds <= {int, float} and (float in kinds or terms.is_named):
-            is_close = abs(old) < 1e308 and abs(new) < 1e308 and self._is_close(old, new, terms)
-            if is_close and not _stays_exact(old, new, terms):
-                return old
-        else:
-            is_close = False
+            is_close = is_number(old) and is_number(new) and self._is_close(old, new, terms)
+        if is_close and not _stays_exact(old, new, terms):
+            return old
         if self.excess is None and (Frame in kinds or self._encode(old) != self._encode(new)):
-            self.excess = Excess(join_path(terms.steps), is_guessed=bool(is_close))
+            self._exceeds(terms.steps, is_guessed=bool(is_close))
         return new
 
     def _exceeds(self, steps: Steps, is_guessed: bool = False) -> None:
@@ -125,7 +124,8 @@ class _Walk:
                 self._exceeds(terms.steps)
             pairs = list(zip(range(len(new)), _counterparts(old, new), new, strict=True))
             is_column = type(terms.scale) is not dict
-        scale = _largest([before for _, before, _ in pairs]) if is_column else None
+        # Of the new values, since only there can a whole float be told from a time or a count.
+        scale = _largest([now for _, _, now in pairs]) if is_column else None
         by_field = terms.scale if type(terms.scale) is dict and not is_column else {}
         rests, settled = routes(new, [path for path, _ in terms.paths]), {}
         for step, before, now in pairs:
@@ -187,15 +187,8 @@ class _Walk:
                 new[row] = self.settled(pair[0], pair[1], inner)
         else:
             is_close, is_guessed = np.zeros((2, shared), bool)
-            for place, bounds in [(None, terms.bounds), *places]:
-                is_named = terms.is_named if place is None else is_lone or place.column is not None
-                here = terms._replace(bounds=bounds, is_named=is_named)
-                rows = (
-                    slice(None)
-                    if place is None or place.row is None
-                    else slice(place.row, place.row + 1)
-                )
-                if column.kind == "float" or is_named:
+            for rows, here in _terms_by_rows(terms, places, is_lone):
+                if column.kind == "float" or here.is_named:
                     with np.errstate(all="ignore"):
                         is_close[rows] = self._is_close(old[rows], new[rows], here)
                         is_guessed[rows] = is_close[rows] & _stays_exact(old[rows], new[rows], here)
@@ -210,6 +203,16 @@ class _Walk:
             row = int(is_beyond.argmax())
             steps = (*terms.steps, *frame.steps_to(row, position))
             self._exceeds(steps, is_guessed is not None and bool(is_guessed[row]))
+
+
+def _terms_by_rows(
+    terms: _Terms, places: list[tuple[Place, Bounds]], is_lone: bool
+) -> Iterator[tuple[slice, _Terms]]:
+    """For the rows of one column. Later terms replace earlier ones."""
+    yield slice(None), terms
+    for (row, column, _), bounds in places:
+        rows = slice(None) if row is None else slice(row, row + 1)
+        yield rows, terms._replace(bounds=bounds, is_named=is_lone or column is not None)
 
 
 def _within(terms: _Terms, steps: Steps, paths: list[tuple[str, Bounds]], scale: Any) -> _Terms:
@@ -237,7 +240,7 @@ def _stays_exact(old: Any, new: Any, terms: _Terms) -> Any:
 
 
 def _largest(rows: list[Any]) -> Any:
-    """The largest magnitude in these cells. For rows that have fields, that of each field."""
+    """The largest magnitude of these floats. For rows that have fields, that of each field."""
     fields = defaultdict(list)
     for row in rows:
         if type(row) is dict or (type(row) is list and len(row) <= min(len(rows), _LONGEST_ROW)):
@@ -245,8 +248,8 @@ def _largest(rows: list[Any]) -> Any:
                 fields[step].append(cell)
     if fields:
         return {step: _largest(cells) for step, cells in fields.items()}
-    sizes = [abs(cell) for cell in rows if type(cell) in (int, float) and abs(cell) < 1e308]
-    return float(max(sizes)) if sizes else None
+    sizes = [abs(cell) for cell in rows if type(cell) is float and abs(cell) < 1e308]
+    return max(sizes, default=None)
 
 
 def _counterparts(old: list[Any], new: list[Any]) -> list[Any]:

@@ -25,11 +25,6 @@ def join_path(steps: Iterable[str | int | EllipsisType]) -> str:
     return reduce(child_path, steps, "")
 
 
-def values_at(value: Any, path: str, counts_from_start: bool = False) -> list[tuple[str, Any]]:
-    """What `path` leads to, each value with its own path. Raises as `places` does."""
-    return [(join_path(steps), found) for steps, found in places(value, path, counts_from_start)]
-
-
 def places(value: Any, path: str, counts_from_start: bool = False) -> Iterator[tuple[Steps, Any]]:
     """The steps to each value that `path` leads to, and the value. `[*]` stands for every item.
 

@@ -3,6 +3,9 @@ import textwrap
 
 import pytest
 
+# A project of its own, which a test copies before it runs it.
+collect_ignore = ["pandas-2"]
+
 HEADER = """
 import datetime as dt, os
 from dataclasses import dataclass, field

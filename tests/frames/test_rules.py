@@ -117,6 +117,13 @@ def test_a_sum_in_another_order_repeats(desk):
     desk.run().assert_outcomes(passed=1)
 
 
+def test_more_noise_than_that_is_refused_unless_a_tolerance_allows_it(desk):
+    source = "def test_it(wickra): wickra.run(lambda: PRICES + np.random.rand() * 1e-7{})"
+    desk.write(source.format(""))
+    desk.bless().stdout.fnmatch_lines(["*does not repeat*"])
+    desk.freeze(source.format(", tolerance={'abs': 1e-6}"))
+
+
 def test_a_column_that_does_not_repeat_is_named(desk):
     desk.write("def test_it(wickra): wickra.run(lambda: wide().assign(id=os.urandom(8).hex()))")
     desk.bless().stdout.fnmatch_lines(['*ignore=?"result[[]*[]].id"?'])

@@ -1,6 +1,8 @@
 """A small frame is text, and a large one a Parquet file that is part of its case."""
 
 import io
+import shutil
+from pathlib import Path
 
 import pyarrow.parquet as pq
 import pytest
@@ -155,3 +157,11 @@ def test_a_suite_keeps_its_files_through_store_renames_and_prune(project):
     assert project.run("--wickra-prune").ret == 0
     assert parquets() == ["one"]
     project.run().assert_outcomes(passed=1)
+
+
+def test_what_pandas_2_has_frozen_passes_with_the_same_digests(project):
+    """These files also fix the recipes of the form, so they are never blessed again."""
+    shutil.copytree(Path(__file__).parent / "pandas-2", project.path, dirs_exist_ok=True)
+    result = project.run()
+    result.assert_outcomes(passed=3)
+    result.stdout.no_fnmatch_line("*not byte-exact*")

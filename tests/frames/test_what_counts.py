@@ -18,6 +18,7 @@ OTHER_RESULTS = {
     "cent_in_a_column": ("PRICES + 1e9", "PRICES + 1e9 + 0.01"),
     "small_beside_large": ("BOOK.assign(a=1e9, b=1e-6)", "BOOK.assign(a=1e9, b=2e-6)"),
     "small_in_rows": ("[[1e9, 1e-6]] * 3", "[[1e9, 2e-6]] * 3"),
+    "beside_a_time": ("[DAYS[0].value, 101.5]", "[DAYS[0].value, 101.75]"),
     "infinity": ("{'a': 1, 'b': np.inf}", "{'a': 1, 'b': np.nan}"),
     "infinities": ("BOOK.assign(b=np.inf)", "BOOK.assign(b=-np.inf)"),
     "beside_infinity": ("pd.Series([np.inf, 1.0])", "pd.Series([np.inf, 2.0])"),

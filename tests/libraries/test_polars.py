@@ -83,3 +83,17 @@ def test_the_fixture_takes_frames_as_data_and_as_results(project):
         summary.fnmatch_lines([line])
     project.write("test_it.py", FIXTURE_TEST.replace('"delay": 1', '"delay": 0'))
     project.run().stdout.fnmatch_lines(["*delay 1 → 0*", "*the past depends on the future*"])
+
+
+def test_what_was_frozen_from_pandas_passes_from_polars(project):
+    test = """
+import datetime as dt, pandas as pd, polars as pl
+def test_it(wickra):
+    time = dt.datetime(2024, 1, 2, tzinfo=dt.UTC)
+    columns = {{"time": [time, None], "x": [0.5, None], "n": [1, 2**60], "side": ["buy", None]}}
+    wickra.verify({0}.DataFrame(columns), data={0}.DataFrame(columns))
+"""
+    project.write("test_it.py", test.format("pd"))
+    assert project.bless().ret == 0
+    project.write("test_it.py", test.format("pl"))
+    project.run().assert_outcomes(passed=1)
