@@ -63,7 +63,7 @@ def net_usage(folder: Path, result: str, has_rival: bool = True) -> dict[str, Us
 
 
 def megabytes(folder: Path) -> float:
-    return sum(path.stat().st_size for path in folder.rglob("*") if path.is_file()) / 1e6
+    return sum(path.stat().st_size for path in folder.rglob("*") if path.is_file()) / 2**20
 
 
 def main() -> None:
