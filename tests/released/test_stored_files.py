@@ -79,7 +79,9 @@ def test_the_code_and_tables_that_0_2_recorded_are_still_understood(project):
 def test_frames_of_0_2_are_compared_as_they_were_frozen_until_a_bless(project, monkeypatch):
     shutil.rmtree(project.path / "datasets")
     shutil.copytree(HERE / "0.2.0-frames", project.path, dirs_exist_ok=True)
-    for flags in ([], ["--wickra-relock"], ["--wickra-bless", "--wickra-variant=other"], []):
+    project.run().assert_outcomes(passed=7)
+    replace_in(project.path / "test_desk.py", b', checks=["repeat"]', b"")  # Once is enough.
+    for flags in (["--wickra-relock"], ["--wickra-bless", "--wickra-variant=other"], []):
         project.run(*flags).assert_outcomes(passed=7)
     assert not list(project.path.glob("*/*@*"))
     monkeypatch.setenv("DESK_SHIFT", "1e-10")  # Less than 8 decimals show.
