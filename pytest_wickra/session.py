@@ -240,8 +240,7 @@ class Session:
         # Imported here, since most runs have no checks.
         from pytest_wickra.checks.outcomes import outcome_of_check
 
-        chosen, strict = self.options.checks, self.settings.strict
-        return outcome_of_check(backtest, loaded.inputs, chosen, strict)
+        return outcome_of_check(backtest, loaded.inputs, self.options.checks, self.settings)
 
     def _store_proposals(self, verdict: Verdict, held_back: Mapping[str, str]) -> None:
         failed = {(o.suite, o.id): o.check for o in verdict.outcomes if o.check and o.is_red}

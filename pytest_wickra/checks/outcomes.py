@@ -5,11 +5,11 @@ from pytest_wickra.checks.run import run_check
 from pytest_wickra.checks.subject import CheckResult, Subject
 from pytest_wickra.model import Inputs
 from pytest_wickra.outcome import Outcome
-from pytest_wickra.settings import CheckOptions
+from pytest_wickra.settings import CheckOptions, Settings
 
 
 def outcome_of_check(
-    backtest: Backtest, inputs: Inputs, chosen: CheckOptions, strict: bool
+    backtest: Backtest, inputs: Inputs, chosen: CheckOptions, settings: Settings
 ) -> Outcome:
     label, name = backtest.label, str(backtest.label.check)
     flags = [f"--wickra-check={name}"]
@@ -18,12 +18,14 @@ def outcome_of_check(
     elif name == "fuzz":
         from pytest_wickra.checks.fuzz import fuzz  # It imports hypothesis.
 
-        subject = Subject(inputs, backtest.engine, backtest.rules, chosen.cuts)
+        subject = Subject(inputs, backtest.engine, backtest.rules, chosen.cuts, settings.project)
         result, variation = fuzz(subject, label.id, chosen, lambda step: backtest.load(step).inputs)
         flags = [f"--wickra-check={','.join(chosen.asked)}"] if chosen.asked else []
         flags.append(f"--wickra-variation={variation}")
     else:
-        result = run_check(name, Subject(inputs, backtest.engine, backtest.rules, chosen.cuts))
+        result = run_check(
+            name, Subject(inputs, backtest.engine, backtest.rules, chosen.cuts, settings.project)
+        )
     if result.status != "skipped":
         return Outcome(
             **label.fields(),
@@ -34,7 +36,7 @@ def outcome_of_check(
         )
     if name in backtest.required_checks:
         problem = f"`{name}` is named in `checks`, but cannot run: {result.message}"
-    elif strict:
+    elif settings.strict:
         problem = f"`{name}` skipped, which a strict run does not allow: {result.message}"
     else:
         return label.skipped(result.message)

@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import islice
+from pathlib import Path
 from typing import Literal
 
 import msgspec
@@ -48,6 +49,8 @@ class Subject:
     engine: Engine
     rules: Rules = field(default_factory=Rules)
     cuts: Cuts = DEFAULT_CUTS
+    # The folder whose lines a failure may name.
+    project: Path = field(default_factory=Path.cwd)
 
     @property
     def candles(self) -> Candles:

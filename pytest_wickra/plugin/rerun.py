@@ -16,6 +16,7 @@ from msgspec.structs import replace
 
 from pytest_wickra.backtest import Backtest
 from pytest_wickra.code.imports import Project
+from pytest_wickra.code.tracer import Tracer
 from pytest_wickra.errors import WickraError
 from pytest_wickra.explain.attribute import with_old_params
 from pytest_wickra.explain.words import printable
@@ -27,7 +28,6 @@ from pytest_wickra.report import Report
 from pytest_wickra.session import Session
 from pytest_wickra.support.files import relative_path
 from pytest_wickra.why.reruns import Job
-from pytest_wickra.why.trace import Tracer
 
 # Whatever the flags and the configuration say, it is one process that only runs the cases.
 _OPTIONS: dict[str, object] = {

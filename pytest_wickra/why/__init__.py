@@ -26,11 +26,11 @@ from pytest_wickra.support.secrets import hide
 from pytest_wickra.why import wheels
 from pytest_wickra.why.causes import describe, title, worth_naming
 from pytest_wickra.why.edits import Edit, in_bundles
+from pytest_wickra.why.first_difference import first_differences
 from pytest_wickra.why.git import Repository
 from pytest_wickra.why.past import OLD_STRATEGY, Past, changed_packages, past_at
 from pytest_wickra.why.reruns import Invocation, Reruns
 from pytest_wickra.why.search import MOST_CAUSES, narrow, shrink
-from pytest_wickra.why.trace import first_differences
 
 _UNSEEN = (
     "what else may differ: an environment variable, a file that git does not track, the clock "

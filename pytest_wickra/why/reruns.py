@@ -12,13 +12,13 @@ from pathlib import Path
 
 import msgspec
 
+from pytest_wickra.code.tracer import Value
 from pytest_wickra.errors import WickraError
 from pytest_wickra.outcome import Outcome
 from pytest_wickra.run.process_group import start_group
 from pytest_wickra.support.secrets import without_secrets
 from pytest_wickra.why.edits import Edit
 from pytest_wickra.why.past import OLD_STRATEGY, Past
-from pytest_wickra.why.trace import Value
 from pytest_wickra.why.workspace import Workspace
 
 # A rerun hangs once it has taken this many times as long as the first, and some seconds more.

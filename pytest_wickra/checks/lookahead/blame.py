@@ -7,6 +7,7 @@ from typing import TypeAlias
 
 from pytest_wickra.checks.lookahead.columns import ColumnId
 from pytest_wickra.checks.lookahead.history import read_history
+from pytest_wickra.checks.lookahead.leaking_line import leaking_line
 from pytest_wickra.checks.lookahead.past import changes_before
 from pytest_wickra.checks.lookahead.reruns import (
     Baseline,
@@ -52,8 +53,10 @@ def explain(peek: Peek, is_in_cut_bar: bool, later_cuts: list[Cut]) -> str:
     elif not peek.reruns.cut.keeps_open:
         # If less has to change for it to show, that says more about the peek.
         peek = find_peek(peek.rule, peek.reruns.keeping_the_open()) or peek
-    lines = [f"the past depends on the future: {peek.text}", _what_changed(peek), _leak(peek)]
-    return "\n".join(lines)
+    lines = [f"the past depends on the future: {peek.text}", _what_changed(peek)]
+    if peek.reruns.real.subject.engine.runs_user_code:
+        lines += leaking_line(peek.reruns)
+    return "\n".join([*lines, _leak(peek)])
 
 
 def _repeats(real: Baseline) -> bool:

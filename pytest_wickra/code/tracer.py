@@ -1,4 +1,4 @@
-"""Records the values that the project's lines assign, and finds the first that two runs differ in.
+"""Records the values that the project's lines assign, so that two runs can be laid side by side.
 
 A trace holds only built-in types, so two runs may use different versions of NumPy and pandas.
 """
@@ -19,18 +19,18 @@ from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
+from pytest_wickra.code.imports import Project
 from pytest_wickra.code.source import lines_of, parse
-from pytest_wickra.outcome import FirstDifference
-from pytest_wickra.support.secrets import is_secret, without_secrets
+from pytest_wickra.support.secrets import is_secret
 
 # A trace stops growing here: for the calls of a function or the values of a name, and in all.
 _MOST_REPEATS, _MOST_VALUES, _MOST_BYTES = 20_000, 1_000_000, 256 * 2**20
 _MOST_MEMBERS, _MOST_TEXTS, _DEPTH = 100, 1000, 3
-_NOISE = 1e-12
-_LONGEST_SHOWN = 40
+# It may be installed from a folder of the project.
+_PACKAGE = Path(__file__).parents[1]
 
 # A number, a text, or a column: of float64 as bytes or of texts, with its times if it has any.
-_Cell: TypeAlias = float | str | tuple[bytes | tuple[str, ...], bytes | None]
+Cell: TypeAlias = float | str | tuple[bytes | tuple[str, ...], bytes | None]
 
 
 class Value(NamedTuple):
@@ -43,7 +43,7 @@ class Value(NamedTuple):
     name: str
     line: int
     # By the path within the value, such as `["close"]`.
-    cells: dict[str, _Cell]
+    cells: dict[str, Cell]
 
 
 class _Statement(NamedTuple):
@@ -57,7 +57,7 @@ class Tracer:
     def __init__(self, root: Path) -> None:
         self.owners: tuple[str, ...] = ()
         self.values: list[Value] = []
-        self._root, self._file = root, cache(self._read_file)
+        self._project, self._file = Project(root), cache(self._read_file)
         self._counts = Counter[object]()
         # Equal columns are kept once.
         self._columns: dict[bytes, bytes] = {}
@@ -109,7 +109,7 @@ class Tracer:
         is_repeated = self._counts[self.owners, place] > _MOST_REPEATS
         return is_repeated or len(self.values) > _MOST_VALUES or self._bytes > _MOST_BYTES
 
-    def _cells(self, value: Any, path: str, depth: int) -> Iterator[tuple[str, _Cell]]:
+    def _cells(self, value: Any, path: str, depth: int) -> Iterator[tuple[str, Cell]]:
         """Nothing for an object, whose attributes show where they are assigned."""
         kind = type(value)
         library = kind.__module__.partition(".")[0]
@@ -126,7 +126,7 @@ class Tracer:
             or (
                 issubclass(kind, list | tuple)
                 and len(value) > _MOST_MEMBERS
-                and type(value[0]) in (int, float)
+                and issubclass(type(value[0]), int | float | np.number | np.bool_)
             )
         ):
             yield from self._column(value, path)
@@ -139,7 +139,7 @@ class Tracer:
             for name in (field.name for field in dataclasses.fields(kind) if field.repr):
                 yield from self._cells(getattr(value, name), f"{path}.{name}", depth - 1)
 
-    def _column(self, value: Any, path: str) -> Iterator[tuple[str, _Cell]]:
+    def _column(self, value: Any, path: str) -> Iterator[tuple[str, Cell]]:
         cells, times = np.asarray(value).ravel(), None
         index = getattr(getattr(value, "index", None), "values", None)
         if isinstance(index, np.ndarray) and index.dtype.kind == "M":
@@ -159,76 +159,23 @@ class Tracer:
     def _read_file(self, name: str) -> tuple[str, dict[int, _Statement]] | None:
         """Its path from the root, and its statements by line."""
         path, statements = Path(name), dict[int, _Statement]()
-        is_own = path.is_relative_to(self._root) and path.is_file()
-        if not is_own or (tree := parse(path.read_bytes())) is None:
+        label = self._project.label(path) if path.is_file() else None
+        if not label or path.is_relative_to(_PACKAGE) or (tree := parse(path.read_bytes())) is None:
             return None
         for node in ast.walk(tree):  # The outer first, so a line ends up with its innermost.
             if isinstance(node, ast.stmt):
                 text = ast.unparse(node).partition("\n")[0].encode(errors="replace")
                 statement = _Statement(node.lineno, tuple(_assigned(node)), text)
                 statements |= dict.fromkeys(lines_of(node), statement)
-        return path.relative_to(self._root).as_posix(), statements
+        return label, statements
 
 
-def first_differences(
-    old: list[Value], old_again: list[Value], new: list[Value]
-) -> dict[tuple[str, ...], FirstDifference]:
-    """By owners, in the order of the new run. Where the old runs differ, it is the clock."""
-    before, again, found = dict(_numbered(old)), dict(_numbered(old_again)), {}
-    for key, value in _numbered(new):
-        if value.owners in found or key not in before or key not in again:
-            continue
-        for path, cell in value.cells.items():
-            then = before[key].cells.get(path)
-            is_steady = then is not None and repr(then) == repr(again[key].cells.get(path))
-            if then is not None and then != cell and is_steady and (move := _move(then, cell)):
-                text = without_secrets(value.name + path + move)
-                found[value.owners] = FirstDifference(value.file, value.line, text)
-                break
-    return found
-
-
-def _numbered(values: list[Value]) -> Iterator[tuple[object, Value]]:
+def numbered(values: list[Value]) -> Iterator[tuple[object, Value]]:
     """Not by line, since an edit moves those. By callers, since it may call a helper more often."""
     counts = Counter[object]()
     for value in values:
         counts[place := (value.owners, value.callers, value.file, value.function, value.name)] += 1
         yield (place, counts[place]), value
-
-
-def _move(old: _Cell, new: _Cell) -> str | None:
-    """Such as ` on 2020-01-28, 0.5 → NaN`. None for noise."""
-    if not (isinstance(old, tuple) and isinstance(new, tuple)):
-        if isinstance(old, tuple) or isinstance(new, tuple):
-            return " has another shape"
-        is_noise = isinstance(old, float) and isinstance(new, float) and _agree(old, new)
-        return None if is_noise else _arrow(old, new)
-    then, now = (
-        np.frombuffer(c) if isinstance(c, bytes) else np.array(c, object) for c, _ in (old, new)
-    )
-    if len(then) != len(now):
-        return f", {len(then):,} → {len(now):,} rows"
-    same = _agree(then, now) if then.dtype == now.dtype == np.float64 else then == now
-    if same.all():
-        return " has other times" if old[1] and new[1] and old[1] != new[1] else None
-    row = int(same.argmin())
-    time = (
-        np.datetime_as_string(np.frombuffer(new[1], "datetime64[s]")[row], "auto") if new[1] else ""
-    )
-    return (f" on {time}" if time else f"[{row}]") + _arrow(then[row], now[row])
-
-
-def _agree(old: Any, new: Any) -> Any:
-    return np.isclose(old, new, rtol=_NOISE, atol=0, equal_nan=True)
-
-
-def _arrow(old: object, new: object) -> str:
-    if not (isinstance(old, float) and isinstance(new, float)):
-        return (
-            f", {old} → {new}" if len(f"{old}{new}") <= 2 * _LONGEST_SHOWN else " is another text"
-        )
-    digits = next((n for n in range(4, 17) if f"{old:.{n}g}" != f"{new:.{n}g}"), 17)
-    return f", {old:.{digits}g} → {new:.{digits}g}".replace("nan", "NaN")
 
 
 def _label(key: object) -> str:

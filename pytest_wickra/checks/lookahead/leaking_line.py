@@ -1,0 +1,153 @@
+"""Traces a backtest on the real future and on another, to find the line at which a peek starts."""
+
+import linecache
+import re
+from bisect import bisect_left
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from dataclasses import replace
+from functools import partial
+from operator import getitem, itemgetter
+from typing import NamedTuple
+
+import numpy as np
+
+from pytest_wickra.checks.lookahead.data import Data
+from pytest_wickra.checks.lookahead.past import NOISE, changes_before, differs
+from pytest_wickra.checks.lookahead.reruns import Reruns
+from pytest_wickra.checks.lookahead.scenarios import DOWN, UP, Scenario
+from pytest_wickra.checks.subject import Subject
+from pytest_wickra.code.tracer import Cell, Tracer, Value, numbered
+from pytest_wickra.errors import EngineError
+from pytest_wickra.explain.words import clip, count
+from pytest_wickra.support.dates import in_nanoseconds
+from pytest_wickra.support.secrets import without_secrets
+
+_NOT_KNOWN = "the line is not known: no traced value for an earlier bar was seen to change"
+_MOST_TRACES = 4
+_LONGEST_LINE = 160
+
+
+class _Changed(NamedTuple):
+    """A value that the other future has changed."""
+
+    value: Value
+    # Within the value, such as `["close"]`.
+    path: str
+    # The first bar for which it differs; None for a value that has no bars.
+    bar: int | None
+
+
+def leaking_line(caught: Reruns) -> list[str]:
+    subject, data = caught.real.subject, caught.real.data
+    traced = _trace(subject, partial(subject.engine.run, data.inputs))
+    for reruns, scenario in _futures(caught)[:_MOST_TRACES]:
+        cut = reruns.cut.bar
+        other = _trace(subject, partial(getitem, replace(reruns), scenario))
+        changed = list(_changed_values(traced, other, data, cut))
+        # The first of those that reach furthest: a nearer one may be honest, and shifted later.
+        if dated := [(each.bar, at) for at, each in enumerate(changed) if each.bar is not None]:
+            bar, at = min(dated)
+            finding = f"depends on data at least {count(cut - bar, 'bar')} ahead"
+            lines = _quoted(subject, changed[at], f"for {data.show_bar(bar)} {finding}")
+            if origin := _origin(subject, changed, at):
+                return _quoted(subject, origin, "depends on the data that was changed") + lines
+            return lines
+    return [_NOT_KNOWN]
+
+
+def _futures(caught: Reruns) -> list[tuple[Reruns, Scenario]]:
+    """Those first that reach furthest back in the report."""
+    # A peek is often caught on the first bars, which have too little past to show its reach.
+    late_cut = caught.cut._replace(bar=len(caught.real.data) * 2 // 3)
+    reach = []
+    for reruns in (caught, Reruns(caught.real, late_cut)):
+        for scenario in dict.fromkeys([*caught.done, UP, DOWN]):
+            with suppress(EngineError):
+                bars = reruns.cut.bar - _first_changed_bar(reruns, scenario)
+                reach.append((bars, (reruns, scenario)))
+    return [future for _, future in sorted(reach, key=itemgetter(0), reverse=True)]
+
+
+def _first_changed_bar(reruns: Reruns, scenario: Scenario) -> int:
+    """In the report. That is the cut bar, if the past stays."""
+    real, other = reruns.real, reruns[scenario]
+
+    def has_changed(bar: int) -> bool:
+        return any(changes_before(bar + 1, real.history, other, real.data))
+
+    return bisect_left(range(reruns.cut.bar), True, key=has_changed)
+
+
+def _trace(subject: Subject, run: Callable[[], object]) -> list[Value]:
+    tracer = Tracer(subject.project)
+    with suppress(EngineError), tracer.tracing():
+        run()
+    return tracer.values
+
+
+def _changed_values(old: list[Value], new: list[Value], data: Data, cut: int) -> Iterator[_Changed]:
+    """In the order of the run. A column counts only if it differs before the cut."""
+    others = dict(numbered(new))
+    for key, value in numbered(old):
+        for path, cell in value.cells.items():
+            other = others[key].cells.get(path) if key in others else None
+            if other is None or other == cell:
+                continue
+            if isinstance(cell, float) and isinstance(other, float) and not differs(cell, other):
+                continue
+            bar = _first_other_bar(cell, other, data, cut)
+            if bar is None or bar < cut:
+                yield _Changed(value, path, bar)
+
+
+def _first_other_bar(old: Cell, new: Cell, data: Data, cut: int) -> int | None:
+    """None if the rows cannot be dated. In doubt it is a later bar, which blames nothing."""
+    if not (isinstance(old, tuple) and isinstance(new, tuple)):
+        return None
+    (was, times), (now, other_times) = old, new
+    if not (isinstance(was, bytes) and isinstance(now, bytes)):
+        return None
+    if len(was) != len(now) or times != other_times:
+        return cut  # Other rows were selected, as by a signal after the cut.
+    then, later = np.frombuffer(was), np.frombuffer(now)
+    residue = 1e-3 * NOISE * np.abs(then[np.isfinite(then)]).max(initial=0)
+    rows = np.flatnonzero(~np.isclose(then, later, rtol=NOISE, atol=residue, equal_nan=True))
+    if not len(rows):
+        return cut
+    fits_bars = len(data) // 2 < len(then) <= len(data)
+    if times:
+        seconds, starts = np.frombuffer(times, np.int64), in_nanoseconds(data.times) // 10**9
+        # Times that are not the data's own may have lost their zone, so the rows say more.
+        if not fits_bars or np.isin(seconds, starts).all():
+            return int(starts.searchsorted(seconds[rows].min()))
+    if not fits_bars:
+        return None
+    # Rows go missing at the start, as in a difference. But they may also run from new to old.
+    may_be_reversed = rows[-1] < len(data) - cut < 4 * len(rows)
+    return cut if may_be_reversed else int(rows[0]) + len(data) - len(then)
+
+
+def _origin(subject: Subject, changed: list[_Changed], leak: int) -> _Changed | None:
+    """A figure without bars, such as a mean of all prices, that is read where the leak shows."""
+    for figure in reversed(changed[:leak]):
+        place = figure.value.file, figure.value.function
+        # The leak may show first in a helper, and then in the line that called that.
+        users = (e.value for e in changed[leak:] if (e.value.file, e.value.function) == place)
+        if figure.bar is None and (user := next(users, None)):
+            name = re.escape(figure.value.name.removesuffix("()"))
+            if re.search(rf"(?<![\w.]){name}\b", _source(subject, user)):
+                return figure
+    return None
+
+
+def _quoted(subject: Subject, changed: _Changed, finding: str) -> list[str]:
+    value = changed.value
+    source = clip(without_secrets(_source(subject, value)), _LONGEST_LINE)
+    return [f"{value.file}:{value.line}: {value.name}{changed.path} {finding}", f"    {source}"]
+
+
+def _source(subject: Subject, value: Value) -> str:
+    file = str(subject.project / value.file)
+    linecache.checkcache(file)
+    return linecache.getline(file, value.line).strip()

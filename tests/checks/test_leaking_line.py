@@ -1,0 +1,139 @@
+"""The line that a failure of `lookahead` names. In each backtest, a comment marks the true one."""
+
+import inspect
+import re
+
+import numpy as np
+import pandas as pd
+import pytest
+from backtesting.test import GOOG
+
+from pytest_wickra import Table, checks
+
+BARS = GOOG[700:820]
+
+
+def curve(signal, close):
+    held = pd.Series(signal, close.index, float).shift().fillna(0)
+    return {"equity": (1 + held * close.pct_change().fillna(0)).cumprod().to_numpy()}
+
+
+def above_mean(close, bars):
+    return close > close.rolling(bars).mean()
+
+
+def negative_shift(close):
+    trend = above_mean(close, 10)
+    later = close.shift(-5)  # here
+    return curve(trend & (later > close), close)
+
+
+def next_bar(close):
+    rises = close.shift(-1) > close  # here
+    return curve(rises, close)
+
+
+def centred_window(close):
+    frame = close.to_frame()
+    frame["slow"] = close.rolling(20).mean()
+    frame["smooth"] = close.rolling(9, center=True).mean()  # here
+    return curve(frame.smooth > frame.slow, close)
+
+
+def whole_mean(close):
+    spread = close.std()
+    mean = close.mean()  # here
+    signal = close < mean
+    return curve(signal, close) | {"spread": spread}
+
+
+def rank(close):
+    cheap = close.rank(pct=True) < 0.5  # here
+    return curve(cheap, close)
+
+
+def weekly_close(close):
+    week = close.resample("W-MON", label="left", closed="left").last()  # here
+    return curve(week.reindex(close.index, method="ffill") > close, close)
+
+
+def best_parameter(close):
+    def gain(bars):
+        return (above_mean(close, bars).shift() * close.pct_change()).sum()
+
+    best = max((3, 5, 10, 20), key=gain)  # here
+    signal = above_mean(close, best)
+    return curve(signal, close)
+
+
+def behind_an_honest_label(close):
+    label = close.pct_change().shift(-1)
+    skill = label.shift().rolling(5).mean()
+    top = close.rolling(21, center=True).max()  # here
+    return curve((skill > -1) & (top > 1.02 * close), close)
+
+
+def plain_arrays(close):
+    prices = close.to_numpy()
+    returns = np.diff(prices) / prices[:-1]
+    smooth = np.convolve(returns, np.ones(7), "same")  # here
+    return curve(np.append(0, smooth > 0), close)
+
+
+def newest_first(close):
+    backwards = close.to_numpy()[::-1]
+    highest = np.maximum.accumulate(backwards)[::-1]  # here
+    return curve(highest > 1.05 * close, close)
+
+
+def loop(close):
+    prices, signal = close.to_numpy(), np.zeros(len(close))
+    for bar in range(len(prices) - 3):
+        signal[bar] = prices[bar + 3] > prices[bar]  # here
+    return curve(signal, close)
+
+
+def lookahead(backtest):
+    def engine(strategy, candles, capital, data):
+        return backtest(pd.Series(data["data"]["Close"], data["data"].time, name="Close"))
+
+    table = Table(BARS.index.to_numpy("M8[ns]"), {"Close": BARS.Close.to_numpy()})
+    return checks.lookahead({}, None, engine=engine, data={"data": table})
+
+
+@pytest.fixture(autouse=True)
+def _in_the_project(monkeypatch, request):
+    monkeypatch.chdir(request.path.parent)
+
+
+@pytest.mark.parametrize(
+    "backtest",
+    [
+        *(negative_shift, next_bar, centred_window, whole_mean, rank, weekly_close),
+        *(best_parameter, behind_an_honest_label, plain_arrays, newest_first, loop),
+    ],
+)
+def test_the_first_line_that_is_named_is_the_one_that_peeks(backtest):
+    lines, first = inspect.getsourcelines(backtest)
+    [(number, source)] = [each for each in enumerate(lines, first) if "# here" in each[1]]
+    message = lookahead(backtest).message
+    named = re.search(r"test_leaking_line\.py:(\d+): .*\n +(.*)", message)
+    assert named, message
+    assert (int(named[1]), named[2]) == (number, source.strip()), message
+
+
+def test_it_says_how_far_ahead_the_value_reaches():
+    assert re.search(
+        r": later for bar \d+ \(.*\) depends on data at least 5 bars ahead",
+        lookahead(negative_shift).message,
+    )
+
+
+def test_a_missing_shift_has_no_such_line_and_is_not_given_one():
+    def unshifted(close):
+        held = above_mean(close, 10)
+        return {"equity": (1 + held * close.pct_change().fillna(0)).cumprod().to_numpy()}
+
+    message = lookahead(unshifted).message
+    assert "the line is not known" in message
+    assert "test_leaking_line" not in message
