@@ -137,7 +137,8 @@ class Tracer:
                     yield from self._cells(value[key], f"{path}[{_label(key)}]", depth - 1)
         elif depth and dataclasses.is_dataclass(kind):
             for name in (field.name for field in dataclasses.fields(kind) if field.repr):
-                yield from self._cells(getattr(value, name), f"{path}.{name}", depth - 1)
+                if not is_secret(name, member := getattr(value, name)):
+                    yield from self._cells(member, f"{path}.{name}", depth - 1)
 
     def _column(self, value: Any, path: str) -> Iterator[tuple[str, Cell]]:
         cells, times = np.asarray(value).ravel(), None

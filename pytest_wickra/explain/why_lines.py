@@ -43,11 +43,11 @@ def _named(cause: Cause) -> str:
 def _located(cause: Cause) -> str:
     if cause.file is None:
         return f"the strategy, at {cause.name}" if cause.kind == "params" else _named(cause)
-    place = [f"{cause.file}:{cause.line}" if cause.line else cause.file] * (
-        cause.file != cause.name
-    )
     commit = f"commit {cause.commit}" if cause.commit else "not committed"
-    return f"{cause.name} ({', '.join([*place, commit])})"
+    if cause.file == cause.name:
+        return f"{cause.name} ({commit})"
+    place = f"{cause.file}:{cause.line}" if cause.line else cause.file
+    return f"{cause.name} ({place}, {commit})"
 
 
 def _effect(cause: Cause) -> str:
@@ -73,5 +73,6 @@ def _harmless(names: list[str], shows_all: bool) -> str:
     if shows_all:
         return ", ".join(names)
     packages = [name for name in names if " → " in name][:_NAMES]
-    others = [words.count(len(names) - len(packages), "other change")] * (names != packages)
-    return ", ".join([*others, *packages])
+    if others := len(names) - len(packages):
+        return ", ".join([words.count(others, "other change"), *packages])
+    return ", ".join(packages)

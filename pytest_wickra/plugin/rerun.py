@@ -33,11 +33,13 @@ from pytest_wickra.why.reruns import Job
 _OPTIONS: dict[str, object] = {
     **dict.fromkeys(["wickra_bless", "wickra_relock", "wickra_prune", "wickra_bless_only"]),
     **dict.fromkeys(["wickra_case", "xmlpath", "usepdb", "trace", "pastebin", "maxfail"]),
+    "log_file": os.devnull,
     "numprocesses": 0,
     "dist": "no",
     "tx": [],
     "continue_on_collection_errors": True,
 }
+_WRITES = os.O_WRONLY | os.O_RDWR
 
 
 class _NotingSession(Session):
@@ -145,6 +147,33 @@ class _IntoCopy:
         return spec
 
 
+def _guard_project(job: Job) -> None:
+    """A full path leads past the copy: to a write in the work tree, or to a change not undone."""
+    project, scratch = Project(Path(job.root)), Path(job.outcomes_file).parent
+    undone_files = set(job.undone_files)
+
+    def refuse(path: object, is_write: bool) -> None:
+        if not isinstance(path, str | os.PathLike):
+            return
+        real = Path(os.path.realpath(os.fsdecode(path)))
+        file = None if real.is_relative_to(scratch) else project.label(real)
+        if file and is_write:
+            raise PermissionError(f"a rerun may not write to the project's own {file}")
+        if file in undone_files:
+            raise PermissionError(f"{file} is read by its full path, so it cannot be undone")
+
+    def on_event(event: str, arguments: tuple[Any, ...]) -> None:
+        if event == "open":
+            refuse(arguments[0], is_write=bool(arguments[2] & _WRITES))
+        elif event == "exec":  # A module's source is not opened if its bytecode is there.
+            refuse(getattr(arguments[0], "co_filename", None), is_write=False)
+        elif event in ("os.remove", "os.rename", "shutil.rmtree"):
+            for path in arguments[:2]:
+                refuse(path, is_write=True)
+
+    sys.addaudithook(on_event)
+
+
 def _append(path: str, value: object) -> None:
     """At once, since the next case may end the process."""
     with open(path, "ab") as file:
@@ -159,6 +188,7 @@ def main() -> None:
         each if each.__module__.startswith("_frozen_importlib") else _IntoCopy(each, job)
         for each in sys.meta_path
     ]
+    _guard_project(job)
     rerun = _Rerun(job)
     with rerun.tracing():
         pytest.main(job.arguments, [rerun])

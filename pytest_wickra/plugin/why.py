@@ -51,6 +51,7 @@ def with_proofs(
     }
     for report in terminal.stats.get("failed", []) if terminal else ():
         _rewrite(report, messages)
+    _rewrite_junit(config, messages)
     return [proved.get(each.key, each) for each in outcomes]
 
 
@@ -62,7 +63,19 @@ def _rewrite(report: pytest.TestReport, messages: dict[str, str]) -> None:
     """pytest prints failures after this, from the reports that it has kept."""
     entries = getattr(getattr(report.longrepr, "reprtraceback", None), "reprentries", [])
     for entry in entries[-1:]:
-        text = "\n".join(entry.lines)
-        for old, new in messages.items():
-            text = text.replace(old, new)
-        entry.lines = text.split("\n")
+        entry.lines = _replaced("\n".join(entry.lines), messages).split("\n")
+
+
+def _rewrite_junit(config: pytest.Config, messages: dict[str, str]) -> None:
+    """Its elements are complete by now, and are written after this."""
+    plugins: set[Any] = config.pluginmanager.get_plugins()
+    for plugin in plugins:
+        for test in plugin.node_reporters_ordered if type(plugin).__name__ == "LogXML" else ():
+            for failure in test.to_xml().iter("failure"):
+                failure.text = _replaced(failure.text or "", messages)
+
+
+def _replaced(text: str, messages: dict[str, str]) -> str:
+    for old, new in messages.items():
+        text = text.replace(old, new)
+    return text

@@ -129,7 +129,8 @@ class _Prover:
             self._require_today(self._reruns.outcome(past, [], cases), case)
             undone = self._reruns.outcome(past, past.edits, cases)
             if undone.passed:
-                self._good_pasts += [] if past in self._good_pasts else [past]
+                if past not in self._good_pasts:
+                    self._good_pasts.append(past)
                 return past
         reasons = [*past.gaps, *self._other_gaps(case), _UNSEEN]
         if undone is None:
@@ -170,8 +171,9 @@ class _Prover:
                 for commit in repository.commits_of_bless(files, frozen.hash, digest_of_code)
             ]
             pasts.append(pasts[0].of_code_alone())
-        for past in pasts:
-            past.edits += [OLD_STRATEGY] if any(map(_has_other_strategy, cases)) else []
+        if any(map(_has_other_strategy, cases)):
+            for past in pasts:
+                past.edits.append(OLD_STRATEGY)
         return pasts
 
     def _with_packages(self, past: Past, packages: list[Edit]) -> Past:
@@ -266,7 +268,8 @@ class _Prover:
                 f"{MOST_CAUSES} of them give today's; commit and bless in smaller steps"
             )
         found = shrink(found, suffices, lambda edit: edit.is_addition)
-        self._found += [] if found in self._found else [found]
+        if found not in self._found:
+            self._found.append(found)
         return found
 
     def _with_only(self, past: Past, kept: Collection[Edit], cases: list[Outcome]) -> Outcome:

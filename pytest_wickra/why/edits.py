@@ -193,9 +193,8 @@ def _parameters(node: ast.stmt) -> list[str]:
 def _source(nodes: list[ast.stmt], content: bytes | None) -> str | None:
     lines, parts = decode_source(content or b"").split("\n"), []
     for node in nodes:
-        for each in ast.walk(
-            node
-        ):  # A docstring is blanked, so that the other lines keep their place.
+        # A docstring is blanked, so that the other lines keep their place.
+        for each in ast.walk(node):
             if isinstance(each, ast.Expr) and does_nothing(each) and each.lineno > node.lineno:
                 span = lines_of(each)
                 lines[span.start - 1 : span.stop - 1] = [""] * len(span)

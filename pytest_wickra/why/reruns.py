@@ -46,6 +46,8 @@ class Job(msgspec.Struct):
     # The suite or test module, and the id, under today's name and a former one: the case's key.
     cases: dict[str, dict[str, str]]
     with_old_strategy: bool
+    # From the root: those that differ between the copy and the project.
+    undone_files: list[str]
     outcomes_file: str
     secrets_file: str
     trace_file: str | None
@@ -87,7 +89,7 @@ class Reruns:
         )
         self._workspace.reset(past.contents(undone))
         wheels = [str(past.wheels[edit.name]) for edit in undone if edit.kind == "package"]
-        job = self._job(cases, wheels, OLD_STRATEGY in undone, traced)
+        job = self._job(cases, wheels, undone, traced)
         ending = self._start(job, wheels)
         outcomes = dict(
             map(msgspec.json.Decoder(tuple[str, Outcome]).decode, _lines(job.outcomes_file))
@@ -98,7 +100,7 @@ class Reruns:
         return outcomes, pickle.loads(trace) if trace else []
 
     def _job(
-        self, cases: Sequence[Outcome], wheels: list[str], with_old_strategy: bool, traced: bool
+        self, cases: Sequence[Outcome], wheels: list[str], undone: Collection[Edit], traced: bool
     ) -> Job:
         translate, invocation = self._workspace.translate, self._invocation
         wanted: dict[str, dict[str, str]] = {}
@@ -114,17 +116,22 @@ class Reruns:
         own.append("--assert=plain")  # Or pytest warns that it finds this plugin imported.
         if invocation.cache:  # Or else pytest may not know that key.
             own += ["-o", f"cache_dir={self._scratch / 'cache'}"]
+        # Ours come last, to prevail; but what follows `--` is no flag.
+        arguments = list(invocation.arguments)
+        end = arguments.index("--") if "--" in arguments else len(arguments)
+        arguments[end:end] = own
+        import_path = [
+            translate(os.path.abspath(each)) if os.path.exists(each or ".") else each
+            for each in map(str, sys.path)
+        ]
         return Job(
-            arguments=[translate(each) for each in (*invocation.arguments, *own)],
-            import_path=wheels
-            + [
-                translate(os.path.abspath(each)) if os.path.exists(each or ".") else each
-                for each in map(str, sys.path)
-            ],
+            arguments=[translate(each) for each in arguments],
+            import_path=wheels + import_path,
             root=str(self._workspace.root),
             copy=str(self._workspace.copy),
             cases=wanted,
-            with_old_strategy=with_old_strategy,
+            with_old_strategy=OLD_STRATEGY in undone,
+            undone_files=[edit.file for edit in undone if edit.file],
             outcomes_file=str(outcomes),
             secrets_file=str(secrets),
             trace_file=str(trace) if traced else None,

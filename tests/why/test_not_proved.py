@@ -64,6 +64,20 @@ def test_an_interrupt_leaves_all_as_it_was(desk, monkeypatch, tmp_path):
 
 
 @pytest.mark.slow
+def test_a_full_path_is_neither_ruled_out_nor_written_to(desk):
+    prices, note = (repr(str(desk.path / name)) for name in ("src/desk/prices.json", "note"))
+    desk.change('Path(__file__).with_name("prices.json")', f"Path({prices})")
+    writes = f"with suppress(OSError), open({note}, 'a') as note: note.write('run')"
+    desk.change("FEE = 2", f"FEE = 2\nfrom contextlib import suppress\n{writes}")
+    desk.bless()
+    (desk.path / "note").unlink()
+    desk.change("5, 3", "6, 3", "src/desk/prices.json")
+    why = not_proved(desk, "*src/desk/prices.json is read by its full path*")
+    assert why["harmless"] == []
+    assert (desk.path / "note").read_text(encoding="utf-8") == "run"
+
+
+@pytest.mark.slow
 def test_a_shallow_clone(desk, monkeypatch, tmp_path):
     desk.bless()
     desk.change("FEE = 2", "FEE = 3")

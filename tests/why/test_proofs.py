@@ -5,8 +5,16 @@ import sys
 
 import pytest
 
+LOGS_IN_THE_PROJECT = """
+import logging
 
-def test_one_function(desk):
+def pytest_runtest_setup():
+    logging.warning("by a rerun" if "wickra-why-" in __file__ else "by the first run")
+"""
+
+
+def test_one_function(desk, tmp_path):
+    desk.write("conftest.py", LOGS_IN_THE_PROJECT)
     desk.bless()
     desk.change("min(prices[-3:])", "min(prices[-4:])")
     desk.commit("Tidy")
@@ -15,7 +23,10 @@ def test_one_function(desk):
         ["To prove the cause: pytest test_book.py::test_book --wickra-why"]
     )
     files = desk.files()
-    output, why = desk.why("--wickra-html=why.html")
+    reports = "--wickra-html=why.html", "--junitxml=why.xml", f"--log-file={tmp_path / 'log'}"
+    output, why = desk.why(*reports, "--", "test_book.py")
+    assert "Cause, proved in" in (desk.path / "why.xml").read_text(encoding="utf-8")
+    assert (tmp_path / "log").read_text(encoding="utf-8").count("by the first run") == 1
     output.fnmatch_lines(
         [
             "test_book: sharpe 50 → 25 *",
@@ -167,13 +178,14 @@ def test_the_first_other_value_is_dated_and_is_neither_the_clock_nor_a_secret(de
     desk.write(
         "test_book.py",
         """
-        import time
+        import dataclasses, time
         def twice(x): return 2 * x
         import pandas as pd
         PIN = "FAKE-3"
         def backtest(password):
             started = time.time() + twice(1)
             api_key: str = "FAKE-1"
+            broker = dataclasses.make_dataclass("Broker", ["password"])(api_key)
             daily = pd.DataFrame({"A": [1.0, 3, 2, 5]}, pd.date_range("2020-01-27", periods=4))
             spread = daily.rolling(2).max() * len("FAKE-3") / 6
             return {"total": spread["A"].sum()}
@@ -187,7 +199,7 @@ def test_the_first_other_value_is_dated_and_is_neither_the_clock_nor_a_secret(de
     desk.change("rolling(2)", "rolling(3)", "test_book.py")
     desk.change("FAKE-1", "FAKE-2", "test_book.py")
     output, _ = desk.why()
-    line = '  first other value: spread[[]"A"] on 2020-01-28, 3 → NaN (test_book.py:11)'
+    line = '  first other value: spread[[]"A"] on 2020-01-28, 3 → NaN (test_book.py:12)'
     output.fnmatch_lines(['  +    api_key: str = "<secret, not tracked>"', line])
     assert "FAKE" not in output.str()
 
