@@ -119,7 +119,7 @@ def kind_without_comparing(comparison: Comparison) -> Kind | None:
 
 
 def _compare_in(form: Form, expectation: Expectation, report: Report, rules: Rules) -> Comparison:
-    broken = broken_limits(report.tree, rules.limits) if rules.limits else []
+    broken = _broken_limits(report, rules, form) if rules.limits else []
     kept = report.in_form(form, rules.ignore)
     new = rest = _written(kept, form, rules.exact)
     digest, frozen_form = hash_bytes(new.text), _frozen_form(new, rules)
@@ -153,6 +153,16 @@ def _compare_in(form: Form, expectation: Expectation, report: Report, rules: Rul
         lost_frames=lost_frames,
         excess=excess,
     )
+
+
+def _broken_limits(report: Report, rules: Rules, form: Form) -> list[str]:
+    """Beside a file of release 0.2.0, a path may also mean what it meant then."""
+    broken = broken_limits(report.tree, rules.limits)
+    if not broken or form != "released":
+        return broken
+    then = report.released_tree
+    unmet = {path: each for path, each in rules.limits.items() if broken_limits(then, {path: each})}
+    return broken_limits(report.tree, unmet)
 
 
 def _written(report: Report, form: Form, exact: bool) -> Snapshot:

@@ -98,7 +98,7 @@ def _to_freeze(run: Run, comparison: Comparison) -> Comparison | None:
 
 
 def _refusals(run: Run, comparison: Comparison, anew: Comparison | None) -> Iterator[str]:
-    reasons, engine = list(comparison.broken_rules), run.backtest.engine
+    reasons, engine = list((anew or comparison).broken_rules), run.backtest.engine
     recorded = comparison.expectation.fingerprint
     if not comparison.matches or (recorded and not recorded.has_data_of(run.inputs)):
         reasons += run.loaded.doubts

@@ -4,6 +4,7 @@ import datetime as dt
 import re
 import sys
 from collections.abc import Iterable, Iterator
+from decimal import Decimal
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -12,9 +13,18 @@ from numpy.typing import NDArray
 from pytest_wickra.data.candles import COLUMNS, Candles
 from pytest_wickra.data.table import Table
 from pytest_wickra.errors import WickraError
-from pytest_wickra.report.canonical import encode_exact
+from pytest_wickra.report.canonical import encode_exact, hash_bytes
 from pytest_wickra.report.column import Column
-from pytest_wickra.report.libraries import is_series, library_of, read_column, sources_of
+from pytest_wickra.report.frame import Frame
+from pytest_wickra.report.libraries import (
+    Source,
+    columns_name_of,
+    is_series,
+    kind_of_type,
+    library_of,
+    read_column,
+    sources_of,
+)
 from pytest_wickra.report.result import ResultConverter
 from pytest_wickra.support.dates import in_nanoseconds
 
@@ -22,6 +32,7 @@ from pytest_wickra.support.dates import in_nanoseconds
 LAYOUT_COLUMN = "(time zone and order)"
 NEWEST_FIRST, UNSORTED = "newest first", "unsorted"
 _ISO_TIME = re.compile(r"\d{4}-\d\d-\d\d([T ]\d\d:\d\d(:\d\d(\.\d+)?)?)?")
+_WIDTH = re.compile(r"\b(?:u?int\d+|halffloat|float|double)\b")
 _MISSING_TEXT = "\0"
 _LARGEST_EXACT_FLOAT = 2**53
 
@@ -32,8 +43,8 @@ class DataColumn(NamedTuple):
     # In the frame; None for a level of its index.
     position: int | None
     zone: str = ""
-    # Such as "float32", or "time in Asia/Tokyo".
-    type: str = ""
+    # Such as "float32", or "time in Asia/Tokyo". None for a column that the frame does not have.
+    type: str | None = ""
 
 
 class Sorted(NamedTuple):
@@ -44,6 +55,20 @@ class Sorted(NamedTuple):
     positions: dict[str, int]
     # Of all the frame's columns, in their order.
     types: dict[str, str]
+
+
+class _CellConverter(ResultConverter):
+    """Within a cell too, data counts with its widths and all its digits."""
+
+    def step(self, value: Any) -> Any:
+        if isinstance(value, Decimal) and value.is_finite():
+            return _digits(value)
+        plain = super().step(value)
+        if type(plain) is Frame:
+            return {"widths": [column.width for column in plain.columns], "values": plain}
+        if isinstance(value, np.ndarray) and value.dtype.kind in "fiu":
+            return {"widths": [value.dtype.name], "values": plain}
+        return plain
 
 
 def sorted_by_time(columns: Iterable[DataColumn], length: int) -> Sorted:
@@ -60,7 +85,8 @@ def sorted_by_time(columns: Iterable[DataColumn], length: int) -> Sorted:
                 name += "'"
             values[name] = _for_table(array, is_label=position is None)
             positions |= {} if position is None else {name: position}
-        types[name + " (index)" * (position is None)] = kind
+        if kind is not None:
+            types[name + " (index)" * (position is None)] = kind
     time = np.arange(length).astype("M8[ns]") if time is None else time
     rows = np.argsort(time, kind="stable")
     values = {name: array[rows] for name, array in values.items()}
@@ -82,20 +108,62 @@ def columns_of(value: Any) -> Iterator[DataColumn]:
             "data is a pandas, polars or Arrow frame or series, Candles, a Table, or a mapping "
             f"of those; not {type(value).__name__}"
         )
-    convert, levels = ResultConverter().convert, 0
+    convert, levels = _CellConverter().convert, 0
     for number, source in enumerate(sources_of(value)):
-        if hasattr(source.array, "to_timestamp"):  # Periods.
-            source = source._replace(array=source.array.to_timestamp())
-        column = read_column(source, convert)
+        is_period = hasattr(source.array, "to_timestamp")
+        times = source._replace(array=source.array.to_timestamp()) if is_period else source
+        column, name = read_column(times, convert), _name(source.name, source.is_index)
         levels += source.is_index
         is_category = str(getattr(source.array, "dtype", "")) == "category"
         yield DataColumn(
-            _name(source.name, source.is_index),
+            name,
             _as_array(column, is_category),
             None if source.is_index else number - levels,
             column.zone,
-            f"time in {column.zone}" if column.zone else column.width or column.kind,
+            ", ".join(_traits(value, source, column)),
         )
+        if column.width == "decimal" and any(digits := list(map(_lost_digits, source.array))):
+            yield DataColumn(f"{name} (all digits)", np.array(digits, object), None, type=None)
+
+
+def _traits(frame: Any, source: Source, column: Column) -> Iterator[str]:
+    """What a function can see of a column beside its values."""
+    array = source.array
+    if hasattr(array, "to_timestamp"):
+        yield array.dtype.name
+    elif hasattr(array, "categories"):
+        categories = read_column(Source(None, array.categories.array), _CellConverter().convert)
+        yield f"{'ordered ' * bool(array.ordered)}categories of {_type_name(categories)}"
+        if not array.categories.is_monotonic_increasing:
+            yield f"in the order {hash_bytes(encode_exact(categories.cells(), _unknown))[:12]}"
+    else:
+        yield _type_name(column)
+    if column.kind == "mixed":  # Arrow's lists and structs.
+        yield from _WIDTH.findall(str(getattr(array, "type", None) or array.dtype))
+    parts = source.name if isinstance(source.name, tuple) else [source.name]
+    if not all(part is None or isinstance(part, str) for part in parts):
+        kinds = ("text" if isinstance(part, str) else kind_of_type(type(part)) for part in parts)
+        yield f"labelled by {' and '.join(kinds)}"
+    if not source.is_index and is_series(frame):
+        yield "as a series"
+    elif not source.is_index and (name := columns_name_of(frame)):
+        yield f"under {name}"
+
+
+def _type_name(column: Column) -> str:
+    return f"time in {column.zone}" if column.zone else column.width or column.kind
+
+
+def _lost_digits(cell: Any) -> str:
+    """All those of a Decimal that its float does not give back."""
+    cell = cell.as_py() if hasattr(cell, "as_py") else cell
+    is_lost = isinstance(cell, Decimal) and cell.is_finite() and Decimal(repr(float(cell))) != cell
+    return _digits(cell) if is_lost else ""
+
+
+def _digits(number: Decimal) -> str:
+    text = f"{number:f}"
+    return text.rstrip("0").rstrip(".") if "." in text else text
 
 
 def released_columns_of(value: Any) -> Iterator[DataColumn]:

@@ -26,7 +26,7 @@ from pytest_wickra.data.table import Table
 from pytest_wickra.errors import WickraError
 from pytest_wickra.report.libraries import is_series, library_of
 
-__all__ = ["LAYOUT_COLUMN", "LONE_TABLE", "ROW_ORDER", "GivenData", "GivenFrame", "zone_name"]
+__all__ = ["LAYOUT_COLUMN", "LONE_TABLE", "ROW_ORDER", "GivenData", "GivenFrame", "zone_of_table"]
 
 # The name of the table of a frame that comes alone.
 LONE_TABLE = "data"
@@ -99,7 +99,7 @@ class GivenData:
         return frames.get(LONE_TABLE) if candles is None else candles[:]
 
 
-def zone_name(table: Table) -> str:
+def zone_of_table(table: Table) -> str:
     """The time zone of the frame that a table was made of, or else ""."""
     if LAYOUT_COLUMN not in table or not len(table):
         return ""

@@ -29,6 +29,11 @@ class Report:
         """All that counts. Unlike `values`, it may hold frames and the classes of dataclasses."""
         return self.values
 
+    @property
+    def released_tree(self) -> dict[str, Any]:
+        """As release 0.2.0 took it, with nothing left out."""
+        return self.tree
+
     @cached_property
     def canonical(self) -> bytes:
         return encode(self.tree)

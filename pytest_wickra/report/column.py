@@ -1,6 +1,7 @@
 """One column of a frame, in a form that does not depend on the library which held it."""
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from decimal import Decimal
 from functools import cached_property
@@ -32,6 +33,8 @@ class Column:
     is_index: bool = False
     # Such as "int16", "decimal" or "date". It counts in data, but not in a result.
     width: str = ""
+    # For objects of several kinds: reads some rows anew, as if the others had never been there.
+    of_rows: "Callable[[list[int | None]], Column] | None" = None
 
     @property
     def key(self) -> str:
@@ -91,10 +94,10 @@ class Column:
         return np.fromiter(map(ne, *cells), bool, len(self.values))
 
     def take(self, rows: Any) -> "Column":
-        return replace(self, values=self.values[rows])
+        return replace(self, values=self.values[rows], of_rows=None)
 
     def with_cells(self, cells: list[Any]) -> "Column":
-        return replace(self, values=array_of_cells(self.kind, cells, self.zone))
+        return replace(self, values=array_of_cells(self.kind, cells, self.zone), of_rows=None)
 
     def _nanoseconds(self) -> list[int | None]:
         return [None if n == _NOT_A_TIME else n for n in self.values.view(np.int64).tolist()]

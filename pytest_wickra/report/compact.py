@@ -13,9 +13,9 @@ from pytest_wickra.report.frame import FRAME
 from pytest_wickra.support.blocks import block_size
 
 BLOCKS = "$blocks"
-_LONGEST_KEPT = 16
-_SMALLEST_BLOCK = 32
-_DIGEST_LENGTH = 16
+LONGEST_KEPT = 16
+SMALLEST_BLOCK = 32
+DIGEST_LENGTH = 16
 # Part of the recipe, and so apart from report/names.py, whose names may grow.
 _ROW_LABEL = re.compile(r"-?[0-9]+|[0-9]{4}-[0-9]{2}-[0-9]{2}.*")
 _TIME_KEYS = ("time", "timestamp", "datetime", "date", "entrytime", "exittime", "index")
@@ -30,15 +30,15 @@ def _compact(text: Any) -> Any:
     opening = bytes(memoryview(text)[:1])
     if opening == b"{":
         members = msgspec.json.decode(text, type=dict[str, msgspec.Raw])
-        if FRAME in members:
+        if FRAME in members and "columns" in members:
             return text
-        if len(members) > _LONGEST_KEPT and all(map(_ROW_LABEL.fullmatch, members)):
+        if len(members) > LONGEST_KEPT and all(map(_ROW_LABEL.fullmatch, members)):
             return _digests(series_rows(members))
         return {key: _compact(member) for key, member in members.items()}
     if opening != b"[":
         return text
     items = msgspec.json.decode(text, type=list[msgspec.Raw])
-    return _digests(items) if len(items) > _LONGEST_KEPT else [_compact(item) for item in items]
+    return _digests(items) if len(items) > LONGEST_KEPT else [_compact(item) for item in items]
 
 
 def is_compact(text: bytes) -> bool:
@@ -51,7 +51,7 @@ def series_rows(series: dict[str, Any]) -> list[dict[str, Any]]:
 
 
 def _digests(items: list[Any]) -> dict[str, Any]:
-    size = block_size(len(items), _SMALLEST_BLOCK)
+    size = block_size(len(items), SMALLEST_BLOCK)
     blocks = [_block(items[at : at + size]) for at in range(0, len(items), size)]
     return {BLOCKS: blocks, "block_size": size, "length": len(items)}
 
@@ -71,7 +71,7 @@ def is_digested(value: Any) -> bool:
 
 
 def block_digest(canonical_items: bytes) -> str:
-    return hash_bytes(canonical_items)[:_DIGEST_LENGTH]
+    return hash_bytes(canonical_items)[:DIGEST_LENGTH]
 
 
 def _times_of(row: Any) -> list[Any]:

@@ -40,6 +40,8 @@ class Frame:
     columns: tuple[Column, ...]
     length: int
     is_series: bool = False
+    # What the columns are called as a whole.
+    columns_name: str = ""
 
     @property
     def index(self) -> list[Column]:
@@ -82,7 +84,8 @@ class Frame:
     @cached_property
     def digest(self) -> str:
         columns = [[column.heading, column.digest] for column in self.columns]
-        return blake3(encode_exact([self.length, self.is_series, columns])).hexdigest(16)
+        parts = [self.length, self.is_series, columns, *filter(None, [self.columns_name])]
+        return blake3(encode_exact(parts)).hexdigest(16)
 
     @cached_property
     def time(self) -> Column | None:
@@ -103,7 +106,8 @@ class Frame:
 
     def node(self, kept_as: str, columns: list[dict[str, Any]]) -> dict[str, Any]:
         """What each form of a frame in a frozen file starts from."""
-        return {FRAME: kept_as, "columns": columns} | ({"series": True} if self.is_series else {})
+        extras = {"series": self.is_series, "columns_name": self.columns_name}
+        return {FRAME: kept_as, "columns": columns} | {k: v for k, v in extras.items() if v}
 
     def plain(self, with_classes: bool = False) -> Any:
         """As `canonicalize` has it: an object by label, an array, or an array of row objects."""
@@ -159,18 +163,18 @@ def follow(report: dict[str, Any], path: str) -> Iterator[tuple[Steps, Any, Plac
 
     Raises KeyError with the paths that were on offer where this one leads nowhere.
     """
+    return follow_within(report, from_top(report, path), ())
 
-    def walk(part: Any, rest: str, walked: Steps) -> Iterator[tuple[Steps, Any, Place | None]]:
-        if not rest:
-            yield walked, part, None
-        elif type(part) is Frame:
-            yield walked, part, part.place(rest, walked)
-        else:
-            for step, remainder in next_steps(part, rest, walked):
-                if step != CLASS or rest.startswith(CLASS):
-                    yield from walk(part[step], remainder, (*walked, step))
 
-    return walk(report, from_top(report, path), ())
+def follow_within(part: Any, rest: str, walked: Steps) -> Iterator[tuple[Steps, Any, Place | None]]:
+    if not rest:
+        yield walked, part, None
+    elif type(part) is Frame:
+        yield walked, part, part.place(rest, walked)
+    else:
+        for step, remainder in next_steps(part, rest, walked):
+            if step != CLASS or rest.startswith(CLASS):
+                yield from follow_within(part[step], remainder, (*walked, step))
 
 
 def as_plain(tree: Any, with_classes: bool = False) -> Any:
@@ -210,7 +214,10 @@ def top_of(report: dict[str, Any]) -> dict[str, Any]:
 
 def from_top(report: dict[str, Any], path: str) -> str:
     """A path that a user gave, as it leads through the report."""
-    is_within = lone_series(report) and not re.match(rf"{RESULT}($|[.\[])", path)
+    if (series := lone_series(report)) is None:
+        return path
+    is_label = path == RESULT and series.names_figures and RESULT in series.labels
+    is_within = is_label or not re.match(rf"{RESULT}($|[.\[])", path)
     return f"{RESULT}{'' if path.startswith('[') else '.'}{path}" if is_within else path
 
 

@@ -37,6 +37,7 @@ def _without(value: Any, paths: Sequence[str]) -> Any:
 def _frame_without(frame: Frame, paths: Sequence[str]) -> Frame:
     """Rows and columns go. A single cell is emptied."""
     columns, kept_rows = dict(enumerate(frame.columns)), np.ones(frame.length, bool)
+    emptied, edited = set[tuple[int, int]](), set[int]()
     for (row, position, rest), _ in frame.places(paths):
         if position is None:
             kept_rows[slice(None) if row is None else row] = False
@@ -47,16 +48,22 @@ def _frame_without(frame: Frame, paths: Sequence[str]) -> Frame:
             for at in range(frame.length) if row is None else [row]:
                 cells[at] = _without(cells[at], [rest]) if rest else None
             columns[position] = columns[position].with_cells(cells)
+            if rest:
+                edited.add(position)
+            elif row is not None:
+                emptied.add((row, position))
+    rows = np.flatnonzero(kept_rows)
+    # What is ignored has no say in the kind of its column.
+    for position, column in columns.items() if emptied or len(rows) < frame.length else ():
+        if (of_rows := frame.columns[position].of_rows) and position not in edited:
+            anew = of_rows([None if (row, position) in emptied else row for row in rows.tolist()])
+            columns[position] = replace(anew, name=column.name, is_index=column.is_index)
+        elif column.holds_objects:  # Integers are objects only while one of them is missing.
+            columns[position] = column.with_cells(column.take(rows).cells())
+        else:
+            columns[position] = column.take(rows)
     is_series = frame.is_series and len(columns) == len(frame.columns)
-    frame = Frame(tuple(columns.values()), frame.length, is_series)
-    if kept_rows.all():
-        return frame
-    frame = frame.take(kept_rows)
-    # Integers are objects only while one of them is missing.
-    tidied = (
-        each.with_cells(each.cells()) if each.holds_objects else each for each in frame.columns
-    )
-    return replace(frame, columns=tuple(tidied))
+    return Frame(tuple(columns.values()), len(rows), is_series, frame.columns_name)
 
 
 def idle_paths(report: dict[str, Any], paths: Sequence[str]) -> Iterator[str]:

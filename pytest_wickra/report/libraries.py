@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from pytest_wickra.report.column import Column, Kind, array_of, array_of_cells, duration_cell
-from pytest_wickra.report.plain import nanoseconds_of
+from pytest_wickra.report.plain import Converter, nanoseconds_of
 
 # By library: the types with several columns, and those with one.
 _TYPES = {
@@ -55,7 +55,7 @@ def sources_of(value: Any) -> Iterator[Source]:
     library, is_lone = library_of(value), is_series(value)
     if library == "pandas":
         index = value.index
-        if index.names != [None] or not index.equals(sys.modules[library].RangeIndex(len(index))):
+        if not _numbers_rows(index):
             for level, name in enumerate(index.names):
                 yield Source(name, index.get_level_values(level).array, is_index=True)
         for name, series in [(value.name, value)] if is_lone else value.items():
@@ -68,6 +68,12 @@ def sources_of(value: Any) -> Iterator[Source]:
         yield from [Source(None, value)] if is_lone else map(Source, value.column_names, value)
 
 
+def columns_name_of(value: Any) -> str:
+    """What pandas calls the columns as a whole, such as `ticker` after a pivot."""
+    names = value.columns.names if library_of(value) == "pandas" and not is_series(value) else []
+    return "" if all(name is None for name in names) else ".".join(map(str, names))
+
+
 def read_column(source: Source, convert: Callable[[Any], Any]) -> Column:
     """`convert` gives the JSON value of a name, and of a cell that is no number, time or text."""
     array = source.array
@@ -75,7 +81,7 @@ def read_column(source: Source, convert: Callable[[Any], Any]) -> Column:
         array = array.__arrow_array__()
     read = _of_arrow if library_of(array) == "pyarrow" else _of_pandas
     column = read(array, convert) if library_of(array) != "polars" else _of_cells([*array], convert)
-    return replace(column, name=convert(source.name), is_index=source.is_index)
+    return replace(column, name=convert(_label(source.name)), is_index=source.is_index)
 
 
 def zone_name(zone: dt.tzinfo | str | None) -> str:
@@ -95,6 +101,20 @@ def zone_name(zone: dt.tzinfo | str | None) -> str:
     return zone_name(dt.timezone(offset).tzname(None).removeprefix("UTC") or "UTC")
 
 
+def _numbers_rows(index: Any) -> bool:
+    is_counting = index.names == [None] and index.equals(
+        sys.modules["pandas"].RangeIndex(len(index))
+    )
+    return is_counting and all(kind_of_type(type(label)) == "integer" for label in index[:1])
+
+
+def _label(name: Any) -> Any:
+    """As in a column, a date is its midnight."""
+    if isinstance(name, tuple):
+        return tuple(map(_label, name))
+    return dt.datetime.combine(name, dt.time()) if type(name) is dt.date else name
+
+
 def _is_any(value: object, library: str, *names: list[str]) -> bool:
     module = sys.modules.get(library)
     types = (getattr(module, name) for group in names for name in group)
@@ -105,6 +125,8 @@ def _of_pandas(array: Any, convert: Callable[[Any], Any]) -> Column:
     if zone := getattr(array, "tz", None):
         return _of_numpy(array.tz_convert(None).to_numpy(), zone_name(zone))
     dtype = array.dtype
+    if dtype.name == "category" and not len(array):
+        return _of_pandas(array.categories.array[:0], convert)
     if dtype.kind not in _KIND_OF_DTYPE:
         return _of_cells(np.asarray(array.astype(object)).tolist(), convert)
     numpy_type = getattr(dtype, "numpy_dtype", None)
@@ -151,13 +173,14 @@ def _of_cells(cells: list[Any], convert: Callable[[Any], Any]) -> Column:
         for cell in cells
     ]
     types = set(map(type, known)) - gaps
-    kinds = set(map(_kind_of_type, types))
+    kinds = set(map(kind_of_type, types))
     if kinds == {"duration"}:
         spans = [duration_cell(None if cell is None else nanoseconds_of(cell)) for cell in known]
         return Column(None, "duration", array_of_cells("duration", spans))
     plain = list(map(convert, known))
     plain_types = set(map(type, plain)) - gaps
-    zones = {zone_name(getattr(c, "tzinfo", None)) for c in known if c} if "time" in kinds else {""}
+    times = (cell for cell in known if cell is not None) if "time" in kinds else [None]
+    zones = {zone_name(getattr(time, "tzinfo", None)) for time in times}
     kind: Kind = "mixed"
     if kinds == {"integer", "float"}:
         are_exact = all(type(cell) is not int or abs(cell) <= 2**53 for cell in plain)
@@ -166,12 +189,27 @@ def _of_cells(cells: list[Any], convert: Callable[[Any], Any]) -> Column:
         kind = "text" if plain_types <= {str} else "mixed"
     elif len(kinds) == len(zones) == 1:
         (kind,) = kinds
+
+    def of_rows(rows: list[int | None]) -> Column:
+        return _of_cells([None if row is None else cells[row] for row in rows], convert)
+
     if kind == "mixed" or not plain_types <= {str, int, float, bool}:
-        return Column(None, "mixed", array_of_cells("mixed", list(map(convert, cells))))
+        values = array_of_cells("mixed", list(map(convert, cells)))
+        return Column(None, "mixed", values, of_rows=of_rows)
+    if kind == "time":  # In UTC, since the column states the zone.
+        plain = list(map(Converter().convert, known))
     width = "decimal" if Decimal in types else "date" if types == {dt.date} else ""
     zone = zones.pop()
-    return Column(None, kind, array_of_cells(kind, plain, zone), zone, width=width)
+    values = array_of_cells(kind, plain, zone)
+    return Column(
+        None,
+        kind,
+        values,
+        zone,
+        width=width,
+        of_rows=of_rows if kinds - {kind} == {"integer"} else None,
+    )
 
 
-def _kind_of_type(of_cell: type) -> Kind:
+def kind_of_type(of_cell: type) -> Kind:
     return next((kind for types, kind in _KIND_OF_CELL if issubclass(of_cell, types)), "mixed")

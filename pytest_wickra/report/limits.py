@@ -1,14 +1,17 @@
 """A case's `limits`: bounds on numbers of the report that hold whatever was frozen."""
 
 import math
+import re
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 from pytest_wickra.errors import did_you_mean
 from pytest_wickra.report.canonical import encode_exact
-from pytest_wickra.report.frame import Frame, Place, follow
+from pytest_wickra.report.frame import Frame, Place, follow, follow_within
 from pytest_wickra.report.rules import Limit
-from pytest_wickra.support.paths import Steps, join_path, places
+from pytest_wickra.support.paths import Steps, join_path
+
+_DURATION = re.compile(r"-?[0-9]+\.[0-9]+s")
 
 
 def broken_limits(report: dict[str, Any], limits: Mapping[str, Limit]) -> list[str]:
@@ -38,7 +41,8 @@ def _breach(report: dict[str, Any], path: str, limit: Limit) -> str | None:
 def _values(steps: Steps, part: Any, place: Place | None) -> Iterator[tuple[Steps, Any]]:
     """Of a column of numbers, only the extremes can decide; a NaN is taken for both."""
     if place is None:
-        yield steps, part
+        is_duration = type(part) is str and _DURATION.fullmatch(part)
+        yield steps, float(part[:-1]) if is_duration else part
         return
     frame: Frame = part
     if place.column is None and not frame.has_one_value_per_row:
@@ -50,8 +54,8 @@ def _values(steps: Steps, part: Any, place: Place | None) -> Iterator[tuple[Step
     if len(rows) > 1 and not column.holds_objects:
         rows = sorted({int(column.values.argmin()), int(column.values.argmax())})
     for row, cell in zip(rows, column.take(list(rows)).plain(), strict=True):
-        for inner, value in places(cell, place.rest):
-            yield (*steps, *frame.steps_to(row, position), *inner), value
+        for reached in follow_within(cell, place.rest, (*steps, *frame.steps_to(row, position))):
+            yield from _values(*reached)
 
 
 def _shown(value: Any) -> str:

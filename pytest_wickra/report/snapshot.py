@@ -14,13 +14,11 @@ from blake3 import blake3
 from pytest_wickra.report import Form
 from pytest_wickra.report.canonical import encode_exact
 from pytest_wickra.report.column import Column, Kind, array_of_cells
+from pytest_wickra.report.compact import DIGEST_LENGTH, LONGEST_KEPT, SMALLEST_BLOCK
 from pytest_wickra.report.frame import FRAME, RESULT, Frame, as_plain, lone_series
 from pytest_wickra.support.blocks import block_size
 
 _MOST_CELLS_AS_TEXT = 10_000
-_MOST_ROWS_IF_COMPACT = 16
-_SMALLEST_BLOCK = 32
-_SHORT_DIGEST = 16
 _MARK = b'"%b":' % FRAME.encode()
 
 
@@ -48,11 +46,12 @@ class Snapshot:
         """Its text for a compact case, in which no frame keeps more than a few rows."""
 
         def written(frame: Frame) -> dict[str, Any]:
-            if frame.length <= _MOST_ROWS_IF_COMPACT and not _is_large(frame):
+            if frame.length <= LONGEST_KEPT and not _is_large(frame):
                 return frame.as_exact()
             return _summary(frame, "summary") | {"blocks": block_digests(frame, frame.length)}
 
-        return encode_exact(self.tree(), written) if has_frames(self.text) else self.text
+        is_plain = self.form != "full" or not has_frames(self.text)
+        return self.text if is_plain else encode_exact(self.tree(), written)
 
     def with_plain_frames(self) -> bytes:
         """Its text for a program that reads results, with frames as `canonicalize` has them."""
@@ -81,6 +80,7 @@ class _Heading(msgspec.Struct):
 class _Node(msgspec.Struct):
     columns: list[_Heading]
     series: bool = False
+    columns_name: str = ""
     rows: list[list[Any]] = []
     length: int = 0
     # It becomes part of a path.
@@ -119,7 +119,7 @@ def kept_in_files(text: bytes) -> dict[str, Frame]:
 
 
 def column_summary(column: Column) -> dict[str, Any]:
-    summary: dict[str, Any] = {"digest": column.digest[:_SHORT_DIGEST]}
+    summary: dict[str, Any] = {"digest": column.digest[:DIGEST_LENGTH]}
     if column.kind != "mixed" and len(column.values):
         summary["first"], summary["last"] = column.take([0, -1]).cells()
     if column.values.dtype.kind in "fib":
@@ -134,7 +134,7 @@ def column_summary(column: Column) -> dict[str, Any]:
 
 
 def blocks_of(length: int) -> list[slice]:
-    size = block_size(length, _SMALLEST_BLOCK)
+    size = block_size(length, SMALLEST_BLOCK)
     return [slice(start, min(start + size, length)) for start in range(0, length, size)]
 
 
@@ -145,7 +145,7 @@ def block_digests(frame: Frame, length: int) -> list[str]:
         hasher = blake3()
         for column in frame.columns:
             hasher.update(column.bytes_of(rows))
-        digests.append(hasher.hexdigest()[:_SHORT_DIGEST])
+        digests.append(hasher.hexdigest()[:DIGEST_LENGTH])
     return digests
 
 
@@ -188,4 +188,4 @@ def _frame(node: _Node, cells: list[list[Any]], length: int) -> Frame:
         )
         for each, own in zip(node.columns, cells, strict=True)
     )
-    return Frame(tuple(columns), length, node.series)
+    return Frame(tuple(columns), length, node.series, node.columns_name)

@@ -17,8 +17,11 @@ from pytest_wickra.report.frame import Frame, Place, follow, from_top
 from pytest_wickra.report.rules import Bounds, Rules, Tolerance
 from pytest_wickra.support.paths import Steps, join_path, routes
 
-# Floats agree within this share of their column's largest, and a lone one within `_NEAR_ZERO` too.
+# Floats agree within this share of themselves. Near zero, a lone one agrees within `_NEAR_ZERO`,
+# and one of a column within that share of the column's largest, but never beyond `RESOLUTION`.
 _PRECISION, _NEAR_ZERO = 1e-12, 1e-15
+# A frozen float of this size has an exponent, so it is not mistaken for an integer.
+_SURELY_INTEGER = 10**16
 _LONGEST_ROW = 64
 
 
@@ -106,10 +109,10 @@ class _Walk:
         """Of two numbers, or of two arrays."""
         if terms.bounds is not None:
             allowed = np.maximum(terms.bounds.rel * abs(old), terms.bounds.abs) + self._rounding
-        elif type(terms.scale) is float:
-            allowed = _PRECISION * terms.scale
         else:
-            allowed = max(_PRECISION * abs(old), _NEAR_ZERO)
+            is_lone = type(terms.scale) is not float
+            floor = _NEAR_ZERO if is_lone else min(_PRECISION * terms.scale, RESOLUTION)
+            allowed = np.maximum(_PRECISION * abs(old), floor)
         gap = abs(new - old)
         return (gap <= allowed) & (gap < math.inf)
 
@@ -140,7 +143,7 @@ class _Walk:
     def _frame(self, old: Frame, new: Frame, terms: _Terms) -> Frame:
         if old.digest == new.digest:
             return new
-        layouts = [([c.heading for c in f.columns], f.length, f.is_series) for f in (old, new)]
+        layouts = [(f.node("", [c.heading for c in f.columns]), f.length) for f in (old, new)]
         if layouts[0] != layouts[1]:
             self._exceeds(terms.steps)
         found = new.places(path for path, _ in terms.paths)
@@ -169,10 +172,13 @@ class _Walk:
         old, values = before.values[:shared], column.values.copy()
         new, is_lone = values[:shared], frame.has_one_value_per_row
         finite = np.abs(old[np.isfinite(old)]) if column.kind == "float" else None
+        # Rows that go by name are figures of their own, which lend each other no scale.
+        is_by_name = frame.index and all(level.kind == "text" for level in frame.index)
+        most = _NEAR_ZERO / _PRECISION if is_by_name else math.inf
         terms = terms._replace(
             key=terms.key if is_lone else frame.keys[position],
             is_named=terms.is_named and is_lone,
-            scale=None if finite is None else float(finite.max(initial=0)),
+            scale=None if finite is None else min(float(finite.max(initial=0)), most),
         )
         if column.is_index:
             terms, places = terms._replace(bounds=self._default, is_named=False), []
@@ -235,6 +241,8 @@ def _stays_exact(old: Any, new: Any, terms: _Terms) -> Any:
     if terms.is_named:
         return False
     if terms.bounds is None:
+        if any(type(each) is int and abs(each) >= _SURELY_INTEGER for each in (old, new)):
+            return True
         return names.names_time_or_count(terms.key) & (old % 1 == 0) & (new % 1 == 0)
     return names.is_time_or_count(terms.key, old, new)
 

@@ -7,7 +7,7 @@ import pytest
 collect_ignore = ["pandas-2"]
 
 HEADER = """
-import datetime as dt, os
+import collections, datetime as dt, os
 from dataclasses import dataclass, field
 from decimal import Decimal
 import numpy as np, pandas as pd, pyarrow as pa, pytest
@@ -16,6 +16,7 @@ LATER = os.path.exists("later")
 DAYS = pd.date_range("2024-01-29", periods=6, name="Date")
 PRICES = pd.Series([50.0, 51.5, 50.5, 52.0, 53.5, 53.0], DAYS, name="close")
 BOOK = pd.DataFrame({"a": PRICES, "n": range(6)})
+UTC, TOKYO = DAYS.tz_localize("UTC"), DAYS.tz_localize("UTC").tz_convert("Asia/Tokyo")
 
 def wide(rows=300, columns=40):
     values = np.random.default_rng(1).random((rows, columns))

@@ -15,7 +15,7 @@ from pytest_wickra import canonicalize, report_hash
         ("{'book': BOOK.assign(raw=object())}", "book[*].raw", "is of type object"),
         ("pd.Series({'pnl': 1.5, 'who': object()})", "result.who", "is of type object"),
         ("{'pnl': 1.5, 'x': {1: 0, '1': 0}}", "x", "has the key '1' twice"),
-        ("{'pnl': 1.5, 'x': {'$frame': 'rows'}}", "x", "has the key '$frame'"),
+        ("{'pnl': 1.5, 'x': {'$frame': 'rows'}}", "x.$frame", "has the key that marks a frame"),
         ("(lambda d: d.update(me=d) or d)({'pnl': 1.5})", "me", "contains itself"),
     ],
 )
@@ -46,11 +46,28 @@ def test_ignore_drops_columns_rows_and_cells_and_no_more(desk):
         "cell": "{'b': bump(BOOK, 2, 1)}, ignore=['b[2].n']",
         "label": "{'p': bump(PRICES, 0)}, ignore=['p.2024-01-29T00:00:00']",
         "figure": "bump(pd.Series({'a': 1.0, 'b': 2.0}), 0), ignore=['a']",
+        "kind": "pd.Series({'a': 1.5, 'o': 2.5 if LATER else 'x'}), ignore=['o']",
+        "time": "pd.Series({'a': DAYS[0], 'o': DAYS[1] if LATER else 1}), ignore=['o']",
+        "emptied": "{'b': pd.DataFrame({'a': [1, 2 if LATER else 'x']})}, ignore=['b[1].a']",
+        "red_kind": "pd.Series({'a': 1.5 + LATER, 'o': 'x'}), ignore=['o']",
         "red_column": "{'b': bump(BOOK, 2, 1)}, ignore=['b[*].a']",
         "red_cell": "{'b': bump(BOOK, 3, 1)}, ignore=['b[2].n']",
         "red_label": "{'p': bump(PRICES, 1)}, ignore=['p.2024-01-29T00:00:00']",
     }
     assert verdicts(desk, tests) == {name: not name.startswith("red") for name in tests}
+
+
+def test_limits_reach_into_cells_and_take_durations_for_seconds(desk):
+    tests = {
+        "cell": "pd.Series({'t': DAYS[0], 'eq': PRICES - 60 * LATER}), limits={'eq[*]': MIN}",
+        "label": "pd.Series({'result': 1.5 - 2 * LATER, 'b': 2.5}), limits={'result': MIN}",
+        "float": "{'p': pd.Series([1.5, 2 - 3 * LATER], [0.0, 1.0])}, limits={'p.1.0': MIN}",
+        "duration": "{'held': dt.timedelta(seconds=1.5 - 2 * LATER)}, limits={'held': MIN}",
+    }
+    lines = (f"def test_{name}(wickra): wickra.verify({call})" for name, call in tests.items())
+    desk.freeze("MIN = {'min': 0}\n" + "\n".join(lines))
+    desk.later()
+    desk.run().stdout.fnmatch_lines(["*limit broken: * below its min of 0*"] * len(tests))
 
 
 def test_a_tolerance_replaces_the_default_precision(desk):

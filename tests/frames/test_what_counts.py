@@ -35,6 +35,25 @@ OTHER_RESULTS = {
     "large": ("wide()", "wide().mask(wide() == wide().iat[7, 7], 0.5)"),
     "large_order": ("wide()", "wide()[::-1]"),
     "no_longer_a_frame": ("{'x': wide()}", "{'x': 1}"),
+    "time_beside_a_series": tuple(f"pd.Series({{'t': DAYS[{n}], 'x': PRICES}})" for n in (0, 1)),
+    "figures": tuple(f"pd.Series({{'volume': 5e12, 'fee': {x}}})" for x in (1e-9, 2e-9)),
+    "figures_in_a_frame": tuple(
+        f"pd.DataFrame({{'a': {{'v': 5e12, 'f': {x}}}}})" for x in (1e-9, 2e-9)
+    ),
+    "figures_by_number": ("{'x': {1: 1e13, 2: 1.0}}", "{'x': {1: 1e13, 2: 1.000001}}"),
+    "beside_an_outlier": ("pd.Series([1e18, 1.5])", "pd.Series([1e18, 1.500001])"),
+    "zone_of_a_time": ("{'t': UTC[0], 'a': 1}", "{'t': TOKYO[0], 'a': 1}"),
+    "zone_of_an_index": ("{'t': UTC, 'a': 1}", "{'t': TOKYO, 'a': 1}"),
+    "zone_of_labels": ("BOOK.set_axis(UTC).T", "BOOK.set_axis(TOKYO).T"),
+    "duration": ("dt.timedelta(400, 0, 1)", "dt.timedelta(400, 0, 2)"),
+    "numpy_duration": ("np.timedelta64(10**16 + 1, 'ns')", "np.timedelta64(10**16 + 2, 'ns')"),
+    "boolean_index": ("pd.Series([1, 2])", "pd.Series([1, 2], [False, True])"),
+    "float_index": ("pd.Series([1, 2])", "pd.Series([1, 2], [0.0, 1.0])"),
+    "name_of_columns": ("BOOK.rename_axis(columns='x')", "BOOK.rename_axis(columns='y')"),
+    "name_of_many_columns": ("wide().rename_axis(columns='x')", "wide()"),
+    "nan_as_text": ("{'a': 1, 'b': np.nan}", "{'a': 1, 'b': 'NaN'}"),
+    "text_as_infinity": ("pd.Series([1, 'a', 'Infinity'])", "pd.Series([1, 'a', np.inf])"),
+    "integer_as_float": ("2**60 + 1", "float(2**60)"),
     "set": ("{'x': {'A', 'B'}}", "{'x': {'A', 'C'}}"),
 }
 SAME_RESULTS = {
@@ -57,6 +76,11 @@ SAME_RESULTS = {
     ),
     "zone_library": ("BOOK.tz_localize('Asia/Tokyo')", "BOOK.tz_localize('dateutil/Asia/Tokyo')"),
     "decimal": ("PRICES", "PRICES.map(Decimal)"),
+    "range": ("range(1, 4)", "collections.deque([1, 2, 3])"),
+    "zoned_objects": ("pd.Series(TOKYO)", "pd.Series(TOKYO).astype(object)"),
+    "interval": tuple(f"pd.Series([1], [pd.Interval(0, {x})])" for x in (0.3, 0.1 + 0.2)),
+    "date_as_label": ("BOOK.T", "BOOK.set_axis(pd.Index(DAYS.date, name='Date')).T"),
+    "empty": ("{'a': 1, 'b': BOOK.n[:0]}", "{'a': 1, 'b': BOOK.n.astype('category')[:0]}"),
     "zero": ("PRICES * 0.0", "PRICES * -0.0"),
     "set": ("{'x': {1, 9, 17}}", "{'x': frozenset([17, 9, 1])}"),
 }
@@ -78,7 +102,18 @@ OTHER_DATA = {
     "kind": ("BOOK", "BOOK.astype(float)"),
     "index": ("BOOK", "BOOK.reset_index()"),
     "unsorted": ("BOOK.iloc[[1, 0, 2]]", "BOOK.iloc[[0, 2, 1]]"),
+    "width_in_a_cell": tuple(f"pd.Series([np.ones(2, '{x}')])" for x in ("i8", "i2")),
+    "width_in_a_list": tuple(f"pa.array([[1]], pa.list_(pa.int{x}()))" for x in (64, 16)),
+    "width_of_categories": tuple(f"BOOK.n.astype('{x}').astype('category')" for x in ("i8", "i2")),
+    "order_of_categories": tuple(
+        f"pd.Series(pd.Categorical(['a'], [*'{x}']))" for x in ("ab", "ba")
+    ),
+    "period": tuple(f"pd.Series([1], pd.PeriodIndex(['2020-01'], freq='{x}'))" for x in "MQ"),
+    "series": ("PRICES", "PRICES.to_frame()"),
+    "decimal": tuple(f"pd.Series([Decimal('1.00000000000000000{x}')])" for x in (1, 2)),
+    "arrow_decimal": tuple(f"pa.array([Decimal('1.00000000000000000{x}')])" for x in (1, 2)),
     **{name: OTHER_RESULTS[name] for name in ("integers", "cell", "zone", "order_of_columns")},
+    **{name: OTHER_RESULTS[name] for name in ("label", "name_of_columns", "boolean_index")},
 }
 
 
@@ -184,6 +219,19 @@ def test_a_dataclass_counts_with_its_class_and_all_its_attributes(desk):
             trades: int
             @cached_property
             def twice(self): return 2 * self.trades
+        @dataclass(slots=True)
+        class Slim: qty: int
+        class Slimmer(Slim): __slots__ = ("fee",)
+        @dataclass
+        class Fills(list): qty: int
+        def test_slot(wickra):
+            result = Slimmer(3)
+            result.fee = 1 + LATER
+            wickra.verify(result)
+        def test_items(wickra):
+            result = Fills(3)
+            result.append(1 + LATER)
+            wickra.verify(result)
         def test_class(wickra): wickra.verify({"orders": [Sell(10) if LATER else Buy(10)]})
         def test_attribute(wickra): wickra.verify(Result(3))
         def test_cache(wickra):
@@ -192,7 +240,8 @@ def test_a_dataclass_counts_with_its_class_and_all_its_attributes(desk):
             wickra.verify(result, limits={"[*]": {"min": 0}})
     """)
     desk.later()
-    assert desk.statuses() == {"class": "failed", "attribute": "failed", "cache": "reproduced"}
+    red = dict.fromkeys(["class", "attribute", "slot", "items"], "failed")
+    assert desk.statuses() == red | {"cache": "reproduced"}
     desk.run().stdout.fnmatch_lines(['*orders?0?.$class  "Buy" → "Sell"'])
 
 

@@ -22,7 +22,7 @@ from pytest_wickra.checks.lookahead.columns import (
 )
 from pytest_wickra.checks.subject import show_bar
 from pytest_wickra.data.candles import COLUMNS, Candles
-from pytest_wickra.data.frames import LAYOUT_COLUMN, zone_name
+from pytest_wickra.data.frames import LAYOUT_COLUMN, zone_of_table
 from pytest_wickra.data.table import Table
 from pytest_wickra.model import Inputs
 from pytest_wickra.report.conventions import Floats
@@ -190,7 +190,7 @@ def possible_bar_times(inputs: Inputs) -> list[Bars]:
 
 def zone_of(inputs: Inputs) -> dt.tzinfo:
     """That of the first frame that has a named one, or else UTC."""
-    for name in filter(None, map(zone_name, inputs.tables.values())):
+    for name in filter(None, map(zone_of_table, inputs.tables.values())):
         with suppress(ZoneInfoNotFoundError, ValueError):
             return ZoneInfo(name)
     return dt.UTC

@@ -156,6 +156,9 @@ def _odd_columns(old: Frame, new: Frame, steps: Steps) -> Iterator[Difference]:
 def _layout(old: Frame, new: Frame) -> Iterator[str]:
     if old.is_series != new.is_series:
         yield "a series → a frame" if old.is_series else "a frame → a series"
+    if old.columns_name != new.columns_name:
+        names = (each.columns_name or "none" for each in (old, new))
+        yield f"its columns have another name: {' → '.join(names)}"
     shared = list(_shared_columns(old, new))
     for before, position in shared:
         column, key = new.columns[position], new.keys[position]
