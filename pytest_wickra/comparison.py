@@ -15,6 +15,7 @@ from pytest_wickra.report.snapshot import Snapshot, has_frames, kept_in_files
 from pytest_wickra.report.tolerance import Excess, settle, unknown_paths
 
 _LFS_POINTER = b"version https://git-lfs"
+NOT_FETCHED = "is a Git LFS pointer; run git lfs pull to fetch the file"
 _MEND = "restore it from version control, or bless the case"
 
 
@@ -174,7 +175,7 @@ def _written(report: Report, form: Form, exact: bool) -> Snapshot:
 def _frozen_form(snapshot: Snapshot, rules: Rules) -> bytes:
     if rules.freeze != "compact":
         return snapshot.text
-    return compact(snapshot.with_summaries())
+    return compact(snapshot.with_summaries(), with_figures=snapshot.form == "full")
 
 
 def _stored(
@@ -193,7 +194,7 @@ def _stored(
         if data is None:
             lost.append(f"{path} is missing; {_MEND}")
         elif data.startswith(_LFS_POINTER):
-            lost.append(f"{path} is a Git LFS pointer; fetch the file with `git lfs pull`")
+            lost.append(f"{path} {NOT_FETCHED}")
         elif (frame := from_parquet(data, empty)) and frame.digest == digest:
             frames[digest] = frame
         else:

@@ -237,6 +237,8 @@ class Proposal(Struct, frozen=True):
     pins: dict[str, str] = {}
     # For the summary, once it has been stored.
     notes: list[str] = []
+    # Whether `report` is the frozen one, in today's form.
+    is_upgrade: bool = False
     # Digests of the case and its expectation as they were run, so that a later edit is kept.
     seen_case: str = ""
     seen_expectation: str = ""

@@ -16,7 +16,7 @@ from pytest_wickra.backtest import Backtest, Loaded, Run
 from pytest_wickra.bless import bless, is_of_kinds, relock
 from pytest_wickra.bless.apply import apply, prune
 from pytest_wickra.code import Code, CodeReader, watch_opens
-from pytest_wickra.comparison import Comparison, compare
+from pytest_wickra.comparison import NOT_FETCHED, Comparison, compare
 from pytest_wickra.data import DatasetCache
 from pytest_wickra.errors import (
     EngineError,
@@ -230,7 +230,8 @@ class Session:
             hints = [hint, *hints]
         # Where engines are compared, accepting one's report would turn the others red.
         is_alone = outcome.status == "draft" or not outcome.has_other_engines
-        is_offered = outcome.can_be_blessed and is_alone
+        is_fetched = not any(problem.endswith(NOT_FETCHED) for problem in outcome.problems)
+        is_offered = outcome.can_be_blessed and is_alone and is_fetched
         command = backtest.command(None, ["--wickra-bless"]) if is_offered else None
         has_choice = outcome.has_moved and causes and causes.has_several_suspects
         why_command = backtest.command(None, ["--wickra-why"]) if has_choice else None

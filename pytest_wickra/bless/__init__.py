@@ -170,7 +170,8 @@ def _proposal(run: Run, comparison: Comparison, anew: Comparison | None) -> Prop
         return None if stands else Proposal(None, frozen.hash, fingerprint, comparison.old.form)
     text, files = anew.frozen_form.decode(), _frame_files(anew)
     notes = list(_notes_on_form(run, comparison, anew))
-    return Proposal(text, anew.hash, fingerprint, anew.new.form, files, notes=notes)
+    form, is_upgrade = anew.new.form, comparison.matches and anew is not comparison
+    return Proposal(text, anew.hash, fingerprint, form, files, notes=notes, is_upgrade=is_upgrade)
 
 
 def _frame_files(anew: Comparison) -> dict[str, FrameFile]:

@@ -95,7 +95,13 @@ def tally(outcomes: Sequence[Outcome], is_bless: bool) -> str:
             - reproduced
             - sum(statuses[s] for s in ("blessed", "skipped", "xfailed"))
         )
-        counts = f"{excused}{statuses['blessed']} blessed, {reproduced} unchanged"
+        upgraded = sum(
+            bool(each.proposal and each.proposal.is_upgrade)
+            for each in outcomes
+            if each.status in ("reproduced", "tolerated")
+        )
+        counts = f"{excused}{statuses['blessed']} blessed, "
+        counts += f"{upgraded} upgraded, " * bool(upgraded) + f"{reproduced - upgraded} unchanged"
         return f"{counts}, {left} not frozen" if left else counts
     return f"{excused}{reproduced}/{statuses.total()} reproduced"
 

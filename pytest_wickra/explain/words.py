@@ -177,7 +177,8 @@ def frame_lines(frame: FrameChange) -> list[str]:
         parts += [f"{frame.moved_rows:,} of {frame.all_rows:,} rows", f"from {frame.first} on"]
     if frame.largest:
         bound = "least" if frame.moved_rows is None else "most"
-        parts.append(f"by at {bound} {value(frame.largest, 4)}")
+        where = " where both are finite numbers" * frame.has_other_moves
+        parts.append(f"by at {bound} {value(frame.largest, 4)}{where}")
     moves = [", ".join(parts) or "other values"] if frame.moved_columns else []
     return [f"{clip(frame.path, 60)}: {text}" for text in [*moves, *frame.layout]]
 

@@ -3,16 +3,17 @@
 Suites store this form, so its constants and its recipe are fixed.
 """
 
+import math
 import re
 from typing import Any
 
 import msgspec
 
-from pytest_wickra.report.canonical import encode, hash_bytes
+from pytest_wickra.report.canonical import as_columns, encode, encode_exact, hash_bytes
 from pytest_wickra.report.frame import FRAME
 from pytest_wickra.support.blocks import block_size
 
-BLOCKS = "$blocks"
+BLOCKS, FIGURES = "$blocks", "figures"
 LONGEST_KEPT = 16
 SMALLEST_BLOCK = 32
 DIGEST_LENGTH = 16
@@ -21,24 +22,26 @@ _ROW_LABEL = re.compile(r"-?[0-9]+|[0-9]{4}-[0-9]{2}-[0-9]{2}.*")
 _TIME_KEYS = ("time", "timestamp", "datetime", "date", "entrytime", "exittime", "index")
 
 
-def compact(canonical: bytes) -> bytes:
+def compact(canonical: bytes, with_figures: bool = False) -> bytes:
     """The canonical bytes of the compact form, from those of the full report."""
-    return msgspec.json.encode(_compact(msgspec.Raw(canonical)))
+    return msgspec.json.encode(_compact(msgspec.Raw(canonical), with_figures))
 
 
-def _compact(text: Any) -> Any:
+def _compact(text: Any, with_figures: bool) -> Any:
     opening = bytes(memoryview(text)[:1])
     if opening == b"{":
         members = msgspec.json.decode(text, type=dict[str, msgspec.Raw])
         if FRAME in members and "columns" in members:
             return text
         if len(members) > LONGEST_KEPT and all(map(_ROW_LABEL.fullmatch, members)):
-            return _digests(series_rows(members))
-        return {key: _compact(member) for key, member in members.items()}
+            return _digests(series_rows(members), with_figures)
+        return {key: _compact(member, with_figures) for key, member in members.items()}
     if opening != b"[":
         return text
     items = msgspec.json.decode(text, type=list[msgspec.Raw])
-    return _digests(items) if len(items) > LONGEST_KEPT else [_compact(item) for item in items]
+    if len(items) > LONGEST_KEPT:
+        return _digests(items, with_figures)
+    return [_compact(item, with_figures) for item in items]
 
 
 def is_compact(text: bytes) -> bool:
@@ -50,10 +53,23 @@ def series_rows(series: dict[str, Any]) -> list[dict[str, Any]]:
     return [{"index": label, "value": series[label]} for label in sorted(series)]
 
 
-def _digests(items: list[Any]) -> dict[str, Any]:
+def figures_of(items: list[Any]) -> dict[str, dict[str, Any]]:
+    """By field, which is empty for bare numbers: enough to tell how large a change is."""
+    figures = {}
+    for field, cells in (as_columns(items) or {"": items}).items():
+        if numbers := [cell for cell in cells if type(cell) in (int, float) and abs(cell) < 1e300]:
+            mean = math.fsum(number / len(numbers) for number in numbers)
+            figures[field] = {"max": max(numbers), "mean": mean, "min": min(numbers)}
+    return figures
+
+
+def _digests(items: list[Any], with_figures: bool) -> dict[str, Any]:
     size = block_size(len(items), SMALLEST_BLOCK)
     blocks = [_block(items[at : at + size]) for at in range(0, len(items), size)]
-    return {BLOCKS: blocks, "block_size": size, "length": len(items)}
+    digests: dict[str, Any] = {BLOCKS: blocks, "block_size": size}
+    if with_figures and (figures := figures_of(msgspec.json.decode(msgspec.json.encode(items)))):
+        digests[FIGURES] = msgspec.Raw(encode_exact(figures))
+    return digests | {"length": len(items)}
 
 
 def is_digested(value: Any) -> bool:

@@ -1,7 +1,9 @@
 """The trades, fills, positions, equity and metrics of any report, for explanations and checks."""
 
+import re
 from collections.abc import Iterator, Sequence
 from functools import cached_property
+from itertools import islice
 from operator import itemgetter
 from typing import Any, NamedTuple
 
@@ -17,6 +19,9 @@ from pytest_wickra.report.snapshot import is_summary
 from pytest_wickra.report.timeline import NO_BAR, Bars, Timeline
 from pytest_wickra.report.trades import Trades, as_floats
 
+_CLOCK = re.compile(r"\d{4}-\d\d-\d\dT[\d:.]+(Z|[+-][\d:]+)?")
+_MOST_KEYS_SAMPLED = 100
+
 
 class Equity(NamedTuple):
     # As the report spells them; None for a bare list of numbers.
@@ -30,6 +35,13 @@ class ReportView:
         self.timeline = Timeline(bar_times)
         # Of its trades, or else of its fills.
         self.trades_key = names.find_key(self.report, (*names.TRADES, *names.FILLS))
+
+    @cached_property
+    def zone(self) -> str:
+        """That in which to show its times: empty if they have none, and UTC if in doubt."""
+        zones = set(_zones_in(self.tree))
+        others = zones - {"UTC"}
+        return others.pop() if len(others) == 1 and zones != {"", "UTC"} else "UTC"
 
     @cached_property
     def trades(self) -> Trades | None:
@@ -189,6 +201,19 @@ class ReportView:
             if counts_bars and len(label) < 20 and int(label) < bars
             else None
         )
+
+
+def _zones_in(part: Any) -> Iterator[str]:
+    """Of the times in a report. The first row of a list speaks for the others."""
+    if type(part) is Frame:
+        yield from [part.time.zone] if part.time else ()
+    elif type(part) is dict:
+        for pair in islice(part.items(), _MOST_KEYS_SAMPLED):
+            yield from (zone for each in pair for zone in _zones_in(each))
+    elif type(part) is list and part:
+        yield from _zones_in(part[0])
+    elif type(part) is str and (clock := _CLOCK.fullmatch(part)):
+        yield "UTC" if clock[1] else ""
 
 
 def _plain(part: Any) -> Any:

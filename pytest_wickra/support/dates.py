@@ -1,6 +1,7 @@
 """Times as people read them. Native candles keep their unit, so it is told from the size."""
 
 import datetime as dt
+from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
 import numpy as np
 from numpy.typing import NDArray
@@ -24,22 +25,32 @@ def in_nanoseconds(times: NDArray[np.int64]) -> NDArray[np.int64]:
     return times * (10**9 // ticks_per_second(float(np.abs(times).max(initial=0))))
 
 
-def show_time(time: float) -> str:
+def show_time(time: float, zone: str = "UTC") -> str:
     """`2023-11-14 22:13:20 UTC`, with only as much of the clock as it takes."""
     if not _SMALLEST_DATE <= abs(time) < 2**63:
         return f"time {time}"
     try:
-        return show_nanoseconds(int(time) * (10**9 // ticks_per_second(time)))
+        return show_nanoseconds(int(time) * (10**9 // ticks_per_second(time)), zone)
     except OverflowError:
         return f"time {time}"
 
 
-def show_nanoseconds(time: int) -> str:
+def show_nanoseconds(time: int, zone: str = "UTC") -> str:
+    """`zone` is empty for a time that has none."""
     seconds, fraction = divmod(time, 10**9)
     moment = _EPOCH + dt.timedelta(seconds=seconds)
+    if zone not in ("", "UTC"):
+        try:
+            moment = moment.astimezone(_rules_of(zone))
+        except (ZoneInfoNotFoundError, ValueError, OSError):
+            zone = "UTC"
     clock = moment.time().isoformat()
     clock = f"{clock}.{fraction:09}".rstrip("0") if fraction else clock.removesuffix(":00")
-    return moment.date().isoformat() + ("" if clock == "00:00" else f" {clock} UTC")
+    return moment.date().isoformat() + ("" if clock == "00:00" else f" {clock} {zone}".rstrip())
+
+
+def _rules_of(zone: str) -> dt.tzinfo | None:
+    return dt.datetime.strptime(zone, "%z").tzinfo if zone[0] in "+-" else ZoneInfo(zone)
 
 
 def parse_time(value: object, like: int) -> int | None:

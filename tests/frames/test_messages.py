@@ -47,6 +47,12 @@ def test_a_compact_case_says_how_large_its_change_is(desk):
         ("BOOK", "BOOK[['n', 'a']]", "columns in another order: a, n → n, a"),
         ("BOOK", "BOOK.astype(float)", "n is of another kind: integer → float"),
         ("BOOK", "BOOK.tz_localize('UTC')", "Date has another time zone: none → UTC"),
+        ("BOOK", "BOOK.rename_axis(columns='k')", "its columns have another name: none → k"),
+        (
+            "PRICES",
+            "PRICES.mask(PRICES > 53, 55).mask(PRICES == 52)",
+            "2 of 6 rows, from 2024-02-01 on, by at most 1.5 where both are finite numbers",
+        ),
         ("BOOK", "BOOK.drop(DAYS[1])", "1 row gone: 2024-01-30"),
         (
             "PRICES",
@@ -60,6 +66,30 @@ def test_what_changed_is_named(desk, old, new, line):
         desk, f"def test_it(wickra): wickra.verify({{'x': {new} if LATER else {old}}})"
     )
     assert f"x: {line}" in output.str()
+
+
+@pytest.mark.parametrize(
+    ("times", "shown"),
+    [
+        ("DAYS + pd.Timedelta('9.5h')", "2024-01-29 09:30"),
+        ("TOKYO", "2024-01-29 09:00 Asia/Tokyo"),
+        ("UTC.tz_convert('-05:00')", "2024-01-28 19:00 -05:00"),
+    ],
+)
+def test_times_are_shown_in_their_own_zone_or_in_none(desk, times, shown):
+    source = f"def test_it(wickra): wickra.verify({{'x': PRICES.set_axis({times}) + LATER}})"
+    lines = [f"*First divergence: {shown}: x*", f"*6 of 6 rows, from {shown} on*"]
+    message(desk, source).fnmatch_lines(lines)
+
+
+def test_a_compact_list_says_how_large_its_change_is(desk):
+    source = """
+        def test_it(wickra):
+            x = [*range(39), 39.5 + LATER]
+            wickra.verify({"x": x, "rows": [{"pnl": -n} for n in x]}, freeze="compact")
+    """
+    lines = ["*x.max * 39.5 → 40.5 *", "*rows.pnl.min * -39.5 → -40.5 *"]
+    message(desk, source).fnmatch_lines_random(lines)
 
 
 def test_under_a_tolerance_only_what_exceeds_it_is_told(desk):

@@ -60,7 +60,9 @@ def test_a_file_that_is_not_whole_fails_its_case_until_a_bless(desk, spoil, word
     desk.freeze(LARGE)
     (file,), files = desk.parquets(), desk.files()
     file.write_bytes(spoil(file.read_bytes())) if spoil else file.unlink()
-    desk.run().stdout.fnmatch_lines([f"*{file.name} {words}*", "*1 failed*"])
+    output = desk.run().stdout
+    output.fnmatch_lines([f"*{file.name} {words}*", "*1 failed*"])
+    assert ("To accept it" in output.str()) == ("LFS" not in words)
     assert desk.bless().ret == 0
     assert desk.files() == files
 

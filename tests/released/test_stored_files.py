@@ -90,12 +90,21 @@ def test_frames_of_0_2_are_compared_as_they_were_frozen_until_a_bless(project, m
     project.run().assert_outcomes(failed=7)
 
     monkeypatch.delenv("DESK_SHIFT")
-    project.bless().stdout.fnmatch_lines(["upgraded test_desk.py::test_book *", "0 blessed, 7 *"])
+    project.bless().stdout.fnmatch_lines(
+        ["upgraded test_desk.py::test_book *", "0 blessed, 7 upgraded, 0 unchanged"]
+    )
     files = stored_bytes(project)
     assert project.bless().ret == 0
     assert stored_bytes(project) == files
     monkeypatch.setenv("DESK_SHIFT", "1e-10")
     project.run("-k", "book or figures").assert_outcomes(failed=3)
+
+
+def test_paths_and_keys_mean_what_they_meant_in_0_2_and_a_bless_leaves_nothing_red(project):
+    shutil.copytree(HERE / "0.2.0-paths", project.path, dirs_exist_ok=True)
+    project.run().assert_outcomes(passed=6)
+    project.bless().assert_outcomes(passed=3, failed=3)
+    project.run().assert_outcomes(passed=6)
 
 
 def test_the_data_that_0_2_locked_is_still_locked(project):

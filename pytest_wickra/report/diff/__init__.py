@@ -171,10 +171,14 @@ def _first_divergence(
     if time is None:
         return None
     timeline = new.timeline
-    bar, date, change = timeline.bar_at(time), show_time(time), first.as_change() if first else None
+    bar, date, change = (
+        timeline.bar_at(time),
+        show_time(time, new.zone),
+        first.as_change() if first else None,
+    )
     if first is None or first.what != "block":
         return Divergence(bar, time, date, change)
     last = new.time_at((*first.steps[:-1], first.new))
     if last is None:
         last = int(timeline.times.max(initial=time))
-    return Divergence(bar, time, date, change, timeline.bar_at(last), show_time(last))
+    return Divergence(bar, time, date, change, timeline.bar_at(last), show_time(last, new.zone))

@@ -52,6 +52,8 @@ class FrameChange(Struct, frozen=True):
     first: str | None = None
     # The largest move of a number. From a summary, what that is at least.
     largest: float | None = None
+    # Whether cells moved that `largest` does not measure, such as one that became NaN.
+    has_other_moves: bool = False
 
 
 @dataclass(frozen=True)

@@ -55,8 +55,8 @@ def make_chart(
         new=_thin(fresh),
         difference=frozen and _difference(frozen, fresh),
         divergence_x=None if diverges_at is None else float(diverges_at),
-        first_label=show_time(min(ends)),
-        last_label=show_time(max(ends)),
+        first_label=show_time(min(ends), new.zone),
+        last_label=show_time(max(ends), new.zone),
         marks=_marks(old, new, trades) if old and trades else [],
     )
 

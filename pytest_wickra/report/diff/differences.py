@@ -9,11 +9,19 @@ from typing import Any
 import numpy as np
 
 from pytest_wickra.report.canonical import as_columns, encode, encode_exact
-from pytest_wickra.report.compact import BLOCKS, block_digest, is_digested, series_rows
+from pytest_wickra.report.compact import (
+    BLOCKS,
+    FIGURES,
+    block_digest,
+    figures_of,
+    is_digested,
+    series_rows,
+)
 from pytest_wickra.report.diff.change import (
     LONGEST_LISTED_BY_ITEM,
     Difference,
     is_noise,
+    is_number,
     is_row,
     most_noise,
     resized,
@@ -129,10 +137,25 @@ def _changed_blocks(old: dict[str, Any], new: list[Any]) -> Iterator[range]:
             yield rows
 
 
+def _moved_figures(old: dict[str, Any], new: list[Any], steps: Steps) -> Iterator[Difference]:
+    """For each field of an array of the same length, the figure that moved most."""
+    stated = old.get(FIGURES)
+    if type(stated) is not dict or old["length"] != len(new):
+        return
+    for field, now in figures_of(new).items():
+        if type(then := stated.get(field)) is dict:
+            gaps = {name: abs(now[name] - then[name]) for name in now if is_number(then.get(name))}
+            if any(gaps.values()):
+                name = max(gaps, key=gaps.__getitem__)
+                place = (*steps, field, name) if field else (*steps, name)
+                yield Difference(place, "changed", then[name], now[name])
+
+
 def _digested(old: dict[str, Any], new: list[Any], steps: Steps) -> Iterator[Difference]:
     """The first block that differs, as the range of its rows."""
     if rows := next(_changed_blocks(old, new), None):
         yield Difference((*steps, rows[0]), "block", rows[0], rows[-1])
+        yield from _moved_figures(old, new, steps)
     if old["length"] != len(new):
         yield resized(steps, old["length"], len(new))
 
@@ -154,3 +177,4 @@ def _digested_series(
         first = min(chain.from_iterable(blocks), key=row_order)
         last = min((max(block, key=row_order) for block in blocks), key=row_order)
         yield Difference((*steps, first), "block", first, last)
+        yield from _moved_figures(old, series_rows(new), steps)

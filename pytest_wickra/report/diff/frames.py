@@ -22,6 +22,7 @@ from pytest_wickra.report.diff.change import (
 )
 from pytest_wickra.report.frame import Frame
 from pytest_wickra.report.snapshot import block_digests, blocks_of, column_summary, without_values
+from pytest_wickra.support.dates import show_nanoseconds
 from pytest_wickra.support.paths import Steps, join_path
 
 # The differences between two JSON values, at these steps.
@@ -51,6 +52,7 @@ def frame_differences(
         return
     found = [*_odd_columns(old, new, steps), *_odd_rows(old, new, rows, steps)]
     moved, moved_rows, largest = [], np.zeros(len(rows.new), bool), 0.0
+    has_other_moves = False
     for before, position in _shared_columns(old, new):
         column = new.columns[position]
         if column.is_index if rows.are_by_label else before.digest == column.digest:
@@ -71,10 +73,12 @@ def frame_differences(
         found.append(replace(top, rows=int(differs.sum()), first=first, is_noise=is_only_noise))
         moved.append(new.keys[position])
         moved_rows |= differs
-        largest = max(largest, float(gaps.max()))
+        largest = max(largest, float(gaps.max(initial=0, where=np.isfinite(gaps))))
+        has_other_moves |= bool(np.isinf(gaps).any())
     change = structs.replace(
         _change(new, steps, layout + _odd_labels(old, new, rows), moved, largest),
         moved_rows=int(moved_rows.sum()),
+        has_other_moves=has_other_moves,
         first=_row_name(new, int(rows.new[moved_rows].min())) if moved else None,
     )
     yield from _in_frame(found, layout, steps, change)
@@ -273,11 +277,17 @@ def _time(frame: Frame, row: int) -> str | None:
 
 
 def _label(frame: Frame, row: int) -> str:
-    return label_text([level.take([row]).cells()[0] for level in frame.index])
+    return label_text([_shown(level, row) for level in frame.index])
+
+
+def _shown(column: Column, row: int) -> Any:
+    cell = column.take([row]).cells()[0]
+    is_time = cell is not None and column.values.dtype.kind == "M"
+    return show_nanoseconds(int(column.bits[row]), column.zone) if is_time else cell
 
 
 def _row_name(frame: Frame, row: int) -> str:
-    if frame.time and (time := frame.time.take([row]).cells()[0]):
+    if frame.time and (time := _shown(frame.time, row)):
         return str(time)
     return f"row {_label(frame, row) or row}"
 

@@ -88,7 +88,8 @@ def align_trades(old_report: ReportView, new_report: ReportView) -> Alignment | 
     has_unknown_changes = not all(map(_is_understood, changed))
     all_have_sides = all(trade.side for trade in chain(old.trades, new.trades))
     has_sides = all_have_sides and (new.has_side_column or not has_unknown_changes)
-    described = [_describe(a, b, has_sides, new.are_fills) for a, b in differing[:MOST_LISTED]]
+    listed, zone = differing[:MOST_LISTED], new_report.zone
+    described = [_describe(a, b, has_sides, new.are_fills, zone) for a, b in listed]
     trades = TradeDiff(
         old=len(old.trades),
         new=len(new.trades),
@@ -191,16 +192,17 @@ def _by_entry(trades: list[_Trade]) -> dict[tuple[int, str], list[_Trade]]:
 
 
 def _describe(
-    old: _Trade | None, new: _Trade | None, has_sides: bool, is_fill: bool
+    old: _Trade | None, new: _Trade | None, has_sides: bool, is_fill: bool, zone: str
 ) -> tuple[TradeChange, int]:
     trade = new or old
     assert trade, "a pair has a trade on one side at least"
     has_flipped = old and new and old.side != new.side
     side = f"{old.side or '?'} → {trade.side or '?'}" if old and has_flipped else trade.side
     what = f"{side if has_sides else ''} {trade.instrument}".strip()
-    span = show_time(trade.entry) if is_fill else f"from {show_time(trade.entry)}"
+    entry = show_time(trade.entry, zone)
+    span = entry if is_fill else f"from {entry}"
     if trade.exit is not None:
-        span = f"{show_time(trade.entry).removesuffix(' UTC')} to {show_time(trade.exit)}"
+        span = f"{entry.removesuffix(f' {zone}')} to {show_time(trade.exit, zone)}"
     label = f"{what}, {span}" if what else span
     if old is None or new is None:
         return TradeChange(trade.number, "added" if new else "removed", label, []), trade.entry
@@ -211,6 +213,6 @@ def _describe(
     time = trade.entry if differs_at_entry or not exits else min(exits)
     if old.exit == new.exit:
         return TradeChange(trade.number, "changed", label, changes), time
-    label += f", was to {'the end' if old.exit is None else show_time(old.exit)}"
+    label += f", was to {'the end' if old.exit is None else show_time(old.exit, zone)}"
     changes = [change for change in changes if bare(change.path) not in EXIT]
     return TradeChange(trade.number, "retimed", label, changes), time
