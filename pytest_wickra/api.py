@@ -107,7 +107,12 @@ def _run(
         outcomes = [session.run(backtest) for backtest in session.backtests_by_id(suite)]
     verdict = session.finish(outcomes, claims_of(suite))
     for text in [*verdict.warnings, *verdict.losses]:
-        warnings.warn(text, WickraWarning, stacklevel=3)
+        try:
+            warnings.warn(text, WickraWarning, stacklevel=3)
+        except WickraWarning as warning:
+            if not any(text in outcome.doubts for outcome in outcomes):
+                raise
+            warnings.showwarning(warning, WickraWarning, str(suite.path), 1)
     return list(map(_result, verdict.rows))
 
 

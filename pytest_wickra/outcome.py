@@ -216,6 +216,8 @@ class Outcome(Label, frozen=True, kw_only=True, omit_defaults=True):
     # What makes it red beside the two checks, or why it is excused.
     problems: list[str] = []
     warnings: list[str] = []
+    # Those of the warnings that no filter makes an error, since a frozen case keeps passing.
+    doubts: list[str] = []
 
     # What it was compared with: a variant's expectation, or that of its name before a rename.
     variant: str | None = None

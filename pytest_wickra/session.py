@@ -188,7 +188,8 @@ class Session:
 
         is_blessing = options.bless and may_write
         if warnings := list(self._warnings(run, is_blessing and not comparison.matches)):
-            outcome = replace(outcome, warnings=warnings)
+            doubts = [doubt for file in run.loaded.files for doubt in file.reading.doubts]
+            outcome = replace(outcome, warnings=warnings, doubts=doubts)
         if options.keeps_reports:
             outcome = replace(outcome, report=Raw(comparison.new.with_plain_frames()))
         if options.relock and may_write and outcome.is_green:

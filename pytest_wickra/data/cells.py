@@ -16,7 +16,7 @@ from pytest_wickra.data import arrays, numbers
 from pytest_wickra.data.names import squashed
 from pytest_wickra.data.notes import Mask, Notes, first, listed
 from pytest_wickra.data.options import ReadOptions
-from pytest_wickra.data.raw_table import Column, RawTable, cell_text
+from pytest_wickra.data.raw_table import CRSP_RETURN, Column, RawTable, cell_text
 from pytest_wickra.data.table import OUT_OF_RANGE
 from pytest_wickra.data.times import Integers
 from pytest_wickra.errors import DatasetError
@@ -24,6 +24,7 @@ from pytest_wickra.errors import DatasetError
 _AS_TEXT = "if the column is text, list it in the option text_columns"
 _INFINITY = "(?i)[+-]?inf(?:inity)?"
 _MOST_CODES = 5
+_CRSP_CODES = -44, -55, -66, -77, -88, -99
 _CODE = "0[0-9]+"
 _FRACTIONAL = "[+-]?[0-9]+[.,][0-9]+"
 # Under these, `5m` and `3M` are not millions.
@@ -75,6 +76,8 @@ def read_cells(
     except DatasetError:
         _refuse_words(columns)
         raise
+    if options.missing_values != ():
+        _doubt_crsp_codes(raw, arrays_by_column, notes)
     return {at: arrays_by_column[at] for at in wanted}
 
 
@@ -158,12 +161,21 @@ def _is_text(values: Column, time: Integers, notes: Notes) -> bool:
 def _doubt_codes(values: Column, are_numbers: Mask, notes: Notes) -> None:
     """A series that starts late may have a code for a gap in most of its rows."""
     words = arrays.distinct(values.pick(~are_numbers).values)[0]
-    are_codes = len(words) <= _MOST_CODES and all(len(word) <= 4 for word in words)
     has_fractions = arrays.matching(values.values, _FRACTIONAL).any()
-    if (are_codes and has_fractions) or not numbers.words_in(values):
+    is_one_code = len(words) == 1 and (~are_numbers).sum() > 1
+    if is_one_code or (has_fractions and len(words) <= _MOST_CODES) or not numbers.words_in(values):
         cause = f"column {values.label} may hold numbers, but has {listed(words)}"
         fix = f"if that stands for a missing value, {numbers.how_to_declare_missing(words)}"
         notes.doubts.append(f"{cause}; {fix}; {_AS_TEXT}")
+
+
+def _doubt_crsp_codes(raw: RawTable, columns: dict[int, NDArray[Any]], notes: Notes) -> None:
+    for at, values in columns.items():
+        is_return = values.dtype.kind == "f" and CRSP_RETURN.fullmatch(squashed(raw.label(at)))
+        if is_return and (codes := [str(code) for code in _CRSP_CODES if code in values]):
+            cause = f"column {raw.label(at)} has {listed(codes)}, which CRSP writes for no return"
+            fix = f"{numbers.how_to_declare_missing(codes)}, or set it to [] if they are returns"
+            notes.doubts.append(f"{cause}; {fix}")
 
 
 def _refuse_words(columns: list[Column]) -> None:

@@ -19,6 +19,8 @@ class Notes:
     # What may have been misread. Each names its cause and the option that settles it.
     doubts: list[str] = field(default_factory=list)
     zone_rules: str | None = None
+    # Where neither an option nor Unicode's own marks gave it.
+    guessed_encoding: str | None = None
     # Each with the reason. For candles that is a warning, and for a table an error.
     unused_options: dict[str, str] = field(default_factory=dict)
 

@@ -56,8 +56,8 @@ def is_number(cell: str) -> bool:
     return bool(_ANY_NUMBER.fullmatch(cell))
 
 
-def is_currency(cell: str) -> bool:
-    return bool(re.fullmatch(_CURRENCY, cell))
+def may_be_currency(cell: str) -> bool:
+    return bool(re.fullmatch(rf"{_CURRENCY}|[A-Z]{{2}}[A-Zpc]|[A-Z]{{1,2}}[$£]|E", cell))
 
 
 def are_numbers(cells: pa.Array) -> NDArray[np.bool_]:

@@ -70,7 +70,7 @@ def parse_options(mapping: Mapping[str, Any]) -> ReadOptions:
     given |= _as_lists(given)
     if "timezone" in given and find_zone(str(zone := given["timezone"])) is None:
         cause = "is neither a name like 'America/New_York' nor an offset like '-05:00'"
-        raise DatasetError(f"timezone {zone!r} {cause}{did_you_mean(str(zone), _zone_names())}")
+        raise DatasetError(f"timezone {zone!r} {cause}{did_you_mean(str(zone), zone_names())}")
     try:
         check_keys(mapping, OPTION_NAMES, noun="reading option")
         options = validate(given, ReadOptions)
@@ -103,11 +103,31 @@ def _check_time_format(options: ReadOptions) -> None:
         raise DatasetError("time_format takes the place of time_unit and date_order; remove them")
     notation = str(options.time_format)
     try:
-        dt.datetime.strptime(dt.datetime(2001, 2, 3, tzinfo=dt.UTC).strftime(notation), notation)
+        example = dt.datetime(2001, 2, 3, tzinfo=dt.UTC).strftime(notation.replace("%q", "1"))
+        parse_time(example, notation)
     except (ValueError, re.error) as error:
         raise DatasetError(f"time_format {notation!r} is none of strptime's: {error}") from None
     if not re.search("%[YyG]", notation):
         raise DatasetError(f"time_format {notation!r} lacks the year; an example is '%d.%m.%Y'")
+
+
+def parse_time(text: str, notation: str) -> dt.datetime:
+    """`strptime`, with `%q` for a quarter, and without the liberties by which it misreads."""
+    if re.search("%[UVW]", notation) and not re.search("%[aAuwdj]", notation):
+        first_day = " 0" if "%U" in notation else " 1"
+        return dt.datetime.strptime(text + first_day, f"{notation} %w")
+    moment = dt.datetime.strptime(text, notation.replace("%q", "%m"))
+    if "%q" in notation:
+        moment = moment.replace(month=3 * moment.month - 2)
+    elif text.isdigit() and "%f" not in notation and moment.strftime(notation) != text:
+        raise ValueError("a digit is lacking")
+    if "%y" in notation and moment.year >= 2050:
+        moment = moment.replace(year=moment.year - 100)
+    if not moment.tzinfo and re.search(r"(?<![A-Z])(Z|UTC|GMT)\b", text, re.I):
+        return moment.replace(tzinfo=dt.UTC)
+    if not moment.tzinfo and "%Z" in notation:
+        raise ValueError("the zone is known only to this machine")
+    return moment
 
 
 @cache
@@ -118,7 +138,7 @@ def find_zone(name: str) -> dt.tzinfo | None:
     if offset := _OFFSET.fullmatch(name):
         span = dt.timedelta(hours=int(offset[2]), minutes=int(offset[3] or 0))
         return dt.timezone(-span if offset[1] == "-" else span)
-    if name not in _zone_names():
+    if name not in zone_names():
         return None
     # ZoneInfo(name) would prefer the machine's own rules, which differ between machines.
     with files("tzdata").joinpath(f"zoneinfo/{name}").open("rb") as rules:
@@ -126,7 +146,7 @@ def find_zone(name: str) -> dt.tzinfo | None:
 
 
 @cache
-def _zone_names() -> list[str]:
+def zone_names() -> list[str]:
     return files("tzdata").joinpath("zones").read_text(encoding="utf-8").split()
 
 

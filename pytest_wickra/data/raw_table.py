@@ -21,7 +21,7 @@ _NULLS += [case(word) for word in _NULL_WORDS for case in (str.lower, str.upper,
 # Vendors' codes for a gap. Unlike the nulls, they may be words, so they count only among numbers.
 _GAP_CODE = r"(?i:n/?d|n\.[ad]\.?)|#N/A .*|\$\$ER.*"
 # CRSP gives a letter for the reason why one of these is missing.
-_CRSP_RETURN = re.compile("(dl)?retx?")
+CRSP_RETURN = re.compile("(dl)?retx?")
 _WRAPPED = re.compile(r'(?:\s+|\s*=)"([^"]*)"\s*|\s*\'([0-9][^\']*)')
 
 
@@ -53,12 +53,12 @@ class Column:
             missing = arrays.to_mask(pc.is_null(values, nan_is_null=True))
         if not self.missing_values or pa.types.is_timestamp(values.type):
             return missing
-        spellings = "|".join(map(_spellings, self.missing_values))
-        return missing | arrays.matching(values.cast(pa.string()), spellings)
+        pattern = "|".join(map(spellings, self.missing_values))
+        return missing | arrays.matching(values.cast(pa.string()), pattern)
 
     def gaps(self) -> Mask:
         """Where a column of numbers has none: what is missing, and vendors' codes for that."""
-        is_crsp = _CRSP_RETURN.fullmatch(squashed(self.label))
+        is_crsp = CRSP_RETURN.fullmatch(squashed(self.label))
         if not arrays.is_text(self.values):
             return self.missing()
         if not (is_crsp or arrays.may_contain(self.values, b"N", b"n", b"R")):
@@ -195,7 +195,7 @@ class RawTable:
         return top.cell(int(present[-1 if last else 0])) if len(present) else ""
 
 
-def _spellings(value: str) -> str:
+def spellings(value: str) -> str:
     """A pattern. -99.9 is also -99.90 and -99,9."""
     if not (number := re.fullmatch(r"(-?[0-9]+)(?:\.([0-9]*?)0*)?", value)):
         return re.escape(value)

@@ -5,6 +5,7 @@ from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
+import msgspec
 import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
@@ -77,6 +78,20 @@ def volume_column_of(table: Table) -> str | None:
             at = choose_volume(raw, layout, prices, ".", Notes())
             return None if at in layout.volumes else table.columns[at - 1]
     return None
+
+
+def doubts_of_candles(table: Table, volume: str | None, given: ReadOptions) -> list[str]:
+    """They are raised as the file is read, since `Table.candles` must serve frozen cases too."""
+    raw, options = _as_raw(table, volume)
+    absent = [pair for pair in given.columns or () if pair[1] is None]
+    columns, notes = (*(options.columns or ()), *absent), Notes()
+    scale = given.volume_scale and 1
+    with suppress(DatasetError):
+        to_candles(
+            raw, msgspec.structs.replace(options, columns=columns, volume_scale=scale), notes
+        )
+        return notes.doubts
+    return []
 
 
 def _as_raw(table: Table, volume: str | None) -> tuple[RawTable, ReadOptions]:

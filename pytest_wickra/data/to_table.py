@@ -27,21 +27,24 @@ from pytest_wickra.data.names import (
     is_feed_size,
     is_ticker_name,
     is_unnamed,
+    named,
     squashed,
 )
 from pytest_wickra.data.notes import Mask, Notes, first, listed, quoted
 from pytest_wickra.data.options import ReadOptions
 from pytest_wickra.data.raw_table import Column, RawTable
 from pytest_wickra.data.table import Table, with_volume_column
-from pytest_wickra.data.times import Integers, TimeColumns
+from pytest_wickra.data.times import DAY, NANOS, Integers, TimeColumns
 from pytest_wickra.data.times.columns import time_of_table
 from pytest_wickra.data.times.utc import read_nanoseconds
-from pytest_wickra.data.to_candles import volume_column_of
+from pytest_wickra.data.to_candles import doubts_of_candles, volume_column_of
 from pytest_wickra.data.vendors import with_vendor_columns, with_vendor_values
 from pytest_wickra.data.volume import ROWS_COMPARED
 from pytest_wickra.errors import DatasetError
 
 _LEVELS = re.compile(r"\((?:'[^']*'|[0-9]+)(?:, (?:'[^']*'|[0-9]+))+\)")
+_CLOCK_DIGITS = re.compile("[0-2]?[0-9][0-5][0-9]([0-5][0-9]([0-9]{3})?)?")
+_OTHER_SCRIPT = re.compile(r"[^\x00-\x7f]{3}|[\x80-\x9f\u2e80-\uffff]")
 
 _Values = dict[int, NDArray[Any]]
 
@@ -79,16 +82,42 @@ def to_table(raw: RawTable, options: ReadOptions, notes: Notes) -> Table:
 
     ticker = roles.get("ticker", next(iter(tickers), None))
     time = read_nanoseconds(raw, times, ticker, options, notes)
+    if not (raw.has_names or times.clock or stated.keys() & {"date", "time"}):
+        _doubt_clock(raw, times.time, time, notes)
     values = read_cells(raw, wanted, texts, set(tickers), time, options, notes)
     values |= _scaled_columns(raw, values, bars, roles, options, notes)
     table = with_vendor_values(
         _sorted(time, {names[at]: values[at] for at in wanted}, notes), options
     )
-    if "volume" in roles:
-        return with_volume_column(table, "volume")
-    return (
-        with_volume_column(table, volume_column_of(table.rows(0, ROWS_COMPARED))) if bars else table
-    )
+    # A known name of a price, such as 收盘, bears the guess out.
+    if notes.guessed_encoding and not named([*filter(_OTHER_SCRIPT.search, table)], "close"):
+        _doubt_text(table, notes)
+    volume = "volume" if "volume" in roles else None
+    if bars:
+        top = table.rows(0, ROWS_COMPARED)
+        volume = volume or volume_column_of(top)
+        notes.doubts += doubts_of_candles(top, volume, options)
+    return with_volume_column(table, volume)
+
+
+def _doubt_text(table: Table, notes: Notes) -> None:
+    """Words of another script are as valid in the wrong encoding as in the right one."""
+    cells = (cell for name in table if table[name].dtype.kind == "O" for cell in table[name])
+    if text := next(filter(_OTHER_SCRIPT.search, dict.fromkeys([*table, *cells])), None):
+        cause = (
+            f"{quoted(text)} may be garbled, as the encoding {notes.guessed_encoding} is a guess"
+        )
+        notes.doubts.append(f"{cause}; set the option encoding, such as 'gbk', 'cp949' or 'cp932'")
+
+
+def _doubt_clock(raw: RawTable, date: int, time: Integers, notes: Notes) -> None:
+    """Without a header, the digits after a date that repeats may be the time of day."""
+    if date + 1 == len(raw.values) or not _CLOCK_DIGITS.fullmatch(raw.sample(date + 1)):
+        return
+    if not (time % (DAY * NANOS)).any() and (time[1:] == time[:-1]).any():
+        fix = f'set the option columns to {{"date": {date + 1}, "time": {date + 2}}} if it is'
+        fix += f', or else to {{"time": {date + 1}}}'
+        notes.doubts.append(f"column {date + 2} may be the time of day; {fix}")
 
 
 def _sorted(time: Integers, columns: dict[str, NDArray[Any]], notes: Notes) -> Table:

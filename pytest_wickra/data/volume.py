@@ -18,8 +18,9 @@ _AMOUNT = "vol(?!atil)|qty|quantit|shares|size|amount|turnover|umsatz|notional|^
 _INDICATOR = "change|average|avg|ratio|delta|weight|vol(ume)?[sew]?ma[0-9]*$"
 _PART_OR_DERIVED = "taker|maker|buy|sell|bid|ask|adj|change|count$|trades"
 ROWS_COMPARED = 500
-_IN_CURRENCY = r"(vol|volume|close)[\W_]*(in )?(usd[tc]?|eur|gbp|jpy|krw|cny|inr|ccy|[$€£¥])\W*$"
-_SCALED = "000|thousand|million|lakh"
+_QUOTE = "(usd[tc]?|dollars?|eur|gbp|jpy|krw|cny|inr|ccy|[$€£¥])"
+_IN_CURRENCY = rf"(vol|volume|close)[\W_]*(in )?{_QUOTE}\W*$|^\W*{_QUOTE}[\W_]*(vol|close)"
+_SCALED = r"000|thousand|million|lakh|\((k|m[mn]?|bn)\)"
 _FEWEST_RISES = 8
 
 
@@ -80,6 +81,8 @@ def choose_volume(
     fix = f"if it is the volume all the same, or another column is, {_SETTLE}"
     if len(layout.volumes) == 1 and _name_says(_IN_CURRENCY, raw, at, layout):
         notes.doubts.append(f"column {raw.label(at)} may be a value in the quote currency; {fix}")
+    elif _name_says("cum|running", raw, at, layout):
+        notes.doubts.append(f"column {raw.label(at)} is named as a running total; {fix}")
     elif not raw.is_native and _is_like_total(volume):
         notes.doubts.append(f"column {raw.label(at)} keeps rising, as a running total does; {fix}")
     return at

@@ -62,9 +62,11 @@ class Runner:
             if (outcome.suite, text) not in self._warned:
                 try:
                     warnings.warn_explicit(WickraWarning(for_terminal(text)), None, str(path), line)
-                except WickraWarning:
-                    cause = text.removeprefix(f"{outcome.id}: ")
-                    return outcome.error(f"{cause} (a warning that your filters make an error)")
+                except WickraWarning as warning:
+                    if text not in outcome.doubts:
+                        cause = text.removeprefix(f"{outcome.id}: ")
+                        return outcome.error(f"{cause} (a warning that your filters make an error)")
+                    warnings.showwarning(warning, WickraWarning, str(path), line)
                 self._warned.add((outcome.suite, text))
         return outcome
 

@@ -34,6 +34,15 @@ DOUBTS_OF_CANDLES = [
     (named("Turnover"), "it may be 'Turnover'", {"columns": {"volume": None}}, "volume", [0] * 12),
     (named("Volume (000s)"), "may be scaled", {"volume_scale": 1}, "volume", VOLUMES),
     (named("Volume USDT"), "quote currency", {"columns": {"volume": 6}}, "volume", VOLUMES),
+    (named("Dollar Volume"), "quote currency", {"columns": {"volume": 6}}, "volume", VOLUMES),
+    (named("Cumulative Volume"), "running total", {"columns": {"volume": 6}}, "volume", VOLUMES),
+    (
+        bars("Time (New York),Open,High,Low,Close,Volume"),
+        "'New York'",
+        {"timezone": "UTC"},
+        "close",
+        CLOSES,
+    ),
     (bars(volumes=TOTALS), "running total", {"columns": {"volume": "Volume"}}, "volume", TOTALS),
     (
         bars("Time,Close,High,Low,Open,Volume"),
@@ -75,6 +84,13 @@ def test_a_doubt_about_candles(file, read, text, cause, advice, column, values):
     settled = read_candles(file(text), **advice)
     assert getattr(settled, column).tolist() == values
     assert read(text, frozen=True).candles == settled
+
+
+@pytest.mark.parametrize(("text", "cause", "advice", "column", "values"), DOUBTS_OF_CANDLES[:7])
+def test_a_table_of_bars_has_their_doubts(file, text, cause, advice, column, values):
+    with pytest.raises(WickraError, match=cause):
+        read_table(file(text))
+    assert getattr(read_table(file(text), **advice).candles, column).tolist() == values
 
 
 def test_a_last_value_that_looks_cut(file, forms, daily):
@@ -137,6 +153,26 @@ REFUSALS_OF_TABLES = [
     ("date,x,y\n" + TWO_DAYS.replace("\n", "\nHoliday\n", 1), "skip_rows", [3], [1.5, 2.5]),
     ("date,x,y\n,9,9\n" + TWO_DAYS, "skip_rows", [2], [1.5, 2.5]),
     ("date,x\n1/1/1990,1.5\n2/1/1990,2.5\n", "date_order", "mdy", [1.5, 2.5]),
+    ("Name,x,y\nDate,USD,GBp\n" + TWO_DAYS, "header_rows", 1, [1.5, 2.5]),
+    (",x,y\nDate,U$,E\n" + TWO_DAYS, "header_rows", 1, [1.5, 2.5]),
+    ("Start,01/01/2020\nName,x,y\nCURRENCY,U$,E\n" + TWO_DAYS, "header_rows", 2, [1.5, 2.5]),
+    ("date,x,y\n2025-03-12,9,9\n\nEqual\ndate,x,y\n" + TWO_DAYS, "block", 2, [1.5, 2.5]),
+    (",x,y\n199811,9,9\n\n,x,y\n199811,1.5,2\n", "block", 2, [1.5]),
+    ("date,x,y\n2025-13-12,NA,NA\n" + TWO_DAYS, "skip_rows", [2], [1.5, 2.5]),
+    ("date,x,y\n" + TWO_DAYS + "Mar 17,3.5,\n", "skip_rows", [4], [1.5, 2.5]),
+    ("date,x\n1871.01,1.5\n", "time_format", "%Y.%m", [1.5]),
+    ("date,x\n199004,1.5\n199101,2.5\n", "time_format", "%Y%q", [1.5, 2.5]),
+    ("yearweek,x\n199801,1.5\n", "time_format", "%G%V", [1.5]),
+    ("time,x\n170001,1.5\n", "time_format", "%Y%m", [1.5]),
+    ("date,x\n191212,1.5\n200102,2.5\n", "time_format", "%y%m%d", [1.5, 2.5]),
+    (
+        "date,x\n2025-03-11,NC\n2025-03-12,NC\n2025-03-13,5\n",
+        "missing_values",
+        ["NC"],
+        [NAN, NAN, 5],
+    ),
+    ("date,x\n2025-03-12,No data\n2025-03-13,1.5\n", "missing_values", ["No data"], [NAN, 1.5]),
+    ("date,x,RET\n2025-03-12,1.5,-66.0\n", "missing_values", ["-66"], [1.5]),
     ("date,x\n45719,1.5\n", "time_unit", "excel", [1.5]),
     ("date;x\n2025-03-13;1,500\n", "decimal", ",", [1.5]),
 ]
@@ -150,6 +186,46 @@ def test_the_advice_for_a_table(file, text, option, value, expected):
     assert read_table(file(text), **{option: value})["x"].tolist() == pytest.approx(
         expected, nan_ok=True
     )
+
+
+@pytest.mark.parametrize(
+    ("text", "given", "cause", "advice", "time"),
+    [
+        (
+            "year,mon,x\n1998,2,1.5\n",
+            {},
+            '"date": 1, "time": 2.*%Y %m',
+            {"columns": {"date": 1, "time": 2}, "time_format": "%Y %m"},
+            "1998-02-01",
+        ),
+        ("fyear,x\n2020,1.5\n", {}, "no time column", {"columns": {"time": 1}}, "2020-01-01"),
+        (
+            "date,x\n200401,1.5\n",
+            {"date_order": "ymd"},
+            "%Y%m",
+            {"time_format": "%Y%m"},
+            "2004-01-01",
+        ),
+        (
+            "20200113,170000,1.5\n20200113,170001,1.5\n",
+            {},
+            '"date": 1, "time": 2',
+            {"columns": {"date": 1, "time": 2}},
+            "2020-01-13T17",
+        ),
+        (
+            "Missing data: -99.99\n,x\n199801,-99.99\n",
+            {"missing_values": ["ND"]},
+            "-99.99",
+            {"missing_values": []},
+            "1998-01-01",
+        ),
+    ],
+)
+def test_advice_of_several_options(file, text, given, cause, advice, time):
+    with pytest.raises(WickraError, match=cause):
+        read_table(file(text), **given)
+    assert str(read_table(file(text), **advice).time[0]).startswith(time)
 
 
 def test_months_are_not_read_as_days_of_2020(file):

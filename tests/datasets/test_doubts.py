@@ -4,6 +4,8 @@ import json
 
 import pytest
 
+from pytest_wickra.data import DatasetCache, parse_options
+
 BARS = "Time (NZDT),Open,High,Low,Close\n2025-03-13 09:30,1.5,2,1,2\n2025-03-13 09:31,2,3,2,2.5\n"
 
 
@@ -21,6 +23,30 @@ def frozen(project):
 def test_a_frozen_case_keeps_passing(frozen):
     frozen.run().assert_outcomes(passed=1)
     assert frozen.bless().ret == 0
+
+
+def test_no_filter_turns_it_red(frozen):
+    frozen.run("-W", "error::pytest_wickra.WickraWarning").assert_outcomes(passed=1, warnings=1)
+
+
+TOP, ROW = "date,name,px\n", "2024-01-02,A,1.5\n"
+
+
+@pytest.mark.parametrize(
+    ("text", "rows", "names", "doubts"),
+    [
+        (f"# A\n{TOP}{ROW}# B\n{TOP}{ROW}", 2, "name px", 0),
+        (f"{TOP}{ROW}\nSource,Vendor\n2024 Copyright Vendor\n", 1, "name px", 0),
+        ('date,px,note\n2024-01-02,1.5,"a\nb\nc,d"\n2024-01-03,1.5,x\n', 2, "px note", 0),
+        (f"Range: 2024-01-02\n\n{TOP}{ROW}", 1, "name px", 0),
+        (f"{TOP}{ROW}Q1 2024\n", 1, "name px", 0),
+        ("date,x\n2024-01-02,1.5\n\ndate,x\n2024-01-02,2.5\n", 2, "x", 1),
+        ("Title,Dollar,Yen\nCurrency,USD,JPY\n2024-01-02,1.5,2.5\n", 1, "USD JPY", 1),
+    ],
+)
+def test_frozen_cases_get_the_table_that_they_were_frozen_on(file, text, rows, names, doubts):
+    read = DatasetCache().load_table(file(text), parse_options({}))
+    assert (len(read.table), " ".join(read.table), len(read.doubts)) == (rows, names, doubts)
 
 
 @pytest.mark.parametrize("change", ["report", "data"])

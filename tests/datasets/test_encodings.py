@@ -1,5 +1,7 @@
 import pytest
 
+from pytest_wickra import WickraError, read_table
+
 BARS = "2025-03-13;1204,5;1219;1198;1215;1230\r\n2025-03-14;1216;1231;1211;1228;987\r\n"
 ENGLISH = "Date;Open;High;Low;Close;Volume\r\n"
 WESTERN = [
@@ -33,6 +35,17 @@ def test_unicode_and_western_text_need_no_option(read, expected, text, encoding)
 )
 def test_other_text_needs_no_option_where_it_is_not_read(read, expected, title, encoding):
     assert read(f"{title}\r\n{ENGLISH}{BARS}".encode(encoding)).candles == expected
+
+
+@pytest.mark.parametrize(
+    ("name", "encoding"), [("万科A", "gbk"), ("삼성전자", "cp949"), ("終値", "cp932")]
+)
+def test_a_table_with_words_of_another_script_asks_for_the_option(tmp_path, name, encoding):
+    path = tmp_path / "names.csv"
+    path.write_text("date,name,px\n" + f"2025-03-13,{name},1.5\n" * 200, encoding=encoding)
+    with pytest.raises(WickraError, match="set the option encoding"):
+        read_table(path)
+    assert read_table(path, encoding=encoding)["name"][0] == name
 
 
 def test_a_header_in_another_encoding_asks_for_the_option(read, refusal, expected):

@@ -152,14 +152,18 @@ ROWS = "13/01/2020,10.5,20.5\n14/01/2020,10.6,20.6\n"
 @pytest.mark.parametrize(
     ("header", "options", "names"),
     [
-        (NAME + CODE + CURRENCY, {}, ("U:OAK", "D:ELM")),
+        (NAME + CODE + CURRENCY, {"header_rows": 2}, ("U:OAK", "D:ELM")),
         (NAME + CURRENCY + CODE, {}, ("U:OAK", "D:ELM")),
-        (CODE + NAME + "Unit:,USD,EUR\n", {}, ("OAK CORP", "ELM AG")),
+        (CODE + NAME + "Unit:,USD,EUR\n", {"header_rows": 2}, ("OAK CORP", "ELM AG")),
         (NAME + CURRENCY + "Time Period,A1,B1\n", {}, ("A1", "B1")),
         (NAME + CODE + CURRENCY, {"header_rows": 1}, ("OAK CORP", "ELM AG")),
         (NAME + CODE + CURRENCY, {"header_rows": [1, 3]}, ("OAK CORP.U$", "ELM AG.E")),
-        (NAME + CODE + CURRENCY, {"skip_rows": [2]}, ("OAK CORP", "ELM AG")),
-        ("Start,01/01/2020\nFrequency,D\n" + NAME + CURRENCY, {}, ("OAK CORP", "ELM AG")),
+        (NAME + CODE + CURRENCY, {"skip_rows": [2, 3]}, ("OAK CORP", "ELM AG")),
+        (
+            "Start,01/01/2020\nFrequency,D\n" + NAME + CURRENCY,
+            {"header_rows": 3},
+            ("OAK CORP", "ELM AG"),
+        ),
         (NAME + "CURRENCY,E,E\n", {}, ("OAK CORP.E", "ELM AG.E")),
         (NAME, {"header_rows": []}, ("2", "3")),
         ("sasdate,A,B\nTransform:,5,2\n", {}, ("A", "B")),
@@ -187,8 +191,9 @@ def test_ticks_whose_fraction_has_no_mark(file, row, fraction):
     assert (times(table), table["3"].tolist()) == ([f"2020-01-13T22:00:00.{fraction}"], [1.12])
 
 
-def test_such_a_clock_may_have_a_column_of_its_own(file):
-    table = read_table(file("date,time,bid\n20200113,093000123,1.11\n"))
+@pytest.mark.parametrize("clock", ["093000123", "93000123"])
+def test_such_a_clock_may_have_a_column_of_its_own(file, clock):
+    table = read_table(file(f"date,time,bid\n20200113,{clock},1.11\n"))
     assert times(table) == ["2020-01-13T09:30:00.123"]
 
 
@@ -196,6 +201,17 @@ def test_such_a_clock_may_have_a_column_of_its_own(file):
     ("cell", "options", "time"),
     [
         ("1871.03", {"time_format": "%Y.%m"}, "1871-03-01"),
+        ("2025-W11", {"time_format": "%G-W%V"}, "2025-03-10"),
+        ("2025 10", {"time_format": "%Y %W"}, "2025-03-10"),
+        ("2025 10", {"time_format": "%Y %U"}, "2025-03-09"),
+        ("19904", {"time_format": "%Y%q"}, "1990-10-01"),
+        ("Jan-60", {"time_format": "%b-%y"}, "1960-01-01"),
+        (
+            "2025072 0930 UTC",
+            {"time_format": "%Y%j %H%M %Z", "timezone": "+09:00"},
+            "2025-03-13T09:30",
+        ),
+        ("2025072 0930Z", {"time_format": "%Y%j %H%MZ", "timezone": "+09:00"}, "2025-03-13T09:30"),
         ("2025-W11-4", {"time_format": "%G-W%V-%u"}, "2025-03-13"),
         ("13|03|25 9h30+0100", {"time_format": "%d|%m|%y %Hh%M%z"}, "2025-03-13T08:30"),
         ("2025072 0930", {"time_format": "%Y%j %H%M", "timezone": "+09:00"}, "2025-03-13T00:30"),
@@ -203,6 +219,23 @@ def test_such_a_clock_may_have_a_column_of_its_own(file):
 )
 def test_a_format_reads_any_notation(file, cell, options, time):
     assert times(read_table(file(f"x,when\n1.5,{cell}\n"), **options)) == [time]
+
+
+def test_a_month_as_a_fraction_may_lack_its_zero(file):
+    table = read_table(file("Date,P\n1871.09,1.5\n1871.1,2.5\n"), time_format="%Y.%m")
+    assert times(table) == ["1871-09-01", "1871-10-01"]
+    with pytest.raises(WickraError, match="January or October"):
+        read_table(file("Date,P\n1871.1,1.5\n1871.11,2.5\n"), time_format="%Y.%m")
+
+
+def test_digits_must_fill_their_format(file):
+    with pytest.raises(WickraError, match="does not fit"):
+        read_table(file("date,x\n50103,1.5\n"), time_format="%y%m%d")
+
+
+def test_quarters_under_their_notation(file):
+    table = read_table(file("yyyyq,Index\n19904,4.6\n19911,4.7\n"))
+    assert times(table) == ["1990-10-01", "1991-01-01"]
 
 
 def test_options_for_lines_need_lines(file):

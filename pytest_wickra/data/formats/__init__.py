@@ -91,6 +91,7 @@ def _as_utf8(data: bytes, encoding: str | None, notes: Notes) -> bytes:
         encoding = found["encoding"] or "utf-8"
         if encoding not in ("ascii", "utf-8"):
             notes.inferred.append(f"encoding {encoding}")
+            notes.guessed_encoding = None if encoding.lower().startswith("utf") else encoding
     try:
         return data.decode(encoding).encode()
     except UnicodeDecodeError as error:

@@ -1,12 +1,14 @@
 """Where the rows of a delimited file end: at another table, at a footer, or too early."""
 
+import io
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import islice
 
 from pytest_wickra.data.formats.header import Heading, Row, count_numbers, filled, split_line
 from pytest_wickra.data.limits import LINES_SEARCHED, MAX_LINE_BYTES
-from pytest_wickra.data.names import is_header
+from pytest_wickra.data.names import is_header, is_ticker_name, named
 from pytest_wickra.data.notes import Notes, Places, quoted
 from pytest_wickra.data.numbers import is_number
 from pytest_wickra.data.raw_table import is_null
@@ -29,6 +31,8 @@ class _Block:
     title: str
     # Whether it sums the first one up, as years do months.
     is_summary: bool = False
+    # Whether its rows can also be read as more of those above.
+    may_go_on: bool = False
 
 
 def chosen_block(
@@ -37,6 +41,10 @@ def chosen_block(
     """Where it starts and stops. Most files have one; Ken French's have a title above each."""
     title = next((row[0] for row in reversed(heading.above) if len(filled(row)) == 1), "")
     blocks = [_Block(0, title), *_later_blocks(text, heading)]
+    if number is None and blocks[1:] and all(block.may_go_on for block in blocks[1:]):
+        choice = _choice_of_blocks(blocks, text, lines)
+        notes.doubts.append(f"{choice}; if they are one, put the later headers in skip_rows")
+        return 0, len(text)
     if number is None and all(block.is_summary for block in blocks[1:]):
         number = 1
     if number is None or number > len(blocks):
@@ -60,28 +68,38 @@ def _choice_of_blocks(blocks: list[_Block], text: bytes, lines: Places) -> Datas
 
 
 def _later_blocks(text: bytes, heading: Heading) -> Iterator[_Block]:
-    """A part that goes on with the same columns and the same kind of time is no new block."""
+    """Each is a header above a row. One that only repeats the top, as in joined files, is none."""
     first_time = heading.first[0]
     if not re.match(_ROW_START, first_time.encode()):
         return
     above = [filled(row) for row in heading.above]
-    for found in _INTERRUPTION.finditer(text, text.find(b"\n", text.find(first_time.encode()))):
-        *titles, names = (_cells(line, heading) for line in found[1].splitlines())
-        is_repeated = names in above
-        if not titles or len(names) < 2 or heading.skips(names) or any(map(is_stamp, names)):
+    quotes, seen = 0, sum(map(len, islice(io.BytesIO(text), len(above))))
+    for found in _INTERRUPTION.finditer(text, seen):
+        quotes, seen = quotes + text.count(b'"', seen, found.start()), found.start()
+        *titles, last = (_cells(line, heading) for line in found[1].splitlines())
+        names, (time, *values) = filled(last), _cells(found[2], heading) or [""]
+        if quotes % 2 or len(names) < 2 or heading.skips(names) or any(map(is_stamp, names)):
             continue
-        if count_numbers(names) and not is_repeated:
+        is_row = is_stamp(time) or (count_numbers(values) and (is_period(time) or is_number(time)))
+        is_heading = titles or named(names[:1], "time")
+        if not (is_row and is_heading) or (count_numbers(names) and names not in above):
             continue
-        time = "".join(_cells(found[2], heading)[:1])
-        title = next((row[0] for row in reversed(titles) if row and row not in above), "")
-        has_other_unit = len(time) != len(first_time) and time.isdigit() and is_period(time)
-        has_other_names = not is_repeated and not is_header(names)
-        if has_other_unit or has_other_names or (title and time == first_time):
-            yield _Block(found.start(1), title, has_other_unit and len(time) < len(first_time))
+        is_bars = is_header(names)
+        new = [row for row in titles if any(row) and filled(row) not in above]
+        title = new[-1][0] if new else ""
+        new = [row for row in new if not heading.skips(row)]
+        new += [] if is_bars or names in above else [last]
+        if len(time) != len(first_time) and time.isdigit() and is_period(time):
+            yield _Block(found.start(1), title, is_summary=len(time) < len(first_time))
+        elif new:
+            # Among bars, a title as wide as they are passes for a row without prices.
+            yield _Block(found.start(1), title, may_go_on=is_bars and all(map(heading.fits, new)))
+        elif time == first_time and not (is_bars or any(map(is_ticker_name, names))):
+            yield _Block(found.start(1), title, may_go_on=True)
 
 
 def _cells(line: bytes, heading: Heading) -> Row:
-    return filled(split_line(line.decode(), heading.delimiter))
+    return split_line(line.decode(), heading.delimiter)
 
 
 def without_footer(
@@ -97,14 +115,16 @@ def without_footer(
         line = body[start:end].decode().rstrip("\n")
         row = split_line(line, heading.delimiter)
         time = "".join(row[heading.time : heading.time + 1])
-        has_time = is_stamp(time) or is_period(time) or has_format(time, time_format)
+        has_time = is_stamp(time) or has_format(time, time_format)
+        has_time |= is_period(time) and is_period(heading.first[heading.time])
         if has_time or (any(row) and not _is_footer(line, row, top, heading)):
             break
         if _lacks_time(row, heading) and not heading.skips(row):
             at = body.count(b"\n", 0, start)
             name = quoted(heading.names[heading.time]) if heading.names else heading.time + 1
+            cause = f"the time in column {name} {'is missing' if _is_gap(time) else 'is unclear'}"
             fix = f"fill it in or, if the row is a total, {lines.how_to_skip([at])}"
-            notes.doubts.append(f"{lines.of(at)}: the time in column {name} is missing; {fix}")
+            notes.doubts.append(f"{lines.of(at)}: {cause}; {fix}")
         end, skipped = start, (line.strip() if any(row) else skipped)
     if skipped:
         notes.inferred.append(f"footer skipped: {quoted(skipped)}")
@@ -123,9 +143,11 @@ def _is_footer(line: str, row: Row, top: str, heading: Heading) -> bool:
 
 
 def _lacks_time(row: Row, heading: Heading) -> bool:
-    """Whether a row has values that fit their columns, and a gap or an error for its time."""
+    """Whether a row has values that fit their columns, and a gap or a damaged time."""
     first, time = heading.first, heading.time
     values = {at: cell for at, cell in enumerate(row) if not _is_gap(cell)}
+    if re.search("[0-9]", values.get(time, "")) and not _LABEL.search(values[time]):
+        del values[time]
     if time >= len(row) or time in values or not values:
         return False
     # A remark stands alone in the first column, and a total has a label.

@@ -28,13 +28,15 @@ from pytest_wickra.data.names import is_header, local_zone_in, squashed
 from pytest_wickra.data.notes import Notes, Places, quoted
 from pytest_wickra.data.numbers import how_to_declare_missing
 from pytest_wickra.data.options import ReadOptions
-from pytest_wickra.data.raw_table import PADDING, RawTable
+from pytest_wickra.data.raw_table import PADDING, RawTable, spellings
 from pytest_wickra.data.times.stamps import is_stamp
 from pytest_wickra.errors import DatasetError
 
 _DELIMITER_NAMES = {"\t": "tabs", ";": "semicolons", "|": "bars", ",": "commas", " ": "spaces"}
 _ROWS_PER_CHUNK = 50_000
-_ZONE_TITLE = re.compile(r'\b(?:time[ _-]?zone|tz)\b[\s:=,;|"]*([^\t,;|"]+)', re.I)
+_ZONE_TITLE = re.compile(
+    r'\b(?:time[ _-]?zone|tz|times? (?:are|is|in))\b[\s:=,;|"]*([^\t,;|"]+)', re.I
+)
 _MISSING_TITLE = re.compile(r"(?i)\bmissing (?:data|values?)\b(.*)")
 
 _Parsed = tuple[list[pa.ChunkedArray], Places]
@@ -56,8 +58,9 @@ def delimited_table(file: bytes, options: ReadOptions, notes: Notes) -> RawTable
     header_line = int(lines.numbers[heading.header[0]]) if heading.header else None
     top = _top(file)[: lines.numbers[len(heading.above)] - 1]
     titles = [title for line, title in enumerate(top, 1) if line != header_line]
-    if options.missing_values is None:
-        _doubt_declared_gaps(titles, text[text.find(heading.first[heading.time].encode()) :], notes)
+    if options.missing_values != ():
+        body = text[text.find(heading.first[heading.time].encode()) :]
+        _doubt_declared_gaps(titles, body, options.missing_values or (), notes)
     return RawTable(
         heading.names,
         columns,
@@ -106,6 +109,14 @@ def _doubt_header(heading: Heading, lines: Places, notes: Notes) -> None:
         ]
         fix = f"set the option header_rows to {', or '.join(choices)}"
         notes.doubts.append(f"several lines may have the names of the columns; {fix}")
+        if len(filled(heading.first)) > heading.most_fields:
+            raise DatasetError(notes.doubts[-1])
+    for at in range(heading.header[-1] + 1, len(heading.above)) if heading.header else ():
+        row = filled(heading.above[at])
+        time = "".join(row[heading.time : heading.time + 1])
+        if len(row) > 1 and re.search("[0-9]", time) and not heading.skips(row):
+            fix = f"correct it, or {lines.how_to_skip([at])}"
+            notes.doubts.append(f"{lines.of(at)}: {quoted(time)} may be a damaged time; {fix}")
 
 
 def _doubt_commented_rows(text: bytes, lines: Places, heading: Heading, notes: Notes) -> None:
@@ -123,11 +134,14 @@ def _doubt_commented_rows(text: bytes, lines: Places, heading: Heading, notes: N
         notes.doubts.append(lines.commented_out(list(found), found[min(found)]))
 
 
-def _doubt_declared_gaps(titles: list[str], body: bytes, notes: Notes) -> None:
+def _doubt_declared_gaps(
+    titles: list[str], body: bytes, known: tuple[str, ...], notes: Notes
+) -> None:
     """Such as `Missing data are indicated by -99.99 or -999.`"""
     remarks = " ".join(found[1] for title in titles if (found := _MISSING_TITLE.search(title)))
     codes = re.findall(r"-9+(?:\.9+)?", remarks)
-    if any(code.encode() in body for code in codes):
+    others = set(codes) - {code.removesuffix(".0") for code in known}
+    if any(re.search(f"{spellings(code)}(?![0-9.])".encode(), body) for code in others):
         cause = f"a title says that {' or '.join(codes)} stands for a missing value"
         notes.doubts.append(f"{cause}; {how_to_declare_missing(codes)}")
 

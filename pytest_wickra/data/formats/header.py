@@ -21,7 +21,7 @@ from pytest_wickra.data.names import (
     squashed,
 )
 from pytest_wickra.data.notes import quoted
-from pytest_wickra.data.numbers import is_currency, is_number
+from pytest_wickra.data.numbers import is_number, may_be_currency
 from pytest_wickra.data.options import ReadOptions
 from pytest_wickra.data.raw_table import PADDING, cell_text
 from pytest_wickra.data.times.dates import is_period
@@ -33,7 +33,6 @@ Row = list[str]
 _SYMBOL = re.compile(r"#[^\s#].*(?<!:)")
 # Where a row of a header has these in the place of the time, it says what the row holds.
 _TIME_LABEL = re.compile("date|time|stamp|period|day|week|month|quarter|year|asof")
-_UNIT_LABEL = re.compile("(iso|price|local)?(curr(ency)?|ccy|crncy)(code)?|units?|wahrung|devise")
 _CODES_LABEL = re.compile(r"(?i)\D+:|transform(ation)?s?|t?codes?|factors")
 
 
@@ -305,35 +304,32 @@ def _header_by_shape(top: _Top, above: list[int]) -> list[int]:
     index_row = top.rows[above[-1]]
     if above[-1] == levels[-1] + 1 and _is_index_row(index_row, top, len(levels)):
         return [*levels, above[-1]]
-    # `Start,01/01/2020` is a setting of the export, and not a name for the time.
-    settings = [
-        at for at in wide[:-1] if list(map(is_stamp, filled(top.rows[at]))) == [False, True]
-    ]
-    known = [at for at in wide if _names_a_time(top.rows[at], top) and at not in settings]
+    known = [at for at in wide if _names_a_time(top.rows[at], top)]
     # Under the names may be a row of units, which has nothing to say about the time.
     labelled = [at for at in levels if top.rows[at][top.time : top.time + 1] != [""]]
     worded = [at for at in labelled if not count_numbers(top.rows[at])]
     head = (known or worded or labelled or levels[:1])[-1]
     names = filled(top.rows[head])[1:]
-    if len(set(names)) < len(names) and head in levels:
-        return [at for at in levels if at not in settings]
-    naming = [at for at in worded if not _UNIT_LABEL.fullmatch(_label(top, at))]
-    return (known or naming or [head])[-1:]
+    return levels if len(set(names)) < len(names) and head in levels else [head]
 
 
 def _rival_rows(top: _Top, header: list[int]) -> tuple[int, ...]:
-    """The rows right above a lone row of names, unless its label shows that it has the names."""
+    """Other rows that may have the names, unless a lone row of names shows that it has them."""
     head = start = header[0]
-    names, label = top.rows[head], _label(top, head)
-    while start and len(filled(top.rows[start - 1])) == len(filled(names)):
-        start -= 1
-    rivals = tuple(at for at in range(start, head) if not _is_comment(top.rows[at]))
-    if len(header) > 1 or is_header(names) or is_ticker_name(label):
+    row, label = top.rows[head], _label(top, head)
+    names = filled(row)[top.time + 1 :]
+    if len(header) > 1 or is_header(row) or is_ticker_name(label):
         return ()
-    if label and not (_TIME_LABEL.search(label) or _names_a_time(names, top)):
-        return rivals
-    are_currencies = all(map(is_currency, filled(names)[top.time + 1 :]))
-    return tuple(at for at in rivals if are_currencies and is_ticker_name(_label(top, at)))
+    others = [at for at in range(top.timed[0]) if at != head and not _is_comment(top.rows[at])]
+    # `Start,01/01/2020` is a setting of the export.
+    if any(is_stamp(name) or (is_number(name) and "." in name) for name in names):
+        return tuple(at for at in others if _may_be_header(top.rows[at], top))
+    while start and len(filled(top.rows[start - 1])) == len(filled(row)):
+        start -= 1
+    is_labelled = not label or _TIME_LABEL.search(label) or _names_a_time(row, top)
+    if is_labelled and not any(map(may_be_currency, names)):
+        return ()
+    return tuple(at for at in others if start <= at < head)
 
 
 def _label(top: _Top, at: int) -> str:

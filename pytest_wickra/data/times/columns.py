@@ -20,7 +20,7 @@ _WEAK_NAME = re.compile(".{0,3}|unnamed[0-9]*|data|month|week|period|index|start
 _ROWS_COMPARED = 100
 _PRICE_LEVEL = "price", "priceticker", "pricetickerdate"
 _PERIOD_NAME = re.compile("time|date|period|y(ea)?r|month|quarter|qtr|yyyy|^ym$|^obs|jahr|monat")
-_PART_OF_YEAR = re.compile("month|mo|quarter|qtr|q|week|day|period|monat")
+_PART_OF_YEAR = re.compile("month|mon?|mm|mn?th|quarter|qtr|q|week|wk|day|period|monat")
 
 
 def time_of_table(raw: RawTable, stated: dict[str, int], options: ReadOptions) -> TimeColumns:
@@ -38,7 +38,7 @@ def time_of_table(raw: RawTable, stated: dict[str, int], options: ReadOptions) -
     except DatasetError:
         # Beside a date, 170000123 is a time of day to the millisecond, and no epoch.
         keys = {_key(raw, at): at for at in free}
-        if {"date", "time"} <= keys.keys() and re.fullmatch("[0-9]{9}", raw.sample(keys["time"])):
+        if {"date", "time"} <= keys.keys() and re.fullmatch("[0-9]{8,9}", raw.sample(keys["time"])):
             return TimeColumns(keys["date"], keys["time"])
         if not is_header(raw.names or ()):
             raise
@@ -62,7 +62,7 @@ def time_of_bars(raw: RawTable, stated: dict[str, int], options: ReadOptions) ->
     stamps = [at for at in known + indexes if is_stamp(raw.sample(at))]
     stamps = _formatted(raw, free, options) or stamps or _leading_dates(raw, free)
     clocks = [at for at in free if at not in stamps and _holds_clocks(raw, at)]
-    dates = stamps or _periods(raw, free) or [at for at in known if at not in clocks]
+    dates = stamps or _periods(raw, free, options) or [at for at in known if at not in clocks]
     time = _only_one(raw, (dates or known)[:1], options)
     for other in free:
         if other != time and keys[other] == "date":
@@ -114,7 +114,7 @@ def _named_candidates(raw: RawTable, free: list[int], options: ReadOptions) -> l
     epochs = [at for at in timely if is_stamp(raw.sample(at))]
     # Where the first time is damaged, reading the column says so.
     damaged = [at for at in free[:1] if _is_date(raw.sample(at, last=True))]
-    return dates or stamps or epochs or _periods(raw, free) or known[:1] or damaged
+    return dates or stamps or epochs or _periods(raw, free, options) or known[:1] or damaged
 
 
 def _formatted(raw: RawTable, free: list[int], options: ReadOptions) -> list[int]:
@@ -124,17 +124,23 @@ def _formatted(raw: RawTable, free: list[int], options: ReadOptions) -> list[int
     return [at for at in ranked if has_format(raw.sample(at), options.time_format)][:1]
 
 
-def _periods(raw: RawTable, free: list[int]) -> list[int]:
+def _periods(raw: RawTable, free: list[int], options: ReadOptions) -> list[int]:
     """1998 and 199811 are ordinary numbers too, so their place or name must speak for them."""
-    for at in free:
+    for at in () if options.time_unit or options.date_order else free:
         key, sample = _key(raw, at), raw.sample(at)
         is_index = is_unnamed(key) or (at in (0, *raw.index_columns) and not is_number(sample))
-        # Beside a column of months, the year is only a part of the time.
-        is_part = len(sample.removesuffix(".0")) == 4 and any(
-            _PART_OF_YEAR.fullmatch(_key(raw, other)) for other in free if other != at
-        )
-        if is_period(sample) and (is_index or _PERIOD_NAME.search(key)) and not is_part:
+        # A fiscal year may start in any month.
+        is_named = _PERIOD_NAME.search(key) and not re.match("f[yq]|fisc", key)
+        if not (key == "yyyyq" or (is_period(sample) and (is_index or is_named))):
+            continue
+        parts = [each for each in free if each != at and _PART_OF_YEAR.fullmatch(_key(raw, each))]
+        if not parts or len(sample.removesuffix(".0")) != 4:
             return [at]
+        if len(parts) == 1:
+            cause = f"the time may be in two columns, {raw.label(at)} and {raw.label(parts[0])}"
+            fix = f'set the option columns to {{"date": {at + 1}, "time": {parts[0] + 1}}} and '
+            fix += "time_format to their notation, like '%Y %m' or '%Y %q'"
+            raise raw.refusal(f"{cause}; {fix}, or export the times as dates")
     return []
 
 

@@ -158,6 +158,27 @@ def doubt_day_and_month(days: Integers, column: Column, notes: Notes) -> None:
         notes.doubts.append(str(column.refusal(first(mended != days), f"{cause}; {fix}")))
 
 
+def doubt_periods(days: Integers, column: Column, notes: Notes) -> None:
+    """What is read as years or as months may count something else."""
+    if not (found := re.fullmatch(r"([0-9]{4})(?:([-./ ]|(?=..))[0-9]{1,2})?", column.cell(0))):
+        return
+    months = np.unique(days.astype("M8[D]").astype("M8[M]")).astype(np.int64)
+    label, mark = column.label.lower().strip("'"), found[2]
+    are_clocks = ((1970 + months // 12) % 100 < 60).all() and label in ("time", "timestamp")
+    if mark is None:
+        other, fix = are_clocks and "a time of day", "'%Y' if it is a year"
+    else:
+        other = (are_clocks and not mark and int(found[1]) < 1900) and "a time of day"
+        fix = f"'%Y{mark}%m' if it is a month"
+        if re.search("week|wk", label):
+            other, fix = "a week", f"{fix}, or to '%G{mark}%V' for an ISO week"
+        elif (months % 12 < 4).all() and (9 in np.diff(months) or re.search("quart|qtr", label)):
+            other, fix = "a quarter", f"{fix}, or to '%Y{mark}%q' for a quarter"
+    if other:
+        cause = f"may be {other}; set the option time_format to {fix}"
+        notes.doubts.append(str(column.refusal(0, cause)))
+
+
 def date_readings(text: str) -> dict[str, int]:
     """The day that the text names under each order that makes it a real date."""
     if _ISO_DATE.fullmatch(text):  # The usual case, in a tenth of the time.

@@ -89,6 +89,8 @@ def _period_starts(
     """Of years or of months such as 199811. But 200103 may also be 3 January 2020."""
     if numbers.dtype.kind != "i" or numbers.min() < 1600 or numbers.max() > 219_912:
         return None
+    if "yyyyq" in column.label.lower() and numbers.max() < 22_000:
+        numbers = numbers // 10 * 100 + numbers % 10 * 3 - 2
     is_years = numbers.max() < 2200
     first_days = numbers * 10_000 + 101 if is_years else numbers * 100 + 1
     starts, valid = _digit_micros(first_days, "YYYYMMDD", earliest=1600)
@@ -99,16 +101,16 @@ def _period_starts(
         raise column.refusal(first(~valid), "is not a month like the others (YYYYMM)")
     if may_be_days:
         # Days go on after the 12th, where months begin another year.
-        are_months = np.ptp(numbers // 100) > 0 or re.search("month|yyyymm", column.label.lower())
+        steps = np.diff(np.unique(numbers // 100 * 12 + numbers % 100))
+        are_months = np.ptp(numbers // 100) > 0 and (steps.max() <= 6 or (steps == 12).all())
         start = shown_time(int(starts[0] // MICROS))
         fix = f"set the option time_format to '%Y%m' if the first row is at {start}"
         as_days = "".join(f"%{letter}" for letter in order or "ymd")
         problem = column.refusal(0, f"may be a month or a day; {fix}, or else to {as_days!r}")
         if order:
-            if are_months:
-                notes.doubts.append(f"{problem}, in the place of date_order")
+            notes.doubts.append(f"{problem}, in the place of date_order")
             return None
-        if not are_months:
+        if not (are_months or re.search("month|yyyy[mq]", column.label.lower())):
             raise problem
     notes.inferred.append(f"times are {'years' if is_years else 'months, written as YYYYMM'}")
     return starts
@@ -238,6 +240,9 @@ def _advice(column: Column) -> str:
             if _is_sound(seconds, is_epoch=unit in _PER_SECOND):
                 start = shown_time(int(seconds[0]))
                 sound.setdefault(start, f"{setting} if the first row is at {start}")
+    if found := re.fullmatch(r"(?:1[6-9]|20)[0-9]{2}(?:(\.[01][0-9]?)|[1-4])", column.cell(0)):
+        notation, unit = ("%Y.%m", "month") if found[1] else ("%Y%q", "quarter")
+        sound[unit] = f"time_format to {notation!r} if it is a year and a {unit}"
     if not sound:
         return "no option makes a sound series of this column; export the times as dates"
     return f"set the option {', or '.join(sound.values())}"

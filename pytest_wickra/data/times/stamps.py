@@ -12,12 +12,13 @@ import pyarrow.compute as pc
 from pytest_wickra.data import arrays
 from pytest_wickra.data.notes import Notes, first
 from pytest_wickra.data.numbers import is_number
-from pytest_wickra.data.options import ReadOptions, find_zone
+from pytest_wickra.data.options import ReadOptions, find_zone, parse_time
 from pytest_wickra.data.raw_table import Column
 from pytest_wickra.data.times import DAY, DAY_MICROS, MICROS, NO_OFFSET, Integers, Stamps
 from pytest_wickra.data.times.dates import (
     date_readings,
     doubt_day_and_month,
+    doubt_periods,
     is_period,
     read_dates,
     unreadable_times,
@@ -65,9 +66,15 @@ def has_format(cell: str, time_format: str | None) -> bool:
 
 def read_stamps(column: Column, clock: Column | None, options: ReadOptions, notes: Notes) -> Stamps:
     """`clock` holds the times of day where the file keeps them apart from the dates."""
+    if clock and has_format(f"{column.cell(0)} {clock.cell(0)}", options.time_format):
+        parts = (each.values.cast(pa.string()) for each in (column, clock))
+        joined = pc.binary_join_element_wise(*parts, arrays.from_strings([" "])[0])
+        column, clock = replace(column, values=joined), None
     stamps = _read_column(column, options, notes)
     if not (options.date_order or options.time_format):
         doubt_day_and_month(stamps.micros // DAY_MICROS, column, notes)
+        if stamps.dates_only and not options.time_unit:
+            doubt_periods(stamps.micros // DAY_MICROS, column, notes)
     if clock is None or (stamps.micros % DAY_MICROS).any():
         return stamps
     if not arrays.is_text(clock.values):
@@ -100,6 +107,13 @@ def _read_column(column: Column, options: ReadOptions, notes: Notes) -> Stamps:
 
 def _formatted(column: Column, time_format: str) -> Stamps:
     texts, index = arrays.distinct(column.values.cast(pa.string()))
+    if re.fullmatch("%Y[.,]%m", time_format):
+        # As a number, October is 1871.1.
+        if any(text[5:6] == "0" for text in texts):
+            texts = [text.ljust(7, "0") if text[5:] == "1" else text for text in texts]
+        elif "10" not in (months := [text[5:] for text in texts]) and "1" in months:
+            cause = "may be January or October; write the months with two digits"
+            raise column.refusal(first(index == months.index("1")), cause)
     parsed = [_parse_formatted(text, time_format) for text in texts]
     if (unfit := np.array([each is None for each in parsed])[index]).any():
         raise unreadable_times(column, unfit, f"does not fit the time_format {time_format!r}")
@@ -109,7 +123,7 @@ def _formatted(column: Column, time_format: str) -> Stamps:
 
 def _parse_formatted(text: str, time_format: str) -> tuple[int, int] | None:
     try:
-        moment = dt.datetime.strptime(text, time_format)
+        moment = parse_time(text, time_format)
     except ValueError:
         return None
     micros = (moment.replace(tzinfo=None) - dt.datetime(1970, 1, 1)) // dt.timedelta(microseconds=1)
@@ -133,7 +147,10 @@ def _clock_start(cell: str) -> str:
 
 def _read_clocks(column: Column, *, alone: bool = False) -> Stamps:
     """An empty cell is midnight. `alone` is for a column with nothing but the time of day."""
-    whole, nanos = _split_fractions(column.values)
+    values = column.values
+    if alone and column.cell(0).isdigit() and arrays.matching(values, "[0-9]{8,9}").any():
+        values = pc.utf8_lpad(values, 9, "0")  # With milliseconds, as in 93000123.
+    whole, nanos = _split_fractions(values)
     texts, index = arrays.distinct(whole)
     if alone and all(text.isdigit() for text in texts):
         longest = max(map(len, texts))

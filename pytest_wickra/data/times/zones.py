@@ -11,6 +11,7 @@ from tzdata import IANA_VERSION
 
 from pytest_wickra.data import arrays
 from pytest_wickra.data.names import local_zone_in, named
+from pytest_wickra.data.options import zone_names
 from pytest_wickra.data.raw_table import Column, RawTable
 from pytest_wickra.data.times import DAY, Integers
 
@@ -38,7 +39,7 @@ class Series:
 def mentioned_zone(table: RawTable, date: Column, clock: Column | None) -> str | None:
     """What a heading, a title or a column says that may be the zone of the times, if not UTC."""
     heading, zone_column = (clock or date).label, _zone_column(table)
-    if zone := table.zone_remark or local_zone_in(heading, *zone_column[:1]):
+    if zone := table.zone_remark or local_zone_in(heading, heading.upper(), *zone_column[:1]):
         return zone
     if _UTC_HEADING.search(heading):
         return None  # A column of offsets then gives those of the exchange.
@@ -68,6 +69,9 @@ def _places_of_a_zone(
 def _possible_zone(text: str) -> str | None:
     if _PLAIN_UTC.match(text):
         return None
+    city = "/" + text.strip().title().removesuffix(" Time").replace(" ", "_")
+    if city not in ("/North", "/South", "/West") and any(n.endswith(city) for n in zone_names()):
+        return text
     like = _LIKE_A_ZONE.search(text)
     return local_zone_in(text) or (like[0] if like else None)
 
