@@ -59,7 +59,7 @@ def test_a_dated_series_is_digested_too(project):
         lambda new: new["curve"].update({"2023-12-03T00:00:00": 2}), report, freeze="compact"
     )
     assert project.cases()["one"]["expected"]["curve"]["length"] == 700
-    project.failure().fnmatch_lines(["First divergence: in the block *, 2023-12-02 08:00 UTC to *"])
+    project.failure().fnmatch_lines(["First divergence: in the block *, 2023-12-02 08:00 to *"])
 
 
 @pytest.mark.parametrize("key", ["equity", "metrics"])
