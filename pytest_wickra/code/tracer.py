@@ -26,6 +26,7 @@ from pytest_wickra.support.secrets import is_secret
 # A trace stops growing here: for the calls of a function or the values of a name, and in all.
 _MOST_REPEATS, _MOST_VALUES, _MOST_BYTES = 20_000, 1_000_000, 256 * 2**20
 _MOST_MEMBERS, _MOST_TEXTS, _DEPTH = 100, 1000, 3
+_TIME_COLUMNS = ("time", "timestamp", "datetime", "date", "index")
 # It may be installed from a folder of the project.
 _PACKAGE = Path(__file__).parents[1]
 
@@ -118,8 +119,9 @@ class Tracer:
         elif issubclass(kind, int | float | np.number | Decimal):
             yield path, float(value)
         elif library in ("pandas", "polars") and kind.__name__ == "DataFrame":
+            times = _times(value)
             for name in value.columns[:_MOST_MEMBERS]:
-                yield from self._cells(value[name], f"{path}[{_label(name)}]", depth)
+                yield from self._column(value[name], f"{path}[{_label(name)}]", times)
         elif (
             issubclass(kind, np.ndarray)
             or (library in ("pandas", "polars") and hasattr(value, "dtype"))
@@ -129,7 +131,7 @@ class Tracer:
                 and issubclass(type(value[0]), int | float | np.number | np.bool_)
             )
         ):
-            yield from self._column(value, path)
+            yield from self._column(value, path, _times(value))
         elif depth and issubclass(kind, list | tuple | dict):
             keys = list(value) if issubclass(kind, dict) else range(len(value))
             for key in keys[-_MOST_MEMBERS:]:
@@ -140,11 +142,10 @@ class Tracer:
                 if not is_secret(name, member := getattr(value, name)):
                     yield from self._cells(member, f"{path}.{name}", depth - 1)
 
-    def _column(self, value: Any, path: str) -> Iterator[tuple[str, Cell]]:
-        cells, times = np.asarray(value).ravel(), None
-        index = getattr(getattr(value, "index", None), "values", None)
-        if isinstance(index, np.ndarray) and index.dtype.kind == "M":
-            times = self._kept(index.astype("datetime64[s]").tobytes())
+    def _column(self, value: Any, path: str, times: bytes | None) -> Iterator[tuple[str, Cell]]:
+        cells = np.asarray(value).ravel()
+        # Under a name that several columns share, the cells are not one to a row.
+        times = self._kept(times) if times and len(cells) == len(value) else None
         if cells.dtype.kind in "biuf":
             yield path, (self._kept(cells.astype(np.float64).tobytes()), times)
         elif len(cells) <= _MOST_TEXTS:
@@ -179,15 +180,31 @@ def numbered(values: list[Value]) -> Iterator[tuple[object, Value]]:
         yield (place, counts[place]), value
 
 
+def _times(value: Any) -> bytes | None:
+    """Of the rows of a pandas value: a level of its index, or else a column such as `date`."""
+    if not hasattr(getattr(value, "index", None), "nlevels"):
+        return None
+    levels = [value.index.get_level_values(level) for level in range(value.index.nlevels)]
+    names = value.columns[:_MOST_MEMBERS] if value.ndim > 1 else ()
+    for each in (*levels, *(value[name] for name in names if str(name).lower() in _TIME_COLUMNS)):
+        if each.ndim == 1 and each.dtype.kind == "M" and not each.hasnans:
+            return np.asarray(each, "datetime64[s]").tobytes()
+    return None
+
+
 def _label(key: object) -> str:
     return f'"{key}"' if isinstance(key, str) else str(key)
 
 
 def _assigned(node: ast.stmt) -> Iterator[str]:
-    """Such as `x` and `self.cash`. For `frame["a"] = 1` it is `frame`."""
+    """Such as `x` and `self.cash`. For `frame["a"] = 1` or `inplace=True` it is `frame`."""
     if isinstance(node, ast.For | ast.AsyncFor):  # What it runs through has been noted.
         return
     pending = [*getattr(node, "targets", []), getattr(node, "target", None)]
+    if isinstance(node, ast.Expr):
+        calls = (each for each in ast.walk(node) if isinstance(each, ast.Call))
+        in_place = (call for call in calls if any(key.arg == "inplace" for key in call.keywords))
+        pending += [getattr(call.func, "value", None) for call in in_place]
     for target in pending:
         if isinstance(target, ast.Tuple | ast.List):
             pending += target.elts

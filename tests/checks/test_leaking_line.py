@@ -93,6 +93,70 @@ def loop(close):
     return curve(signal, close)
 
 
+def figure_in_steps(close):
+    spread = close.pct_change().std()  # here
+    limit = spread / 2
+    signal = pd.Series(
+        close.pct_change() < -limit,
+    )
+    return curve(signal, close)
+
+
+def fitted_object(close):
+    class Scaler:
+        def fit(self):
+            self.mean = close.mean()  # here
+
+        def transform(self):
+            return close - self.mean
+
+    scaler = Scaler()
+    scaler.fit()
+    return curve(scaler.transform() < 0, close)
+
+
+def in_place(close):
+    mean = close.rolling(30).mean()
+    mean.bfill(inplace=True)  # here
+    return curve(close < mean, close)
+
+
+def stacked_panel(close):
+    long = pd.DataFrame({"a": close, "b": 2 * close}).stack().iloc[1:]
+    later = long.groupby(level=1).pct_change(-3)  # here
+    return curve(later.unstack().b < 0, close)
+
+
+def date_column(close):
+    rows = pd.DataFrame({"date": close.index, "a": close, "b": close}).melt("date").iloc[1:].copy()
+    rows["later"] = rows.groupby("variable").value.shift(-3)  # here
+    wide = rows.pivot(index="date", columns="variable", values="later")
+    return curve(wide.b > close, close)
+
+
+def matrix(close):
+    prices = np.column_stack([close, 2 * close])
+    by_instrument = prices.T
+    later = np.roll(by_instrument, -3, axis=1)  # here
+    return curve(later[0] > close, close)
+
+
+def words(close):
+    sig = np.where(close.shift(-2) > close, "buy", "sell")  # here
+    return curve(sig == "buy", close)
+
+
+def shifted_booleans(close):
+    sig = close.rolling(5).mean().gt(close).shift(-3)  # here
+    return curve(sig.astype(float), close)
+
+
+def dropped_column(close):
+    panel = pd.DataFrame({"always": 1.0, "calm": close.where(close < 1.5 * close.iloc[0])})
+    universe = panel.dropna(axis=1)  # here
+    return curve(universe.count(axis=1) == 2, close)
+
+
 def lookahead(backtest):
     def engine(strategy, candles, capital, data):
         return backtest(pd.Series(data["data"]["Close"], data["data"].time, name="Close"))
@@ -111,6 +175,8 @@ def _in_the_project(monkeypatch, request):
     [
         *(negative_shift, next_bar, centred_window, whole_mean, rank, weekly_close),
         *(best_parameter, behind_an_honest_label, plain_arrays, newest_first, loop),
+        *(figure_in_steps, fitted_object, in_place, stacked_panel, date_column, matrix),
+        *(words, shifted_booleans, dropped_column),
     ],
 )
 def test_the_first_line_that_is_named_is_the_one_that_peeks(backtest):

@@ -1,12 +1,14 @@
 """Traces a backtest on the real future and on another, to find the line at which a peek starts."""
 
+import ast
 import linecache
 import re
 from bisect import bisect_left
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import replace
-from functools import partial
+from functools import cache, partial
+from itertools import islice
 from operator import getitem, itemgetter
 from typing import NamedTuple
 
@@ -25,7 +27,10 @@ from pytest_wickra.support.secrets import without_secrets
 
 _NOT_KNOWN = "the line is not known: no traced value for an earlier bar was seen to change"
 _MOST_TRACES = 4
+_MOST_FIGURES = 3
 _LONGEST_LINE = 160
+_TARGET = re.compile(r"""[\w.]+(\[["']\w+["']\])? = (?!\w*["'])""")
+_SIMPLE_STATEMENT = ast.Assign | ast.AugAssign | ast.AnnAssign | ast.Return | ast.Expr
 
 
 class _Changed(NamedTuple):
@@ -50,8 +55,8 @@ def leaking_line(caught: Reruns) -> list[str]:
             bar, at = min(dated)
             finding = f"depends on data at least {count(cut - bar, 'bar')} ahead"
             lines = _quoted(subject, changed[at], f"for {data.show_bar(bar)} {finding}")
-            if origin := _origin(subject, changed, at):
-                return _quoted(subject, origin, "depends on the data that was changed") + lines
+            for figure in islice(_origins(subject, changed, at), _MOST_FIGURES):
+                lines = _quoted(subject, figure, "depends on the data that was changed") + lines
             return lines
     return [_NOT_KNOWN]
 
@@ -91,7 +96,8 @@ def _changed_values(old: list[Value], new: list[Value], data: Data, cut: int) ->
     others = dict(numbered(new))
     for key, value in numbered(old):
         for path, cell in value.cells.items():
-            other = others[key].cells.get(path) if key in others else None
+            cells = others[key].cells if key in others else {}
+            other = cells.get(path, _without_values(cell) if cells and path else None)
             if other is None or other == cell:
                 continue
             if isinstance(cell, float) and isinstance(other, float) and not differs(cell, other):
@@ -101,18 +107,28 @@ def _changed_values(old: list[Value], new: list[Value], data: Data, cut: int) ->
                 yield _Changed(value, path, bar)
 
 
+def _without_values(cell: Cell) -> Cell | None:
+    """What stands for a frame's column that the other run has dropped."""
+    if isinstance(cell, tuple) and isinstance(cell[0], bytes) and cell[1]:
+        return np.full_like(np.frombuffer(cell[0]), np.nan).tobytes(), cell[1]
+    return None
+
+
 def _first_other_bar(old: Cell, new: Cell, data: Data, cut: int) -> int | None:
     """None if the rows cannot be dated. In doubt it is a later bar, which blames nothing."""
     if not (isinstance(old, tuple) and isinstance(new, tuple)):
         return None
     (was, times), (now, other_times) = old, new
-    if not (isinstance(was, bytes) and isinstance(now, bytes)):
-        return None
-    if len(was) != len(now) or times != other_times:
+    then, later = (np.frombuffer(x) if isinstance(x, bytes) else np.array(x) for x in (was, now))
+    if isinstance(was, tuple) and len(then) <= len(data) // 2 and not times:
+        return None  # Such as the names of those that were chosen.
+    if len(then) != len(later) or times != other_times or type(was) is not type(now):
         return cut  # Other rows were selected, as by a signal after the cut.
-    then, later = np.frombuffer(was), np.frombuffer(now)
-    residue = 1e-3 * NOISE * np.abs(then[np.isfinite(then)]).max(initial=0)
-    rows = np.flatnonzero(~np.isclose(then, later, rtol=NOISE, atol=residue, equal_nan=True))
+    if isinstance(was, bytes):
+        residue = 1e-3 * NOISE * np.abs(then[np.isfinite(then)]).max(initial=0)
+        rows = np.flatnonzero(~np.isclose(then, later, rtol=NOISE, atol=residue, equal_nan=True))
+    else:  # Texts, or a shifted column of booleans.
+        rows = np.flatnonzero(then != later)
     if not len(rows):
         return cut
     fits_bars = len(data) // 2 < len(then) <= len(data)
@@ -121,6 +137,9 @@ def _first_other_bar(old: Cell, new: Cell, data: Data, cut: int) -> int | None:
         # Times that are not the data's own may have lost their zone, so the rows say more.
         if not fits_bars or np.isin(seconds, starts).all():
             return int(starts.searchsorted(seconds[rows].min()))
+    if len(then) > len(data) and len(then) % len(data) == 0:
+        # A panel, laid out by bar or by instrument.
+        return int(max(rows[0] * len(data) // len(then), (rows % len(data)).min()))
     if not fits_bars:
         return None
     # Rows go missing at the start, as in a difference. But they may also run from new to old.
@@ -128,26 +147,42 @@ def _first_other_bar(old: Cell, new: Cell, data: Data, cut: int) -> int | None:
     return cut if may_be_reversed else int(rows[0]) + len(data) - len(then)
 
 
-def _origin(subject: Subject, changed: list[_Changed], leak: int) -> _Changed | None:
-    """A figure without bars, such as a mean of all prices, that is read where the leak shows."""
+def _origins(subject: Subject, changed: list[_Changed], leak: int) -> Iterator[_Changed]:
+    """A figure without bars, such as a mean of all prices, that the leak reads; and so on back."""
+    # By scope. The leak may show first in a helper, and then in the line that called that.
+    users = {scope: each.value for each in reversed(changed[leak:]) for scope in _scopes(each)}
+    source, lines = cache(partial(_source, subject)), set()
     for figure in reversed(changed[:leak]):
-        place = figure.value.file, figure.value.function
-        # The leak may show first in a helper, and then in the line that called that.
-        users = (e.value for e in changed[leak:] if (e.value.file, e.value.function) == place)
-        if figure.bar is None and (user := next(users, None)):
-            name = re.escape(figure.value.name.removesuffix("()"))
-            if re.search(rf"(?<![\w.]){name}\b", _source(subject, user)):
-                return figure
-    return None
+        value, scopes = figure.value, _scopes(figure)
+        user = users.get(scopes["." in value.name])
+        if figure.bar is None and user and (value.file, value.line) not in lines:
+            name = re.escape(value.name.removesuffix("()"))
+            if re.search(rf"(?<![\w.]){name}\b(?! ?=[^=])", source(user.file, user.line)):
+                yield figure
+                lines.add((value.file, value.line))
+                users |= dict.fromkeys(scopes, value)
+
+
+def _scopes(changed: _Changed) -> tuple[object, object]:
+    """Where a variable can be read, and where an attribute such as `self.mean`."""
+    return (changed.value.file, changed.value.function), changed.value.file
 
 
 def _quoted(subject: Subject, changed: _Changed, finding: str) -> list[str]:
     value = changed.value
-    source = clip(without_secrets(_source(subject, value)), _LONGEST_LINE)
+    source = _source(subject, value.file, value.line)
+    # What is assigned here comes from the data, so it is no secret even under the name `sig`.
+    target = found[0] if (found := _TARGET.match(source)) else ""
+    source = clip(target + without_secrets(source.removeprefix(target)), _LONGEST_LINE)
     return [f"{value.file}:{value.line}: {value.name}{changed.path} {finding}", f"    {source}"]
 
 
-def _source(subject: Subject, value: Value) -> str:
-    file = str(subject.project / value.file)
-    linecache.checkcache(file)
-    return linecache.getline(file, value.line).strip()
+def _source(subject: Subject, file: str, line: int) -> str:
+    """The statement that starts there, as one line."""
+    path = str(subject.project / file)
+    linecache.checkcache(path)
+    with suppress(SyntaxError):
+        for node in ast.walk(ast.parse("".join(linecache.getlines(path)))):
+            if isinstance(node, _SIMPLE_STATEMENT) and node.lineno == line != node.end_lineno:
+                return ast.unparse(node)
+    return linecache.getline(path, line).strip()
