@@ -66,6 +66,21 @@ def read_decisions(
     return {column.name: column for column in columns}
 
 
+def with_named_levels(value: Any) -> Any:
+    """Names the levels of an index of dates and instruments, as `stack()` may not have."""
+    if not (type(value) is list and value and type(value[0]) is dict):
+        return value
+    keys = {
+        "date" if names.is_row_label(label) else "instrument": key
+        for key in ("level_0", "level_1")
+        if type(label := value[0].get(key)) is str
+    }
+    renamed = {key: name for name, key in keys.items() if name not in value[0]}
+    if not renamed or set(map(type, value)) != {dict}:
+        return value
+    return [{renamed.get(key, key): cell for key, cell in row.items()} for row in value]
+
+
 _Found = Iterator[tuple[tuple[str, ...], dict[int, Any]]]
 
 
@@ -85,7 +100,7 @@ class _Reader:
         elif type(value) is dict:
             yield from self._series(steps, list(value), list(value.values()))
         elif type(value) is list and set(map(type, value)) == {dict}:
-            yield from self._rows(steps, value)
+            yield from self._rows(steps, with_named_levels(value))
         elif type(value) is list:
             yield from self._series(steps, None, value)
 

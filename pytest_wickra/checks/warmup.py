@@ -162,7 +162,10 @@ def _shortest_history(full: _FullRun, history: int, ends: list[int]) -> str:
             )
         history = enough
     if history > ends[-1]:
-        return f"no history would do that is shorter than the data, which has {len(times):,} bars"
+        return (
+            f"no history would do that is shorter than the data, which has {len(times):,} bars; "
+            "if a column is only a running total that decides nothing, list its path in `ignore`"
+        )
     return f"the shortest history that would do at these ends is {count(history, 'bar')}"
 
 

@@ -203,3 +203,11 @@ def test_a_missing_shift_has_no_such_line_and_is_not_given_one():
     message = lookahead(unshifted).message
     assert "the line is not known" in message
     assert "test_leaking_line" not in message
+
+
+def test_stacked_weights_are_judged_though_their_levels_have_no_names():
+    def stacked(close):
+        weights = pd.DataFrame({"a": close.shift(-2) > close, "b": False}, dtype=float)
+        return {"weights": weights.stack(), "returns": close.pct_change()}
+
+    assert lookahead(stacked).status == "failed"

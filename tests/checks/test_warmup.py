@@ -141,6 +141,14 @@ def test_a_long_table_keeps_whole_bars(walk, window, status):
     assert result.status == status, result.message
 
 
+@pytest.mark.parametrize(("window", "status"), [(HISTORY, "passed"), (HISTORY + 1, "failed")])
+def test_stacked_weights_need_no_names_for_their_levels(warmup, window, status):
+    def stacked(close):
+        return {"weights": pd.DataFrame({"A": close, "B": -close}).rolling(window).mean().stack()}
+
+    assert warmup(stacked).status == status
+
+
 @pytest.mark.parametrize("history", [0, 2.5, "60"])
 def test_a_bad_history_is_refused(walk, history):
     with pytest.raises(WickraError, match=r"^history must be a number of bars"):

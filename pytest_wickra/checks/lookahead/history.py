@@ -7,6 +7,7 @@ from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
+from pytest_wickra.checks.decisions import with_named_levels
 from pytest_wickra.checks.lookahead.data import Changes
 from pytest_wickra.report import names
 from pytest_wickra.report.conventions import Floats
@@ -79,6 +80,7 @@ class History:
 
 
 def read_history(report: dict[str, Any], times: Bars, zone: dt.tzinfo, changes: Changes) -> History:
+    report = {key: _as_long_form(value) for key, value in report.items()}
     report = _columns_of_frame(report) or report
     view, dates = ReportView(report, times), DayTimeline(times, zone)
     trades, fills = None, None
@@ -100,6 +102,16 @@ def read_history(report: dict[str, Any], times: Bars, zone: dt.tzinfo, changes: 
         returns=_returns(report, dates),
         positions=_named("the position", positions),
     )
+
+
+def _as_long_form(value: Any) -> Any:
+    """A stacked series has the column `value`, which is not read as a size."""
+    rows = with_named_levels(value)
+    if type(rows) is not list or not rows or type(rows[0]) is not dict or len(rows[0]) != 3:
+        return value
+    if "value" in rows[0] and names.find_key(rows[0], names.INSTRUMENT):
+        return [{"weight": row.get("value")} | row if type(row) is dict else row for row in rows]
+    return rows
 
 
 def _columns_of_frame(report: dict[str, Any]) -> dict[str, Any]:
