@@ -22,7 +22,7 @@ class DataRoot:
 
     def __init__(self, folder: Path, suite: Suite, datasets: DatasetCache) -> None:
         self._pins = Pins(folder)
-        self._folder, self._suite, self._datasets = folder, suite, datasets
+        self._suite, self._datasets = suite, datasets
         self._path = cache(lambda ref: dataset_path(folder, ref))
         self._matching = cache(lambda pattern: refs_by_stem(folder, pattern))
 

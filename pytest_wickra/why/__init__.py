@@ -34,7 +34,8 @@ from pytest_wickra.why.search import MOST_CAUSES, narrow, shrink
 
 _UNSEEN = (
     "what else may differ: an environment variable, a file that git does not track, the clock "
-    "or the platform; restore it, or give it as `params` or `data`"
+    "or the platform; restore it, or give it as `params` or `data`. If the backtest keeps its "
+    "result in a cache, clear that: it would hide every change"
 )
 _UNSTEADY = "suspect chance, the clock, or state that other tests leave; seed or fix those"
 _NOISE = 1e-9
