@@ -64,6 +64,7 @@ _RESULT_OF_TRADING = re.compile(
     r".*(equity|cash|balance|capital|wealth|drawdown|pnl|profit|turnover)(curve|pct|usd|value)?"
     r"|nav|fees?|costs?|commissions?|(portfolio|account|total)value"
     r"|(cum|total|compound).*(returns?|rets?|fees?|costs?|strategy)"
+    r"|c(returns?|strategy)|buy(and|&)?hold"
 )
 _SMALLEST_EPOCH = 10**8
 _WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+|#")

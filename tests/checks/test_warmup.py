@@ -90,7 +90,8 @@ def test_the_account_is_not_compared_and_a_position_may_be_sized_by_it(warmup):
         returns = (close > close.shift(3)).shift(fill_value=False) * close.pct_change().fillna(0)
         equity = (1 + returns).cumprod()
         held = (close > close.shift(3)) * equity / close
-        return {"equity": equity, "cum_returns": returns.cumsum(), "positions": {"X": held}}
+        totals = dict.fromkeys(["cum_returns", "creturns", "buy_hold"], returns.cumsum())
+        return {"equity": equity, **totals, "positions": {"X": held}}
 
     assert warmup(compounding, cuts=8).status == "passed"
 
