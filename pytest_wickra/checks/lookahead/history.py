@@ -1,6 +1,7 @@
 """What one run traded, held and was worth, bar by bar."""
 
 import datetime as dt
+import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import Any, Literal, NamedTuple
@@ -19,6 +20,7 @@ from pytest_wickra.report.view import ReportView
 from pytest_wickra.support.dates import ticks_per_second
 
 _DAY = dt.timedelta(days=1)
+_OFFSET = re.compile(r"(Z|[+-]\d\d:\d\d)$")
 
 
 class Decision(NamedTuple):
@@ -205,6 +207,6 @@ class DayTimeline(Timeline):
             return None
         moment = dt.datetime(1970, 1, 1, tzinfo=dt.UTC) + dt.timedelta(0, parsed // self._ticks)
         # Text without a zone is on the data's own clock.
-        is_local = type(time) is str and not time.isdecimal() and not time.endswith("Z")
+        is_local = type(time) is str and not time.isdecimal() and not _OFFSET.search(time)
         local = moment.replace(tzinfo=self._zone) if is_local else moment.astimezone(self._zone)
         return next((each for each in (local, moment) if each.time() == dt.time()), None)
