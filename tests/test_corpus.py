@@ -16,7 +16,7 @@ from pytest_wickra.report.canonical import encode, hash_bytes
 from pytest_wickra.run import EnginePool, EngineSpec
 from pytest_wickra.suite.load import load_suite
 from pytest_wickra.wickra import probes
-from pytest_wickra.wickra.mistakes import strategy_mistakes, strategy_warnings
+from pytest_wickra.wickra.mistakes import clock_mistakes, strategy_mistakes, strategy_warnings
 from pytest_wickra.wickra.strategy import (
     DERIV_COLUMNS,
     PLATFORM_MATH,
@@ -152,7 +152,8 @@ def test_every_case_trades_unless_a_limit_says_that_it_must_not():
 def test_no_strategy_has_a_mistake_or_raises_a_warning():
     remarks = {
         case.id: strategy_mistakes(case.strategy)
-        + strategy_warnings(case.strategy, candles_of(case.dataset_ref))
+        + clock_mistakes(case.strategy, candles_of(case.dataset_ref))
+        + strategy_warnings(case.strategy)
         for case in cases_of(*TOPICS)
         if case.dataset_ref.endswith(".csv")
     }

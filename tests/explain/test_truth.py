@@ -42,7 +42,7 @@ CHANGES = ("strategy", "data", "side", "size", "metric", "expected", "hash")
 def run(suite, **options):
     session = Session(settings_near(suite.parent), Options(**options))
     [outcome] = map(session.run, session.backtests(load_suite(suite)))
-    session.close()
+    session.finish([outcome], {})
     return outcome
 
 
@@ -158,7 +158,10 @@ def test_a_trade_that_flips(project, old, new):
 def test_a_field_that_is_not_understood_might_be_the_side(project, old, new, headline, same):
     project.replay(lambda report: report["trades"][0].update(new), {"trades": [TRADE | old]})
     project.failure().fnmatch_lines(
-        [f"one: {headline}", f"Trades: the 1 trade has the same {same}"]
+        [
+            f"one: from 2023-11-15 00:13:20 UTC on; {headline}",
+            f"Trades: the 1 trade has the same {same}",
+        ]
     )
 
 
