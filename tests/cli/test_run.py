@@ -154,6 +154,7 @@ def test_init_leads_to_a_green_case_and_overwrites_nothing(project):
 PEEKING_ENGINE = "return {'position': candles.close > candles.close.mean()}"
 
 
+@pytest.mark.slow
 def test_checks_run_as_under_pytest(project):
     project.use_engine(PEEKING_ENGINE, "wickra_check = lookahead,stream", "wickra_cuts = 4")
     project.freeze(flags=["--wickra-check="])

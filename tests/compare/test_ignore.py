@@ -14,6 +14,7 @@ return {
 }"""
 
 
+@pytest.mark.slow
 def test_bless_lists_every_unstable_path_as_a_line_to_paste(project):
     project.use_engine(RESTLESS)
     project.write_suite(project.case(ignore=["took"]))

@@ -166,6 +166,7 @@ def test_tables_are_pinned(panel):
     )
 
 
+@pytest.mark.slow
 def test_checks_do_not_pass_a_report_of_metrics_alone(panel):
     panel.freeze(panel.panel_case(dataset_ref="waves.csv", limits={"metrics.pnl": {"min": 0}}))
     result = panel.run("--wickra-check=all", "--wickra-fuzz=1")

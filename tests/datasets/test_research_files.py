@@ -243,3 +243,10 @@ def test_options_for_lines_need_lines(file):
         read_table(file('{"2025-03-13": 1.5}'), skip_rows=1)
     with pytest.raises(WickraError, match="header_rows names line 9, but the file has 3"):
         read_table(file(NAME + ROWS), header_rows=9)
+
+
+def test_prices_in_the_first_column_are_not_taken_for_the_times_of_another_block(read):
+    header = "Low,Open,High,Timestamp,Close\n"
+    rows = ["0.25,1.0,1.0,199999980,1.0\n", "1.0,1.0,1.0,200000100,1.0\n"]
+    joined = header + "".join(rows) + header + "0.25,1.0,1.0,200000220,1.0\n"
+    assert read(joined).candles.low.tolist() == [0.25, 1.0, 0.25]

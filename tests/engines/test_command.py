@@ -80,6 +80,7 @@ def test_a_fault_fails_its_case_alone(project, spec, action, cause):
     assert before.recomputed["pid"] != after.recomputed["pid"]
 
 
+@pytest.mark.slow
 def test_a_timeout_fails_its_case_alone(project, spec):
     project.write("pytest.ini", "[pytest]\nwickra_engine_timeout = 3\n")
     faulty, after = run(project, spec, "time.sleep(100)", "")
@@ -120,6 +121,7 @@ def test_an_engine_that_echoes_no_id_is_told_what_to_add_and_freezes_nothing(pro
     assert project.files() == files
 
 
+@pytest.mark.slow
 def test_an_engine_that_lingers_after_its_input_is_stopped(project, spec):
     [result] = run(project, spec, "import atexit; atexit.register(time.sleep, 100)")
     assert result.error is None

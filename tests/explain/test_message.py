@@ -263,6 +263,7 @@ def test_the_summary_groups_by_cause_and_names_the_indicators(project, monkeypat
     )
 
 
+@pytest.mark.slow
 def test_the_message_stays_short_when_everything_changes(project):
     def change(report):
         report["metrics"] = dict.fromkeys(report["metrics"], 7) | {f"m{n}": 1 for n in range(99)}

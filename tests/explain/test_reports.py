@@ -29,6 +29,7 @@ def test_json_has_the_findings(red):
     assert (change["path"], change["old"], change["new"]) == ("costs.taker_bps", 5, 6)
 
 
+@pytest.mark.slow
 def test_both_are_the_same_under_xdist(red):
     red.run("--wickra-json=a.json", "--wickra-html=a.html")
     red.run_apart("--wickra-json=b.json", "--wickra-html=b.html", "-n", "2")

@@ -124,6 +124,7 @@ def test_bless_refuses(desk, call, message):
     assert not desk.folder.exists()
 
 
+@pytest.mark.slow
 def test_a_sum_in_another_order_repeats(desk):
     desk.freeze("""
         import random

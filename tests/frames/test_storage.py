@@ -75,6 +75,7 @@ def test_a_change_is_told_from_the_summary_when_the_file_is_missing(desk):
 
 
 @pytest.mark.parametrize("flags", [(), ("-n1",)])
+@pytest.mark.slow
 def test_a_bless_replaces_the_file_and_a_small_result_drops_it(desk, flags):
     desk.freeze(LARGE)
     before = desk.parquets()
@@ -142,6 +143,7 @@ def test_a_row_that_was_edited_by_hand_is_red(desk):
         desk.run().stdout.fnmatch_lines(["*edited by hand*", "*1 failed*"])
 
 
+@pytest.mark.slow
 def test_a_suite_keeps_its_files_through_store_renames_and_prune(project):
     def parquets():
         return [path.name.split(".")[0] for path in sorted(project.path.glob("cases/*/*.parquet"))]

@@ -130,6 +130,7 @@ def test_what_does_not_count_in_a_result(desk):
     assert desk.files() == files
 
 
+@pytest.mark.slow
 def test_labels_of_any_ordinary_type_freeze_and_their_values_count(desk):
     moved = {
         name: (value, value.replace("PRICES", "(PRICES + 0.25)")) for name, value in LABELS.items()
@@ -182,6 +183,7 @@ def test_the_path_of_a_zone_file_does_not_count(desk):
         "BARS.set_axis(BARS.index.tz_localize('UTC').astype('timestamp[us, tz=UTC][pyarrow]'))",
     ],
 )
+@pytest.mark.slow
 def test_the_checks_take_decimals_for_numbers_and_arrow_times_for_times(desk, data):
     desk.write(f"""
         CLOSES = pd.Series(100 + 3 * np.sin(np.arange(60) / 3), pd.date_range("2024", periods=60))

@@ -70,7 +70,7 @@ def _choice_of_blocks(blocks: list[_Block], text: bytes, lines: Places) -> Datas
 def _later_blocks(text: bytes, heading: Heading) -> Iterator[_Block]:
     """Each is a header above a row. One that only repeats the top, as in joined files, is none."""
     first_time = heading.first[0]
-    if not re.match(_ROW_START, first_time.encode()):
+    if heading.time or not re.match(_ROW_START, first_time.encode()):
         return
     above = [filled(row) for row in heading.above]
     quotes, seen = 0, sum(map(len, islice(io.BytesIO(text), len(above))))
