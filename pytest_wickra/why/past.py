@@ -101,7 +101,8 @@ def _is_input(root: Path, file: str) -> bool:
     path = root / file
     is_suite = path.suffix == ".json" and is_collected_unasked(path)
     is_frozen = f"{FROZEN_ENDING}/" in file or file.endswith(LOCK_ENDING)
-    return not (is_suite or is_frozen or path.is_dir() or path.is_symlink())
+    is_compiled = "__pycache__" in path.parts  # Without a .gitignore, it gets committed.
+    return not (is_suite or is_frozen or is_compiled or path.is_dir() or path.is_symlink())
 
 
 def _read(path: Path) -> bytes | None:
