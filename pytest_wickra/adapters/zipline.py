@@ -66,7 +66,7 @@ def adapt(frame: Any) -> Row | None:
     recorded = {
         # zipline's `time` would be the session's, so a recorded one needs another name.
         "recorded_time" if name == "time" else name: list(map(_with_symbols, frame[name]))
-        for name in sorted((columns - _OWN_COLUMNS) | replaced, key=str)
+        for name in sorted((columns - _OWN_COLUMNS) | replaced | _recorded_gains(frame), key=str)
     }
     return {
         "metrics": {name: frame[name].iloc[-1] for name in _METRICS if name in columns},
@@ -95,6 +95,19 @@ def _replaced_by_record(frame: Any) -> set[str]:
         if not np.allclose(frame["portfolio_value"], worth, rtol=1e-9, atol=0.02, equal_nan=True):
             replaced.add("portfolio_value")
     return replaced
+
+
+def _recorded_gains(frame: Any) -> set[str]:
+    """`pnl` and `returns`, where they do not follow from the books and so come from `record`."""
+    if not {"pnl", "returns", "starting_value"} <= set(frame.columns):
+        return set()
+    start = frame["starting_cash"] + frame["starting_value"]
+    gain = frame["portfolio_value"] - start
+    return {
+        name
+        for name, own in (("pnl", gain), ("returns", gain / start))
+        if frame[name].dtype.kind != "f" or not np.allclose(frame[name], own, atol=1e-6)
+    }
 
 
 def _with_symbols(value: Any) -> Any:

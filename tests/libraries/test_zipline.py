@@ -50,6 +50,7 @@ def after_each_order(starter, statement):
         ("api.record(score=7)", ("=7", "=8")),
         ("api.record(positions=7)", ("=7", "=8")),
         ("api.record(time=7)", ("=7", "=8")),
+        ("api.record(pnl=7.5)", ("=7.5", "=8.5")),
         ("api.record(weights=pd.Series({asset: 7}))", (": 7", ": 8")),
         ("api.order(asset, 1, limit_price=7)", ("=7", "=8")),
         ("api.cancel_order(api.order(asset, -1, stop_price=7))", ("=7", "=8")),
