@@ -53,6 +53,8 @@ def _quick_processes():
     with pytest.MonkeyPatch.context() as patch:
         startup = Path(__file__).parent / "tests" / "startup"
         patch.setenv("PYTHONPATH", str(startup), prepend=os.pathsep)
+        # pytest cuts its short summary except in CI. The tests see the same output everywhere.
+        patch.setenv("CI", "true")
         yield
 
 

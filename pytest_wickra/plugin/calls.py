@@ -118,7 +118,7 @@ class CallLog:
             return []
         hidden = [each for name, each in self._unshown.items() if name not in self._expected]
         if hidden and not report.failed:
-            report.outcome, report.longrepr = "failed", f"{self._message(hidden)}\n{_CAUGHT}"
+            report.outcome, report.longrepr = "failed", self._as_caught(hidden)
             vars(report).pop("wasxfail", None)
         outcomes, self._untaken, self._unshown = list(self._untaken.values()), {}, {}
         return [as_reported(report, outcome) for outcome in outcomes]
@@ -130,6 +130,13 @@ class CallLog:
         """The keys of its outcomes, which are dropped: pytest keeps its items to the end."""
         outcomes, self._outcomes = self._outcomes, {}
         return [each.key for each in outcomes.values()]
+
+    def _as_caught(self, reds: list[Outcome]) -> Any:
+        try:
+            raise CaseFailure(f"{self._message(reds)}\n{_CAUGHT}")
+        except CaseFailure:
+            line = (self._item.location[1] or 0) + 1
+            return bare_message(pytest.ExceptionInfo.from_current(), self._item.path, line)
 
     def _message(self, reds: list[Outcome]) -> str:
         verbosity = self._item.config.option.verbose
