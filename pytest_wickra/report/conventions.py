@@ -25,16 +25,8 @@ def instrument_terms(report: dict[str, Any], name: str) -> Instrument:
     stated = listed.get(name) if type(listed) is dict else None
     if type(stated) is not dict:
         return Instrument()
-    return Instrument(_number(stated, "multiplier") or 1.0, _number(stated, "price_step") or 0.0)
-
-
-def starting_cash(report: dict[str, Any]) -> float | None:
-    return _number(report, "starting_cash")
-
-
-def cash_step(report: dict[str, Any]) -> float | None:
-    """The engine rounds each payment to a multiple of this."""
-    return _number(report, "cash_step")
+    multiplier, step = (stated_number(stated, key) for key in ("multiplier", "price_step"))
+    return Instrument(multiplier or 1.0, step or 0.0)
 
 
 def is_number(value: Any) -> bool:
@@ -42,7 +34,7 @@ def is_number(value: Any) -> bool:
     return type(value) in (int, float) and abs(value) < 1e308
 
 
-def _number(stated: dict[str, Any], key: str) -> float | None:
+def stated_number(stated: dict[str, Any], key: str) -> float | None:
     value: Any = stated.get(key)
     return float(value) if is_number(value) else None
 

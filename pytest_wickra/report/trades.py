@@ -88,9 +88,6 @@ class Trades:
     def instrument(self) -> list[str]:
         return [str(name or "") for name in self._column(names.INSTRUMENT)]
 
-    def only(self, rows: Bars) -> "Trades":
-        return Trades(self.key, [self.rows[row] for row in rows], self._timeline)
-
     def _column(self, wanted: Sequence[str]) -> list[Any]:
         key = names.find_key(self._keys, wanted)
         return [row.get(key) for row in self.rows] if key else [None] * len(self)

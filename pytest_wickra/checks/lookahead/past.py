@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from pytest_wickra.checks.equity_replay import stands_still
+from pytest_wickra.checks.account import stands_still
 from pytest_wickra.checks.lookahead.data import Data
 from pytest_wickra.checks.lookahead.history import Decision, History
 from pytest_wickra.checks.subject import show_number
