@@ -124,7 +124,7 @@ def _compare_in(form: Form, expectation: Expectation, report: Report, rules: Rul
     kept = report.in_form(form, rules.ignore)
     new = rest = _written(kept, form, rules.exact)
     digest, frozen_form = hash_bytes(new.text), _frozen_form(new, rules)
-    old, lost_frames = _stored(expectation, frozen_form, form, rules.exact)
+    old, lost_frames = stored_report(expectation, frozen_form, form, rules.exact)
     passed, hash_match, excess = old.text == frozen_form, digest == expectation.hash, None
     tolerance, has_default = rules.tolerance, form == "full" and not rules.exact
     if tolerance and tolerance.by_path:
@@ -178,7 +178,7 @@ def _frozen_form(snapshot: Snapshot, rules: Rules) -> bytes:
     return compact(snapshot.with_summaries(), with_figures=snapshot.form == "full")
 
 
-def _stored(
+def stored_report(
     expectation: Expectation, likely: bytes, form: Form, exact: bool
 ) -> tuple[Snapshot, list[str]]:
     """The frozen report, and a sentence for each of its frames whose file is not whole."""

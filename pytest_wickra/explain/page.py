@@ -21,15 +21,24 @@ _FEWEST_TRADE_ROWS = 10
 
 def render(verdict: Verdict, is_bless: bool) -> bytes:
     outcomes = verdict.rows
+    lines = [*verdict.losses, *summary.failure_groups(verdict.cases), *summary.notes(outcomes)]
+    is_red = not outcomes or not verdict.is_green
+    return render_page(outcomes, summary.tally(outcomes, is_bless), is_red, verdict.errors, lines)
+
+
+def render_page(
+    outcomes: list[Outcome], title: str, is_red: bool, errors: list[str], lines: list[str]
+) -> bytes:
+    """Under the title come all the `errors`, and the first of the `lines`."""
     detailed = list(filter(_is_detailed, outcomes))
     with_trades = sum(
         bool(outcome.diff.trades and outcome.diff.trades.first) for outcome in detailed
     )
     page = _template().render(
-        title=summary.tally(outcomes, is_bless),
-        is_red=not outcomes or not verdict.is_green,
-        errors=verdict.errors,
-        lines=[*verdict.losses, *summary.failure_groups(verdict.cases), *summary.notes(outcomes)],
+        title=title,
+        is_red=is_red,
+        errors=errors,
+        lines=lines,
         overview=make_overview(detailed),
         detailed=detailed,
         # Checks that hold are only counted.

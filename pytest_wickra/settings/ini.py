@@ -56,16 +56,24 @@ def _find_ini(start: Path) -> tuple[dict[str, Any], Path]:
     for folder in (start, *start.parents):
         for path in (folder / name for name in CONFIG_FILES):
             try:
-                if path.is_file() and (section := _pytest_section(path)) is not None:
-                    return dict(section), folder
-            except (OSError, ValueError, TypeError, AttributeError, iniconfig.ParseError) as error:
+                data = path.read_bytes() if path.is_file() else None
+            except OSError as error:
                 raise WickraError(f"{shown_path(path)}: cannot be read: {error}") from None
+            if data is not None and (section := parse_ini(path, data)) is not None:
+                return section, folder
     return {}, Path.cwd()
 
 
-def _pytest_section(path: Path) -> dict[str, Any] | None:
-    """None if pytest would pass over the file."""
-    text = path.read_text(encoding="utf-8-sig")
+def parse_ini(path: Path, data: bytes) -> dict[str, Any] | None:
+    """pytest's section of a file; None if pytest would pass over it. Raises WickraError."""
+    try:
+        section = _pytest_section(path, data.decode("utf-8-sig"))
+        return None if section is None else dict(section)
+    except (ValueError, TypeError, AttributeError, iniconfig.ParseError) as error:
+        raise WickraError(f"{shown_path(path)}: cannot be read: {error}") from None
+
+
+def _pytest_section(path: Path, text: str) -> dict[str, Any] | None:
     if path.name == "pyproject.toml":
         native = dict(tomllib.loads(text).get("tool", {}).get("pytest", {}))
         ini_options: dict[str, Any] | None = native.pop("ini_options", None)

@@ -28,7 +28,10 @@ _DRAFT = Expectation()
 
 
 def load_suite(path: Path) -> Suite:
-    document = _read(path)
+    return parse_suite(_read(path))
+
+
+def parse_suite(document: Document) -> Suite:
     members, warnings = _screened(document)
     if "cases" not in members:
         raise document.error(0, 'a suite needs the key "cases"')

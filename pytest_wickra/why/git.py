@@ -2,10 +2,12 @@
 
 import os
 import re
-import subprocess
 from collections.abc import Iterator, Sequence
 from functools import cache
 from pathlib import Path
+
+from pytest_wickra.errors import WickraError
+from pytest_wickra.support.git import run_git
 
 _MOST_VERSIONS = 30
 
@@ -84,15 +86,7 @@ class Repository:
         return (self._git(*arguments) or b"").decode(errors="replace").splitlines()
 
     def _run(self, *arguments: str) -> bytes | None:
-        options = ["--literal-pathspecs", "--no-optional-locks", "-c", "log.showSignature=false"]
         try:
-            done = subprocess.run(
-                ["git", *options, *arguments],
-                cwd=self.root,
-                stdin=subprocess.DEVNULL,
-                capture_output=True,
-                check=True,
-            )
-        except (OSError, subprocess.CalledProcessError):
+            return run_git(self.root, *arguments)
+        except WickraError:
             return None
-        return done.stdout
