@@ -36,7 +36,7 @@ class Loaded(Struct, frozen=True):
     files: list[DataFile] = []
     # Settings that may have been misread, or that have no effect where they stand. A case that is
     # frozen keeps passing with them, but bless freezes nothing new.
-    doubts: Sequence[str] = ()
+    ambiguities: Sequence[str] = ()
 
 
 class Backtest(Struct, frozen=True, kw_only=True):

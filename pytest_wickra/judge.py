@@ -39,7 +39,7 @@ def judge(run: Run, comparison: Comparison, needs_fingerprint: bool) -> Outcome:
         lock_gap=frozen.gap,
         has_tolerance=backtest.rules.tolerance is not None,
         breaks_limit=bool(comparison.broken_rules),
-        indicators=backtest.engine.tags(run.inputs.strategy) if backtest.engine else [],
+        indicators=backtest.engine.tags(run.inputs.params) if backtest.engine else [],
     )
 
 

@@ -31,7 +31,7 @@ Gap = Literal["missing", "stale", "unrecorded"]
 class Inputs(Struct, frozen=True):
     """All that a backtest is given: its parameters, and its data."""
 
-    strategy: dict[str, Any]
+    params: dict[str, Any]
     candles: Candles | None
     # None for a backtest that is given none.
     given_capital: float | None = DEFAULT_CAPITAL
@@ -122,7 +122,7 @@ class Fingerprint(Struct, frozen=True, kw_only=True, omit_defaults=True):
     def of(cls, inputs: Inputs, engine: EngineVersion | None, rules: Rules) -> "Fingerprint":
         return cls(
             engine=engine,
-            params_text=msgspec.Raw(msgspec.json.encode(without_secrets(inputs.strategy))),
+            params_text=msgspec.Raw(msgspec.json.encode(without_secrets(inputs.params))),
             capital=inputs.given_capital,
             window=inputs.window,
             exact=rules.exact,
@@ -148,7 +148,7 @@ class Fingerprint(Struct, frozen=True, kw_only=True, omit_defaults=True):
 
     def is_of(self, inputs: Inputs) -> bool:
         """Whether these are the very inputs, down to the order of keys and the names of files."""
-        params = without_secrets(inputs.strategy)
+        params = without_secrets(inputs.params)
         if PARAM_TYPES not in self.params:  # An earlier release recorded none.
             params.pop(PARAM_TYPES, None)
         capital = None if inputs.given_capital is None else self.capital

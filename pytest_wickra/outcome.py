@@ -217,7 +217,7 @@ class Outcome(Label, frozen=True, kw_only=True, omit_defaults=True):
     problems: list[str] = []
     warnings: list[str] = []
     # Those of the warnings that no filter makes an error, since a frozen case keeps passing.
-    doubts: list[str] = []
+    ambiguities: list[str] = []
 
     # What it was compared with: a variant's expectation, or that of its name before a rename.
     variant: str | None = None

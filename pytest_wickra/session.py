@@ -189,7 +189,7 @@ class Session:
         is_blessing = options.bless and may_write
         if warnings := list(self._warnings(run, is_blessing and not comparison.matches)):
             doubts = [doubt for file in run.loaded.files for doubt in file.reading.doubts]
-            outcome = replace(outcome, warnings=warnings, doubts=doubts)
+            outcome = replace(outcome, warnings=warnings, ambiguities=doubts)
         if options.keeps_reports:
             outcome = replace(outcome, report=Raw(comparison.new.with_plain_frames()))
         if options.relock and may_write and outcome.is_green:
@@ -209,7 +209,7 @@ class Session:
 
     def _warnings(self, run: Run, is_freezing: bool) -> Iterable[str]:
         backtest, files = run.backtest, run.loaded.files
-        yield from run.loaded.doubts
+        yield from run.loaded.ambiguities
         yield from (warning for file in files for warning in file.reading.warnings)
         if backtest.engine and not is_freezing:  # Or else bless refuses the mistakes.
             mistakes = backtest.engine.mistakes(run.inputs)

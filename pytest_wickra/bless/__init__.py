@@ -7,7 +7,7 @@ from typing import get_args
 from msgspec.structs import replace
 
 from pytest_wickra.backtest import Run
-from pytest_wickra.bless.weak_reports import why_it_pins_little, why_it_pins_nothing
+from pytest_wickra.bless.weak_reports import why_it_protects_little, why_it_protects_nothing
 from pytest_wickra.comparison import Comparison, beyond, compare, repeats, snapshot_of, todays_form
 from pytest_wickra.errors import WickraError, did_you_mean
 from pytest_wickra.explain import words
@@ -101,10 +101,10 @@ def _refusals(run: Run, comparison: Comparison, anew: Comparison | None) -> Iter
     reasons, engine = list((anew or comparison).broken_rules), run.backtest.engine
     recorded = comparison.expectation.fingerprint
     if not comparison.matches or (recorded and not recorded.has_data_of(run.inputs)):
-        reasons += run.loaded.doubts
+        reasons += run.loaded.ambiguities
     if anew and not comparison.matches:
         report = run.report.without(comparison.rules.ignore)
-        reasons += filter(None, [why_it_pins_nothing(report, anew)])
+        reasons += filter(None, [why_it_protects_nothing(report, anew)])
         reasons += engine.mistakes(run.inputs) if engine else []
     yield from reasons
     if engine and anew and not reasons:
@@ -135,11 +135,11 @@ def _warnings(run: Run, anew: Comparison | None, proposal: Proposal | None) -> I
         yield from idle_paths(run.report.tree, rules.ignore)
     if anew is None:
         return
-    yield from why_it_pins_little(label, run.report.without(rules.ignore), anew)
+    yield from why_it_protects_little(label, run.report.without(rules.ignore), anew)
     if engine is None:
         return
     yield from engine.warnings(run.inputs)
-    if (tags := engine.platform_dependent_tags(run.inputs.strategy)) and not rules.tolerance:
+    if (tags := engine.platform_dependent_tags(run.inputs.params)) and not rules.tolerance:
         yield (
             f"{', '.join(tags)} calls the platform's math library, whose last bit differs "
             f"between platforms; consider {words.tolerance_advice(label, anew)}"

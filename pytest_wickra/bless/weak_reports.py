@@ -1,4 +1,4 @@
-"""Reports that pin nothing, which bless refuses, and those that pin little, of which it warns."""
+"""Reports that protect nothing, which bless refuses, or little, of which it warns."""
 
 import math
 import re
@@ -38,7 +38,7 @@ _FAILURES: dict[str, Callable[[Any], bool]] = {
 }
 
 
-def why_it_pins_nothing(report: Report, comparison: Comparison) -> str | None:
+def why_it_protects_nothing(report: Report, comparison: Comparison) -> str | None:
     if comparison.new.text == b"{}":
         return "the report is empty, so freezing it would pin nothing"
     if not report.may_be_faulty:
@@ -75,7 +75,7 @@ def _stated_failures(columns: dict[str, list[Any]], has_series: bool) -> Iterato
                 yield from (f"{path} is {it!r:.80}" for it in column if states_failure(it))
 
 
-def why_it_pins_little(label: Label, report: Report, comparison: Comparison) -> Iterator[str]:
+def why_it_protects_little(label: Label, report: Report, comparison: Comparison) -> Iterator[str]:
     rules = comparison.rules
     parts = msgspec.json.decode(comparison.new.text, type=dict[str, msgspec.Raw])
     is_meant_to_idle = any(

@@ -65,7 +65,7 @@ class Code(msgspec.Struct, frozen=True, dict=True, omit_defaults=True):
         return self.modules.get(path, {}) | self.tests.get(path, {})
 
 
-class Change(Struct, frozen=True):
+class CodeChange(Struct, frozen=True):
     kind: Literal["python", "package", "code"]
     # "Python", a distribution's name, or a file's path.
     name: str
@@ -82,13 +82,15 @@ class Change(Struct, frozen=True):
         return "removed" if self.new is None else "changed"
 
 
-def changes(old: Code, new: Code) -> list[Change]:
+def code_changes(old: Code, new: Code) -> list[CodeChange]:
     """Python, then packages by name, then code by path and unit."""
     found = []
     if old.python != new.python:
-        found.append(Change("python", "Python", None, old.python, new.python))
+        found.append(CodeChange("python", "Python", None, old.python, new.python))
     for name in _differing(old.packages, new.packages):
-        found.append(Change("package", name, None, old.packages.get(name), new.packages.get(name)))
+        found.append(
+            CodeChange("package", name, None, old.packages.get(name), new.packages.get(name))
+        )
     paths = {*_differing(old.modules, new.modules), *_differing(old.tests, new.tests)}
     for path in sorted(paths):
         found += _file_changes(path, old.units(path), new.units(path))
@@ -102,15 +104,15 @@ def is_same(digests: str | None, others: str | None) -> bool:
 
 def _file_changes(
     path: str, old: dict[str, str] | None, new: dict[str, str] | None
-) -> Iterator[Change]:
+) -> Iterator[CodeChange]:
     if old is None or new is None or WHOLE_FILE in old or WHOLE_FILE in new:
-        yield Change("code", path, None, _file_digest(old), _file_digest(new))
+        yield CodeChange("code", path, None, _file_digest(old), _file_digest(new))
         return
     units = [unit for unit in _differing(old, new) if not is_same(old.get(unit), new.get(unit))]
     for unit in units:
         # Any added or removed statement changes the order too, which would say nothing more.
         if unit != ORDER or len(units) == 1:
-            yield Change("code", path, unit, old.get(unit), new.get(unit))
+            yield CodeChange("code", path, unit, old.get(unit), new.get(unit))
 
 
 def _file_digest(units: dict[str, str] | None) -> str | None:

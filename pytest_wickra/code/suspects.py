@@ -10,7 +10,7 @@ from msgspec import Struct
 from msgspec.structs import asdict
 
 from pytest_wickra.code.reader import CodeReader
-from pytest_wickra.code.record import IMPORTS, MODULE_LEVEL, Change, Code, changes, is_same
+from pytest_wickra.code.record import IMPORTS, MODULE_LEVEL, Code, CodeChange, code_changes, is_same
 from pytest_wickra.code.source import Unit
 from pytest_wickra.code.watch import watch_calls
 from pytest_wickra.errors import WickraError
@@ -21,7 +21,7 @@ _FILES_NAMED = 3
 _Place = tuple[str, str | None]
 
 
-class CodeChange(Change, frozen=True):
+class Suspect(CodeChange, frozen=True):
     # Whether it came since the case last passed on this machine, if that is known.
     is_recent: bool | None
     # Its name or its file at the bless, if only that has changed.
@@ -31,7 +31,7 @@ class CodeChange(Change, frozen=True):
 class CodeCauses(Struct, frozen=True):
     """With the defaults, of code that is not tracked."""
 
-    changes: list[CodeChange] = []
+    changes: list[Suspect] = []
     # Some of the files that were compared, and how many there are.
     files: list[str] = []
     file_count: int = 0
@@ -40,10 +40,10 @@ class CodeCauses(Struct, frozen=True):
     # The case refers to a record that is not there.
     is_record_lost: bool = False
     # What the record is too old to tell.
-    untracked: list[Change] = []
+    untracked: list[CodeChange] = []
 
     @property
-    def candidates(self) -> list[CodeChange]:
+    def candidates(self) -> list[Suspect]:
         """Without those with which the case is known to have passed."""
         return [change for change in self.changes if change.is_recent is not False]
 
@@ -56,7 +56,7 @@ def code_causes(
     rerun: Callable[[], object] | None,
 ) -> CodeCauses:
     """`passed` is the code with which the case last passed, and `now` is by `reader`."""
-    found, units = changes(frozen, now), reader.units(now)
+    found, units = code_changes(frozen, now), reader.units(now)
     untracked = [change for change in found if _is_beyond_record(change, frozen, now)]
     found = [change for change in found if change not in untracked]
     found, former = _with_renames_once(found, frozen, units)
@@ -65,14 +65,14 @@ def code_causes(
     ran = _units_that_run(rerun, reader) if rerun and has_choice else set()
     own = {(file, name) for file, names in now.tests.items() for name in names}
     named = _named_from(own | ran, units)
-    harmless = set(changes(frozen, passed)) if passed else set()
+    harmless = set(code_changes(frozen, passed)) if passed else set()
 
-    def unlikeliness(change: Change) -> tuple[bool, bool, bool]:
+    def unlikeliness(change: CodeChange) -> tuple[bool, bool, bool]:
         place = change.name, change.unit
         return change in harmless, place not in ran, place not in named
 
     suspects = [
-        CodeChange(
+        Suspect(
             **asdict(change),
             is_recent=change not in harmless if passed else None,
             formerly=former.get(change),
@@ -84,7 +84,7 @@ def code_causes(
     return CodeCauses(suspects, files[:_FILES_NAMED], len(files), packages, untracked=untracked)
 
 
-def _is_beyond_record(change: Change, frozen: Code, now: Code) -> bool:
+def _is_beyond_record(change: CodeChange, frozen: Code, now: Code) -> bool:
     """Whether it may differ only since a later release records more."""
     if frozen.form == now.form:
         return False
@@ -121,8 +121,8 @@ def _named_from(start: set[_Place], units: Sequence[Unit]) -> set[_Place]:
 
 
 def _with_renames_once(
-    found: list[Change], frozen: Code, units: Sequence[Unit]
-) -> tuple[list[Change], dict[Change, str]]:
+    found: list[CodeChange], frozen: Code, units: Sequence[Unit]
+) -> tuple[list[CodeChange], dict[CodeChange, str]]:
     """A rename or a move is one change, with all that only follows from it; and what each was."""
     today: dict[_Place, Unit] = {(unit.file, unit.name): unit for unit in units}
     pairs, old_names = _renames(found, today)
@@ -143,8 +143,8 @@ def _with_renames_once(
 
 
 def _renames(
-    found: list[Change], today: dict[_Place, Unit]
-) -> tuple[dict[Change, Change], dict[str, str]]:
+    found: list[CodeChange], today: dict[_Place, Unit]
+) -> tuple[dict[CodeChange, CodeChange], dict[str, str]]:
     """What was added, with the removed one that it equals but for names; and the old names."""
     added, removed = (
         [
@@ -154,7 +154,7 @@ def _renames(
         ]
         for verb in ("added", "removed")
     )
-    pairs, old_names = dict[Change, Change](), dict[str, str]()
+    pairs, old_names = dict[CodeChange, CodeChange](), dict[str, str]()
     # Twice, since one that was renamed may call another.
     for new, old in [*product(added, removed)] * 2:
         owner = new.name, str(new.unit).rpartition(".")[0]
@@ -168,5 +168,5 @@ def _renames(
     return pairs, old_names
 
 
-def _own_name(change: Change) -> str:
+def _own_name(change: CodeChange) -> str:
     return change.unit.rpartition(".")[2] if change.unit else PurePosixPath(change.name).stem

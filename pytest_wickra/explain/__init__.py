@@ -79,7 +79,7 @@ def explain_error(label: Label, error: WickraError, loaded: Loaded | None) -> Ou
     problems = str(error).splitlines()
     if error.__cause__ is not None and error.__cause__.__traceback__ is not None:
         problems += "".join(traceback.format_exception(error.__cause__)).splitlines()
-    secrets = set(secrets_in(loaded.inputs.strategy)) if loaded else set()
+    secrets = set(secrets_in(loaded.inputs.params)) if loaded else set()
     return label.error(*(hide(secrets, line) for line in problems))
 
 
@@ -120,7 +120,7 @@ def _hints(run: Run, comparison: Comparison, kind: Kind | None) -> list[str]:
     elif kind == "noise":
         advice = words.tolerance_advice(label, comparison)
         hints.append(f"to allow for this, give the case {advice}")
-    tags = engine.platform_dependent_tags(run.inputs.strategy) if engine else []
+    tags = engine.platform_dependent_tags(run.inputs.params) if engine else []
     if tags and comparison.rules.tolerance is None:
         verb = "call" if tags[1:] else "calls"
         hints.append(f"{', '.join(tags)} {verb} the platform's math library: last bits may vary")

@@ -56,10 +56,10 @@ def attribute(run: Run, comparison: Comparison, causes: Causes) -> tuple[Causes,
 
 def with_old_params(recorded: Fingerprint, inputs: Inputs) -> Inputs | None:
     """None if they cannot be rebuilt as they were."""
-    if (params := compare_params(recorded.params, inputs.strategy).to_rerun) is None:
+    if (params := compare_params(recorded.params, inputs.params).to_rerun) is None:
         return None
     capital = None if inputs.given_capital is None else recorded.capital
-    return replace(inputs, strategy=params, given_capital=capital)
+    return replace(inputs, params=params, given_capital=capital)
 
 
 def view_of(snapshot: Snapshot, inputs: Inputs) -> ReportView:
@@ -107,13 +107,13 @@ def _with_only(change: Difference, old: Inputs) -> Inputs:
     if change.steps == ("capital",):
         return replace(old, given_capital=change.new)
     _, *parents, key = change.steps
-    strategy: Any = old.strategy
-    parent = reduce(getitem, parents, strategy).copy()
+    params: Any = old.params
+    parent = reduce(getitem, parents, params).copy()
     if change.what == "removed":
         del parent[key]
     else:
         parent[key] = change.new
-    return replace(old, strategy=with_value(old.strategy, tuple(parents), parent))
+    return replace(old, params=with_value(old.params, tuple(parents), parent))
 
 
 def _rank(move: Difference) -> tuple[bool, bool, bool, tuple[int, ...], float]:

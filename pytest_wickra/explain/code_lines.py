@@ -4,7 +4,7 @@ import textwrap
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
-from pytest_wickra.code import CodeCauses, CodeChange
+from pytest_wickra.code import CodeCauses, Suspect
 from pytest_wickra.explain.words import count, listed
 
 _NAMES_IN_SUMMARY, _NAMES_IN_MESSAGE = 3, 6
@@ -50,14 +50,14 @@ def _lines(causes: CodeCauses, kinds: list[str], shows_all: bool) -> list[str]:
     ]
 
 
-def _phrase(changes: Sequence[CodeChange], most: int) -> str:
+def _phrase(changes: Sequence[Suspect], most: int) -> str:
     by_name = defaultdict(list)
     for change in changes:
         by_name[change.name].append(change)
     return listed([_one_name(own, most) for own in by_name.values()], most)
 
 
-def _one_name(changes: list[CodeChange], most: int) -> str:
+def _one_name(changes: list[Suspect], most: int) -> str:
     first = changes[0]
     if first.kind != "code":
         versions = " → ".join(filter(None, (first.old, first.new)))
@@ -68,7 +68,7 @@ def _one_name(changes: list[CodeChange], most: int) -> str:
     return f"{first.name} ({listed(units, most)})"
 
 
-def _verb(change: CodeChange) -> str:
+def _verb(change: Suspect) -> str:
     if change.formerly:
         return f" renamed from {change.formerly}"
     return "" if change.verb == "changed" else f" {change.verb}"

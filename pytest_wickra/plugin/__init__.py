@@ -30,7 +30,7 @@ if TYPE_CHECKING:
 
 @pytest.fixture
 def wickra(request: pytest.FixtureRequest) -> "Wickra":
-    """Pins a backtest: `wickra.verify(result)`, or `wickra.run(function, data, params)`."""
+    """Freezes a backtest: `wickra.verify(result)`, or `wickra.run(function, data, params)`."""
     from pytest_wickra.plugin.fixture import Wickra
 
     return Wickra(request)

@@ -122,7 +122,7 @@ class Wickra:
                 used_fixtures(self._request),
                 backtest=function,
                 imports=arguments.data.libraries,
-                strings=strings_in(inputs.strategy),
+                strings=strings_in(inputs.params),
             )
 
         def command(check: str | None, flags: list[str]) -> str | None:

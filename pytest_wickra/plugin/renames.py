@@ -73,12 +73,12 @@ def _is_gone(test: str, groups: dict[str, dict[str, object]]) -> bool:
 def _is_same_call(file: Unclaimed, old: Fingerprint, backtest: Backtest) -> bool:
     """By all that a rename leaves alone: which parameters it has, and which data."""
     new = backtest.load(0).inputs
-    shares_params = not old.params.keys().isdisjoint(new.strategy) or old.params == new.strategy
+    shares_params = not old.params.keys().isdisjoint(new.params) or old.params == new.params
     # `test_x[5]` is another case than `test_x[6]`, unless only its id is new.
     has_same_id = file.test.partition("[")[2] == backtest.test.partition("[")[2]
     return (
         shares_params
-        and (has_same_id or (bool(old.params) and old.params == new.strategy))
+        and (has_same_id or (bool(old.params) and old.params == new.params))
         and file.name.removeprefix(file.test) == backtest.label.id.removeprefix(backtest.test)
         and old.tables.keys() == new.tables.keys()
         and (old.candles is None) == (new.candles is None)
@@ -87,7 +87,7 @@ def _is_same_call(file: Unclaimed, old: Fingerprint, backtest: Backtest) -> bool
 
 def _in_common(old: Fingerprint, new: Inputs) -> int:
     """How many of the parameters, and whether the data, are as they were."""
-    same_params = (new.strategy.get(name) == value for name, value in old.params.items())
+    same_params = (new.params.get(name) == value for name, value in old.params.items())
     return sum(same_params) + old.has_data_of(new)
 
 

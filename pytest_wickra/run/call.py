@@ -43,7 +43,7 @@ class Arguments:
 
     def call(self, function: EngineFunction, inputs: Inputs) -> Any:
         """With copies, so that nothing the function does to them reaches its next run."""
-        params = restored_params(inputs.strategy, self.params, self.project)
+        params = restored_params(inputs.params, self.params, self.project)
         assert params is not None, "`can_run` is asked before old parameters are run"
         data = self.data.rebuilt(inputs.candles, inputs.tables)
         copies = {name: _copy(value) for name, value in params.items()}
@@ -61,7 +61,7 @@ class CallEngine(FunctionEngine):
 
     def can_run(self, inputs: Inputs) -> bool:
         params, project = self._arguments.params, self._arguments.project
-        return restored_params(inputs.strategy, params, project) is not None
+        return restored_params(inputs.params, params, project) is not None
 
     def name_and_version(self) -> None:
         """It is the project's own code, which is tracked as such."""
@@ -80,7 +80,7 @@ class CallEngine(FunctionEngine):
 
 
 def as_report(result: object) -> Report:
-    """A test may pin a frame, a list or one number as well as a mapping."""
+    """A test may freeze a frame, a list or one number as well as a mapping."""
     if result is None:
         raise ReportError("the result is None, so freezing it would pin nothing")
     return PythonResult(result, adapted, wraps_series=True)

@@ -86,7 +86,7 @@ class CommandEngine(Engine):
 def _request(request_id: str, inputs: Inputs) -> bytes:
     request: dict[str, Any] = {
         "id": request_id,
-        "strategy": inputs.strategy,
+        "strategy": inputs.params,
         "capital": inputs.capital,
         "candles": None,
     }

@@ -50,7 +50,7 @@ class FunctionEngine(Engine):
         tables = {name: table.rows(0, len(table)) for name, table in inputs.tables.items()}
         data = {"data": tables} if tables else {}
         with user_code(self._subject):
-            report = function(deepcopy(inputs.strategy), candles, inputs.capital, **data)
+            report = function(deepcopy(inputs.params), candles, inputs.capital, **data)
             result = None if report is None else PythonResult(report, adapted, wraps_series=False)
         if result is None or not result.is_mapping:
             kind = "None" if report is None else f"a {type(report).__name__}"
@@ -65,7 +65,7 @@ class FunctionEngine(Engine):
         # The module that the SPEC names may have made the function, as with `partial`.
         imports = self.spec.text.partition(":")[0], "numpy"
         return reader.of_function(
-            self._function, imports=imports, strings=strings_in(inputs.strategy)
+            self._function, imports=imports, strings=strings_in(inputs.params)
         )
 
     def batch_and_stream(self) -> tuple[Engine, Engine]:

@@ -54,7 +54,7 @@ class DataRoot:
                 files = {name: files[name] for name in tables}
         zones = (file.zone_rules for file in (candle_file, *files.values()) if file)
         inputs = Inputs(
-            strategy=case.strategy,
+            params=case.strategy,
             candles=candles,
             given_capital=case.capital,
             tables=tables,

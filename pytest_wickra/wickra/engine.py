@@ -50,7 +50,7 @@ class _WickraEngine(Engine):
         self._shapes_without_mistakes: set[bytes] = set()
 
     def run(self, inputs: Inputs) -> Report:
-        strategy, candles, wickra = inputs.strategy, required_candles(inputs), _library()
+        strategy, candles, wickra = inputs.params, required_candles(inputs), _library()
         try:
             spec = msgspec.json.encode(strategy)
         except TypeError:  # From a caller's Python, where a period can be a NumPy integer.
@@ -77,12 +77,12 @@ class _WickraEngine(Engine):
         return str(_library().__version__)
 
     def mistakes(self, inputs: Inputs) -> list[str]:
-        in_strategy = self._strategy_mistakes(inputs.strategy, list(inputs.tables))
+        in_strategy = self._strategy_mistakes(inputs.params, list(inputs.tables))
         in_feeds = feed_mistakes(inputs) if inputs.tables else ()
-        return [*in_strategy, *clock_mistakes(inputs.strategy, inputs.candles), *in_feeds]
+        return [*in_strategy, *clock_mistakes(inputs.params, inputs.candles), *in_feeds]
 
     def warnings(self, inputs: Inputs) -> list[str]:
-        in_strategy = strategy_warnings(inputs.strategy)
+        in_strategy = strategy_warnings(inputs.params)
         return [*in_strategy, *feed_warnings(inputs)] if inputs.tables else in_strategy
 
     def batch_and_stream(self) -> tuple[Engine, Engine]:

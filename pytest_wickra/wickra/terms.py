@@ -98,7 +98,7 @@ class _Strategy(Struct, frozen=True):
 
 
 def read_terms(inputs: Inputs, report: dict[str, Any]) -> Terms:
-    strategy = inputs.strategy
+    strategy = inputs.params
     whole = _convert(strategy, _Strategy)
     # A strategy of any other form may state `costs.slippage` too.
     costs = whole.costs if whole else _convert(strategy.get("costs"), _Costs)
@@ -137,7 +137,7 @@ def _convert(value: Any, kind: type[_Part]) -> _Part | None:
 
 
 def _funding_per_unit(inputs: Inputs) -> Floats | None:
-    if "derivs" in inputs.tables and needs_of(inputs.strategy).pays_funding:
+    if "derivs" in inputs.tables and needs_of(inputs.params).pays_funding:
         with suppress(EngineError):  # Another engine may take tables of another shape.
             data = Alignment.of(inputs)
             return charged_funding(data.sources["derivs"], data.bars, data.candles, data.needs)

@@ -4,7 +4,7 @@ from textwrap import dedent
 
 import pytest
 
-from pytest_wickra.code import CodeReader, changes
+from pytest_wickra.code import CodeReader, code_changes
 
 
 class Repo:
@@ -44,7 +44,7 @@ class Repo:
 
     @staticmethod
     def changes(old, new):
-        return [(change.verb, change.name, change.unit) for change in changes(old, new)]
+        return [(change.verb, change.name, change.unit) for change in code_changes(old, new)]
 
 
 @pytest.fixture

@@ -3,7 +3,7 @@
 import msgspec
 import pytest
 
-from pytest_wickra.code import Change, Code, changes
+from pytest_wickra.code import Code, CodeChange, code_changes
 
 RULES = '''\
 """Rules."""
@@ -103,12 +103,14 @@ def test_annotations_count_only_where_they_may_declare_a_field(repo):
     assert repo.changes(read(repo, RULES), read(repo, annotated)) == [
         ("changed", "rules.py", "Cross")
     ]
-    assert not changes(read(repo, annotated), read(repo, annotated.replace("float", "Decimal")))
+    assert not code_changes(
+        read(repo, annotated), read(repo, annotated.replace("float", "Decimal"))
+    )
 
 
 def test_moving_a_line_out_of_a_block_is_a_change(repo):
     inside = read(repo, "def f():\n  if a:\n    b()\n    c()")
-    assert changes(inside, read(repo, "def f():\n  if a:\n    b()\n  c()"))
+    assert code_changes(inside, read(repo, "def f():\n  if a:\n    b()\n  c()"))
 
 
 @pytest.mark.parametrize("pattern", ["{}", "[{}]", "{{1: {}}}", "C(k={})", "1 | {}", "{} as y"])
@@ -166,11 +168,11 @@ def test_changes_can_be_compared_as_sets():
     blessed = Code("3.11", {"pandas": "2.2.3", "six": "1"}, {"a.py": {"f": "1"}})
     passed = Code("3.12", {"pandas": "3.0.1"}, {"a.py": {"f": "2"}})
     today = Code("3.12", {"pandas": "3.0.1"}, {"a.py": {"f": "3"}})
-    assert changes(blessed, today) == [
-        Change("python", "Python", None, "3.11", "3.12"),
-        Change("package", "pandas", None, "2.2.3", "3.0.1"),
-        Change("package", "six", None, "1", None),
-        Change("code", "a.py", "f", "1", "3"),
+    assert code_changes(blessed, today) == [
+        CodeChange("python", "Python", None, "3.11", "3.12"),
+        CodeChange("package", "pandas", None, "2.2.3", "3.0.1"),
+        CodeChange("package", "six", None, "1", None),
+        CodeChange("code", "a.py", "f", "1", "3"),
     ]
-    recent = set(changes(blessed, today)) - set(changes(blessed, passed))
-    assert recent == {Change("code", "a.py", "f", "1", "3")}
+    recent = set(code_changes(blessed, today)) - set(code_changes(blessed, passed))
+    assert recent == {CodeChange("code", "a.py", "f", "1", "3")}

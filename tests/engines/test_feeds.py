@@ -291,7 +291,7 @@ def test_a_window_that_ends_within_a_bar_is_warned_of(last, is_cut):
 @given(st.floats(1e-30, 1e30))
 def test_we_know_what_the_parser_makes_of_a_number(capital):
     inputs = case(books=books([0]))
-    inputs = Inputs(inputs.strategy, inputs.candles, capital, inputs.tables)
+    inputs = Inputs(inputs.params, inputs.candles, capital, inputs.tables)
     reported = [engine.run(inputs).values["initial_capital"] for engine in (BATCH, STREAM)]
     assert reported == [as_parsed(capital)] * 2
 

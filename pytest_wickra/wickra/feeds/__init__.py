@@ -42,8 +42,8 @@ class Alignment:
         candles = required_candles(inputs)
         return cls(
             candles,
-            bar_times(candles, inputs.strategy.get("timeframe")),
-            needs_of(inputs.strategy),
+            bar_times(candles, inputs.params.get("timeframe")),
+            needs_of(inputs.params),
             {name: Source(name, table) for name, table in inputs.tables.items()},
         )
 

@@ -21,7 +21,7 @@ _TABLES_OF_BARS = ("reference", "sections")
 
 
 def feed_mistakes(inputs: Inputs) -> Iterator[str]:
-    alignment, timeframe = Alignment.of(inputs), inputs.strategy["timeframe"]
+    alignment, timeframe = Alignment.of(inputs), inputs.params["timeframe"]
     bars, sources = alignment.bars, alignment.sources
     if spacing := other_spacing(bars.opens, bars.length):
         yield (
@@ -40,7 +40,7 @@ def feed_mistakes(inputs: Inputs) -> Iterator[str]:
             yield from (f"data.derivs: {each}" for each in funding_mistakes(sources["derivs"]))
         for column, kind in lacking_columns(sources["derivs"], alignment.needs):
             yield f"data.derivs: {kind} reads the column {column!r}, which the table lacks"
-    for kind in indicator_types(inputs.strategy) if "sections" in sources else ():
+    for kind in indicator_types(inputs.params) if "sections" in sources else ():
         for column in SECTION_COLUMNS.get(kind, ()):
             if column not in sources["sections"].table:
                 yield f"data.sections: {kind} reads the column {column!r}, which the table lacks"
@@ -58,7 +58,7 @@ def feed_warnings(inputs: Inputs) -> Iterator[str]:
     prices = {name: getattr(alignment.candles, name) for name in COLUMNS[1:]}
     for warning in _misreadings(prices):
         yield f"with feeds, the candles go as JSON too, and {warning}"
-    if alignment.needs.takes_opening_book and "books" in tables_read(inputs.strategy):
+    if alignment.needs.takes_opening_book and "books" in tables_read(inputs.params):
         yield (
             "data.books: spread slippage prices a fill at the open with the book of that moment, "
             "and the engine has one book to a bar, so indicators see that book too"
