@@ -15,10 +15,12 @@ from pytest_wickra import Candles
 from pytest_wickra.checks.run import run_check
 from pytest_wickra.checks.subject import Subject
 from pytest_wickra.comparison import compare
+from pytest_wickra.engines import EnginePool
 from pytest_wickra.model import Expectation, Inputs
 from pytest_wickra.report.rules import Rules
-from pytest_wickra.run import Engine, EnginePool, EngineSpec
+from pytest_wickra.run import Engine
 from pytest_wickra.settings import CheckOptions
+from pytest_wickra.settings.engine_spec import EngineSpec
 from pytest_wickra.wickra.mistakes import strategy_mistakes
 from pytest_wickra.wickra.period_limits import refuse_oversized
 

@@ -9,8 +9,9 @@ import wickra_backtest
 from benchmarks.timing import cpu_seconds, python_usage, show
 from benchmarks.workloads import PYTEST
 from pytest_wickra import read_candles, read_table, run_suite
+from pytest_wickra.engines import EnginePool
 from pytest_wickra.model import Inputs
-from pytest_wickra.run import EnginePool, EngineSpec
+from pytest_wickra.settings.engine_spec import EngineSpec
 from pytest_wickra.wickra.feeds import Alignment, batch_request
 
 STRATEGY = {

@@ -13,9 +13,9 @@ from benchmarks.timing import cpu_seconds, show
 from benchmarks.workloads import bless, random_walk, strategy, write_drafts
 from pytest_wickra import run_suite
 from pytest_wickra.data.candles import COLUMNS
+from pytest_wickra.engines import EnginePool
 from pytest_wickra.model import Inputs
 from pytest_wickra.report.canonical import hash_bytes
-from pytest_wickra.run import EnginePool
 from pytest_wickra.settings.engine_spec import EngineSpec
 
 

@@ -14,7 +14,7 @@ from pytest_wickra.model import Fingerprint, Inputs
 from pytest_wickra.outcome import Label
 from pytest_wickra.report import Report
 from pytest_wickra.report.rules import Rules
-from pytest_wickra.run.base import Engine
+from pytest_wickra.run import Engine
 from pytest_wickra.store import Store
 
 

@@ -10,6 +10,7 @@ from pytest_wickra.data.frames import LONE_TABLE
 from pytest_wickra.explain.words import GAPS, listed
 from pytest_wickra.model import Fingerprint, Inputs
 from pytest_wickra.outcome import Outcome, Status
+from pytest_wickra.wickra.strategy import indicator_types
 
 
 def judge(run: Run, comparison: Comparison, needs_fingerprint: bool) -> Outcome:
@@ -39,7 +40,7 @@ def judge(run: Run, comparison: Comparison, needs_fingerprint: bool) -> Outcome:
         lock_gap=frozen.gap,
         has_tolerance=backtest.rules.tolerance is not None,
         breaks_limit=bool(comparison.broken_rules),
-        indicators=backtest.engine.tags(run.inputs.params) if backtest.engine else [],
+        indicators=indicator_types(run.inputs.params) if backtest.engine else [],
     )
 
 

@@ -18,6 +18,7 @@ from pytest_wickra.bless.apply import apply, prune
 from pytest_wickra.code import Code, CodeReader, watch_opens
 from pytest_wickra.comparison import NOT_FETCHED, Comparison, compare
 from pytest_wickra.data import DatasetCache
+from pytest_wickra.engines import EnginePool
 from pytest_wickra.errors import (
     EngineError,
     MissingDatasetError,
@@ -31,7 +32,6 @@ from pytest_wickra.explain.words import listed
 from pytest_wickra.judge import judge, with_xfail
 from pytest_wickra.outcome import Outcome, Verdict
 from pytest_wickra.report import Report
-from pytest_wickra.run import EnginePool
 from pytest_wickra.settings import Options, Settings
 from pytest_wickra.store import Claims, Store
 from pytest_wickra.store.writes import Written

@@ -11,9 +11,10 @@ import pytest
 
 from pytest_wickra import Table, read_candles, read_table
 from pytest_wickra.data.candles import COLUMNS
+from pytest_wickra.engines import EnginePool
 from pytest_wickra.model import DEFAULT_CAPITAL, Inputs
 from pytest_wickra.report.canonical import encode, hash_bytes
-from pytest_wickra.run import EnginePool, EngineSpec
+from pytest_wickra.settings.engine_spec import EngineSpec
 from pytest_wickra.suite.load import load_suite
 from pytest_wickra.wickra import probes
 from pytest_wickra.wickra.mistakes import clock_mistakes, strategy_mistakes, strategy_warnings

@@ -18,8 +18,9 @@ from pytest_wickra.report.diff.differences import differences
 from pytest_wickra.report.diff.kinds import Kind
 from pytest_wickra.report.erasure import erased_by_rounding
 from pytest_wickra.report.ignore import idle_paths, unstable_paths
-from pytest_wickra.run.base import Engine
+from pytest_wickra.run import Engine
 from pytest_wickra.store import expectation_digest
+from pytest_wickra.wickra.strategy import platform_math_types
 
 KINDS = (*get_args(Kind), "draft")
 # These speak of a case's books or its form, so nobody who names them means to accept other data.
@@ -139,7 +140,7 @@ def _warnings(run: Run, anew: Comparison | None, proposal: Proposal | None) -> I
     if engine is None:
         return
     yield from engine.warnings(run.inputs)
-    if (tags := engine.platform_dependent_tags(run.inputs.params)) and not rules.tolerance:
+    if (tags := platform_math_types(run.inputs.params)) and not rules.tolerance:
         yield (
             f"{', '.join(tags)} calls the platform's math library, whose last bit differs "
             f"between platforms; consider {words.tolerance_advice(label, anew)}"

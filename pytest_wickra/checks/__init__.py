@@ -15,10 +15,11 @@ from pytest_wickra.checks.run import run_check
 from pytest_wickra.checks.subject import CheckResult, Subject
 from pytest_wickra.data.candles import Candles
 from pytest_wickra.data.table import Table
+from pytest_wickra.engines import EnginePool
 from pytest_wickra.errors import WickraError
 from pytest_wickra.model import DEFAULT_CAPITAL, Inputs
 from pytest_wickra.report.rules import Rules
-from pytest_wickra.run import Engine, EnginePool
+from pytest_wickra.run import Engine
 from pytest_wickra.run.function import EngineFunction, FunctionEngine
 from pytest_wickra.settings import DEFAULT_CUTS, Cuts
 from pytest_wickra.settings.ini import settings_near

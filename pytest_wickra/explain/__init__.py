@@ -26,6 +26,7 @@ from pytest_wickra.report.diff import Diff, diff
 from pytest_wickra.report.diff.chart import make_chart
 from pytest_wickra.report.diff.kinds import Kind
 from pytest_wickra.support.secrets import hide, secrets_in
+from pytest_wickra.wickra.strategy import platform_math_types
 
 # The report is the frozen one, or is so in another form.
 _NEED_NO_HINT = (
@@ -120,7 +121,7 @@ def _hints(run: Run, comparison: Comparison, kind: Kind | None) -> list[str]:
     elif kind == "noise":
         advice = words.tolerance_advice(label, comparison)
         hints.append(f"to allow for this, give the case {advice}")
-    tags = engine.platform_dependent_tags(run.inputs.params) if engine else []
+    tags = platform_math_types(run.inputs.params) if engine else []
     if tags and comparison.rules.tolerance is None:
         verb = "call" if tags[1:] else "calls"
         hints.append(f"{', '.join(tags)} {verb} the platform's math library: last bits may vary")

@@ -21,7 +21,7 @@ from pytest_wickra.report.diff.differences import differences
 from pytest_wickra.report.names import headline_place
 from pytest_wickra.report.snapshot import Snapshot
 from pytest_wickra.report.view import ReportView
-from pytest_wickra.run.base import Engine
+from pytest_wickra.run import Engine
 from pytest_wickra.run.params import compare_params
 from pytest_wickra.support.dates import in_nanoseconds
 from pytest_wickra.support.paths import join_path, with_value

@@ -14,7 +14,7 @@ from pytest_wickra.errors import CannotCheck, ReportError
 from pytest_wickra.model import Inputs
 from pytest_wickra.report import Report
 from pytest_wickra.report.result import PythonResult
-from pytest_wickra.run.base import Engine
+from pytest_wickra.run import Engine
 from pytest_wickra.run.function import EngineFunction, FunctionEngine
 from pytest_wickra.run.params import recorded_params, restored_params
 from pytest_wickra.run.user_code import user_code

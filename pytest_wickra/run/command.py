@@ -15,7 +15,7 @@ from pytest_wickra.data.table import Table
 from pytest_wickra.errors import EngineError
 from pytest_wickra.model import Inputs
 from pytest_wickra.report import Report
-from pytest_wickra.run.base import Engine
+from pytest_wickra.run import Engine
 from pytest_wickra.run.process import LineProcess
 from pytest_wickra.settings.engine_spec import EngineSpec
 from pytest_wickra.support.json_text import MAX_DEPTH, check_depth, locate_syntax_error

@@ -7,7 +7,7 @@ from pathlib import Path
 from pytest_wickra.backtest import Backtest
 from pytest_wickra.data import DatasetCache
 from pytest_wickra.outcome import Label
-from pytest_wickra.run.base import Engine
+from pytest_wickra.run import Engine
 from pytest_wickra.settings import Options, Settings
 from pytest_wickra.settings.commands import pytest_command
 from pytest_wickra.store import Claims

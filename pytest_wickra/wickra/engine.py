@@ -13,7 +13,7 @@ from pytest_wickra.errors import EngineError
 from pytest_wickra.model import Inputs
 from pytest_wickra.report import Report
 from pytest_wickra.report.plain import to_plain
-from pytest_wickra.run.base import Engine
+from pytest_wickra.run import Engine
 from pytest_wickra.settings.engine_spec import EngineSpec
 from pytest_wickra.wickra.feeds import (
     Alignment,

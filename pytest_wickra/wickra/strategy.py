@@ -1,6 +1,7 @@
 """Reads a wickra-backtest strategy, well formed or not: its rules, indicators and feeds.
 
-The tables hold facts about indicators that no probe run can tell.
+Any engine may implement this format, as those that run the corpus do. Parameters in another
+format have none of these. The tables hold facts about indicators that no probe run can tell.
 """
 
 from dataclasses import dataclass

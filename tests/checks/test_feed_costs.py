@@ -7,8 +7,9 @@ from hypothesis import assume, given, settings
 
 from pytest_wickra import Table, read_candles, read_table
 from pytest_wickra.checks import fills, ledger
+from pytest_wickra.engines import EnginePool
 from pytest_wickra.model import Inputs
-from pytest_wickra.run import EnginePool, EngineSpec
+from pytest_wickra.settings.engine_spec import EngineSpec
 from pytest_wickra.strategies import strategy_specs
 
 COSTS = {"costs": {"taker_bps": 5, "funding": True, "slippage": {"type": "spread"}}}

@@ -6,9 +6,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from pytest_wickra import canonicalize, run_suite
+from pytest_wickra.engines import EnginePool
 from pytest_wickra.model import Inputs
 from pytest_wickra.report.canonical import encode
-from pytest_wickra.run import EnginePool, EngineSpec
+from pytest_wickra.settings.engine_spec import EngineSpec
 from pytest_wickra.strategies import candle_series, strategy_specs
 from pytest_wickra.wickra import engine
 from pytest_wickra.wickra.report_text import TextReport

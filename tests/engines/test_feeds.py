@@ -12,10 +12,11 @@ from msgspec.structs import replace
 
 from pytest_wickra import Candles, Table, read_candles, read_table, report_hash
 from pytest_wickra.data.window import Window
+from pytest_wickra.engines import EnginePool
 from pytest_wickra.errors import EngineError
 from pytest_wickra.market import SimulationManifest, unified_driver
 from pytest_wickra.model import Inputs
-from pytest_wickra.run import EnginePool, EngineSpec
+from pytest_wickra.settings.engine_spec import EngineSpec
 from pytest_wickra.wickra.feeds import TABLES, Alignment, as_parsed, batch_request, step_requests
 
 START = 1_704_067_200

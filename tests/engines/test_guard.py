@@ -5,8 +5,9 @@ import numpy as np
 import pytest
 
 from pytest_wickra import Candles, WickraError, checks
+from pytest_wickra.engines import EnginePool
 from pytest_wickra.model import Inputs
-from pytest_wickra.run import EnginePool, EngineSpec
+from pytest_wickra.settings.engine_spec import EngineSpec
 from pytest_wickra.wickra.period_limits import MAX_PERIOD
 
 CLOSE = {"price": "close"}
