@@ -1,4 +1,4 @@
-"""The corpus is what its generator writes, and it catches what docs/corpus.md says it does."""
+"""The corpus is what its generator writes, and it catches what docs/suites.md says it does."""
 
 import json
 import re

@@ -1,4 +1,4 @@
-"""Turns a backtester's own result into a report. docs/backtesters.md has the form.
+"""Turns a backtester's own result into a report. docs/reference.md has the form.
 
 What an adapter gives is frozen in users' repositories, so once released it may only gain fields.
 """

@@ -58,7 +58,16 @@ def _is_closed_pipe(error: OSError) -> bool:
 @click.group(cls=_Commands)
 @click.version_option(package_name="pytest-wickra")
 def main() -> None:
-    """Keep backtests reproducible."""
+    """Keep backtests reproducible.
+
+    Daily work happens in pytest, whose --help lists the --wickra flags:
+
+    \b
+      wickra.run(backtest, prices, params={...})   in a test, pins a backtest
+      pytest --wickra-bless                        freezes today's results
+      pytest                                       fails where one has moved
+      pytest --wickra-why                          proves what moved it
+    """
     # The same bytes on every platform, whatever its code page and line ends.
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):

@@ -115,11 +115,12 @@ def _choice(option: str, description: str) -> Callable[[_Command], _Command]:
     help="A table's columns that are text.",
 )
 @_choice("vendor", "Whose file of trades, books or funding a table is.")
-@click.option("--table", is_flag=True, help="Read it as a table, as a case's `data` does.")
+@click.option("--table", is_flag=True, help="Read a panel, factors or ticks, and not bars.")
 def candles(file: Path, table: bool, **flags: Any) -> None:
-    """Print FILE as it is read, as native CSV or as a table.
+    """Print a data file as it is read.
 
-    What was inferred goes to stderr. Each flag is also a key of a suite's `datasets` entry.
+    What was inferred goes to stderr. Each flag but --table is also a keyword of `read_candles`
+    and `read_table`, and a key of a suite's `datasets` entry.
     """
     try:
         options = parse_options(flags)

@@ -35,7 +35,13 @@ from pytest_wickra.support.files import atomic_write
 def simulate(
     manifest: Path, output: Path | None, candles: bool, stream: bool, speed: float | None
 ) -> None:
-    """Simulate the market that MANIFEST describes, and write its events to Parquet."""
+    """Simulate a market, as Parquet, candles or a stream.
+
+    MANIFEST is a JSON file such as:
+
+    \b
+      {"preset": "bull", "symbol": "ACME", "seed": 1, "duration_seconds": 86400}
+    """
     if candles and stream:
         raise click.UsageError("--candles and --stream cannot be combined")
     if speed is not None and (not stream or output):

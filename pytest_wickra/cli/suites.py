@@ -28,7 +28,11 @@ _data_root_option = click.option(
     "--data-root", type=_PATH, help="The datasets' folder [default: the nearest datasets/]."
 )
 _format_option = click.option(
-    "--format", "output_format", type=click.Choice(["text", "json"]), default="text"
+    "--format",
+    "output_format",
+    type=click.Choice(["text", "json"]),
+    default="text",
+    help="How results are printed [default: text].",
 )
 _jobs_option = click.option(
     "--jobs",
@@ -56,15 +60,18 @@ def _engine_options(command: _Command) -> _Command:
 @_format_option
 @_engine_options
 @_jobs_option
-@click.option("--strict", is_flag=True, help="Fail on a missing or stale lock.")
+@click.option("--strict", is_flag=True, help="Fail on a skipped check, or a missing or stale lock.")
 @click.option("--prune", is_flag=True, help="Delete what is stored for cases that are gone.")
-@click.option("--variant", metavar="NAME", help="Use its expectations, where it has its own.")
+@click.option("--variant", metavar="NAME", help="Use this variant's results, where it has its own.")
 @click.option("--check", metavar="NAMES", help=f"Also run {','.join(CHECK_NAMES)} or all.")
 @click.option("--cuts", metavar="N", help="How many cuts lookahead makes, or all [default: 32].")
 def run_suite(
     suite: Path, output_format: str, check: str | None, cuts: str | None, **how: Any
 ) -> None:
-    """Run every case of a suite."""
+    """Run every case of a suite, without pytest.
+
+    Exits with 1 if one is red. To accept a change, run pytest with --wickra-bless.
+    """
     try:
         how["checks"] = checks_near(suite.parent, check, cuts)
     except WickraError as error:
@@ -100,7 +107,10 @@ def list_cases(suite: Path, output_format: str) -> None:
 @click.option("--suite", required=True, type=click.Path(path_type=Path), help="A JSON suite.")
 @click.option("--to", required=True, type=click.Choice(get_args(Storage)), help="Where they go.")
 def store(suite: Path, to: Storage) -> None:
-    """Move a suite's expectations into files of their own, or back into the suite."""
+    """Move a suite's frozen reports into files, or back.
+
+    With a file per case, branches that bless different cases merge cleanly.
+    """
     count, written = move_expectations(suite, to)
     for verb, paths in (("wrote", written.files), ("deleted", written.deleted)):
         for line in summary.file_lines(verb, map(shown_path, paths)):
@@ -119,7 +129,10 @@ def store(suite: Path, to: Storage) -> None:
     help="Copy the corpus into this folder, to run it with pytest, instead of running it.",
 )
 def corpus(topics: tuple[str, ...], copy_to: Path | None, **how: Any) -> None:
-    """Run the corpus that comes with the package, or only some TOPICS, such as `reference`."""
+    """Run the frozen cases that come with the package.
+
+    TOPICS, such as `reference` or `indicators`, select some of them.
+    """
     # A wheel holds the corpus inside the package, and a checkout beside it.
     home = _PACKAGE / "corpus" if (_PACKAGE / "corpus").is_dir() else _PACKAGE.parent
     if copy_to is not None:

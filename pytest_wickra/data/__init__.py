@@ -1,4 +1,4 @@
-"""Data files as people have them. docs/candle-files.md and docs/tables.md have the rules.
+"""Data files as people have them. docs/reference.md has the rules.
 
     cache -> reader -> unpack -> formats/ -> raw_table -> to_table   -> cells  -> Table
                                                        -> to_candles -> volume -> Candles

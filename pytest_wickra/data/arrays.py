@@ -1,7 +1,7 @@
 """Between Arrow, NumPy and lists, by way of buffers.
 
 pyarrow's own `array`, `scalar` and `to_numpy` import pandas where it is installed, which takes
-longer than reading most files: docs/benchmarks.md has the figure.
+longer than reading most files: `python -m benchmarks candles` shows it.
 """
 
 from collections.abc import Sequence

@@ -9,7 +9,6 @@ import pytest
 from pytest_wickra.errors import WickraError
 from pytest_wickra.plugin.selection import environment_options, is_only_configured
 from pytest_wickra.settings import (
-    CHECK_NAMES,
     INI_KEYS,
     CheckOptions,
     Settings,
@@ -26,7 +25,8 @@ _USERS_FILES = ("suite.json", "MANIFEST.json", ".lock.json", ".sim.json")
 
 
 def add_options(parser: pytest.Parser) -> None:
-    group = parser.getgroup("wickra", "frozen backtest cases")
+    title = "frozen backtests (in a test: wickra.run(function, data, params), or wickra.verify)"
+    group = parser.getgroup("wickra", title)
 
     def add(flag: str, metavar: str, text: str, **how: Any) -> None:
         group.addoption(f"--wickra-{flag}", metavar=metavar, help=text, **how)
@@ -37,20 +37,36 @@ def add_options(parser: pytest.Parser) -> None:
             kind = "string"
         parser.addini(f"wickra_{flag.replace('-', '_')}", text, type=kind, default=None)
 
-    group.addoption("--wickra-bless", action="store_true", help="refreeze the selected cases")
-    add("bless-only", "KINDS", "bless, but only changes of these kinds, such as extended,fields")
-    relock = "record today's code, packages and engine for the selected cases that are green"
+    bless = "freeze today's results of the selected tests and cases; commit what it writes"
+    group.addoption("--wickra-bless", action="store_true", help=bless)
+    add(
+        "bless-only",
+        "KINDS",
+        "bless only these kinds of change, such as draft (a new case), extended (appended data), "
+        "accounting (the same trades), fields or noise",
+    )
+    relock = (
+        "record today's code, packages and engine for the green cases, so that later failures "
+        "do not list harmless changes; no result changes"
+    )
     group.addoption("--wickra-relock", action="store_true", help=relock)
-    add_with_ini("variant", "NAME", "use this variant's expectations, where it has its own")
+    add_with_ini(
+        "variant",
+        "NAME",
+        "name this environment, such as pandas3, to give it its own results where they differ",
+    )
     tolerance = "the tolerance of tests that state none, as in rel=1e-9 abs=1e-8"
     parser.addini("wickra_tolerance", tolerance, default=None)
-    strict = "fail on a missing or stale lock, and on any check that has to skip"
+    strict = "fail on any check that has to skip, and on a suite's missing or stale lock"
     group.addoption("--wickra-strict", action="store_true", help=strict)
     parser.addini("wickra_strict", strict, type="bool", default=False)
-    why = "prove which change since the bless made each case red, by rerunning it without some"
+    why = (
+        "prove which function, file or package made each case red, by rerunning it with changes "
+        "undone; needs the git history"
+    )
     group.addoption("--wickra-why", action="store_true", help=why)
     parser.addini("wickra_why", why, type="bool", default=False)
-    prune = "delete what is stored for cases that are gone, and list them"
+    prune = "delete the frozen results of tests and cases that are gone, and list them"
     group.addoption("--wickra-prune", action="store_true", help=prune)
     add(
         "case",
@@ -58,11 +74,12 @@ def add_options(parser: pytest.Parser) -> None:
         "run only this case, for a path that pytest refuses as a node id; may be repeated",
         action="append",
     )
-    add_with_ini("data-root", "DIR", "the datasets' folder (default: the nearest datasets/)")
+    add_with_ini("data-root", "DIR", "the suites' data (default: the nearest datasets/)")
     add(
         "engine",
         "SPEC",
-        "wickra, wickra-stream, module:function, cmd:COMMAND or a declared name; may be repeated",
+        "what runs a suite's cases: wickra (the default), wickra-stream, module:function, "
+        "cmd:COMMAND or a name from wickra_engines; may be repeated",
         action="append",
         default=[],
     )
@@ -72,15 +89,20 @@ def add_options(parser: pytest.Parser) -> None:
         "engine-timeout", "SECONDS", "how long a cmd: engine may take (default: 60)", "float"
     )
     add_with_ini(
-        "check", "NAMES", f"add an item per case and check: {','.join(CHECK_NAMES)} or all", "args"
+        "check",
+        "NAMES",
+        "also test that a backtest is right: repeat (the same in a new process), stream (the same "
+        "bar by bar), lookahead (no use of the future), ledger (the trades give the equity), "
+        "fills (within their bars), warmup (the same on a short history), or all",
+        "args",
     )
-    add_with_ini("cuts", "N", "how many cuts lookahead makes: a number (default: 32) or all")
+    add_with_ini("cuts", "N", "at how many bars lookahead cuts the data (default: 32), or all")
     add_with_ini(
         "fuzz", "N", "repeat the checks and limits on N variations of each case's data", "int"
     )
     add("fuzz-seed", "SEED", "draw other variations than the usual ones", type=int)
     add("variation", "TEXT", "rerun the one variation that a fuzz failure printed")
-    add_with_ini("html", "FILE", "write the outcomes as a self-contained page")
+    add_with_ini("html", "FILE", "write a page with the frozen and the new curve of each red case")
     add_with_ini("json", "FILE", "write the outcomes as JSON")
 
 

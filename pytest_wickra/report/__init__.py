@@ -7,7 +7,7 @@ from typing import Any, Literal, TypeAlias
 from pytest_wickra.report.canonical import encode
 from pytest_wickra.report.ignore import without
 
-# How a report is written down; docs/canonical-form.md has the rules.
+# How a report is written down; docs/reference.md has the rules.
 # "full": with all its digits, and with its frames as tables.
 # "published": as plain JSON, rounded to 8 decimals unless the case is exact.
 # "released": like that, but of a Python result it has only what release 0.2.0 took.

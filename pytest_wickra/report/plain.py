@@ -1,4 +1,4 @@
-"""Whatever a Python engine returns, as JSON's own types. docs/canonical-form.md has the table."""
+"""Whatever a Python engine returns, as JSON's own types. docs/reference.md has the table."""
 
 import dataclasses
 import datetime as dt

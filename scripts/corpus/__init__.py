@@ -1,4 +1,4 @@
-"""Writes the corpus: its datasets, and its suites up to their expectations. See docs/corpus.md.
+"""Writes the corpus: its datasets, and its suites up to their expectations. See docs/suites.md.
 
 series, figures, markets      datasets, from arithmetic, from drawings and from the simulator
 strategies, mechanics, ...    one module per topic, each with `drafts()`

@@ -1,4 +1,4 @@
-"""Runs this checkout on other platforms, from x86-64 Linux. See docs/platforms.md.
+"""Runs this checkout on other platforms, from x86-64 Linux. See docs/benchmarks.md.
 
 windows   the tests and the corpus, under Wine
 arm       the corpus and the simulator's digests, under qemu

@@ -82,7 +82,6 @@ class Contract:
     def test_its_example_in_the_manual(self, starter, tmp_path, monkeypatch):
         monkeypatch.chdir(tmp_path)
         monkeypatch.setenv("PATH", str(Path(sys.executable).parent), prepend=os.pathsep)
-        page = (ROOT / "docs/backtesters.md").read_text(encoding="utf-8")
-        wanted = f"needs: {starter.library}"
-        [block] = [block for directive, _, block in BLOCK.findall(page) if directive == wanted]
-        run_console(block)
+        page = (ROOT / "docs/suites.md").read_text(encoding="utf-8")
+        [block] = [block for mark, _, block in BLOCK.findall(page) if mark == "for each library"]
+        run_console(block.replace("--for pandas", f"--for {starter.library}"))

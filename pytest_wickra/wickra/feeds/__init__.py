@@ -1,4 +1,4 @@
-"""A case's tables as the JSON that carries wickra-backtest's side feeds. See docs/feeds.md.
+"""A case's tables as the JSON that carries wickra-backtest's side feeds. See docs/suites.md.
 
 The engine takes one item for each bar and checks no time, so all alignment is done here.
 """
