@@ -9,7 +9,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from pytest_wickra.code import Code, CodeReader
-from pytest_wickra.data import Dataset, TableDataset
+from pytest_wickra.data import Dataset
 from pytest_wickra.model import Fingerprint, Inputs
 from pytest_wickra.outcome import Label
 from pytest_wickra.report import Report
@@ -23,7 +23,7 @@ class DataFile(Struct, frozen=True):
 
     ref: str
     path: Path
-    reading: Dataset | TableDataset
+    reading: Dataset
     # Of the rows that the backtest gets.
     digest: str
     # Its bytes are not those that `MANIFEST.json` pins, or that file has no pin for it yet.

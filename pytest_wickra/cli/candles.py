@@ -11,7 +11,7 @@ import click
 import numpy as np
 from numpy.typing import NDArray
 
-from pytest_wickra.data import DatasetCache, ReadOptions, Table, TableDataset, parse_options
+from pytest_wickra.data import DatasetCache, ReadOptions, Table, parse_options
 from pytest_wickra.data.candles import native_csv
 from pytest_wickra.errors import DatasetError
 from pytest_wickra.support.json_text import load_json
@@ -134,7 +134,7 @@ def candles(file: Path, table: bool, **flags: Any) -> None:
     for warning in dataset.warnings:
         click.echo(f"warning: {warning}", err=True)
     click.echo(dataset.span(), err=True)
-    if isinstance(dataset, TableDataset):
+    if table:
         sys.stdout.buffer.writelines(_table_csv(dataset.table))
     else:
         sys.stdout.buffer.writelines(native_csv(dataset.candles))

@@ -1,11 +1,10 @@
 """Data files as people have them. docs/reference.md has the rules.
 
-    cache -> reader -> unpack -> formats/ -> raw_table -> to_table   -> cells  -> Table
-                                                       -> to_candles -> volume -> Candles
-                    -> simulated
+    cache -> reader -> unpack -> formats/ -> selection -> to_table -> Table -> bars -> Candles
 
-Every file becomes one raw table. `times/`, `layout` and `numbers` give its columns their meaning,
-for a table and for candles alike, and `Table.candles` goes through `to_candles` as a file does.
+`formats/` gives a raw table of cells, `selection` says which of them count, and `to_table` gives
+them their meaning with `times/`, `cells` and `volume`. Candles are a view of the table. A simulated
+market and a plain native file have no cells to make sense of, and become a table at once.
 
 Nothing here imports pyarrow until a file needs it.
 """
@@ -18,7 +17,7 @@ from pathlib import Path
 from pytest_wickra.data.cache import DatasetCache
 from pytest_wickra.data.candles import Candles
 from pytest_wickra.data.options import OPTION_NAMES, ReadOptions, parse_options
-from pytest_wickra.data.reader import Dataset, TableDataset
+from pytest_wickra.data.reader import Dataset
 from pytest_wickra.data.table import Table
 from pytest_wickra.errors import WickraWarning
 
@@ -28,7 +27,6 @@ __all__ = [
     "DatasetCache",
     "ReadOptions",
     "Table",
-    "TableDataset",
     "parse_options",
     "read_candles",
     "read_table",
@@ -62,11 +60,7 @@ def read_candles(
     read in two ways, and emits a `WickraWarning` for what is odd but can be read in only one way.
     """
     options = {name: value for name, value in locals().items() if name in OPTION_NAMES}
-    dataset = DatasetCache().load(Path(path), parse_options(options))
-    dataset.refuse_doubts()
-    for warning in dataset.warnings:
-        warnings.warn(warning, WickraWarning, stacklevel=2)
-    return dataset.candles
+    return _undoubted(DatasetCache().load(Path(path), parse_options(options))).candles
 
 
 def read_table(
@@ -97,8 +91,11 @@ def read_table(
     It raises and warns as `read_candles` does.
     """
     options = {name: value for name, value in locals().items() if name in OPTION_NAMES}
-    dataset = DatasetCache().load_table(Path(path), parse_options(options))
+    return _undoubted(DatasetCache().load_table(Path(path), parse_options(options))).table
+
+
+def _undoubted(dataset: Dataset) -> Dataset:
     dataset.refuse_doubts()
     for warning in dataset.warnings:
-        warnings.warn(warning, WickraWarning, stacklevel=2)
-    return dataset.table
+        warnings.warn(warning, WickraWarning, stacklevel=3)
+    return dataset

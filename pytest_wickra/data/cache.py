@@ -4,51 +4,36 @@ import os
 import re
 import stat
 import time
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import TypeVar, cast
 
 from blake3 import blake3
 from cachetools import LRUCache
 
 from pytest_wickra.data.limits import check_size
 from pytest_wickra.data.options import NO_OPTIONS, ReadOptions
-from pytest_wickra.data.reader import (
-    Dataset,
-    SharedRun,
-    TableDataset,
-    read_dataset,
-    read_table_dataset,
-)
+from pytest_wickra.data.reader import Dataset, Request, SharedRun, read_dataset
 from pytest_wickra.data.table import table_bytes
 from pytest_wickra.errors import DatasetError, did_you_mean
 from pytest_wickra.support.files import shown_path
 
 MAX_CACHE_BYTES = 256 * 2**20
 _WITH_FRAGMENT = re.compile(r"(.*(?:\.sim\.json|\.parquet))#([^#/\\]+)", re.DOTALL)
-_BYTES_PER_BAR = 48
 _BYTES_PER_ENTRY = 2048
-
-_Read = TypeVar("_Read", Dataset, TableDataset)
-_Reader = Callable[[Path, str, bytes, str, ReadOptions, SharedRun], Dataset | TableDataset]
 
 
 @dataclass(frozen=True)
 class _Entry:
     # A refusal is kept too, or a bad file would be parsed again for each of its cases.
-    outcome: Dataset | TableDataset | str
+    outcome: Dataset | str
     digest: str
     # None where the file was so new that a second write could have left its times the same.
     signature: tuple[int, ...] | None
 
     def size(self) -> int:
-        size = _BYTES_PER_ENTRY
-        if isinstance(self.outcome, Dataset):
-            size += len(self.outcome.candles) * _BYTES_PER_BAR
-        elif isinstance(self.outcome, TableDataset):
-            size += table_bytes(self.outcome.table)
-        return min(size, MAX_CACHE_BYTES)
+        rows = 0 if isinstance(self.outcome, str) else table_bytes(self.outcome.table)
+        return min(_BYTES_PER_ENTRY + rows, MAX_CACHE_BYTES)
 
 
 class DatasetCache:
@@ -57,7 +42,7 @@ class DatasetCache:
     def __init__(self, seed_step: int = 0) -> None:
         # For fuzzing: added to the seed of every manifest.
         self._seed_step = seed_step
-        self._entries = LRUCache[tuple[str, ReadOptions, _Reader], _Entry](
+        self._entries = LRUCache[tuple[str, ReadOptions, bool], _Entry](
             MAX_CACHE_BYTES, _Entry.size
         )
         self._run = SharedRun()
@@ -67,38 +52,34 @@ class DatasetCache:
         self._run = SharedRun()
         for path in paths:
             name, fragment = split_fragment(path.parent, path.name)
-            if fragment and (os.fspath(path), NO_OPTIONS, read_table_dataset) not in self._entries:
+            if fragment and (os.fspath(path), NO_OPTIONS, False) not in self._entries:
                 self._run.expected.setdefault(path.with_name(name), set()).add(fragment)
 
     def load(self, path: Path, options: ReadOptions) -> Dataset:
         """The file's candles, or a DatasetError that starts with its name."""
-        return self._load(path, options, read_dataset)
+        return self._load(path, options, only_bars=True)
 
-    def load_table(self, path: Path, options: ReadOptions) -> TableDataset:
+    def load_table(self, path: Path, options: ReadOptions) -> Dataset:
         """The file as a table, or a DatasetError that starts with its name."""
-        return self._load(path, options, read_table_dataset)
+        return self._load(path, options, only_bars=False)
 
-    def _load(
-        self,
-        path: Path,
-        options: ReadOptions,
-        reader: Callable[[Path, str, bytes, str, ReadOptions, SharedRun], _Read],
-    ) -> _Read:
-        key = (os.fspath(path), options, reader)
+    def _load(self, path: Path, options: ReadOptions, *, only_bars: bool) -> Dataset:
+        key = (os.fspath(path), options, only_bars)
         if "\0" in key[0]:
             raise DatasetError(f"{key[0]!r}: not a possible file name")
         fragment = ""
         if "#" in path.name:
             name, fragment = split_fragment(path.parent, path.name)
             path = path.with_name(name)
+        request = Request(path, fragment, options, only_bars)
         try:
             status = os.stat(path)
             if self._seed_step and path.name.endswith(".sim.json"):
                 reseeded = _reseeded(path.read_bytes(), self._seed_step)
-                return reader(path, fragment, reseeded, "", options, self._run)
+                return read_dataset(request, reseeded, "", self._run)
             entry = self._entries.get(key)
             if entry is None or entry.signature != _signature(status):
-                entry = _read(path, fragment, options, reader, self._run, status, entry)
+                entry = _read(request, self._run, status, entry)
                 self._entries[key] = entry
         except FileNotFoundError:
             hint = did_you_mean(path.name, sorted(file.name for file in path.parent.glob("*")))
@@ -108,7 +89,7 @@ class DatasetCache:
             raise DatasetError(f"{shown_path(path)}: {cause}") from None
         if isinstance(entry.outcome, str):
             raise DatasetError(f"{shown_path(path)}: {entry.outcome}")
-        return cast(_Read, entry.outcome)
+        return entry.outcome
 
 
 def split_fragment(folder: Path, ref: str) -> tuple[str, str]:
@@ -119,26 +100,18 @@ def split_fragment(folder: Path, ref: str) -> tuple[str, str]:
     return parts[1], parts[2]
 
 
-def _read(
-    path: Path,
-    fragment: str,
-    options: ReadOptions,
-    reader: _Reader,
-    run: SharedRun,
-    status: os.stat_result,
-    old: _Entry | None,
-) -> _Entry:
+def _read(request: Request, run: SharedRun, status: os.stat_result, old: _Entry | None) -> _Entry:
     if not stat.S_ISREG(status.st_mode):
         is_folder = stat.S_ISDIR(status.st_mode)
         raise DatasetError("a folder, not a file" if is_folder else "not a regular file")
     check_size(status.st_size, "the file")
     signature = None if _is_fresh(status) else _signature(status)
-    data = path.read_bytes()
+    data = request.path.read_bytes()
     digest = blake3(data).hexdigest()
     if old and old.digest == digest:
         return _Entry(old.outcome, digest, signature)
     try:
-        return _Entry(reader(path, fragment, data, digest, options, run), digest, signature)
+        return _Entry(read_dataset(request, data, digest, run), digest, signature)
     except DatasetError as error:
         return _Entry(str(error), digest, signature)
 

@@ -1,7 +1,7 @@
-"""A series of bars, as every engine takes it, and what makes columns such a series."""
+"""A series of bars, as every engine takes it."""
 
 import datetime as dt
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from importlib import import_module
@@ -11,19 +11,16 @@ import numpy as np
 from blake3 import blake3
 from numpy.typing import NDArray
 
-from pytest_wickra.data.notes import Notes, Places, first
-from pytest_wickra.data.options import ReadOptions
-from pytest_wickra.errors import DatasetError, WickraError
+from pytest_wickra.errors import WickraError
 
 COLUMNS = ("time", "open", "high", "low", "close", "volume")
 _CSV_ROWS_PER_CHUNK = 65_536
-_SWAP_SAMPLE = slice(2000)
-_FEWEST_BARS_TO_SEE_A_SWAP = 8
+_TYPE_OF_KIND = {"f": "<f8", "i": "<i8", "M": "<M8[ns]", "m": "<m8[ns]", "U": "O", "T": "O"}
 
 
 @dataclass(frozen=True, eq=False)
 class Candles:
-    """Six read-only columns of one length. The constructor copies what it is given."""
+    """Six read-only columns of one length. The constructor copies what can still be written."""
 
     time: NDArray[np.int64]
     open: NDArray[np.float64]
@@ -37,8 +34,7 @@ class Candles:
             column = np.asarray(getattr(self, name), dtype="<i8" if name == "time" else "<f8")
             if column.shape != (len(self.time),):
                 raise ValueError(f"{name} has shape {column.shape}; time has {len(self.time)} bars")
-            # An array over `bytes` cannot be made writable again, unlike one with the flag cleared.
-            object.__setattr__(self, name, np.frombuffer(column.tobytes(), dtype=column.dtype))
+            object.__setattr__(self, name, read_only(column))
 
     def __len__(self) -> int:
         return len(self.time)
@@ -78,6 +74,23 @@ class Candles:
         return time_frame(time, {name: getattr(self, name) for name in COLUMNS[1:]})
 
 
+def read_only(array: NDArray[Any]) -> NDArray[Any]:
+    """In the widest type of its kind, and copied unless nobody can write to it."""
+    array = array.astype(_TYPE_OF_KIND.get(array.dtype.kind, array.dtype), copy=False)
+    if array.dtype.kind == "O":
+        # Only views of it are handed out, and NumPy does not let those be made writable.
+        array = array.copy()
+        array.flags.writeable = False
+        return array
+    owner: object = array
+    while isinstance(owner, np.ndarray):
+        owner = owner.base
+    if isinstance(owner, bytes) and array.flags.c_contiguous:
+        return array.view()
+    # An array over `bytes` cannot be made writable again, unlike one with the flag cleared.
+    return np.frombuffer(array.tobytes(), array.dtype).reshape(array.shape)
+
+
 def time_frame(time: NDArray[np.datetime64], columns: Mapping[str, NDArray[Any]]) -> Any:
     """A pandas frame that shares no memory with the arrays."""
     try:
@@ -105,69 +118,9 @@ def native_csv(candles: Candles) -> Iterator[bytes]:
         yield b"".join(b"%d,%r,%r,%r,%r,%r\n" % bar for bar in zip(*chunk, strict=True))
 
 
-def checked_candles(
-    columns: Sequence[NDArray[Any]], places: Places, options: ReadOptions, notes: Notes
-) -> Candles:
-    """Time, open, high, low, close and volume in file order, as candles oldest first."""
-    time, open_, high, low, close, volume = columns
-    if (inverted := high < low).any():
-        row = first(inverted)
-        raise places.refusal(row, f"high is below low ({high[row]} < {low[row]})")
-    if (outside := outside_range(open_, high, low, close)).any():
-        notes.warnings.append(f"{places.of_all(outside)}: open or close lies outside high to low")
-    if (negative := volume < 0).any():
-        notes.warnings.append(f"{places.of_all(negative)}: the volume is negative")
-    candles = Candles(*columns)
-    if not (time[1:] > time[:-1]).all():
-        candles = candles[_rows_in_order(candles, places, notes)]
-    oldest, newest = int(candles.time[0]), int(candles.time[-1])
-    if oldest > 10**9 and 500 < newest / oldest < 2000 and not options.time_unit:
-        cause = "the times seem to change their unit, and native times are kept as written"
-        fix = "call the column 'timestamp' to make them all seconds"
-        notes.doubts.append(f"{cause}; {fix}, or set the option time_unit to 'as_written'")
-    is_stated = not dict(options.columns or ()).keys().isdisjoint(("open", "close"))
-    if not is_stated and _look_swapped(candles.open[_SWAP_SAMPLE], candles.close[_SWAP_SAMPLE]):
-        cause = "open and close look swapped: bars close where the one before opened"
-        fix = 'name both with the option columns, like {"open": "NAME", "close": "NAME"}'
-        notes.doubts.append(f"{cause}; {fix}")
-    return candles
-
-
-def outside_range(
-    open_: NDArray[Any], high: NDArray[Any], low: NDArray[Any], close: NDArray[Any]
-) -> NDArray[np.bool_]:
-    return (open_ > high) | (open_ < low) | (close > high) | (close < low)
-
-
 def shown_time(time: int) -> str:
     """As a date where it can be Unix seconds; a native file may count in anything."""
     if not 10**7 < abs(time) < 10**10:
         return str(time)
     moment = dt.datetime(1970, 1, 1) + dt.timedelta(seconds=time)
     return f"{moment} UTC" if time % 86_400 else str(moment.date())
-
-
-def _rows_in_order(candles: Candles, places: Places, notes: Notes) -> NDArray[np.intp]:
-    order = np.argsort(candles.time, kind="stable")
-    repeats = candles.time[order[1:]] == candles.time[order[:-1]]
-    earlier, later = order[:-1][repeats], order[1:][repeats]
-    differ = np.any([column[earlier] != column[later] for column in candles.columns()], axis=0)
-    if differ.any():
-        one, other = earlier[first(differ)], later[first(differ)]
-        where = f"{places.noun}s {places.numbers[one]} and {places.numbers[other]}"
-        cause = f"duplicate time {shown_time(int(candles.time[one]))} with different values"
-        fix = "remove the wrong bar, or name a finer time column with the option columns"
-        raise DatasetError(f"{where}: {cause}; {fix}")
-    if len(later):
-        notes.inferred.append(f"identical duplicates dropped: {len(later):,}")
-    kept: NDArray[np.intp] = order[np.concatenate([[True], ~repeats])]
-    if (steps_back := kept[1:] < kept[:-1]).any():
-        notes.inferred.append("newest first: reversed" if steps_back.all() else "sorted by time")
-    return kept
-
-
-@np.errstate(over="ignore")
-def _look_swapped(open_: NDArray[Any], close: NDArray[Any]) -> bool:
-    """A bar opens near the last close. With the two swapped, it closes near the last open."""
-    gap, gap_if_swapped = np.abs(open_[1:] - close[:-1]), np.abs(close[1:] - open_[:-1])
-    return len(open_) >= _FEWEST_BARS_TO_SEE_A_SWAP and (3 * gap_if_swapped < gap).mean() > 0.7

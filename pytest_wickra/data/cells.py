@@ -5,6 +5,7 @@ so that appended rows never change how the rows before them are read.
 """
 
 import re
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -15,8 +16,8 @@ from numpy.typing import NDArray
 from pytest_wickra.data import arrays, numbers
 from pytest_wickra.data.names import squashed
 from pytest_wickra.data.notes import Mask, Notes, first, listed
-from pytest_wickra.data.options import ReadOptions
 from pytest_wickra.data.raw_table import CRSP_RETURN, Column, RawTable, cell_text
+from pytest_wickra.data.selection import Selection
 from pytest_wickra.data.table import OUT_OF_RANGE
 from pytest_wickra.data.times import Integers
 from pytest_wickra.errors import DatasetError
@@ -31,54 +32,59 @@ _FRACTIONAL = "[+-]?[0-9]+[.,][0-9]+"
 _SPAN_NAME = re.compile("interval|timeframe|tf|resolution|freq(uency)?|period|tenor|term|maturity")
 
 
-def read_cells(
-    raw: RawTable,
-    wanted: list[int],
-    texts: set[int],
-    tickers: set[int],
-    time: Integers,
-    options: ReadOptions,
-    notes: Notes,
-) -> dict[int, NDArray[Any]]:
-    """In file order. The user says that `texts` are text; `tickers` are only named like it."""
-    arrays_by_column: dict[int, NDArray[Any]] = {}
+def read_cells(chosen: Selection, time: Integers, notes: Notes) -> dict[int, NDArray[Any]]:
+    """In file order."""
+    raw, options = chosen.raw, chosen.options
+    # Where only the bars are read, these must be numbers, and no other column can be at fault.
+    of_bars = (
+        {*chosen.bars.prices, *chosen.bars.volumes} if chosen.bars and chosen.only_bars else ()
+    )
+    values: dict[int, NDArray[Any]] = {}
     amounts: dict[int, tuple[Column, Mask]] = {}
-    written = {at: raw.stored(at) for at in wanted if arrays.is_text(raw.values[at])}
+    written = {at: raw.stored(at) for at in chosen.names if arrays.is_text(raw.values[at])}
     # Then no cell can speak for a decimal comma, and each column can be read by itself.
     has_point = raw.suggests_point and not (options.decimal or options.missing_values)
-    has_point &= not any(arrays.may_contain(cells, b",") for cells in written.values())
-    for at in wanted:
-        may_be_plain = has_point and at in written and at not in tickers
-        if at in texts:
-            arrays_by_column[at] = _text(raw, at)
+    has_point = has_point and not any(arrays.may_contain(each, b",") for each in written.values())
+    for at in chosen.names:
+        may_be_plain = has_point and at in written and at not in chosen.tickers
+        if at in chosen.texts:
+            values[at] = _text(raw, at)
         elif may_be_plain and (plain := _plain_numbers(written[at])) is not None:
-            arrays_by_column[at] = plain
-        elif (typed := _own_type(raw, at)) is not None:
-            arrays_by_column[at] = typed
+            values[at] = plain
+        elif not of_bars and (other := _other_than_numbers(chosen, at, time, notes)) is not None:
+            values[at] = other
         else:
             column = raw.column(at)
-            present = ~column.missing() & ~_infinite_text(column)
-            values = column.pick(present)
-            if (
-                _is_ticker(values, time[present])
-                if at in tickers
-                else _is_text(values, time[present], notes)
-            ):
-                arrays_by_column[at] = _text(raw, at)
-            else:
-                present &= ~column.gaps()
-                amounts[at] = column.pick(present), present
-    columns = [values for values, _ in amounts.values()]
-    mark = _decimal_mark(raw, columns, options, notes)
+            present = ~column.gaps() if of_bars else ~column.gaps() & ~_infinite_text(column)
+            amounts[at] = column.pick(present), present
+    deciding = [cells for at, (cells, _) in amounts.items() if not of_bars or at in of_bars]
+    mark = _decimal_mark(chosen, deciding, notes)
     try:
-        for at, (values, present) in amounts.items():
-            arrays_by_column[at] = _numbers(raw.column(at), values, present, mark)
+        for at, (cells, present) in amounts.items():
+            if not of_bars:
+                values[at] = _numbers(raw.column(at), cells, present, mark)
+                continue
+            values[at] = np.full(len(present), np.nan)
+            with suppress(*() if at in of_bars else (DatasetError,)):
+                values[at][present] = numbers.read_numbers(cells, mark)
     except DatasetError:
-        _refuse_words(columns)
+        _refuse_words(deciding, may_be_text=not of_bars)
         raise
     if options.missing_values != ():
-        _doubt_crsp_codes(raw, arrays_by_column, notes)
-    return {at: arrays_by_column[at] for at in wanted}
+        _doubt_crsp_codes(raw, {at: values[at] for at in of_bars or values}, notes)
+    return {at: values[at] for at in chosen.names}
+
+
+def _other_than_numbers(
+    chosen: Selection, at: int, time: Integers, notes: Notes
+) -> NDArray[Any] | None:
+    if (typed := _own_type(chosen.raw, at)) is not None:
+        return typed
+    column = chosen.raw.column(at)
+    present = ~column.missing() & ~_infinite_text(column)
+    cells, time = column.pick(present), time[present]
+    is_text = _is_ticker(cells, time) if at in chosen.tickers else _is_text(cells, time, notes)
+    return _text(chosen.raw, at) if is_text else None
 
 
 def _plain_numbers(cells: pa.Array) -> NDArray[np.float64] | None:
@@ -178,7 +184,7 @@ def _doubt_crsp_codes(raw: RawTable, columns: dict[int, NDArray[Any]], notes: No
             notes.doubts.append(f"{cause}; {fix}")
 
 
-def _refuse_words(columns: list[Column]) -> None:
+def _refuse_words(columns: list[Column], *, may_be_text: bool) -> None:
     """Those of every column at once, since a vendor uses the same codes in all."""
     words = [word for column in columns for word in numbers.words_in(column)]
     for column in filter(numbers.words_in, columns):
@@ -186,7 +192,9 @@ def _refuse_words(columns: list[Column]) -> None:
         # A number in a notation of its own must not be declared missing.
         if not re.search("[0-9]", "".join(words)):
             fix = f"if it stands for a missing value, {numbers.how_to_declare_missing(words)}"
-        raise column.refusal(row, f"is not a number, as others there are; {fix}; {_AS_TEXT}")
+        if may_be_text:
+            raise column.refusal(row, f"is not a number, as others there are; {fix}; {_AS_TEXT}")
+        raise column.refusal(row, f"is not a finite number; {fix}")
 
 
 def _infinite_text(column: Column) -> Mask:
@@ -195,10 +203,11 @@ def _infinite_text(column: Column) -> Mask:
     return np.zeros(len(column.values), np.bool_)
 
 
-def _decimal_mark(raw: RawTable, amounts: list[Column], options: ReadOptions, notes: Notes) -> str:
+def _decimal_mark(chosen: Selection, amounts: list[Column], notes: Notes) -> str:
+    raw, options = chosen.raw, chosen.options
     written = [column for column in amounts if arrays.is_text(column.values)]
     if options.decimal:
-        if not written:
+        if not (written or chosen.only_bars):
             cause = "the file has no numbers that are written as text"
             raise DatasetError(f"the option decimal has no meaning here: {cause}; remove it")
         return options.decimal

@@ -1,24 +1,26 @@
 """The columns of a bar's prices and volume: as the user says, else by name, else by position."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 
 from pytest_wickra.data import arrays
+from pytest_wickra.data.bars import Bars
 from pytest_wickra.data.candles import COLUMNS
-from pytest_wickra.data.names import ALIASES, PRICES, named, price_families, squashed
-from pytest_wickra.data.notes import OR_DATA, Mask, Notes, listed
+from pytest_wickra.data.names import ALIASES, PRICES, is_header, named, price_families, squashed
+from pytest_wickra.data.notes import OR_DATA, Mask, Notes, listed, quoted
 from pytest_wickra.data.numbers import Numbers, is_number
 from pytest_wickra.data.options import ReadOptions
 from pytest_wickra.data.raw_table import RawTable
+from pytest_wickra.data.table import Table
 from pytest_wickra.data.times import TimeColumns
 from pytest_wickra.data.times.columns import time_of_bars
 from pytest_wickra.data.times.stamps import is_clock, is_stamp
+from pytest_wickra.data.volume import LIKE_A_PRICE, choose_volume, looks_like_a_price
 from pytest_wickra.errors import DatasetError
 
-# Real data has the odd bar that closes outside its range; columns in another order have many.
-MISFITS_ALLOWED = 0.02
 _MOST_HEADERS = 10_000
 _LEAN_TIME = re.compile("[0-9]{8} [0-9]{2}:[0-9]{2}")
 _VOLUME = re.compile("^vol|vol(ume)?$")
@@ -55,6 +57,30 @@ def find_layout(raw: RawTable, stated: dict[str, int], options: ReadOptions) -> 
     return layout
 
 
+def bars_in(table: Table) -> Bars:
+    """For a table that no file has told where its bars are."""
+    names = list(table.columns)
+    amounts = {name: table[name] for name in table if table[name].dtype.kind in "fi"}
+    # Without a header, columns are called by their positions, less those of the time.
+    positions = [str(at) for at in range(1, len(names) + 3) if str(at) in table]
+    assumed = len(amounts) >= len(PRICES) and names == positions
+    if assumed:
+        prices, volumes = list(amounts)[:4], list(amounts)[4:5]
+        ticker = next((name for name in names[: names.index(prices[0])]), None)
+    else:
+        # The option columns renames a column to its role, so those names count as stated.
+        stated = {name: at for at, name in enumerate(names) if name in PRICES}
+        found = _named_columns(names, stated)
+        prices, volumes = ([names[at] for at in columns] for columns in found[:2])
+        ticker = None if found[2] is None else names[found[2]]
+    volume = next(iter(volumes), None)
+    if volumes and amounts.keys() >= {*prices, *volumes}:
+        volume = choose_volume(amounts, prices, volumes, Notes())
+        if assumed and volume != names[-1] and looks_like_a_price(table[volume], table[prices[3]]):
+            raise DatasetError(f"column {volume} {LIKE_A_PRICE}")
+    return Bars(tuple(prices), volume, ticker, assumed)
+
+
 def further_headers(raw: RawTable, layout: Layout) -> Mask:
     """Joined files have them. Only one that agrees with how the columns are read counts."""
     headers = np.zeros(len(raw.places.numbers), np.bool_)
@@ -63,7 +89,15 @@ def further_headers(raw: RawTable, layout: Layout) -> Mask:
         words = arrays.matching(opens.values, r"\D+") & ~opens.gaps()
         for row in np.flatnonzero(words)[:_MOST_HEADERS].tolist():
             keys = [squashed(column.cell(row)) for column in columns]
-            headers[row] = all(k in ALIASES[r] for k, r in zip(keys, COLUMNS[1:], strict=False))
+            others = [
+                c
+                for c, k, r in zip(columns, keys, COLUMNS[1:], strict=False)
+                if k not in ALIASES[r]
+            ]
+            if others and is_header(keys):
+                cause = "is in a header that has other columns than the rows above it"
+                raise others[0].refusal(row, f"{cause}; keep one layout per file")
+            headers[row] = not others
     return headers
 
 
@@ -71,7 +105,9 @@ def inferred_scale(
     raw: RawTable, layout: Layout, prices: list[Numbers], notes: Notes
 ) -> float | None:
     """Scaled prices pass every other check. Only a vendor's layout tells them from whole yen."""
-    if raw.is_native or any((price % 1).any() for price in prices):
+    complete = np.isfinite(prices).all(axis=0)
+    prices = [price[complete] for price in prices]
+    if raw.is_native or not complete.any() or any((price % 1).any() for price in prices):
         return None
     keys = [squashed(name) for name in raw.names or ()]
     whole = f"{raw.places.of(0)}: the prices are whole numbers such as {prices[3][0]:.0f}"
@@ -88,24 +124,37 @@ def inferred_scale(
 
 
 def _by_name(raw: RawTable, stated: dict[str, int], options: ReadOptions) -> Layout:
+    try:
+        prices, volumes, ticker = _named_columns(raw.names or (), stated)
+    except DatasetError as error:
+        raise raw.refusal(str(error)) from None
+    taken = dict(zip(PRICES, prices, strict=True)) | stated
+    return Layout(time_of_bars(raw, taken, options), prices, volumes, ticker)
+
+
+def _named_columns(
+    names: Sequence[str], stated: dict[str, int]
+) -> tuple[tuple[int, ...], tuple[int, ...], int | None]:
+    """The prices, every column that may be the volume, and the ticker."""
     taken = set(stated.values())
-    names = ["(taken)" if at in taken else name for at, name in enumerate(raw.names or ())]
-    found = _price_columns(raw, names, stated) | stated
-    volumes = [found["volume"]] if "volume" in found else _volume_columns(names)
-    ticker = next((columns[0] for columns in named(names, "ticker")), None)
-    prices = tuple(found[role] for role in PRICES)
-    return Layout(time_of_bars(raw, found, options), prices, tuple(volumes), ticker)
+    free = ["(taken)" if at in taken else name for at, name in enumerate(names)]
+    found = _price_columns(names, free, stated) | stated
+    volumes = [found["volume"]] if "volume" in found else _volume_columns(free)
+    ticker = next((columns[0] for columns in named(free, "ticker")), None)
+    return tuple(found[role] for role in PRICES), tuple(volumes), ticker
 
 
-def _price_columns(raw: RawTable, names: list[str], stated: dict[str, int]) -> dict[str, int]:
+def _price_columns(names: Sequence[str], free: list[str], stated: dict[str, int]) -> dict[str, int]:
     wanted = [role for role in PRICES if role not in stated]
-    best = {role: columns[0] for role in wanted if (columns := named(names, role))}
-    families = price_families(raw.names or ())
+    best = {role: columns[0] for role in wanted if (columns := named(free, role))}
+    families = price_families(names)
     # pandas numbers the names that repeat: Close, Close.1.
     repeated = [columns for columns in best.values() if len(columns) > 1]
     repeated += [[f["close"]] for key, f in families.items() if key == "1" and wanted]
     if repeated:
-        cause = f"more than one column is called {raw.label(repeated[0][0])}, as with two tickers"
+        cause = (
+            f"more than one column is called {quoted(names[repeated[0][0]])}, as with two tickers"
+        )
         raise DatasetError(f"{cause}; keep one, give positions with the option columns, {OR_DATA}")
     if len(best) == len(wanted):
         return {role: columns[0] for role, columns in best.items()}
@@ -120,7 +169,7 @@ def _price_columns(raw: RawTable, names: list[str], stated: dict[str, int]) -> d
         raise DatasetError(
             f"more than one ticker or set of prices ({listed(closes)}); {fix}, {OR_DATA}"
         )
-    raise _no_column(raw, next(role for role in wanted if role not in best))
+    raise _no_column(list(names), next(role for role in wanted if role not in best))
 
 
 def _volume_columns(names: list[str]) -> list[int]:
@@ -155,15 +204,14 @@ def _is_word(cell: str) -> bool:
     return bool(cell) and not (is_number(cell) or is_stamp(cell) or is_clock(cell))
 
 
-def _no_column(raw: RawTable, role: str) -> DatasetError:
-    names = list(raw.names or ())
+def _no_column(names: list[str], role: str) -> DatasetError:
     kind = "a table rather than candles, of the kind that a case's `data` is for"
     has_range = any(named(names, price) for price in ("open", "high", "low"))
     if len(names) < 5 and not has_range:
-        return raw.refusal(f"no open, high or low among {listed(names)}: this is {kind}")
+        return DatasetError(f"no open, high or low among {listed(names)}: this is {kind}")
     fix = f'if one of them is it, say so with the option columns, like {{"{role}": "NAME"}}'
     if not "".join(names).isascii():
         fix += "; if they look garbled, set the option encoding"
     if not has_range:
         fix += f"; if none is, this is {kind}"
-    return raw.refusal(f"no {role} column among {listed(names)}; {fix}")
+    return DatasetError(f"no {role} column among {listed(names)}; {fix}")

@@ -7,6 +7,11 @@ from functools import lru_cache
 
 PRICES = ("open", "high", "low", "close")
 
+# What programs write for no value.
+_NULL_WORDS = ("null", "nan", "na", "n/a", "#n/a", "#n/a n/a", "none", "nat", "<na>", "nil", "\\n")
+NULLS = ["", "-", "--", ".", "\N{EN DASH}", "\N{EM DASH}", "NaN", "NaT"]
+NULLS += [case(word) for word in _NULL_WORDS for case in (str.lower, str.upper, str.title)]
+
 # The roles of the columns of trades, books, derivatives and cross-sections.
 TRADE = ("price", "size", "side")
 SECTION = ("change", "volume", "new_high", "new_low")

@@ -12,10 +12,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from pytest_wickra.data.candles import COLUMNS, Candles, checked_candles
+from pytest_wickra.data.bars import Bars
+from pytest_wickra.data.candles import COLUMNS
 from pytest_wickra.data.limits import check_shape
+from pytest_wickra.data.names import PRICES
 from pytest_wickra.data.notes import Notes, Places
-from pytest_wickra.data.options import NO_OPTIONS
+from pytest_wickra.data.table import FileRows
 
 AS_WRITTEN = "native CSV: the times are kept as written"
 # Below this, Arrow saves too little to be worth importing.
@@ -25,7 +27,7 @@ _HEADER = re.compile(rb"time,open,high,low,close(,volume)?\r?\n")
 _PLAIN_ROWS = re.compile(rb"(?:[0-9.eE+,-]++\r?\n)++")
 
 
-def read_plain_native(data: bytes, notes: Notes) -> Candles | None:
+def read_plain_native(data: bytes, notes: Notes) -> FileRows | None:
     header = _HEADER.match(data)
     if not header or not data.endswith(b"\n"):
         return None
@@ -36,9 +38,9 @@ def read_plain_native(data: bytes, notes: Notes) -> Candles | None:
     count = len(columns[0])
     check_shape(count, len(columns))
     notes.inferred.append(AS_WRITTEN)
-    if not header[1]:
-        columns.append(np.zeros(count))
-    return checked_candles(columns, Places.counting("line", 2, count), NO_OPTIONS, notes)
+    bars = Bars(PRICES, "volume" if header[1] else None, nanos_per_tick=1)
+    values = dict(zip(COLUMNS[1:], columns[1:], strict=False))
+    return FileRows.in_order(columns[0], values, bars, Places.counting("line", 2, count), notes)
 
 
 def _parse_with_numpy(data: bytes, start: int, width: int) -> list[NDArray[Any]] | None:

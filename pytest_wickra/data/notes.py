@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -46,7 +47,15 @@ class Places:
     def of_all(self, rows: Mask) -> str:
         """`line 7`, or `line 7 and 2 more`."""
         others = np.count_nonzero(rows) - 1
-        return self.of(first(rows)) + (f" and {others:,} more" if others else "")
+        return self.of(self.topmost(rows)) + (f" and {others:,} more" if others else "")
+
+    def topmost(self, rows: Mask) -> int:
+        """Which of these comes first in the file, whose order a table need not have."""
+        return int(np.flatnonzero(rows)[self.numbers[rows].argmin()])
+
+    def lacking(self, rows: Mask, what: str) -> DatasetError:
+        fix = self.how_to_skip(np.flatnonzero(rows)[:20].tolist())
+        return self.refusal(self.topmost(rows), f"{what} is missing; fill it in, or {fix}")
 
     def refusal(self, row: int, cause: str) -> DatasetError:
         return DatasetError(f"{self.of(row)}: {cause}")
@@ -61,7 +70,7 @@ class Places:
         fix = f"remove the # if they are data, or else {self.how_to_skip(rows)}"
         return f"{self.of(rows[0])}: {cause}; {fix}"
 
-    def pick(self, rows: slice | Mask) -> "Places":
+    def pick(self, rows: slice | NDArray[Any]) -> "Places":
         return Places(self.noun, self.numbers[rows])
 
 
@@ -73,6 +82,11 @@ def quoted(value: object) -> str:
     """A value from the file, short enough for a message."""
     text = str(value)
     return repr(text if len(text) <= 60 else text[:57] + "...")
+
+
+def label(name: str) -> str:
+    """A table's column that had no name is called by its position."""
+    return name if name.isdigit() else quoted(name)
 
 
 def listed(values: list[str], most: int = 12) -> str:

@@ -8,6 +8,7 @@ import json
 import re
 from collections.abc import Iterable, Sequence
 from decimal import Decimal
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -104,13 +105,6 @@ def read_numbers(column: Column, mark: str) -> Numbers:
     return numbers
 
 
-def numbers_or_zero(column: Column, mark: str) -> Numbers:
-    present = ~column.gaps()
-    numbers = np.zeros(len(present))
-    numbers[present] = read_numbers(column.pick(present), mark)
-    return numbers
-
-
 def words_in(column: Column) -> list[str]:
     """The different cells that are neither numbers nor gaps."""
     if not arrays.is_text(column.values):
@@ -123,17 +117,21 @@ def how_to_declare_missing(words: Iterable[str]) -> str:
     return f"add {shown} to the option missing_values"
 
 
-def scaled(numbers: Numbers, column: Column, scale: float | None) -> Numbers:
+def scaled(numbers: NDArray[Any], column: Column, scale: float) -> NDArray[Any]:
     """In decimal and rounded once, because 12043700 * 1e-4 is not 1204.37."""
-    if scale in (None, 1):
+    if scale == 1:
         return numbers
-    if np.abs(numbers).max() > 1e250:
-        raise column.refusal(int(np.abs(numbers).argmax()), "is too large to be scaled")
+    result, finite = numbers.astype(np.float64), np.isfinite(numbers)
+    column = column.pick(finite)
+    if (too_large := np.abs(result[finite]) > 1e250).any():
+        raise column.refusal(first(too_large), "is too large to be scaled")
     top, bottom = Decimal(repr(scale)).as_integer_ratio()
-    if not column.values.null_count and (integers := column.integers()) is not None:
-        return np.array([integer * top / bottom for integer in integers.tolist()])
-    ratios = (Decimal(repr(number)).as_integer_ratio() for number in numbers.tolist())
-    return np.array([above * top / (below * bottom) for above, below in ratios])
+    if (integers := column.integers()) is not None:
+        result[finite] = [integer * top / bottom for integer in integers.tolist()]
+    else:
+        ratios = (Decimal(repr(number)).as_integer_ratio() for number in result[finite].tolist())
+        result[finite] = [above * top / (below * bottom) for above, below in ratios]
+    return result
 
 
 def _plain_numbers(cells: pa.Array) -> pa.Array | None:

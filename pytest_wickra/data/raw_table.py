@@ -9,15 +9,12 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from pytest_wickra.data import arrays
-from pytest_wickra.data.names import is_numbering, squashed
+from pytest_wickra.data.names import NULLS, is_numbering, squashed
 from pytest_wickra.data.notes import Mask, Places, listed, quoted
 from pytest_wickra.errors import DatasetError, did_you_mean
 
 # Besides spaces, the marks with which spreadsheets keep a cell as text: '123 and ="123".
 PADDING = " \t\n\"'=\N{NO-BREAK SPACE}\N{NARROW NO-BREAK SPACE}\N{ZERO WIDTH SPACE}"
-_NULL_WORDS = ("null", "nan", "na", "n/a", "#n/a", "#n/a n/a", "none", "nat", "<na>", "nil", "\\n")
-_NULLS = ["", "-", "--", ".", "\N{EN DASH}", "\N{EM DASH}", "NaN", "NaT"]
-_NULLS += [case(word) for word in _NULL_WORDS for case in (str.lower, str.upper, str.title)]
 # Vendors' codes for a gap. Unlike the nulls, they may be words, so they count only among numbers.
 _GAP_CODE = r"(?i:n/?d|n\.[ad]\.?)|#N/A .*|\$\$ER.*"
 # CRSP gives a letter for the reason why one of these is missing.
@@ -26,7 +23,7 @@ _WRAPPED = re.compile(r'(?:\s+|\s*=)"([^"]*)"\s*|\s*\'([0-9][^\']*)')
 
 
 def is_null(cell: str) -> bool:
-    return cell in _NULLS
+    return cell in NULLS
 
 
 def cell_text(cell: str) -> str:
@@ -48,13 +45,16 @@ class Column:
     def missing(self) -> Mask:
         values = self.values
         if arrays.is_text(values):
-            missing = arrays.to_mask(pc.is_in(values, arrays.from_strings(_NULLS)))
+            missing = arrays.to_mask(pc.is_in(values, arrays.from_strings(NULLS)))
         else:
             missing = arrays.to_mask(pc.is_null(values, nan_is_null=True))
         if not self.missing_values or pa.types.is_timestamp(values.type):
             return missing
         pattern = "|".join(map(spellings, self.missing_values))
         return missing | arrays.matching(values.cast(pa.string()), pattern)
+
+    def is_declared_missing(self, cell: str) -> bool:
+        return any(re.fullmatch(spellings(code), cell) for code in self.missing_values)
 
     def gaps(self) -> Mask:
         """Where a column of numbers has none: what is missing, and vendors' codes for that."""

@@ -1,4 +1,4 @@
-"""From a file's bytes to its candles or its table, by the shortest way that fits."""
+"""From a file's bytes to its table, and to the candles in that."""
 
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -10,7 +10,7 @@ from pytest_wickra.data.candles import Candles, shown_time
 from pytest_wickra.data.native import read_plain_native
 from pytest_wickra.data.notes import Notes
 from pytest_wickra.data.options import NO_OPTIONS, ReadOptions
-from pytest_wickra.data.table import Table, table_span
+from pytest_wickra.data.table import FileRows, Table, table_span
 from pytest_wickra.data.unpack import unpacked
 from pytest_wickra.errors import DatasetError
 from pytest_wickra.support.files import shown_path
@@ -27,9 +27,12 @@ class SharedRun:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Reading:
-    """What is known of a file beside its rows."""
+class Dataset:
+    """A file as it was read."""
 
+    table: Table
+    # The view of the table, if the file was read for its bars alone.
+    bars: Candles | None
     # The blake3 of the bytes on disk that gave the rows.
     file_digest: str
     inferred: tuple[str, ...]
@@ -47,72 +50,59 @@ class Reading:
         if self.doubts:
             raise DatasetError("\n".join(self.doubts))
 
-
-@dataclass(frozen=True, kw_only=True)
-class TableDataset(Reading):
-    table: Table
-
-    def span(self) -> str:
-        """`720 rows of 5 columns, 2024-01-01 to 2024-01-30 23:00:00 UTC`."""
-        return table_span(self.table)
-
-
-@dataclass(frozen=True, kw_only=True)
-class Dataset(Reading):
-    candles: Candles
+    @property
+    def candles(self) -> Candles:
+        return self.table.candles if self.bars is None else self.bars
 
     def span(self) -> str:
-        """`720 bars, 2024-01-01 to 2024-01-30 23:00:00 UTC`."""
-        count = len(self.candles)
-        oldest, newest = (shown_time(int(self.candles.time[at])) for at in (0, -1))
+        """`720 bars, 2024-01-01 to 2024-01-30 23:00:00 UTC`, or `720 rows of 5 columns, ...`."""
+        if self.bars is None:
+            return table_span(self.table)
+        count = len(self.bars)
+        oldest, newest = (shown_time(int(self.bars.time[at])) for at in (0, -1))
         return f"{count:,} {'bar' if count == 1 else 'bars'}, {oldest} to {newest}"
 
 
-def read_dataset(
-    path: Path, fragment: str, data: bytes, digest: str, options: ReadOptions, run: SharedRun
-) -> Dataset:
+@dataclass(frozen=True)
+class Request:
+    path: Path
+    fragment: str
+    options: ReadOptions
+    # Whether the columns and rows that belong to no bar are left out, and so may hold anything.
+    only_bars: bool
+
+
+def read_dataset(request: Request, data: bytes, digest: str, run: SharedRun) -> Dataset:
     notes = Notes()
-    if fragment or path.name.endswith(".sim.json"):
-        from pytest_wickra.data.simulated import simulated_candles
-
-        candles = simulated_candles(path, data, fragment, options, notes, run)
-    else:
-        candles = _recorded_candles(unpacked(data, notes), options, notes)
-    return Dataset(candles=candles, **vars(_reading(path, fragment, digest, notes)))
-
-
-def read_table_dataset(
-    path: Path, fragment: str, data: bytes, digest: str, options: ReadOptions, run: SharedRun
-) -> TableDataset:
-    notes = Notes()
-    if fragment or path.name.endswith(".sim.json"):
-        from pytest_wickra.data.simulated import simulated_table
-
-        table = simulated_table(path, data, fragment, options, notes, run)
-    else:
-        from pytest_wickra.data.formats import read_raw_table
-        from pytest_wickra.data.to_table import to_table
-
-        table = to_table(read_raw_table(unpacked(data, notes), options, notes), options, notes)
-    return TableDataset(table=table, **vars(_reading(path, fragment, digest, notes)))
-
-
-def _recorded_candles(data: bytes, options: ReadOptions, notes: Notes) -> Candles:
-    if options == NO_OPTIONS and (candles := read_plain_native(data, notes)) is not None:
-        return candles
-    # These import pyarrow, which a suite of small native files never needs.
-    from pytest_wickra.data.formats import read_raw_table
-    from pytest_wickra.data.to_candles import to_candles
-
-    return to_candles(read_raw_table(data, options, notes), options, notes)
-
-
-def _reading(path: Path, fragment: str, digest: str, notes: Notes) -> Reading:
-    return Reading(
+    rows = _rows(request, data, notes, run)
+    bars = rows.candles(request.options, notes) if request.only_bars else None
+    return Dataset(
+        table=rows.table,
+        bars=bars,
         file_digest=digest,
         inferred=tuple(notes.inferred),
-        warnings=tuple(f"{shown_path(path)}: {warning}" for warning in notes.warnings),
-        doubts=tuple(f"{shown_path(path)}: {doubt}" for doubt in notes.doubts),
+        warnings=tuple(f"{shown_path(request.path)}: {each}" for each in notes.warnings),
+        doubts=tuple(f"{shown_path(request.path)}: {each}" for each in notes.doubts),
         zone_rules=notes.zone_rules,
-        fragment=fragment,
+        fragment=request.fragment,
     )
+
+
+def _rows(request: Request, data: bytes, notes: Notes, run: SharedRun) -> FileRows:
+    path, fragment, options = request.path, request.fragment, request.options
+    if fragment or path.name.endswith(".sim.json"):
+        from pytest_wickra.data.simulated import require_candles, simulated_rows
+
+        if request.only_bars:
+            require_candles(fragment)
+        return simulated_rows(path, data, fragment, options, notes, run)
+    data = unpacked(data, notes)
+    if request.only_bars and options == NO_OPTIONS and (rows := read_plain_native(data, notes)):
+        return rows
+    # These import pyarrow, which a suite of small native files never needs.
+    from pytest_wickra.data.formats import read_raw_table
+    from pytest_wickra.data.selection import select_all, select_bars
+    from pytest_wickra.data.to_table import to_table
+
+    select = select_bars if request.only_bars else select_all
+    return to_table(select(read_raw_table(data, options, notes), options, notes), notes)

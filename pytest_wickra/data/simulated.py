@@ -7,13 +7,14 @@ from pathlib import Path
 
 import numpy as np
 
-from pytest_wickra.data.candles import COLUMNS, Candles
+from pytest_wickra.data.bars import Bars
+from pytest_wickra.data.candles import COLUMNS
 from pytest_wickra.data.limits import check_shape, check_size
-from pytest_wickra.data.names import book_level
-from pytest_wickra.data.notes import Notes
+from pytest_wickra.data.names import PRICES, book_level
+from pytest_wickra.data.notes import Notes, Places
 from pytest_wickra.data.options import NO_OPTIONS, ReadOptions
 from pytest_wickra.data.reader import SharedRun
-from pytest_wickra.data.table import OUT_OF_RANGE, Table
+from pytest_wickra.data.table import OUT_OF_RANGE, FileRows
 from pytest_wickra.errors import DatasetError, ManifestError, did_you_mean
 from pytest_wickra.market.events import ASK, BID, SIDES, Columns
 from pytest_wickra.market.manifest import SimulationManifest, trades_per_book
@@ -24,26 +25,23 @@ _EXTREME_BARS = 20
 _LARGEST_MS = 2**63 // 10**6
 
 
-def simulated_candles(
+def simulated_rows(
     path: Path, data: bytes, fragment: str, options: ReadOptions, notes: Notes, run: SharedRun
-) -> Candles:
-    if fragment in _TABLES.keys() - {"candles", "reference"}:
-        raise DatasetError(f"#{fragment} is a table for a case's `data`, and not candles")
-    columns = _columns(path, data, fragment, options, notes, run)
-    times = columns.pop("time_ms") // 1000
-    return Candles(times, *(columns[name] for name in COLUMNS[1:]))
-
-
-def simulated_table(
-    path: Path, data: bytes, fragment: str, options: ReadOptions, notes: Notes, run: SharedRun
-) -> Table:
+) -> FileRows:
     columns = _columns(path, data, fragment, options, notes, run)
     times = columns.pop("time_ms")
     if len(times) and times[-1] > _LARGEST_MS:
         raise DatasetError(f"the time {times[-1] // 1000} {OUT_OF_RANGE}")
     if (times[1:] < times[:-1]).any():
         raise DatasetError("the simulated events are not in the order of time")
-    return Table((times * 10**6).view("M8[ns]"), columns)
+    bars = Bars(PRICES, "volume") if fragment in ("", "candles", "reference") else None
+    places = Places.counting("row", 1, len(times))
+    return FileRows.in_order(times * 10**6, columns, bars, places, notes)
+
+
+def require_candles(fragment: str) -> None:
+    if fragment in _TABLES.keys() - {"candles", "reference"}:
+        raise DatasetError(f"#{fragment} is a table for a case's `data`, and not candles")
 
 
 def _columns(

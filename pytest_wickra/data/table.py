@@ -2,6 +2,7 @@
 
 import sys
 from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
 from functools import cached_property
 from importlib import import_module
 from typing import Any
@@ -12,14 +13,15 @@ from blake3 import blake3
 from cachetools import LRUCache
 from numpy.typing import NDArray
 
-from pytest_wickra.data.candles import Candles, time_frame
-from pytest_wickra.data.notes import listed
-from pytest_wickra.errors import did_you_mean
+from pytest_wickra.data.bars import Bars, candles_of
+from pytest_wickra.data.candles import Candles, read_only, time_frame
+from pytest_wickra.data.notes import Notes, Places, listed
+from pytest_wickra.data.options import NO_OPTIONS, ReadOptions
+from pytest_wickra.errors import DatasetError, did_you_mean
 
 OUT_OF_RANGE = "is outside 1677-09-22 to 2262-04-11, the times that a table can hold"
 _WINDOWS_KEPT = 16
 _ROWS_SAMPLED = 2**16
-_TYPE_OF_KIND = {"f": "<f8", "i": "<i8", "M": "<M8[ns]", "m": "<m8[ns]", "U": "O", "T": "O"}
 
 
 class Table:
@@ -27,14 +29,14 @@ class Table:
 
     _time: NDArray[np.datetime64]
     _columns: dict[str, NDArray[Any]]
-    # The column that `candles` takes for the volume, where the file has decided that.
-    _volume: str | None = None
+    # Where its file has decided which columns `candles` takes.
+    _bars: Bars | None = None
 
     def __init__(self, time: NDArray[Any], columns: Mapping[str, NDArray[Any]]) -> None:
-        time = _read_only(np.asarray(time, dtype="<M8[ns]"))
+        time = read_only(np.asarray(time, dtype="<M8[ns]"))
         if time.ndim != 1 or np.isnat(time).any() or (time[1:] < time[:-1]).any():
             raise ValueError("time must be one column, in order and without NaT")
-        arrays = {name: _read_only(np.asarray(each)) for name, each in columns.items()}
+        arrays = {name: read_only(np.asarray(each)) for name, each in columns.items()}
         for name, array in arrays.items():
             if array.shape != time.shape:
                 raise ValueError(f"{name} has shape {array.shape}; time has {len(time)} rows")
@@ -86,13 +88,13 @@ class Table:
         self.__setattr__(name, None)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Table, (self._time, dict(self._columns)), {"_volume": self._volume}
+        return Table, (self._time, dict(self._columns)), {"_bars": self._bars}
 
     def rows(self, start: int, stop: int) -> "Table":
         """The rows from `start` up to `stop`, which share their memory with this table."""
         columns = {name: column[start:stop] for name, column in self._columns.items()}
         part = object.__new__(Table)  # The constructor would check and copy again.
-        vars(part).update(_time=self._time[start:stop], _columns=columns, _volume=self._volume)
+        vars(part).update(_time=self._time[start:stop], _columns=columns, _bars=self._bars)
         return part
 
     def between(self, start_ns: int, stop_ns: int) -> "Table":
@@ -114,9 +116,13 @@ class Table:
     @cached_property
     def candles(self) -> Candles:
         """The bars in these rows, or a `WickraError` that says why they are not bars."""
-        from pytest_wickra.data.to_candles import candles_of  # It imports pyarrow.
+        from pytest_wickra.data.layout import bars_in  # It imports pyarrow.
 
-        return candles_of(self, self._volume)
+        try:
+            places = Places.counting("row", 1, len(self))
+            return candles_of(self, self._bars or bars_in(self), places, NO_OPTIONS, Notes())
+        except DatasetError as error:
+            raise DatasetError(f"the table does not hold candles: {error}") from None
 
     def to_arrow(self) -> Any:
         """A `pyarrow.Table` whose first column is `time`."""
@@ -141,10 +147,40 @@ class Table:
         return int(self._time.view("<i8").searchsorted(np.int64(max(nanos, limits.min))))
 
 
-def with_volume_column(table: Table, name: str | None) -> Table:
-    same = table.rows(0, len(table))
-    vars(same).update(_volume=name)
-    return same
+@dataclass(frozen=True)
+class FileRows:
+    """What every file is read into."""
+
+    table: Table
+    # Where each row of the table stands in the file.
+    places: Places
+
+    @classmethod
+    def in_order(
+        cls,
+        nanos: NDArray[np.int64],
+        columns: Mapping[str, NDArray[Any]],
+        bars: Bars | None,
+        places: Places,
+        notes: Notes,
+    ) -> "FileRows":
+        """From the rows in the order of the file."""
+        if (is_nat := np.isnat(time := nanos.view("M8[ns]"))).any():
+            raise places.refusal(places.topmost(is_nat), f"the time {OUT_OF_RANGE}")
+        order: slice | NDArray[np.intp] = slice(None)
+        if (steps_back := nanos[1:] < nanos[:-1]).any():
+            notes.inferred.append(
+                "newest first: reversed" if steps_back.all() else "sorted by time"
+            )
+            order = np.argsort(nanos, kind="stable")
+        table = Table(time[order], {name: column[order] for name, column in columns.items()})
+        vars(table).update(_bars=bars)
+        return cls(table, places.pick(order))
+
+    def candles(self, options: ReadOptions, notes: Notes) -> Candles:
+        """Those of `Table.candles`, with the file's own lines in what is said of them."""
+        assert self.table._bars, "the table was read for its bars"
+        return candles_of(self.table, self.table._bars, self.places, options, notes)
 
 
 def table_span(table: Table) -> str:
@@ -207,27 +243,11 @@ def _as_if_alone(column: NDArray[Any]) -> NDArray[Any]:
     """With the type that these rows would have without the others of their file."""
     kind = "as it is" if column.dtype.kind in "fb" else _digested(column)[0]
     if kind == "empty":
-        return _read_only(np.full(len(column), np.nan))
-    return _read_only(column.astype(float)) if kind == "numbers" else column
+        return read_only(np.full(len(column), np.nan))
+    return read_only(column.astype(float)) if kind == "numbers" else column
 
 
 def _shown(time: np.datetime64) -> str:
     day, clock = str(time).split("T")
     clock = clock.rstrip("0").removesuffix(".")
     return day if clock == "00:00:00" else f"{day} {clock} UTC"
-
-
-def _read_only(array: NDArray[Any]) -> NDArray[Any]:
-    array = array.astype(_TYPE_OF_KIND.get(array.dtype.kind, array.dtype), copy=False)
-    if array.dtype.kind == "O":
-        # Only views of it are handed out, and NumPy does not let those be made writable.
-        array = array.copy()
-        array.flags.writeable = False
-        return array
-    owner: object = array
-    while isinstance(owner, np.ndarray):
-        owner = owner.base
-    if isinstance(owner, bytes):
-        return array.view()
-    # An array over `bytes` cannot be made writable again, unlike one with the flag cleared.
-    return np.frombuffer(array.tobytes(), array.dtype).reshape(array.shape)

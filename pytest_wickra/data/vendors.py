@@ -11,9 +11,11 @@ from pytest_wickra.data.names import SETTLED_RATE, book_level, squashed
 from pytest_wickra.data.notes import first, listed, quoted
 from pytest_wickra.data.options import ReadOptions
 from pytest_wickra.data.raw_table import RawTable
-from pytest_wickra.data.table import Table
+from pytest_wickra.data.times import Integers
 from pytest_wickra.errors import DatasetError
 from pytest_wickra.support.dates import show_nanoseconds
+
+_Columns = dict[str, NDArray[Any]]
 
 _NAME_OF_ROLE = {
     "tardis_trades": {"time": "timestamp", "price": "price", "size": "amount", "side": "side"},
@@ -55,13 +57,12 @@ def with_vendor_columns(raw: RawTable, options: ReadOptions) -> ReadOptions:
     return replace(options, columns=tuple((names | own).items()))
 
 
-def with_vendor_values(table: Table, options: ReadOptions) -> Table:
+def with_vendor_values(time: Integers, columns: _Columns, options: ReadOptions) -> _Columns:
     if options.vendor == "binance_funding":
-        _require_rates(table)
+        _require_rates(time, columns[SETTLED_RATE])
     if options.vendor != "binance_agg_trades":
-        return table
-    columns = {name: table[name] for name in table}
-    return Table(table.time, columns | {"side": _taker_sides(table["side"])})
+        return columns
+    return columns | {"side": _taker_sides(columns["side"])}
 
 
 def _levels(present: set[str]) -> dict[str, str]:
@@ -77,12 +78,11 @@ def _levels(present: set[str]) -> dict[str, str]:
     return names
 
 
-def _require_rates(table: Table) -> None:
+def _require_rates(time: Integers, rates: NDArray[Any]) -> None:
     """Every row is a settlement, and one without a rate would go unpaid."""
-    rates = table[SETTLED_RATE]
     if rates.dtype.kind == "f" and (is_empty := np.isnan(rates)).any():
-        time = show_nanoseconds(int(table.time.view(np.int64)[first(is_empty)]))
-        raise DatasetError(f"the settlement at {time} has no rate; fill it in or remove the row")
+        when = show_nanoseconds(int(time[first(is_empty)]))
+        raise DatasetError(f"the settlement at {when} has no rate; fill it in or remove the row")
 
 
 def _taker_sides(is_buyer_maker: NDArray[Any]) -> NDArray[Any]:

@@ -7,7 +7,6 @@ from pathlib import Path
 from pytest_wickra.backtest import DataFile, Loaded
 from pytest_wickra.data import Dataset, DatasetCache
 from pytest_wickra.data.candles import Candles
-from pytest_wickra.data.reader import TableDataset
 from pytest_wickra.data.window import Window
 from pytest_wickra.errors import DatasetError
 from pytest_wickra.model import Inputs
@@ -69,7 +68,7 @@ class DataRoot:
         doubts = [doubt for file in read for doubt in file.reading.doubts]
         return Loaded(inputs, read, [*self._suite.warnings, *doubts])
 
-    def _data_file(self, ref: str, reading: Dataset | TableDataset, digest: str) -> DataFile:
+    def _data_file(self, ref: str, reading: Dataset, digest: str) -> DataFile:
         # Without the fragment, since a pin is of the whole file.
         ref = normal_ref(ref).removesuffix(f"#{reading.fragment}" if reading.fragment else "")
         path, pin = self._path(ref), self._pins.get(ref)
@@ -92,5 +91,5 @@ def _cut_candles(candles: Candles, window: Window) -> Candles:
     return candles[start:stop]
 
 
-def _empty(window: Window, ref: str, file: Dataset | TableDataset) -> DatasetError:
+def _empty(window: Window, ref: str, file: Dataset) -> DatasetError:
     return DatasetError(f"the window {window} leaves no data: {ref} has {file.span()}")

@@ -52,6 +52,20 @@ DOUBTS_OF_CANDLES = [
         CLOSES,
     ),
     (bars("Time (EET),Open,High,Low,Close,Volume"), "'EET'", {"timezone": "UTC"}, "close", CLOSES),
+    (
+        bars(volumes=[7, "-", ""]),
+        r'add \["-", ""\]',
+        {"missing_values": ["-", ""]},
+        "volume",
+        [7, 0, 0],
+    ),
+    (
+        stamped("2025-03-13 09:30:00.25"),
+        "fraction of a second",
+        {"stamp": "open"},
+        "time",
+        [1741858200],
+    ),
     (bars() + ",,,,,9520\n", "the time in column 'Time'", {"skip_rows": [14]}, "close", CLOSES),
     ("20250313 00:00,7900,8100,7800,8000\n", "LEAN", {"price_scale": 1}, "close", [8000]),
     (
@@ -72,7 +86,6 @@ DOUBTS_OF_CANDLES = [
 ]
 
 
-@pytest.mark.filterwarnings("ignore:.*fraction of a second")
 @pytest.mark.parametrize(
     ("text", "cause", "advice", "column", "values"),
     DOUBTS_OF_CANDLES,

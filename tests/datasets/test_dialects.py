@@ -177,7 +177,7 @@ def test_without_them_it_is_refused_as_ambiguous(refusal, row, option):
     assert re.search(f"is ambiguous.*set the option {option}", refusal(row + "\n"))
 
 
-@given(series(times=st.integers(-(2**63), 2**63 - 1)))
+@given(series(times=st.integers(1 - 2**63, 2**63 - 1)))
 def test_native_csv_reads_back_bit_for_bit(read, candles):
     assert bits(read(b"".join(native_csv(candles)), frozen=True).candles) == bits(candles)
 

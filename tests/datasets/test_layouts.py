@@ -243,7 +243,6 @@ def test_a_quote_that_is_never_closed_swallows_no_bars(refusal):
     ("text", "warning"),
     [
         (HEADER + MONDAY + "2025-03-04,11,13,10,13.5,200\n", "line 3: open or close lies outside"),
-        (HEADER + MONDAY + "2025-03-04,11,13,10,12,-\n", "line 3: a missing volume is read as 0"),
         (HEADER + "2025-03-04,11,13,10,12,-1\n", "line 2: the volume is negative"),
     ],
 )
@@ -312,10 +311,10 @@ def test_a_value_in_thousands_is_not_taken_for_the_volume_at_a_price_that_fits(r
 
 
 @pytest.mark.parametrize("end", ["\n", ",\n", "\n# A remark\n"])
-def test_without_a_header_a_volume_that_the_first_bar_lacks_is_read(read, end):
-    dataset = read(f"2025-03-03,10,12,9,11,{end}2025-03-04,11,13,10,12,200{end}")
-    assert dataset.candles.volume.tolist() == [0, 200]
-    assert "line 1: a missing volume is read as 0" in dataset.warnings[0]
+def test_without_a_header_a_volume_that_the_first_bar_lacks_is_read(read, refusal, end):
+    text = f"2025-03-03,10,12,9,11,{end}2025-03-04,11,13,10,12,200{end}"
+    assert "line 1: the volume in column 6 is missing" in refusal(text)
+    assert read(text, missing_values=[""]).candles.volume.tolist() == [0, 200]
 
 
 def test_a_trailing_delimiter_makes_no_room_for_a_number_that_is_split(read, refusal):

@@ -77,7 +77,7 @@ def test_the_cache_forgets_the_file_used_longest_ago(tmp_path, parses, monkeypat
     paths = {name: write(tmp_path / name) for name in "abc"}
     for name in "abacab":
         load_dataset(paths[name], DEFAULTS)
-    assert [call.args[0].name for call in parses.call_args_list] == list("abcb")
+    assert [call.args[0].path.name for call in parses.call_args_list] == list("abcb")
 
 
 def test_the_cache_keeps_the_newest_file_however_large(tmp_path, parses, monkeypatch):

@@ -194,10 +194,16 @@ def test_a_zone_that_the_heading_mentions_is_not_taken_for_utc(read, refusal):
     assert "'US/Eastern'" in refusal("Time zone: US/Eastern\n" + stamped("2025-03-13 20:00"))
 
 
-def test_a_fraction_of_a_second_is_dropped_with_a_warning(read):
-    dataset = read(stamped("1741890600000", "1741890660123"))
-    assert dataset.candles.time.tolist() == [1741890600, 1741890660]
-    assert "line 3: the time's fraction" in dataset.warnings[0]
+def test_a_fraction_of_a_second_is_dropped_only_on_request(read, refusal):
+    text = stamped("1741890600000", "1741890660123")
+    assert "line 3: '1741890660123' in column" in refusal(text)
+    assert read(text, stamp="open").candles.time.tolist() == [1741890600, 1741890660]
+
+
+def test_the_integer_that_pandas_writes_for_no_time_is_refused(refusal):
+    assert "line 2: the time is outside" in refusal(
+        f"time,open,high,low,close\n{-(2**63)},1,1,1,1\n"
+    )
 
 
 @pytest.mark.parametrize("times", [[0, 1, 2], [1741890600000, 1741890660000], [-5, 2**63 - 1]])

@@ -10,7 +10,7 @@ import tzdata
 
 from pytest_wickra.data import arrays
 from pytest_wickra.data.native import AS_WRITTEN
-from pytest_wickra.data.notes import Notes, first, listed, quoted
+from pytest_wickra.data.notes import OR_DATA, Notes, first, listed, quoted
 from pytest_wickra.data.options import ReadOptions, find_zone
 from pytest_wickra.data.raw_table import Column, RawTable
 from pytest_wickra.data.table import OUT_OF_RANGE
@@ -33,41 +33,37 @@ from pytest_wickra.support.dates import ticks_per_second
 _LARGEST_SECOND = 2**63 // NANOS - 1
 
 
-def read_bar_times(
-    raw: RawTable, found: TimeColumns, options: ReadOptions, notes: Notes
-) -> Integers:
-    """In whole seconds, or as they are written where the file is native."""
-    column, clock = _columns(raw, found)
-    time = _as_written(raw, column, options, notes)
-    if time is None:
-        stamps = read_stamps(column, clock, options, notes)
-        wall = _whole_seconds(stamps, column, options, notes)
-        time = _in_utc(wall, stamps, column, mentioned_zone(raw, column, clock), options, notes)
-        if stamps.dates_only:
-            return time  # A date names the bar's day, whichever end of it is meant.
-    return _opening_times(time, column, options, notes)
-
-
 def read_nanoseconds(
-    raw: RawTable, found: TimeColumns, ticker: int | None, options: ReadOptions, notes: Notes
+    raw: RawTable,
+    found: TimeColumns,
+    ticker: int | None,
+    options: ReadOptions,
+    notes: Notes,
+    *,
+    of_bars: bool = False,
 ) -> Integers:
-    """For a table, whose rows may share a time."""
+    """Bars start on whole seconds and each has a time of its own, unlike the rows of any table."""
     if options.time_unit == "as_written":
         raise DatasetError("a table's times are instants, so time_unit cannot be 'as_written'")
     column, clock = _columns(raw, found)
     stamps = read_stamps(column, clock, options, notes)
-    _check_options(stamps, column, options, notes)
     _check_range(stamps.micros // MICROS, column)
-    exact = stamps.micros * 1000 + stamps.nanos
-    wall, fraction = np.divmod(exact, NANOS)
-    # A nanosecond after midnight must not be taken for a date.
-    stamps = replace(stamps, micros=wall * MICROS + np.maximum(fraction // 1000, fraction > 0))
-    if options.stamp == "close":
-        wall = _whole_seconds(stamps, column, options, notes)
-        fraction = np.where(wall * NANOS > exact, 0, fraction)
-    mention, series = mentioned_zone(raw, column, clock), Series(exact, _tickers(raw, ticker))
+    fraction: Integers | int
+    if of_bars:
+        wall, fraction, series = _whole_seconds(stamps, column, options, notes), 0, None
+    else:
+        _check_options(stamps, column, options, notes)
+        exact = stamps.micros * 1000 + stamps.nanos
+        (wall, fraction), series = np.divmod(exact, NANOS), Series(exact, _tickers(raw, ticker))
+        # A nanosecond after midnight must not be taken for a date.
+        stamps = replace(stamps, micros=wall * MICROS + np.maximum(fraction // 1000, fraction > 0))
+        if options.stamp == "close":
+            wall = _whole_seconds(stamps, column, options, notes)
+            fraction = np.where(wall * NANOS > exact, 0, fraction)
+    mention = mentioned_zone(raw, column, clock)
     seconds = _in_utc(wall, stamps, column, mention, options, notes, series)
-    seconds = _opening_times(seconds, column, options, notes)
+    if not stamps.dates_only:  # A date names the bar's day, whichever end of it is meant.
+        seconds = _opening_times(seconds, column, options, notes)
     _check_range(seconds, column)
     nanos: Integers = seconds * NANOS + fraction
     return nanos
@@ -80,21 +76,23 @@ def _columns(raw: RawTable, found: TimeColumns) -> tuple[Column, Column | None]:
     return column, None if found.clock is None else raw.column(found.clock)
 
 
-def _as_written(
-    raw: RawTable, column: Column, options: ReadOptions, notes: Notes
+def times_as_written(
+    raw: RawTable, found: TimeColumns, options: ReadOptions, notes: Notes
 ) -> Integers | None:
+    """The integers of a native file, or of one whose option says so, whatever they count."""
+    column, _ = _columns(raw, found)
     if options.time_unit == "as_written":
         time = time_numbers(column)
         if time.dtype.kind != "i":
             raise column.refusal(first(time % 1 != 0), "is not an integer, as 'as_written' needs")
-        return time
-    if not raw.is_native or options.time_unit or options.date_order or options.time_format:
+        return _opening_times(time, column, options, notes)
+    is_stated = options.time_unit or options.date_order or options.time_format
+    if not raw.is_native or is_stated or (integers := column.integers()) is None:
         return None
-    if (integers := column.integers()) is not None:
-        notes.inferred.append(AS_WRITTEN)
-        if options.timezone:
-            notes.warnings.append(f"the option timezone is not used for {AS_WRITTEN}")
-    return integers
+    notes.inferred.append(AS_WRITTEN)
+    if options.timezone:
+        notes.warnings.append(f"the option timezone is not used for {AS_WRITTEN}")
+    return _opening_times(integers, column, options, notes)
 
 
 def _check_range(seconds: Integers, column: Column) -> None:
@@ -129,7 +127,7 @@ def _in_utc(
     mention: str | None,
     options: ReadOptions,
     notes: Notes,
-    series: Series | None = None,
+    series: Series | None,
 ) -> Integers:
     """From the stamps' whole seconds. `series` is for a table, whose rows may share a time."""
     zoneless = stamps.offsets == NO_OFFSET
@@ -203,9 +201,10 @@ def _whole_seconds(stamps: Stamps, column: Column, options: ReadOptions, notes: 
     # The last nanosecond has been rounded up to the next second.
     if options.stamp is None and (last_instant | (fraction == 0) & (stamps.nanos == -1)).all():
         raise column.refusal(0, "looks like the end of a bar; set the option stamp to 'close'")
-    if fraction.any():
-        where = column.places.of_all(fraction > 0)
-        notes.warnings.append(f"{where}: the time's fraction of a second is dropped")
+    if options.stamp is None and fraction.any():
+        cause = "has a fraction of a second, and candles count whole seconds"
+        fix = f"set the option stamp to 'open' if the bar opens in that second, {OR_DATA}"
+        notes.doubts.append(str(column.refusal(first(fraction > 0), f"{cause}; {fix}")))
     return seconds
 
 
