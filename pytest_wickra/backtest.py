@@ -1,7 +1,6 @@
 """A backtest, however it was written, and one run of it."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
@@ -71,8 +70,7 @@ class Backtest(Struct, frozen=True, kw_only=True):
         return replace(self, label=replace(self.label, check=name))
 
 
-@dataclass(frozen=True)
-class Run:
+class Run(Struct, frozen=True, dict=True):
     backtest: Backtest
     loaded: Loaded
     report: Report

@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 from typing import Any, Literal
 
 from msgspec import Raw, Struct
-from msgspec.structs import replace
+from msgspec.structs import astuple, replace
 
 from pytest_wickra.code import CodeCauses
 from pytest_wickra.code.record import Modules
@@ -53,7 +53,8 @@ class Label(Struct, frozen=True, kw_only=True, omit_defaults=True):
         return f"{self.suite}::{self.name}"
 
     def fields(self) -> dict[str, Any]:
-        return {name: getattr(self, name) for name in Label.__struct_fields__}
+        """Those of a label, which come first in an outcome."""
+        return dict(zip(Label.__struct_fields__, astuple(self), strict=False))
 
     def error(self, *problems: str) -> "Outcome":
         """Nothing was compared."""

@@ -55,7 +55,7 @@ class Snapshot:
 
     def with_plain_frames(self) -> bytes:
         """Its text for a program that reads results, with frames as `canonicalize` has them."""
-        if not has_frames(self.text):
+        if self.form != "full" or not has_frames(self.text):
             return self.text
         tree = self.tree()
         return encode_exact(as_plain(tree[RESULT] if lone_series(tree) else tree))

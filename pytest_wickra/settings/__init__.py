@@ -79,6 +79,8 @@ class CheckOptions:
 
     def names(self, history: int | None) -> tuple[str, ...]:
         """The checks of a backtest that states this history. Without one, `all` has no `warmup`."""
+        if not self.asked:
+            return ()
         usual = [name for name in CHECK_NAMES if name != "warmup" or history]
         chosen = {*self.asked, *(usual if "all" in self.asked else ())}
         return tuple(name for name in CHECK_NAMES if name in chosen)

@@ -17,6 +17,8 @@ from pytest_wickra.support.files import atomic_write, shown_path
 from pytest_wickra.support.json_text import MAX_DEPTH, load_json, locate_syntax_error
 
 MAX_FILE_BYTES = 2**30
+# Splits an object, and leaves its values as text.
+MEMBERS = msgspec.json.Decoder(dict[str, msgspec.Raw])
 _ENCODING_OF_BOM = {
     codecs.BOM_UTF8: "utf-8",
     codecs.BOM_UTF16_LE: "utf-16-le",
@@ -24,6 +26,7 @@ _ENCODING_OF_BOM = {
     b"": "utf-8",
 }
 _KEY = re.compile(rb'\s*[{,]\s*("[^"\\]*(?:\\.[^"\\]*)*")\s*:\s*')
+_AFTER_A_VALUE = b" \t\r\n,}"
 _CLOSE = re.compile(rb"\s*(?:\{\s*)?\}")
 _NEXT_ITEM = re.compile(rb"\s*[\[,]\s*")
 _CONFLICT_MARKER = re.compile(rb"^<{7} ", re.MULTILINE)
@@ -36,7 +39,7 @@ class _Header(msgspec.Struct):
     version: Annotated[int, msgspec.Meta(ge=1)]
 
 
-class Member(NamedTuple):
+class Member(msgspec.Struct, frozen=True, order=True, gc=False):
     """One `"key": value` of an object. Positions count bytes of the document's text."""
 
     key_start: int
@@ -128,7 +131,7 @@ class Document:
     def members(self) -> dict[str, Member]:
         """The members of the top-level object. The whole text is checked to be JSON."""
         try:
-            values = msgspec.json.decode(self.text, type=dict[str, msgspec.Raw])
+            values = MEMBERS.decode(self.text)
         except msgspec.ValidationError:
             raise self.error(0, "expected a JSON object") from None
         except msgspec.DecodeError as error:
@@ -152,11 +155,8 @@ class Document:
             located.append((separator.end(), members))
         return located
 
-    def source(self, member: Member) -> bytes:
-        return self.text[member.start : member.end]
-
     def value(self, member: Member) -> Any:
-        text = self.source(member)
+        text = self.text[member.start : member.end]
         try:
             return msgspec.json.decode(text) if text.startswith(b'"') else load_json(text)
         except (ValueError, msgspec.DecodeError) as error:
@@ -164,17 +164,18 @@ class Document:
 
     def _locate(self, values: Mapping[str, Any], position: int) -> tuple[dict[str, Member], int]:
         """Find parsed members in the text. Only a repeated key can make the two disagree."""
-        members, remaining = {}, iter(values.items())
-        while key := _KEY.match(self.text, position):
-            name, raw = next(remaining, (None, b""))
-            is_same_key = name is not None and (
-                key[1][1:-1] == name.encode() or json.loads(key[1]) == name
-            )
-            position = key.end() + len(raw)
-            if not is_same_key or not _ends_value(self.text, raw, key.end()):
+        text, members, remaining = self.text, {}, iter(values.items())
+        while key := _KEY.match(text, position):
+            name, raw = next(remaining, ("", b""))
+            start = key.end()
+            position = start + len(raw)
+            is_same_key = key[1][1:-1] == name.encode() or json.loads(key[1]) == name
+            # The whole value, and not `1` where the text has `12`.
+            is_same_value = text.startswith(raw, start) and text[position] in _AFTER_A_VALUE
+            if not (is_same_key and is_same_value):
                 raise self.error(key.start(1), f"the key {key[1].decode()} appears twice")
-            members[str(name)] = Member(key.start(1), key.end(), position)
-        close = _CLOSE.match(self.text, position)
+            members[name] = Member(key.start(1), start, position)
+        close = _CLOSE.match(text, position)
         assert close, "the text has been parsed as an object"
         return members, close.end()
 
@@ -186,12 +187,6 @@ class Document:
         if found := locate_syntax_error(self.text, message):
             return self.error(found[0], f"invalid JSON: {found[1]}")
         return self.error(len(self.text.rstrip()), "invalid JSON: the file ends too early")
-
-
-def _ends_value(text: bytes, raw: Any, start: int) -> bool:
-    """Whether `raw` is the whole value at `start`, and not `1` where the text has `12`."""
-    end = start + len(raw)
-    return text.startswith(raw, start) and text[end : end + 1] in b" \t\r\n,}"
 
 
 def decode_versioned(
@@ -217,7 +212,7 @@ def lay_out(canonical: bytes, indent: bytes, step: bytes, depth: int = MAX_DEPTH
     if not depth:
         return canonical
     if canonical.startswith(b'{"'):
-        members = msgspec.json.decode(canonical, type=dict[str, msgspec.Raw])
+        members = MEMBERS.decode(canonical)
         lines = [
             b"%b: %b" % (msgspec.json.encode(key), lay_out(bytes(value), inner, step, depth - 1))
             for key, value in members.items()

@@ -63,8 +63,8 @@ class Folder:
         suffix = file_suffix(variant)
         for stem in map(file_stem, filter(None, (case_id, former_id))):
             if suffix in self._suffixes.get(stem, ()):
-                expectation = self._read(stem + suffix).expectation(variant)
-                return with_frame_files(expectation, self.path / (stem + suffix))
+                path = self.path / (stem + suffix)
+                return with_frame_files(_read(path).expectation(variant), path)
         return None
 
     def plain_file(self, case_id: str) -> Path:
@@ -108,11 +108,8 @@ class Folder:
         gone = (self.path / (former + suffix) for suffix in sorted(former_suffixes))
         return writes + [Write.deleting(path, ids) for path in gone]
 
-    def _read(self, name: str) -> FrozenFile:
-        return parse_frozen(Document.read(self.path / name))
-
     def _moved(self, name: str, test: str) -> tuple[str | None, Expectation | None]:
-        file = self._read(name)
+        file = _read(self.path / name)
         # A file's name says which variant it is. Its text may not, after a move by hand.
         variant = file.variant if VARIANT_MARK in name else None
         fingerprint = file.fingerprint and replace(file.fingerprint, test=test)
@@ -123,7 +120,7 @@ class Folder:
         files = []
         for path in (self.path / (stem + suffix) for suffix in sorted(self._suffixes[stem])):
             try:
-                files.append(Unclaimed(path, self._read(path.name)))
+                files.append(Unclaimed(path, _read(path)))
             except SuiteError:
                 files += [Unclaimed(path, None)] if is_expectation(path) else []
         return files
@@ -135,6 +132,10 @@ class Folder:
         for name in _json_names(self.path):
             suffixes[_stem(name)].add(name.removeprefix(_stem(name)))
         return dict(suffixes)
+
+
+def _read(path: Path) -> FrozenFile:
+    return parse_frozen(Document.read(path))
 
 
 def _stem(name: str) -> str:

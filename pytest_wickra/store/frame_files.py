@@ -21,9 +21,14 @@ _DIGEST_LENGTH = 12
 _NAME = re.compile(rf"(.+)\.([0-9a-f]{{{_DIGEST_LENGTH}}})\.parquet")
 
 
+def may_have_frames(expectation: Expectation) -> bool:
+    """Without a fingerprint, it may have lost the statement of its form too."""
+    return expectation.form == "full" or expectation.fingerprint is None
+
+
 def with_frame_files(expectation: Expectation, owner: Path, is_inline: bool = False) -> Expectation:
     """`owner` is the path of its frozen file, which an inline expectation does not really have."""
-    if b'"parquet"' not in bytes(expectation.stored):
+    if not may_have_frames(expectation) or b'"parquet"' not in bytes(expectation.stored):
         return expectation
     paths = {
         digest: _path(owner, digest, is_inline) for digest in kept_in_files(expectation.text())

@@ -11,7 +11,7 @@ from pytest_wickra.report.canonical import encode_exact, hash_bytes
 from pytest_wickra.report.compact import is_compact
 from pytest_wickra.report.frame import FRAME, RESULT, Frame
 from pytest_wickra.report.snapshot import Snapshot
-from pytest_wickra.store.document import Document, decode_versioned, lay_out
+from pytest_wickra.store.document import MEMBERS, Document, decode_versioned, lay_out
 
 # Version 2 adds `form`. A report in the form of version 1 is still written as that.
 FILE_VERSION = 2
@@ -21,7 +21,7 @@ VARIANT_MARK = "@"
 _LONGEST_ID, _LONGEST_VARIANT = 80, 32
 _UNSAFE = re.compile(r"[^A-Za-z0-9_.,=+\[\]-]+")
 _WINDOWS_DEVICE = re.compile(r"(con|prn|aux|nul|com\d|lpt\d)(?=\.|$)", re.IGNORECASE)
-_METRIC_GROUPS = ("metrics", "stats")
+_GROUPS = ("metrics", "stats", RESULT)
 _MOST_METRICS = 100
 _ADVICE = "restore it from version control, or delete it and bless the case"
 
@@ -101,13 +101,13 @@ def _metrics(report: bytes | msgspec.Raw) -> bytes:
     """The single values at the top of a report and in its group of metrics, by sorted name."""
     members = _members(report)
     for key in sorted(members):
-        if key.lower() in (*_METRIC_GROUPS, RESULT) and _opening(members[key]) == b"{":
+        if key.lower() in _GROUPS and memoryview(members[key])[0] in b"{":
             group = _members(members[key])
             if FRAME in group:
                 members = members | _figures_of_series(members[key])
-            elif key.lower() in _METRIC_GROUPS:
+            elif key.lower() != RESULT:
                 members = members | group
-    names = sorted(key for key, value in members.items() if _opening(value) not in b"{[")
+    names = sorted([key for key, value in members.items() if memoryview(value)[0] not in b"{["])
     return msgspec.json.encode({name: members[name] for name in names[:_MOST_METRICS]})
 
 
@@ -118,8 +118,4 @@ def _figures_of_series(text: msgspec.Raw) -> dict[str, msgspec.Raw]:
 
 
 def _members(text: bytes | msgspec.Raw) -> dict[str, msgspec.Raw]:
-    return msgspec.json.decode(text, type=dict[str, msgspec.Raw])
-
-
-def _opening(text: msgspec.Raw) -> bytes:
-    return bytes(memoryview(text)[:1])
+    return MEMBERS.decode(text)

@@ -89,7 +89,7 @@ def _with_cases(document: Document, objects: list[tuple[int, dict[str, Member]]]
         if "matrix" not in members:
             inline[written.id] = _expectation(document, members)
         for case in _expanded(document, written, members):
-            if not case.refs:
+            if not case.dataset_ref and not case.data:
                 raise document.error(start, 'a case needs the key "dataset_ref" or "data"')
             if case.id in lines:
                 cause = f"duplicate id {case.id!r}, first used on line {lines[case.id]}"
@@ -110,16 +110,19 @@ def _case(document: Document, start: int, members: dict[str, Member]) -> Case:
         if key == "tolerance":
             values[key] = _tolerance(document, members)
         elif key in _CASE_FIELDS:
-            values[key] = _value(document, members, key, _CASE_FIELDS[key].type)
+            values[key] = document.value(member)
         elif key not in _CASE_KEYS:
             raise document.error(member.key_start, unknown_key(key, _CASE_KEYS))
-    for key in _REQUIRED_KEYS:
-        if key not in values:
-            raise document.error(start, f'a case needs the key "{key}"')
     try:
-        return Case(**values)
-    except ValueError as error:
-        raise document.error(start, str(error)) from None
+        return msgspec.convert(values, Case)
+    except msgspec.ValidationError as error:
+        cause = str(error)
+    # msgspec decides; the rest finds the line and the words.
+    for key in values:
+        if key != "tolerance":
+            _value(document, members, key, _CASE_FIELDS[key].type)
+    missing = (f'a case needs the key "{key}"' for key in _REQUIRED_KEYS if key not in values)
+    raise document.error(start, next(missing, cause))
 
 
 def _expanded(document: Document, case: Case, members: dict[str, Member]) -> list[Case]:

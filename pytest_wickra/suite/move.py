@@ -8,7 +8,6 @@ from pathlib import Path
 
 from pytest_wickra.errors import SuiteError
 from pytest_wickra.model import Expectation
-from pytest_wickra.store.frame_files import with_frame_files
 from pytest_wickra.store.writes import Write, Written, exclusive_writing
 from pytest_wickra.suite.load import load_suite
 from pytest_wickra.suite.model import Storage
@@ -53,7 +52,7 @@ def move_expectations(path: Path, to: Storage) -> tuple[int, Written]:
 
 def _only_expectation(case_id: str, store: SuiteStore) -> Expectation:
     """It may be in both places after a kill, or in the wrong one after an edit of `storage`."""
-    in_suite = with_frame_files(store.inline.load(case_id), store.folder.plain_file(case_id), True)
+    in_suite = store.with_inline_frames(case_id, store.inline.load(case_id))
     in_folder = store.folder.load(case_id, None, store.former_ids.get(case_id, ""))
     for expectation in filter(None, (in_suite, in_folder)):
         # This refuses a repeated key, which laying the report out would drop in silence.

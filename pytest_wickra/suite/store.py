@@ -13,7 +13,7 @@ from pytest_wickra.model import Expectation, Fingerprint, Proposal
 from pytest_wickra.report.canonical import hash_bytes
 from pytest_wickra.store import Claims, Orphans, Store
 from pytest_wickra.store.folder import Unclaimed
-from pytest_wickra.store.frame_files import with_frame_files
+from pytest_wickra.store.frame_files import may_have_frames, with_frame_files
 from pytest_wickra.store.writes import Write, Written
 from pytest_wickra.suite.inline import InlineStore, likeness, names_same_tables
 from pytest_wickra.suite.model import Suite
@@ -36,10 +36,15 @@ class SuiteStore(Store):
             expectation = self.inline.load(case_id)
             if expectation.is_draft and self.folder.has_file(case_id):
                 raise self._misplaced(f"in {self.folder.path.name}, but storage is", "inline")
-            return with_frame_files(expectation, self.folder.plain_file(case_id), is_inline=True)
+            return self.with_inline_frames(case_id, expectation)
         if case_id in self.suite.inline and not self.suite.inline[case_id].is_draft:
             raise self._misplaced("in the suite, but storage is", "files")
         return super().load_plain(case_id, former_id)
+
+    def with_inline_frames(self, case_id: str, expectation: Expectation) -> Expectation:
+        if not may_have_frames(expectation):
+            return expectation
+        return with_frame_files(expectation, self.folder.plain_file(case_id), is_inline=True)
 
     def is_inline(self, case_id: str) -> bool:
         return self.suite.storage == "inline" and case_id in self.suite.inline

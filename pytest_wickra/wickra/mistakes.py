@@ -42,13 +42,12 @@ def tables_read(strategy: dict[str, Any]) -> set[str]:
 
 def clock_mistakes(strategy: dict[str, Any], candles: Candles | None) -> list[str]:
     """Session indicators take every time for milliseconds."""
-    if not candles or ticks_per_second(int(candles.time[-1])) != 1:
-        return []
     return [
         f"indicators.{name}: {kind} reads times as milliseconds, but the candles' are in seconds, "
         'so its day lasts 1,000 days; give it times in milliseconds, with "time_unit": "as_written"'
         for name, declared in declared_indicators(strategy).items()
         if (kind := str(declared.get("type"))) in TIME_IN_MILLISECONDS
+        if candles and ticks_per_second(int(candles.time[-1])) == 1
     ]
 
 
