@@ -32,7 +32,8 @@ class _Entry:
     signature: tuple[int, ...] | None
 
     def size(self) -> int:
-        rows = 0 if isinstance(self.outcome, str) else table_bytes(self.outcome.table)
+        readings = () if isinstance(self.outcome, str) else (self.outcome, self.outcome.released)
+        rows = sum(table_bytes(reading.table) for reading in readings if reading)
         return min(_BYTES_PER_ENTRY + rows, MAX_CACHE_BYTES)
 
 

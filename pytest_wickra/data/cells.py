@@ -25,6 +25,7 @@ from pytest_wickra.errors import DatasetError
 _AS_TEXT = "if the column is text, list it in the option text_columns"
 _INFINITY = "(?i)[+-]?inf(?:inity)?"
 _MOST_CODES = 5
+_GAP_NUMBERS = -99.99, -999, -999.9, -999.99, -9999, -9999.99, -99999, -999999
 _CRSP_CODES = -44, -55, -66, -77, -88, -99
 _CODE = "0[0-9]+"
 _FRACTIONAL = "[+-]?[0-9]+[.,][0-9]+"
@@ -43,7 +44,7 @@ def read_cells(chosen: Selection, time: Integers, notes: Notes) -> dict[int, NDA
     amounts: dict[int, tuple[Column, Mask]] = {}
     written = {at: raw.stored(at) for at in chosen.names if arrays.is_text(raw.values[at])}
     # Then no cell can speak for a decimal comma, and each column can be read by itself.
-    has_point = raw.suggests_point and not (options.decimal or options.missing_values)
+    has_point = raw.suggests_point and not (options.decimal or raw.missing_values)
     has_point = has_point and not any(arrays.may_contain(each, b",") for each in written.values())
     for at in chosen.names:
         may_be_plain = has_point and at in written and at not in chosen.tickers
@@ -71,7 +72,7 @@ def read_cells(chosen: Selection, time: Integers, notes: Notes) -> dict[int, NDA
         _refuse_words(deciding, may_be_text=not of_bars)
         raise
     if options.missing_values != ():
-        _doubt_crsp_codes(raw, {at: values[at] for at in of_bars or values}, notes)
+        _doubt_numbers_for_gaps(raw, {at: values[at] for at in of_bars or values}, notes)
     return {at: values[at] for at in chosen.names}
 
 
@@ -83,7 +84,10 @@ def _other_than_numbers(
     column = chosen.raw.column(at)
     present = ~column.missing() & ~_infinite_text(column)
     cells, time = column.pick(present), time[present]
-    is_text = _is_ticker(cells, time) if at in chosen.tickers else _is_text(cells, time, notes)
+    if at in chosen.tickers:
+        is_text = _is_ticker(cells, time)
+    else:
+        is_text = _is_text(chosen.raw, cells, time, notes)
     return _text(chosen.raw, at) if is_text else None
 
 
@@ -147,7 +151,7 @@ def _is_ticker(values: Column, time: Integers) -> bool:
     return True
 
 
-def _is_text(values: Column, time: Integers, notes: Notes) -> bool:
+def _is_text(raw: RawTable, values: Column, time: Integers, notes: Notes) -> bool:
     if not arrays.is_text(values.values):
         return False
     oldest = _oldest(values, time)
@@ -159,9 +163,22 @@ def _is_text(values: Column, time: Integers, notes: Notes) -> bool:
     are_numbers = numbers.are_numbers(values.values)
     if 2 * are_numbers.sum() > len(time):
         return False
+    has_only_gaps = (are_numbers | values.gaps()).all()
+    # Alone, `ND` may be North Dakota.
+    is_word = oldest == ["ND"] and not (are_numbers.any() or _is_among_numbers(raw, "ND"))
+    is_clear = has_only_gaps and not is_word
+    if is_clear and notes.revise(f"column {values.label} holds numbers, and {listed(oldest)} none"):
+        return False
     if are_numbers.any() or values.pick(time == time.min()).gaps().all():
         _doubt_codes(values, are_numbers, notes)
     return True
+
+
+def _is_among_numbers(raw: RawTable, code: str) -> bool:
+    """Whether some column of the file has both."""
+    texts = (raw.column(at) for at, values in enumerate(raw.values) if arrays.is_text(values))
+    with_code = (each for each in texts if arrays.matching(each.values, re.escape(code)).any())
+    return any(numbers.are_numbers(column.values).any() for column in with_code)
 
 
 def _doubt_codes(values: Column, are_numbers: Mask, notes: Notes) -> None:
@@ -175,13 +192,25 @@ def _doubt_codes(values: Column, are_numbers: Mask, notes: Notes) -> None:
         notes.doubts.append(f"{cause}; {fix}; {_AS_TEXT}")
 
 
-def _doubt_crsp_codes(raw: RawTable, columns: dict[int, NDArray[Any]], notes: Notes) -> None:
-    for at, values in columns.items():
-        is_return = values.dtype.kind == "f" and CRSP_RETURN.fullmatch(squashed(raw.label(at)))
-        if is_return and (codes := [str(code) for code in _CRSP_CODES if code in values]):
-            cause = f"column {raw.label(at)} has {listed(codes)}, which CRSP writes for no return"
-            fix = f"{numbers.how_to_declare_missing(codes)}, or set it to [] if they are returns"
-            notes.doubts.append(f"{cause}; {fix}")
+def _doubt_numbers_for_gaps(raw: RawTable, columns: dict[int, NDArray[Any]], notes: Notes) -> None:
+    """Those of every column at once, since a vendor uses the same codes in all."""
+    found = {at: _gap_numbers(raw.label(at), values) for at, values in columns.items()}
+    if codes := list(dict.fromkeys(str(code) for each in found.values() for code in each)):
+        at = next(filter(found.get, found))
+        cause = f"{found[at][0]} in column {raw.label(at)} may stand for a missing value"
+        fix = f"{numbers.how_to_declare_missing(codes)} if so, or else set it to []"
+        notes.doubts.append(f"{raw.places.of(first(columns[at] == found[at][0]))}: {cause}; {fix}")
+
+
+def _gap_numbers(name: str, values: NDArray[Any]) -> list[float]:
+    """Codes that stand apart from the other values. A loss of 999 has neighbours."""
+    if values.dtype.kind != "f" or not (values <= max(_CRSP_CODES)).any():
+        return []
+    if CRSP_RETURN.fullmatch(squashed(name)):
+        return [code for code in (*_CRSP_CODES, *_GAP_NUMBERS) if code in values]
+    others = values[~np.isin(values, _GAP_NUMBERS)]
+    codes = (code for code in _GAP_NUMBERS if code in values)
+    return [code for code in codes if not (others < 0.75 * code).any()]
 
 
 def _refuse_words(columns: list[Column], *, may_be_text: bool) -> None:

@@ -24,6 +24,16 @@ class Notes:
     guessed_encoding: str | None = None
     # Each with the reason. For candles that is a warning, and for a table an error.
     unused_options: dict[str, str] = field(default_factory=dict)
+    # Whether to read as release 0.2.0 did, for the cases that were frozen on that reading.
+    as_released: bool = False
+    differs_from_release: bool = False
+
+    def revise(self, finding: str) -> bool:
+        """Whether to go by something that the file decides, and that release 0.2.0 overlooked."""
+        if not self.as_released:
+            self.inferred.append(finding)
+            self.differs_from_release = True
+        return not self.as_released
 
     def unused(self, option: str, cause: str) -> None:
         self.unused_options[option] = cause

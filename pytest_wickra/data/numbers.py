@@ -57,8 +57,13 @@ def is_number(cell: str) -> bool:
     return bool(_ANY_NUMBER.fullmatch(cell))
 
 
+def is_currency(cell: str) -> bool:
+    """A common code or sign, or one of Datastream's."""
+    return bool(re.fullmatch(rf"{_CURRENCY}|GB[pX]|ZAc|[A-Z]{{1,2}}[$£]|E", cell))
+
+
 def may_be_currency(cell: str) -> bool:
-    return bool(re.fullmatch(rf"{_CURRENCY}|[A-Z]{{2}}[A-Zpc]|[A-Z]{{1,2}}[$£]|E", cell))
+    return is_currency(cell) or bool(re.fullmatch("[A-Z]{2}[A-Zpc]", cell))
 
 
 def are_numbers(cells: pa.Array) -> NDArray[np.bool_]:

@@ -1,6 +1,7 @@
 """From a file's bytes to its table, and to the candles in that."""
 
-from dataclasses import dataclass, field
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -45,6 +46,8 @@ class Dataset:
     zone_rules: str | None = None
     # Which of a simulation's tables was asked for, if any.
     fragment: str = ""
+    # Where release 0.2.0 misread the file, its reading, with the doubt that keeps new cases off it.
+    released: "Dataset | None" = None
 
     def refuse_doubts(self) -> None:
         if self.doubts:
@@ -73,7 +76,15 @@ class Request:
 
 
 def read_dataset(request: Request, data: bytes, digest: str, run: SharedRun) -> Dataset:
-    notes = Notes()
+    dataset = _dataset(request, data, digest, run, notes := Notes())
+    if notes.differs_from_release:
+        with suppress(DatasetError):
+            released = _dataset(request, data, digest, run, Notes(as_released=True))
+            return replace(dataset, released=released)
+    return dataset
+
+
+def _dataset(request: Request, data: bytes, digest: str, run: SharedRun, notes: Notes) -> Dataset:
     rows = _rows(request, data, notes, run)
     bars = rows.candles(request.options, notes) if request.only_bars else None
     return Dataset(

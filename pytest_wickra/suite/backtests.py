@@ -37,6 +37,7 @@ def backtests_of(
         return pytest_command(suite.path, name, flags, settings, options)
 
     for case in suite.cases:
+        former_id = store.former_ids.get(case.id, "")
         for number, engine in enumerate(engines):
             label = Label(
                 suite=source,
@@ -49,11 +50,11 @@ def backtests_of(
                 label=label,
                 rules=case,
                 store=store,
-                load=partial(data_root.load, case),
+                load=partial(data_root.load, case, partial(store.load, case.id, former_id)),
                 engine=engine,
                 read_code=engine.code if engine.has_project_code else None,
                 command=partial(command, case.id, engine),
-                former_id=store.former_ids.get(case.id, ""),
+                former_id=former_id,
                 xfail=case.xfail,
                 optional_data=case.optional_data,
                 usual_engine=suite.engine,

@@ -1,6 +1,7 @@
 """From the files that a case names to the inputs of its engine."""
 
 from bisect import bisect_left
+from collections.abc import Callable
 from functools import cache
 from pathlib import Path
 
@@ -9,7 +10,7 @@ from pytest_wickra.data import Dataset, DatasetCache
 from pytest_wickra.data.candles import Candles
 from pytest_wickra.data.window import Window
 from pytest_wickra.errors import DatasetError
-from pytest_wickra.model import Inputs
+from pytest_wickra.model import Expectation, Inputs
 from pytest_wickra.suite.data_root import dataset_path, normal_ref, refs_by_stem
 from pytest_wickra.suite.model import Case, Suite
 from pytest_wickra.suite.pins import Pins, matches_pin
@@ -25,7 +26,7 @@ class DataRoot:
         self._path = cache(lambda ref: dataset_path(folder, ref))
         self._matching = cache(lambda pattern: refs_by_stem(folder, pattern))
 
-    def load(self, case: Case, seed_step: int) -> Loaded:
+    def load(self, case: Case, frozen: Callable[[], Expectation], seed_step: int) -> Loaded:
         """`seed_step` is added to the seed of every simulated market. Raises DatasetError."""
         datasets = DatasetCache(seed_step) if seed_step else self._datasets
         options = self._suite.read_options
@@ -35,9 +36,10 @@ class DataRoot:
         datasets.expect_tables(paths.values())
         candle_file = None
         if ref := case.dataset_ref:
-            candle_file = datasets.load(self._path(ref), options(ref))
+            candle_file = _as_frozen(datasets.load(self._path(ref), options(ref)), case, frozen)
         for name, path in paths.items():
-            files[name] = datasets.load_table(path, options(refs[name]))
+            file = datasets.load_table(path, options(refs[name]))
+            files[name] = _as_frozen(file, case, frozen, name)
         candles = candle_file.candles if candle_file else None
         tables = {name: file.table for name, file in files.items()}
         if window := case.window:
@@ -79,6 +81,28 @@ class DataRoot:
         if isinstance(case.data, dict):
             return case.data
         return self._matching(case.data) if case.data else {}
+
+
+def _as_frozen(
+    file: Dataset, case: Case, frozen: Callable[[], Expectation], table: str | None = None
+) -> Dataset:
+    """A case that was frozen on release 0.2.0's reading of a file keeps that reading."""
+    if file.released is None or (expectation := frozen()).is_draft:
+        return file
+    if (locked := expectation.fingerprint) is None:
+        return file.released
+
+    def is_locked(reading: Dataset) -> bool:
+        """Whatever was appended since."""
+        if table is None:
+            bars = _cut_candles(reading.candles, case.window) if case.window else reading.candles
+            count = locked.candles.bars if locked.candles else None
+            return bars[:count].digest == locked.candles_digest
+        rows = reading.table.between(*case.window.bounds()) if case.window else reading.table
+        then = locked.tables.get(table)
+        return then is not None and rows.rows(0, then.outline.rows).digest == then.digest
+
+    return file.released if is_locked(file.released) and not is_locked(file) else file
 
 
 def _cut_candles(candles: Candles, window: Window) -> Candles:

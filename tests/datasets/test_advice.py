@@ -66,6 +66,13 @@ DOUBTS_OF_CANDLES = [
         "time",
         [1741858200],
     ),
+    (
+        bars("Local time,Open,High,Low,Close,Volume"),
+        "'Local time'",
+        {"timezone": "UTC"},
+        "close",
+        CLOSES,
+    ),
     (bars() + ",,,,,9520\n", "the time in column 'Time'", {"skip_rows": [14]}, "close", CLOSES),
     ("20250313 00:00,7900,8100,7800,8000\n", "LEAN", {"price_scale": 1}, "close", [8000]),
     (
@@ -153,22 +160,20 @@ REFUSALS_OF_TABLES = [
     (",a\n199811,9\n\nMore\n,x,y\n199812,1.5,2\n", "block", 2, [1.5]),
     ("date,x,y\n2025-03-12,Z,Q\n" + TWO_DAYS, "missing_values", ["Z", "Q"], [NAN, 1.5, 2.5]),
     ("date,x\n2025-03-12,ND\n", "missing_values", ["ND"], [NAN]),
-    ("date,x\n2025-03-12,ND\n2025-03-13,1.5\n", "missing_values", ["ND"], [NAN, 1.5]),
     (
-        "Missing data are indicated by -99.99 or -999.\n" + BLOCK("Value", -99.99, 2.5),
+        BLOCK("Value", -99.99, -999),
         "missing_values",
         ["-99.99", "-999"],
-        [NAN, 2.5],
+        [NAN, NAN],
     ),
-    ("Name,x,y\nSector,Banks,Oil\n" + TWO_DAYS, "header_rows", 1, [1.5, 2.5]),
-    ("Name,x,y\nDate,USD,EUR\n" + TWO_DAYS, "header_rows", 1, [1.5, 2.5]),
+    (",x,y\nDate,USD,EUR\n" + TWO_DAYS, "header_rows", 1, [1.5, 2.5]),
+    ("Bank,x,y\nDesk,Rates,Oil\n" + TWO_DAYS, "header_rows", 1, [1.5, 2.5]),
+    ("date,x\n2025-03-12,-999.0\n2025-03-13,1.5\n", "missing_values", ["-999"], [NAN, 1.5]),
+    ("date,x\n2025-03-12,-999.0\n2025-03-13,1.5\n", "missing_values", [], [-999, 1.5]),
     ("sasdate,x,y\nkind,5,2\n" + TWO_DAYS, "skip_rows", [2], [1.5, 2.5]),
     ("date,x,y\n" + TWO_DAYS.replace("\n", "\nHoliday\n", 1), "skip_rows", [3], [1.5, 2.5]),
     ("date,x,y\n,9,9\n" + TWO_DAYS, "skip_rows", [2], [1.5, 2.5]),
     ("date,x\n1/1/1990,1.5\n2/1/1990,2.5\n", "date_order", "mdy", [1.5, 2.5]),
-    ("Name,x,y\nDate,USD,GBp\n" + TWO_DAYS, "header_rows", 1, [1.5, 2.5]),
-    (",x,y\nDate,U$,E\n" + TWO_DAYS, "header_rows", 1, [1.5, 2.5]),
-    ("Start,01/01/2020\nName,x,y\nCURRENCY,U$,E\n" + TWO_DAYS, "header_rows", 2, [1.5, 2.5]),
     ("date,x,y\n2025-03-12,9,9\n\nEqual\ndate,x,y\n" + TWO_DAYS, "block", 2, [1.5, 2.5]),
     (",x,y\n199811,9,9\n\n,x,y\n199811,1.5,2\n", "block", 2, [1.5]),
     ("date,x,y\n2025-13-12,NA,NA\n" + TWO_DAYS, "skip_rows", [2], [1.5, 2.5]),
@@ -227,7 +232,7 @@ def test_the_advice_for_a_table(file, text, option, value, expected):
             "2020-01-13T17",
         ),
         (
-            "Missing data: -99.99\n,x\n199801,-99.99\n",
+            ",x\n199801,-99.99\n",
             {"missing_values": ["ND"]},
             "-99.99",
             {"missing_values": []},
@@ -249,3 +254,19 @@ def test_months_are_not_read_as_days_of_2020(file):
         read_table(path, date_order="ymd")
     assert str(read_table(path, time_format="%Y%m").time[0]).startswith("2001-12-01")
     assert str(read_table(path, time_format="%y%m%d").time[0]).startswith("2020-01-12")
+
+
+def test_names_that_hold_the_spaces_between_columns(file):
+    text = "Date Open High Low Close Adj Close Volume\n2025-03-13 1.5 2 1 2 1.9 700\n"
+    with pytest.raises(
+        WickraError, match=r"7 fields under 8 names; put quotes.*header_rows to \[\]"
+    ):
+        read_table(file(text))
+    assert read_table(file(text), header_rows=[])["6"].tolist() == [1.9]
+    order = ["time", "open", "high", "low", "close", "-", "volume"]
+    assert read_candles(file(text), columns=order).volume.tolist() == [700]
+    for clear in (
+        text.replace("Adj Close", '"Adj Close"'),
+        text.replace(" ", "  ").replace("j ", "j"),
+    ):
+        assert read_table(file(clear))["Adj Close"].tolist() == [1.9]

@@ -46,6 +46,7 @@ TOP, ROW = "date,name,px\n", "2024-01-02,A,1.5\n"
 )
 def test_frozen_cases_get_the_table_that_they_were_frozen_on(file, text, rows, names, doubts):
     read = DatasetCache().load_table(file(text), parse_options({}))
+    read = read.released or read
     assert (len(read.table), " ".join(read.table), len(read.doubts)) == (rows, names, doubts)
 
 
@@ -60,3 +61,35 @@ def test_bless_refuses_what_is_new(frozen, change):
     result.assert_outcomes(failed=1)
     assert "mentions 'NZDT'" in result.stdout.str()
     assert frozen.files() == before
+
+
+DAYS = "2024-01-02,1.5,-99.99\n2024-01-03,2.5,3.5\n"
+
+
+@pytest.mark.parametrize(
+    ("top", "as_released", "option"),
+    [
+        ("Name,Oak,Elm\nCurrency,U$,E\n", {"header_rows": 2, "missing_values": []}, "header_rows"),
+        ("Missing data: -99.99\ndate,Oak,Elm\n", {"missing_values": []}, "missing_values"),
+    ],
+)
+def test_a_case_keeps_the_reading_that_it_was_frozen_on(project, top, as_released, option):
+    engine = "def run(strategy, candles, capital, data):\n"
+    engine += "    return {name: str(data['t'][name][0]) for name in data['t']} | strategy\n"
+    project.write("seen.py", engine)
+    project.write("pytest.ini", "[pytest]\nwickra_engine = seen:run\n")
+    project.write("datasets/t.csv", top + (DAYS if "Missing" in top else DAYS.replace("-9", "")))
+    old = {"id": "old", "strategy": {"k": 1}, "data": {"t": "t.csv"}}
+    project.freeze(old, datasets={"t.csv": as_released})
+    suite = json.loads(project.suite.read_bytes())
+    suite["cases"].append(old | {"id": "new"})
+    project.write(project.suite, json.dumps(suite | {"datasets": {}}, indent=2))
+
+    assert project.bless().ret == 0
+    project.run().assert_outcomes(passed=2)
+    then, now = (case["expected"] for case in json.loads(project.suite.read_bytes())["cases"])
+    assert then == suite["cases"][0]["expected"] != now
+    assert now["Elm"] in ("nan", "9.99")
+
+    project.edit(lambda case: case["strategy"].update(k=2), case_id="old")
+    assert f"option {option}" in project.bless().stdout.str()

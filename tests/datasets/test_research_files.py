@@ -132,6 +132,25 @@ def test_a_vendors_code_is_a_gap(file, name, code, row):
     assert cells(read_table(file(f"date,{name}\n{rows}"))) == {name: values}
 
 
+def test_a_series_may_start_late_or_never(file):
+    text = "date,x,y\n2021-07-01,ND,ND\n2021-07-02,ND,ND\n2021-07-06,1.5,ND\n"
+    assert cells(read_table(file(text))) == {"x": [None, None, 1.5], "y": [None] * 3}
+
+
+def test_a_title_may_declare_the_codes_for_a_gap(file):
+    title = "Missing data are indicated by -99.99 or -999.\n"
+    path = file(title + FACTORS.replace("1.25", "-99.99").replace("4.10", "-999"))
+    assert cells(read_table(path))["Mkt-RF"] == [None, -2.1]
+    assert cells(read_table(path, block=2))["RF"] == [None, 3.7]
+    assert cells(read_table(path, missing_values=[]))["Mkt-RF"] == [-99.99, -2.1]
+
+
+def test_a_loss_among_losses_is_no_code(file):
+    text = "Missing days filled on 2021-9-1\ndate,pnl\n"
+    text += "2021-07-01,-999\n2021-07-02,-1210\n2021-07-06,-9\n"
+    assert cells(read_table(file(text))) == {"pnl": [-999, -1210, -9]}
+
+
 def test_a_holiday_with_a_code_is_no_bar(file):
     text = "Date,Open,High,Low,Close,Volume\n2021-07-02,1.5,2,1,2,7\n2021-07-05,ND,ND,ND,ND,ND\n"
     assert len(read_candles(file(text))) == 1
@@ -153,6 +172,15 @@ ROWS = "13/01/2020,10.5,20.5\n14/01/2020,10.6,20.6\n"
     ("header", "options", "names"),
     [
         (NAME + CODE + CURRENCY, {"header_rows": 2}, ("U:OAK", "D:ELM")),
+        (NAME + CODE + CURRENCY, {}, ("OAK CORP", "ELM AG")),
+        (CODE + CURRENCY, {}, ("U:OAK", "D:ELM")),
+        ("Start,01/01/2020\nFrequency,D\n" + NAME + CURRENCY, {}, ("OAK CORP", "ELM AG")),
+        (NAME + "\n" + CURRENCY, {}, ("OAK CORP", "ELM AG")),
+        (NAME + "Sector,Banks,Oil\n", {}, ("OAK CORP", "ELM AG")),
+        (NAME + "Date,USD,GBp\n", {}, ("OAK CORP", "ELM AG")),
+        (",A,B\nDate,U$,E\n", {}, ("A", "B")),
+        (",A,B\nCcy,USD,EUR\n", {}, ("A", "B")),
+        ("Name,OAK,OAK\n" + CODE + CURRENCY, {}, ("U:OAK", "D:ELM")),
         (NAME + CURRENCY + CODE, {}, ("U:OAK", "D:ELM")),
         (CODE + NAME + "Unit:,USD,EUR\n", {"header_rows": 2}, ("OAK CORP", "ELM AG")),
         (NAME + CURRENCY + "Time Period,A1,B1\n", {}, ("A1", "B1")),
@@ -250,3 +278,23 @@ def test_prices_in_the_first_column_are_not_taken_for_the_times_of_another_block
     rows = ["0.25,1.0,1.0,199999980,1.0\n", "1.0,1.0,1.0,200000100,1.0\n"]
     joined = header + "".join(rows) + header + "0.25,1.0,1.0,200000220,1.0\n"
     assert read(joined).candles.low.tolist() == [0.25, 1.0, 0.25]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "            Open  Adj Close\nDate\n2025-03-13   1.5        2.5\n",
+        "      Date  Open  Adj Close\n2025-03-13   1.5        2.5\n",
+        "Date              Open  Adj Close\n2025-03-13 09:30  1.5   2.5\n",
+        "Trade Date  Open  Adj Close\n2025-03-13  1.5   2.5\n",
+    ],
+)
+def test_wider_gaps_show_which_words_are_one_name(file, text):
+    assert cells(read_table(file(text))) == {"Open": [1.5], "Adj Close": [2.5]}
+
+
+@pytest.mark.parametrize(
+    "top", ["      Date  a b\n2025-03-13", "Date  Time  a b\n2025-03-13 09:30"]
+)
+def test_narrow_gaps_still_separate_names(file, top):
+    assert cells(read_table(file(f"{top} 1 2\n"))) == {"a": [1], "b": [2]}

@@ -39,7 +39,9 @@ _LINE_OPTIONS = "header_rows", "skip_rows", "block"
 
 
 def read_raw_table(data: bytes, options: ReadOptions, notes: Notes) -> RawTable:
-    return replace(_read(data, options, notes), missing_values=options.missing_values or ())
+    raw = _read(data, options, notes)
+    # A delimited file's titles may have added some.
+    return replace(raw, missing_values=raw.missing_values or options.missing_values or ())
 
 
 def _read(data: bytes, options: ReadOptions, notes: Notes) -> RawTable:

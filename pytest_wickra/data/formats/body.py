@@ -6,7 +6,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import islice
 
-from pytest_wickra.data.formats.header import Heading, Row, count_numbers, filled, split_line
+from pytest_wickra.data.formats.heading import Heading
+from pytest_wickra.data.formats.top import Row, count_numbers, filled, split_line
 from pytest_wickra.data.limits import LINES_SEARCHED, MAX_LINE_BYTES
 from pytest_wickra.data.names import is_header, is_ticker_name, named
 from pytest_wickra.data.notes import Notes, Places, quoted

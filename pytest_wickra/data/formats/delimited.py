@@ -15,14 +15,8 @@ from msgspec.structs import replace
 from pytest_wickra.data import arrays
 from pytest_wickra.data.candles import COLUMNS
 from pytest_wickra.data.formats.body import check_last_field, chosen_block, without_footer
-from pytest_wickra.data.formats.header import (
-    Heading,
-    Row,
-    count_numbers,
-    filled,
-    read_heading,
-    split_line,
-)
+from pytest_wickra.data.formats.heading import Heading, read_heading
+from pytest_wickra.data.formats.top import Row, count_numbers, filled, split_line
 from pytest_wickra.data.limits import LINES_SEARCHED, MAX_LINE_BYTES, check_shape
 from pytest_wickra.data.names import is_header, local_zone_in, squashed
 from pytest_wickra.data.notes import Notes, Places, quoted
@@ -37,7 +31,7 @@ _ROWS_PER_CHUNK = 50_000
 _ZONE_TITLE = re.compile(
     r'\b(?:time[ _-]?zone|tz|times? (?:are|is|in))\b[\s:=,;|"]*([^\t,;|"]+)', re.I
 )
-_MISSING_TITLE = re.compile(r"(?i)\bmissing (?:data|values?)\b(.*)")
+_MISSING_TITLE = re.compile(r"(?i)\bmissing\b")
 
 _Parsed = tuple[list[pa.ChunkedArray], Places]
 
@@ -45,11 +39,13 @@ _Parsed = tuple[list[pa.ChunkedArray], Places]
 def delimited_table(file: bytes, options: ReadOptions, notes: Notes) -> RawTable:
     """From UTF-8 with `\\n` line ends."""
     text, lines = _without_skipped_lines(file, options)
-    heading = read_heading(_top(text), options)
+    heading = read_heading(_top(text), options, notes)
     start, stop = chosen_block(text, lines, heading, options.block, notes)
     if (start, stop) != (0, len(text)):
         text, lines = text[start:stop], lines.pick(slice(text.count(b"\n", 0, start), None))
-        heading = read_heading(_top(text), replace(options, header_rows=None) if start else options)
+        heading = read_heading(
+            _top(text), replace(options, header_rows=None) if start else options, notes
+        )
     notes.inferred.append(f"text separated by {_DELIMITER_NAMES[heading.delimiter]}")
     _doubt_header(heading, lines, notes)
     _doubt_commented_rows(text, lines, heading, notes)
@@ -58,9 +54,10 @@ def delimited_table(file: bytes, options: ReadOptions, notes: Notes) -> RawTable
     header_line = int(lines.numbers[heading.header[0]]) if heading.header else None
     top = _top(file)[: lines.numbers[len(heading.above)] - 1]
     titles = [title for line, title in enumerate(top, 1) if line != header_line]
+    missing_values = options.missing_values or ()
     if options.missing_values != ():
         body = text[text.find(heading.first[heading.time].encode()) :]
-        _doubt_declared_gaps(titles, body, options.missing_values or (), notes)
+        missing_values += _gaps_in_titles(titles, body, missing_values, notes)
     return RawTable(
         heading.names,
         columns,
@@ -70,6 +67,7 @@ def delimited_table(file: bytes, options: ReadOptions, notes: Notes) -> RawTable
         header_line=header_line,
         zone_remark=local_zone_in(*(line for line in top if "timezone" in squashed(line))),
         is_native=heading.names in (COLUMNS, COLUMNS[:5]),
+        missing_values=missing_values,
         zone_titles=tuple(found[1] for title in titles if (found := _ZONE_TITLE.search(title))),
     )
 
@@ -134,16 +132,19 @@ def _doubt_commented_rows(text: bytes, lines: Places, heading: Heading, notes: N
         notes.doubts.append(lines.commented_out(list(found), found[min(found)]))
 
 
-def _doubt_declared_gaps(
+def _gaps_in_titles(
     titles: list[str], body: bytes, known: tuple[str, ...], notes: Notes
-) -> None:
+) -> tuple[str, ...]:
     """Such as `Missing data are indicated by -99.99 or -999.`"""
-    remarks = " ".join(found[1] for title in titles if (found := _MISSING_TITLE.search(title)))
-    codes = re.findall(r"-9+(?:\.9+)?", remarks)
+    remarks = " ".join(title for title in titles if _MISSING_TITLE.search(title))
+    codes = re.findall(r"(?<![\w.])-9+(?:\.9+)?(?![0-9])", remarks)
     others = set(codes) - {code.removesuffix(".0") for code in known}
     if any(re.search(f"{spellings(code)}(?![0-9.])".encode(), body) for code in others):
-        cause = f"a title says that {' or '.join(codes)} stands for a missing value"
-        notes.doubts.append(f"{cause}; {how_to_declare_missing(codes)}")
+        finding = f"a title says that {' or '.join(codes)} stands for a missing value"
+        if notes.revise(finding):
+            return tuple(codes)
+        notes.doubts.append(f"{finding}; {how_to_declare_missing(codes)}")
+    return ()
 
 
 def _read_body(
@@ -239,6 +240,9 @@ def _wrong_width(row: Row, line: int, lines: Places, heading: Heading) -> Datase
         cause += f"{_DELIMITER_NAMES[heading.delimiter]} needs quotes"
         if heading.names and line == 0 and is_header(heading.names):
             cause += "; if the header lacks a name instead, list all in the option columns"
+    elif heading.delimiter == " " and heading.names and line == 0:
+        cause = f"{count} fields under {expected} names; put quotes around each name that holds a "
+        cause += "space, or set the option header_rows to [] to go by positions"
     elif line + 1 == len(lines.numbers):
         cause = f"the last row is truncated: {count} of {expected} fields"
     else:

@@ -24,6 +24,7 @@ _AFTER_MIDNIGHT = re.compile(r"[T ](?:00?|12):?00(?::?00(?:\.0+)?)?(?: ?AM)? ?(.
 _PLAIN_UTC = re.compile(r"\(?(?:UTC|GMT)\b(?! ?[+\N{MINUS SIGN}/-])", re.I)
 # As in `UTC Time`, `timestamp_utc` and `Time (GMT)`, but not `Time (GMT Summer Time)`.
 _UTC_HEADING = re.compile(r"^\W?(?:utc|gmt)[ _]?[a-z]+\W?$|(?:utc|gmt)[)\]]?\W?$", re.I)
+_LOCAL_HEADING = re.compile("lo[ck]al|ortszeit|(exchange|server|broker).?time", re.I)
 _MOST_ZONES = 100
 _START = dt.datetime(1970, 1, 1)
 
@@ -49,8 +50,8 @@ def mentioned_zone(table: RawTable, date: Column, clock: Column | None) -> str |
         if zone := next(filter(None, map(_possible_zone, texts)), None):
             return zone
         if any(map(_PLAIN_UTC.match, texts)):
-            break
-    return None
+            return None
+    return heading.strip("'") if _LOCAL_HEADING.search(f"{date.label} {heading}") else None
 
 
 def _places_of_a_zone(
