@@ -27,6 +27,17 @@ Status = Literal[
 ]
 
 
+class Wording(Struct, frozen=True, omit_defaults=True):
+    """The words in which an author knows a backtest. The defaults are those of a suite."""
+
+    params: str = "strategy"
+    old_params: str = "the old strategy"
+    # How a rule is written, given its key and its value.
+    setting: str = '"{}": {}'
+    # What a summary says in place of the engine's name.
+    origin: str = ""
+
+
 class Label(Struct, frozen=True, kw_only=True, omit_defaults=True):
     """Which backtest is meant, and the words in which its author knows it."""
 
@@ -39,7 +50,9 @@ class Label(Struct, frozen=True, kw_only=True, omit_defaults=True):
     has_other_engines: bool = False
     # Its line and its engine's number, by which outcomes are put in order.
     position: tuple[int, int] = (0, 0)
-    language: Literal["json", "python"] = "json"
+    wording: Wording = Wording()
+    # Whether its parameters are written in the project's code, and so are undone with that.
+    has_params_in_code: bool = False
 
     @property
     def name(self) -> str:

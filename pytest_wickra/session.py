@@ -84,7 +84,7 @@ class Session:
         return sorted(self.backtests(suite), key=lambda backtest: backtest.label.id)
 
     def store(self, path: Path) -> Store:
-        """That of a suite or a test module, as it was when it was first asked for."""
+        """That of a file with cases, as it was when it was first asked for."""
         if path not in self._stores:
             self._stores[path] = self._open_store(path)
         return self._stores[path]
@@ -129,7 +129,6 @@ class Session:
         self,
         outcomes: Sequence[Outcome],
         claims: Mapping[Path, Claims],
-        uncollected: Sequence[Path] = (),
         held_back: Mapping[str, str] = {},
     ) -> Verdict:
         """Stores what was proposed, and names what is no longer protected.
@@ -140,15 +139,11 @@ class Session:
         self.close()
         verdict = Verdict(list(outcomes))
         losses.name_lock_gaps(verdict, self.options.root)
-        gone = {path: Claims() for path in uncollected if not path.exists()}
         to_prune = {
             path: known
-            for path, known in sorted({**claims, **gone}.items())
+            for path, known in sorted(claims.items())
             if self._has_orphans(verdict, path, known)
         }
-        for path in uncollected:
-            if path.exists():
-                losses.name_uncollected(verdict, path, self.options.root, self.settings.strict)
         self._store_proposals(verdict, held_back)
         for path, known in to_prune.items() if self.options.prune else ():
             ids, written = prune(partial(self._open_store, path), known)
@@ -278,8 +273,6 @@ class Session:
         return bool(orphans)
 
     def _open_store(self, path: Path) -> Store:
-        if path.suffix == ".py":
-            return Store(path, self.settings.variant)
         return self._suite_store(load_suite_or_empty(path))
 
     def _suite_store(self, suite: Suite) -> SuiteStore:

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from pytest_wickra.data.frames import LONE_TABLE
 from pytest_wickra.explain.code_lines import code_lines
-from pytest_wickra.explain.words import and_more, change_phrase, count, listed, params_noun
+from pytest_wickra.explain.words import and_more, change_phrase, count, listed
 from pytest_wickra.outcome import Causes, Effect, Label, TableState
 
 _RERUNS = {
@@ -25,7 +25,7 @@ def cause_lines(label: Label, causes: Causes, most: int) -> list[tuple[str, str]
     """Pairs of an input's name, or "" to go on with the last, and what became of it."""
     inputs = [
         *(code_lines(causes.code, shows_all=most > 2) if causes.code else ()),
-        (params_noun(label), _strategy(label, causes, most) or _same_strategy(causes)),
+        (label.wording.params, _strategy(label, causes, most) or _same_strategy(causes)),
         *((key, [f"changed: {sentence}"]) for key, sentence in causes.keys.items()),
         ("data", list(_changed_data(causes, most)) or [_unchanged_data(causes)]),
         ("engine", [_engine(causes)] if causes.engine else []),
@@ -47,7 +47,7 @@ def _strategy(label: Label, causes: Causes, most: int) -> list[str]:
 
 
 def _verdict_of_rerun(label: Label, causes: Causes) -> str:
-    old = "the old call" if label.language == "python" else "the old strategy"
+    old = label.wording.old_params
     # A bug in the code of a fee, or revised rows, may show only under the new parameters.
     if causes.old_strategy_gives == "frozen":
         if causes.has_other_code or causes.has_other_data or causes.keys:

@@ -1,4 +1,4 @@
-"""Protection that has been lost: orphans, suites that were not collected, and gaps in locks."""
+"""Protection that has been lost: orphans, and gaps in locks."""
 
 from collections import defaultdict
 from pathlib import Path
@@ -7,7 +7,7 @@ from pytest_wickra.explain.words import clip, count
 from pytest_wickra.outcome import Label, Verdict
 from pytest_wickra.store import Orphans
 from pytest_wickra.support.files import joined_path, relative_path
-from pytest_wickra.support.layout import has_expectations, is_collected_unasked, lock_path
+from pytest_wickra.support.layout import lock_path
 
 _RESTORE_OR_PRUNE = "restore what was lost, or delete the entry with --wickra-prune"
 
@@ -20,17 +20,6 @@ def name_orphans(verdict: Verdict, path: Path, root: Path, orphans: Orphans) -> 
         verdict.losses.append(f"{what}: {', '.join(ids)}; {_RESTORE_OR_PRUNE}")
         problem = f"an orphan: it {gone}"
         verdict.lost += [Label(suite=source, id=case_id).error(problem) for case_id in ids]
-
-
-def name_uncollected(verdict: Verdict, path: Path, root: Path, strict: bool) -> None:
-    source, advice = relative_path(path, root), "add its folder to testpaths"
-    if path.suffix == ".json" and not is_collected_unasked(path):
-        advice = "restore its lock, without which pytest does not know it"
-    noun = "suite" if path.suffix == ".json" else "module"
-    loss = f"was not collected, so it protects nothing: {advice}, or --ignore it"
-    verdict.losses.append(f"{source} {loss}")
-    if strict or has_expectations(path):
-        verdict.lost.append(Label(suite=source, id="(all cases)").error(f"the {noun} {loss}"))
 
 
 def name_lock_gaps(verdict: Verdict, root: Path) -> None:

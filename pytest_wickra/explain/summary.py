@@ -141,8 +141,8 @@ def failure_groups(cases: Sequence[Outcome]) -> list[str]:
 
 
 def _origin(outcome: Outcome) -> str:
-    if outcome.language == "python":
-        return " from the fixture"
+    if outcome.wording.origin:
+        return f" {outcome.wording.origin}"
     return f" on {outcome.engine}" if outcome.engine else ""
 
 
@@ -169,7 +169,7 @@ def _blameless_inputs(outcome: Outcome) -> str:
     if (causes := outcome.causes) is None:
         return "no lock entry"
     if causes.strategy:
-        return f"a change to the {words.params_noun(outcome)} that does not explain it"
+        return f"a change to the {outcome.wording.params} that does not explain it"
     if causes.code and causes.code.file_count:
         return "no new change to what is tracked"
     if not causes.engine:
@@ -203,7 +203,7 @@ def _changed_inputs(outcome: Outcome, with_values: bool) -> str:
     if causes.strategy and causes.old_strategy_gives != "new":
         first, others = causes.strategy[0], words.and_more(causes.strategy, 1, lead=" ")
         what = words.change_phrase(first, with_percent=False) if with_values else first.path
-        changed.append(f"{words.params_noun(outcome)} changed at {what}{others}")
+        changed.append(f"{outcome.wording.params} changed at {what}{others}")
     return ", ".join(changed)
 
 

@@ -87,15 +87,9 @@ def command_purpose(outcome: Outcome) -> str:
     return f"To {verb} it"
 
 
-def params_noun(label: Label) -> str:
-    return "params" if label.language == "python" else "strategy"
-
-
 def setting(label: Label, key: str, text: str) -> str:
-    """A rule as its author would write it: `"exact": true`, or `exact=True`. `text` is JSON."""
-    if label.language == "json":
-        return f'"{key}": {text}'
-    return f"{key}={text.title() if text in ('true', 'false') else text}"
+    """A rule as its author would write it: `"freeze": "full"`, or `freeze="full"`."""
+    return label.wording.setting.format(key, text)
 
 
 def tolerance_advice(label: Label, comparison: Comparison) -> str:

@@ -23,7 +23,8 @@ from pytest_wickra.plugin.selection import selects_tests
 from pytest_wickra.plugin.survey import is_collected_by_default
 from pytest_wickra.settings import CHECK_NAMES
 from pytest_wickra.store import Claims
-from pytest_wickra.support.files import atomic_write, joined_path, shown_path
+from pytest_wickra.support.files import atomic_write, joined_path, relative_path, shown_path
+from pytest_wickra.support.layout import has_expectations, is_collected_unasked
 
 _DECODER = msgspec.json.Decoder(Outcome)
 _NAME = re.compile(rf"(.*?)(?:\[({'|'.join(CHECK_NAMES)}|fuzz)])?", re.DOTALL)
@@ -74,11 +75,18 @@ def _verdict(run: pytest.Session, log: RunLog, uncollected: list[Path]) -> Verdi
         except KeyboardInterrupt:
             run.exitstatus = pytest.ExitCode.INTERRUPTED
             held_back |= {each.key: "the run was interrupted" for each in outcomes}
-    verdict = session.finish(outcomes, claims, uncollected, held_back)
+    claims |= {path: Claims() for path in uncollected if not path.exists()}
+    verdict = session.finish(outcomes, claims, held_back)
+    for path in filter(Path.exists, uncollected):
+        _name_uncollected(verdict, path, run.config.rootpath, session.settings.strict)
 
     # What has no item of its own gets a report, which reaches the terminal and JUnit.
     for outcome, record in reported:
-        if outcome.check and outcome.is_excused and outcome.language == "python":
+        if (
+            outcome.check
+            and outcome.is_excused
+            and outcome.suite not in run.config.stash[COLLECTED]
+        ):
             _report_apart(run, outcome, "skipped", record.location[1])
     for outcome in verdict.lost:
         _report_apart(run, outcome, "failed", None)
@@ -157,6 +165,17 @@ def _report_apart(
     )
     run.testscollected += 1  # Or the progress would pass 100%.
     run.config.hook.pytest_runtest_logreport(report=report)
+
+
+def _name_uncollected(verdict: Verdict, path: Path, root: Path, strict: bool) -> None:
+    source, advice = relative_path(path, root), "add its folder to testpaths"
+    if path.suffix == ".json" and not is_collected_unasked(path):
+        advice = "restore its lock, without which pytest does not know it"
+    noun = "suite" if path.suffix == ".json" else "module"
+    loss = f"was not collected, so it protects nothing: {advice}, or --ignore it"
+    verdict.losses.append(f"{source} {loss}")
+    if strict or has_expectations(path):
+        verdict.lost.append(Label(suite=source, id="(all cases)").error(f"the {noun} {loss}"))
 
 
 def _uncollected_by_default(config: pytest.Config, verdict: Verdict) -> Iterator[str]:

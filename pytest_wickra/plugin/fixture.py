@@ -14,7 +14,7 @@ from pytest_wickra.data.frames import GivenData
 from pytest_wickra.errors import WickraError
 from pytest_wickra.explain.words import printable
 from pytest_wickra.model import Inputs
-from pytest_wickra.outcome import Label
+from pytest_wickra.outcome import Label, Wording
 from pytest_wickra.plugin.calls import CALLS, CallLog, CaseFailure, has_xfail_mark
 from pytest_wickra.plugin.known_tests import name_in_module
 from pytest_wickra.plugin.renames import former_id
@@ -30,6 +30,7 @@ from pytest_wickra.support.secrets import secrets_in
 from pytest_wickra.support.validation import validate
 
 _Result = TypeVar("_Result")
+_WORDING = Wording("params", "the old call", setting="{}={}", origin="from the fixture")
 
 
 class Wickra:
@@ -172,7 +173,8 @@ class Wickra:
             # One name for all, so that the summary groups tests by cause and not by function.
             engine="test",
             position=((self._item.location[1] or 0) + 1, 0),
-            language="python",
+            wording=_WORDING,
+            has_params_in_code=True,
         )
 
     def _arguments(self, data: object, params: Mapping[str, Any] | None) -> Arguments:

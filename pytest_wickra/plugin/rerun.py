@@ -24,8 +24,8 @@ from pytest_wickra.outcome import Outcome
 from pytest_wickra.plugin.calls import CALLS
 from pytest_wickra.plugin.known_tests import name_in_module
 from pytest_wickra.plugin.runner import Runner
+from pytest_wickra.plugin.session import PytestSession
 from pytest_wickra.report import Report
-from pytest_wickra.session import Session
 from pytest_wickra.support.files import relative_path
 from pytest_wickra.why.reruns import Job
 
@@ -42,7 +42,7 @@ _OPTIONS: dict[str, object] = {
 _WRITES = os.O_WRONLY | os.O_RDWR
 
 
-class _NotingSession(Session):
+class _NotingSession(PytestSession):
     """Notes the outcome of each case that is asked for, and lets its test go on."""
 
     job: Job

@@ -17,7 +17,7 @@ from pytest_wickra.plugin import options
 from pytest_wickra.plugin.calls import CALLS, CaseFailure, bare_message
 from pytest_wickra.plugin.run_log import CODE_RECORDS, HELD_BACK, OUTCOMES
 from pytest_wickra.plugin.selection import is_only_configured
-from pytest_wickra.session import Session
+from pytest_wickra.plugin.session import PytestSession
 from pytest_wickra.settings import Options
 
 _PLUGIN_NAME = "wickra-runner"
@@ -40,7 +40,7 @@ class Runner:
             test_files=tuple(config.getini("python_files")),
             pytest_flags=options.flags_to_repeat(config),
         )
-        self.session = Session(options.read_settings(config), chosen)
+        self.session = PytestSession(options.read_settings(config), chosen)
         self._warned: set[tuple[str, str]] = set()
         # By suite, or by a test's case: the fixtures that it shares with other items.
         self.shared_fixtures: dict[str, set[object]] = {}

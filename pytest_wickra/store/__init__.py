@@ -16,7 +16,7 @@ from pytest_wickra.store.folder import Folder, Unclaimed
 from pytest_wickra.store.frame_files import delete_unused_frames, frame_writes
 from pytest_wickra.store.writes import Write, Written
 from pytest_wickra.support.files import discard_leftovers
-from pytest_wickra.support.layout import any_parameters, frozen_folder
+from pytest_wickra.support.layout import frozen_folder
 
 # The ids of what is stored for cases that are gone, by where it is.
 Orphans: TypeAlias = dict[str, list[str]]
@@ -33,7 +33,7 @@ class Claims(Struct, frozen=True):
 
 
 class Store:
-    """The expectations in the folder beside a file. A suite's store adds those inside the suite."""
+    """The expectations in the folder beside a file. Each front has its own kind."""
 
     def __init__(self, path: Path, variant: str | None = None) -> None:
         self.path, self.folder = path, Folder(frozen_folder(path))
@@ -126,14 +126,8 @@ class Store:
         return []
 
     def _orphaned_files(self, claims: Claims) -> Iterator[Unclaimed]:
-        """Only the files of tests: `test_x.py` and `test_x.json` would share the folder."""
-        files = self.folder.unclaimed(claims.ids | claims.unfinished_tests)
-        fileless = claims.deselected_tests - {file.test for file in files}
-        if all(map(self.folder.has_file, fileless)):  # Or else one of them may have been renamed.
-            for file in files:
-                names = file.test, any_parameters(file.test)
-                if file.test and claims.unfinished_tests.isdisjoint(names):
-                    yield file
+        """Which files are its own, and gone, is for the front that wrote them to say."""
+        return iter(())
 
 
 def expectation_digest(expectation: Expectation) -> str:

@@ -313,8 +313,7 @@ def _is_same_move(one: Change, other: Change) -> bool:
 
 
 def _has_other_strategy(case: Outcome) -> bool:
-    """A test's parameters are written in its code, and are undone with that."""
-    return bool(case.language == "json" and case.causes and case.causes.strategy)
+    return bool(case.causes and case.causes.strategy) and not case.has_params_in_code
 
 
 def _titles(edits: Sequence[Edit], case: Outcome) -> list[str]:
