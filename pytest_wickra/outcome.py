@@ -26,6 +26,9 @@ Status = Literal[
     "xfailed",
 ]
 
+# Which report a rerun gives: the frozen one, today's, neither, or none at all.
+Gives = Literal["frozen", "new", "other", "error"]
+
 
 class Wording(Struct, frozen=True, omit_defaults=True):
     """The words in which an author knows a backtest. The defaults are those of a suite."""
@@ -121,8 +124,7 @@ class Causes(Struct, frozen=True):
     # None for an engine that has no code in the project.
     code: CodeCauses | None
     breaks_pin: bool = False
-    # What the old parameters give today: the frozen report, the new one, or neither.
-    old_strategy_gives: Literal["frozen", "new", "other", "error"] | None = None
+    old_strategy_gives: Gives | None = None
     effects: list[Effect] = []
     # Where rows were only appended: whether that is all; or the old rows now give another report;
     # or new rows that are dated within the frozen period do; or later ones rewrite its past.

@@ -174,8 +174,7 @@ class Session:
         )
 
         if outcome.status == "failed":
-            code = self._history.causes(run, frozen)
-            outcome = explain(outcome, run, comparison, code, options.with_charts)
+            outcome = explain(outcome, run, comparison, self._history, options.with_charts)
         elif outcome.status == "draft" and options.with_charts:
             outcome = with_first_chart(outcome, run, comparison)
         elif outcome.is_green and (passed_with := self._history.passed_with(run, frozen)):

@@ -12,13 +12,12 @@ import msgspec
 from msgspec.structs import replace
 
 from pytest_wickra.backtest import Loaded, Run
-from pytest_wickra.code import CodeCauses
 from pytest_wickra.comparison import Comparison, kind_without_comparing
 from pytest_wickra.errors import WickraError
 from pytest_wickra.explain import words
-from pytest_wickra.explain.attribute import attribute, view_of
-from pytest_wickra.explain.changes import changes
+from pytest_wickra.explain.code_history import CodeHistory
 from pytest_wickra.explain.rounded_times import RoundedTimes, find_rounded_times
+from pytest_wickra.explain.undo import attribute, view_of
 from pytest_wickra.outcome import Label, Outcome
 from pytest_wickra.report.canonical import hash_bytes
 from pytest_wickra.report.compact import is_compact
@@ -36,14 +35,12 @@ _NEED_NO_HINT = (
 
 
 def explain(
-    outcome: Outcome, run: Run, comparison: Comparison, code: CodeCauses | None, with_chart: bool
+    outcome: Outcome, run: Run, comparison: Comparison, history: CodeHistory, with_chart: bool
 ) -> Outcome:
-    """For an outcome that has failed. `code` is what has changed in its code."""
+    """For an outcome that has failed."""
     causes, old_report = None, None
     if recorded := comparison.expectation.fingerprint:
-        causes = changes(recorded, run.fingerprint, code, run.inputs)
-        causes = replace(causes, breaks_pin=any(file.breaks_pin for file in run.loaded.files))
-        causes, old_report = attribute(run, comparison, causes)
+        causes, old_report = attribute(run, comparison, recorded, history)
     kind = kind_without_comparing(comparison)
     if causes and causes.appended == "extended":
         kind = "extended"

@@ -1,8 +1,8 @@
 """A case's code at three times: when it was frozen, when it last passed here, and now."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
-from functools import cache, cached_property, partial
+from functools import cache, cached_property
 from pathlib import Path
 
 import msgspec
@@ -27,7 +27,9 @@ class CodeHistory:
         self._file, self._variant = memory_file, variant
         self._remembered_code = cache(self._parse_remembered)
 
-    def causes(self, run: Run, frozen: Expectation) -> CodeCauses | None:
+    def causes(
+        self, run: Run, frozen: Expectation, rerun: Callable[[], object] | None
+    ) -> CodeCauses | None:
         """What has changed in the code of a red run. None if it has none, or no fingerprint."""
         if (recorded := frozen.fingerprint) is None or run.backtest.read_code is None:
             return None
@@ -41,8 +43,6 @@ class CodeHistory:
             recorded, run.fingerprint
         )
         passed = self._last_passed(run.backtest.label, frozen) if has_same_inputs else None
-        runner = run.backtest.engine
-        rerun = partial(runner.run, run.inputs) if runner and runner.runs_user_code else None
         return code_causes(old, passed, now, run.reader, rerun)
 
     def passed_with(self, run: Run, frozen: Expectation) -> Pass | None:

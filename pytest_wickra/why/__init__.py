@@ -1,13 +1,11 @@
 """`--wickra-why`: proves which changes since the bless give a red case its result.
 
 It runs when all cases have, so that those with one cause share their reruns. `past` lists the
-edits, `search` chooses which to undo, `reruns` tries that, and `trace` finds the first other value.
+edits, `undo` hands them to the search, `reruns` tries each choice, and `first_difference` ends it.
 """
 
-import math
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property
-from itertools import chain
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import NamedTuple
@@ -16,21 +14,21 @@ import msgspec
 from msgspec.structs import replace
 
 from pytest_wickra.errors import WickraError
+from pytest_wickra.explain.attribute import MOST_CAUSES
 from pytest_wickra.explain.words import count, listed
 from pytest_wickra.outcome import Cause, FirstDifference, Outcome, Why
-from pytest_wickra.report.diff.change import Change
 from pytest_wickra.store import Store
 from pytest_wickra.support.files import joined_path, relative_path
 from pytest_wickra.support.layout import frozen_folder, lock_path
 from pytest_wickra.support.secrets import hide
 from pytest_wickra.why import wheels
 from pytest_wickra.why.causes import describe, title, worth_naming
-from pytest_wickra.why.edits import Edit, in_bundles
+from pytest_wickra.why.edits import Edit
 from pytest_wickra.why.first_difference import first_differences
 from pytest_wickra.why.git import Repository
 from pytest_wickra.why.past import OLD_STRATEGY, Past, changed_packages, past_at
 from pytest_wickra.why.reruns import Invocation, Reruns
-from pytest_wickra.why.search import MOST_CAUSES, narrow, shrink
+from pytest_wickra.why.undo import InCopy
 
 _UNSEEN = (
     "what else may differ: an environment variable, a file that git does not track, the clock "
@@ -38,7 +36,6 @@ _UNSEEN = (
     "result in a cache, clear that: it would hide every change"
 )
 _UNSTEADY = "suspect chance, the clock, or state that other tests leave; seed or fix those"
-_NOISE = 1e-9
 
 
 class _NotProved(Exception):
@@ -107,41 +104,46 @@ class _Prover:
         return msgspec.json.decode(text, type=Why)
 
     def _proof(self, cases: list[Outcome]) -> Why:
-        case, past = cases[0], self._past_that_passes(cases)
-        causes, undone = self._causes(past, cases)
-        first = self._confirm(past, undone, cases)
-        without = self._reruns.outcome(past, undone, cases)
+        search = self._search_that_can_succeed(cases)
+        case, past = cases[0], search.past
+        if (found := search.causes(case, self._found)) is None:
+            raise _NotProved(
+                f"undoing all {len(past.edits):,} changes gives the frozen result, but no "
+                f"{MOST_CAUSES} of them give today's; commit and bless in smaller steps"
+            )
+        causes, undone = found
+        first, without = self._confirm(search, undone), search.without(undone)
         named, described = worth_naming(causes), []
         imports = [edit for edit in causes if edit not in named]
         for edit in named:
             cause = describe(edit, past, self._repository, self._project, case, without, first)
-            alone = self._alone(past, edit, imports, cases) if named[1:] else case
+            alone = search.alone(edit, imports) if named[1:] else case
             moves = (alone or case).diff.moves
             described.append(replace(cause, moves=moves, acts_alone=alone is not None))
         harmless = _titles([edit for edit in past.edits if edit not in causes], case)
         return Why(True, causes=described, harmless=harmless, first_difference=first)
 
-    def _past_that_passes(self, cases: list[Outcome]) -> Past:
-        """One in which the case gives the frozen result, given that it repeats today's."""
-        case, past, undone = cases[0], Past(), None
+    def _search_that_can_succeed(self, cases: list[Outcome]) -> InCopy:
+        """In a past that gives the frozen result, given that the case repeats today's."""
+        case, past, search = cases[0], Past(), None
         for past in self._candidates(cases):
             if not past.edits and self._repository is None:
                 continue
-            self._require_today(self._reruns.outcome(past, [], cases), case)
-            undone = self._reruns.outcome(past, past.edits, cases)
-            if undone.passed:
+            search = InCopy(past, cases, self._reruns)
+            _require_today(search)
+            if search.gives(search.all_undone()) == "frozen":
                 if past not in self._good_pasts:
                     self._good_pasts.append(past)
-                return past
+                return search
         reasons = [*past.gaps, *self._other_gaps(case), _UNSEEN]
-        if undone is None:
+        if search is None:
             raise _NotProved(*reasons)
         if not past.edits:
             raise _NotProved("no change since the bless could be found and undone", *reasons)
-        lead = f"with {count(len(past.edits), 'change')} undone, it"
-        if _is_alike(undone, case):
+        lead, undone = f"with {count(len(past.edits), 'change')} undone, it", search.all_undone()
+        if search.gives(undone) == "new":
             raise _NotProved(f"{lead} still gives today's result", *reasons, harmless=past.edits)
-        if undone.status == "error":
+        if search.gives(undone) == "error":
             raise _NotProved(f"{lead} does not run: {undone.problems[0]}", *reasons)
         raise _NotProved(f"{lead} gives neither the frozen result nor today's", *reasons)
 
@@ -208,31 +210,9 @@ class _Prover:
         if causes.has_other_data:
             yield "its data changed, which can be undone only in a file that git tracks"
 
-    def _require_today(self, again: Outcome, case: Outcome) -> None:
-        if again.status == "error":
-            raise _NotProved(f"it does not run in a copy of the project: {again.problems[0]}")
-        if not _is_alike(again, case):
-            raise _NotProved("with nothing undone, a rerun gives another result", _UNSTEADY)
-
-    def _causes(self, past: Past, cases: list[Outcome]) -> tuple[list[Edit], list[Edit]]:
-        """The edits that give today's result; and those whose undoing gives the frozen one."""
-        causes, undone, target = list[Edit](), list[Edit](), cases[0]
-        # Again while the others still make it red, as when either of two edits is enough.
-        while not target.passed:
-            found = self._smallest(past, [e for e in past.edits if e not in undone], target, cases)
-            causes = list(dict.fromkeys(causes + found))
-            # Harmless edits may need a new helper too, or not run at all without the causes.
-            choices = found, [edit for edit in found if not edit.is_addition], past.edits
-            for choice in filter(None, choices):
-                if (target := self._reruns.outcome(past, undone + choice, cases)).status != "error":
-                    break
-            undone = list(dict.fromkeys(undone + choice))
-        return causes, undone
-
-    def _confirm(
-        self, past: Past, undone: list[Edit], cases: list[Outcome]
-    ) -> FirstDifference | None:
+    def _confirm(self, search: InCopy, undone: list[Edit]) -> FirstDifference | None:
         """Runs both sides anew, so that chance proves nothing; and traced, to find the line."""
+        past, cases = search.past, search.cases
         case, sides = cases[0], (undone, undone, list[Edit]())
         traced = self._traced.get(frozenset(undone))
         if traced is None or any(case.key not in outcomes for outcomes in traced.outcomes):
@@ -243,7 +223,7 @@ class _Prover:
         for side, by_key in zip(sides, traced.outcomes, strict=True):
             if (again := by_key[case.key]).status == "error":  # It may not bear being traced.
                 again = self._reruns.run(past, side, [case])[0][case.key]
-            if not (again.passed if side else _is_alike(again, case)):
+            if search.gives(again) != ("frozen" if side else "new"):
                 raise _NotProved("the same rerun gives one result and then another", _UNSTEADY)
         own = (
             each for owners, each in traced.differences.items() if case.key in owners or not owners
@@ -251,37 +231,13 @@ class _Prover:
         first = next(own, None)
         return first and replace(first, file=relative_path(self._root / first.file, self._project))
 
-    def _smallest(
-        self, past: Past, edits: list[Edit], target: Outcome, cases: list[Outcome]
-    ) -> list[Edit]:
-        def suffices(kept: Collection[Edit], among: list[Outcome] = cases) -> bool:
-            return _is_alike(self._with_only(past, kept, among), target)
 
-        found = next((each for each in self._found if {*each} <= {*edits} and suffices(each)), None)
-        if found is None:
-            bundles = narrow(in_bundles(edits), lambda some: suffices([*chain(*some)], cases[:1]))
-            found = [*chain(*bundles or [])]
-            if len(found) > len(bundles or []):
-                found = narrow(found, lambda some: suffices(some, cases[:1])) or []
-        if not found:
-            raise _NotProved(
-                f"undoing all {len(past.edits):,} changes gives the frozen result, but no "
-                f"{MOST_CAUSES} of them give today's; commit and bless in smaller steps"
-            )
-        found = shrink(found, suffices, lambda edit: edit.is_addition)
-        if found not in self._found:
-            self._found.append(found)
-        return found
-
-    def _with_only(self, past: Past, kept: Collection[Edit], cases: list[Outcome]) -> Outcome:
-        return self._reruns.outcome(past, {*past.edits} - {*kept}, cases)
-
-    def _alone(
-        self, past: Past, edit: Edit, imports: list[Edit], cases: list[Outcome]
-    ) -> Outcome | None:
-        """What it gives by itself, or with imports that serve it. None if it needs other causes."""
-        tries = (self._with_only(past, kept, cases) for kept in ([edit], [edit, *imports]))
-        return next((each for each in tries if not each.passed and each.status != "error"), None)
+def _require_today(search: InCopy) -> None:
+    again = search.without([])
+    if search.gives(again) == "error":
+        raise _NotProved(f"it does not run in a copy of the project: {again.problems[0]}")
+    if search.gives(again) != "new":
+        raise _NotProved("with nothing undone, a rerun gives another result", _UNSTEADY)
 
 
 def _of_appended_rows(case: Outcome) -> Why | None:
@@ -292,24 +248,6 @@ def _of_appended_rows(case: Outcome) -> Why | None:
     return Why(
         True, reruns=1, causes=[Cause("data", f"new rows in {listed(names)}", case.diff.moves)]
     )
-
-
-def _is_alike(one: Outcome, other: Outcome) -> bool:
-    """The same report, but for the noise or the tolerance that a harmless edit may use up."""
-    if one.status == "error" or one.passed != other.passed:
-        return False
-    moves = [sorted(each.diff.moves, key=lambda move: move.path) for each in (one, other)]
-    has_same_moves = len(moves[0]) == len(moves[1]) > 0 and all(map(_is_same_move, *moves))
-    shapes = [(each.diff.fields, [f.layout for f in each.diff.frames]) for each in (one, other)]
-    return one.hash == other.hash or (has_same_moves and shapes[0] == shapes[1])
-
-
-def _is_same_move(one: Change, other: Change) -> bool:
-    are_floats = type(one.new) is type(other.new) is float
-    is_close = (
-        math.isclose(one.new, other.new, rel_tol=_NOISE) if are_floats else one.new == other.new
-    )
-    return is_close and (one.path, one.what) == (other.path, other.what)
 
 
 def _has_other_strategy(case: Outcome) -> bool:

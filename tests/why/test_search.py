@@ -5,8 +5,8 @@ from itertools import combinations
 
 import pytest
 
+from pytest_wickra.explain.attribute import narrow, shrink
 from pytest_wickra.why.edits import EditedFile
-from pytest_wickra.why.search import narrow, shrink
 
 
 def search(count, gives_today):
