@@ -13,7 +13,7 @@ from msgspec import Struct
 
 from pytest_wickra.data.candles import Candles, digest_bars
 from pytest_wickra.data.table import Table, digest_rows
-from pytest_wickra.support.blocks import MAX_BLOCKS, block_size
+from pytest_wickra.report.compact import MAX_BLOCKS, block_size
 
 _DIGEST_LENGTH = 12
 _SMALLEST_BLOCK = 4

@@ -2,8 +2,9 @@
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
+from inspect import unwrap
 from pathlib import Path
-from typing import Any, Literal, TypeVar
+from typing import Any, Literal, TypeAlias, TypeVar
 
 import pytest
 from msgspec.structs import asdict, replace
@@ -19,7 +20,6 @@ from pytest_wickra.plugin.calls import CALLS, CallLog, CaseFailure, has_xfail_ma
 from pytest_wickra.plugin.known_tests import name_in_module
 from pytest_wickra.plugin.renames import former_id
 from pytest_wickra.plugin.runner import Runner
-from pytest_wickra.plugin.used_fixtures import used_fixtures
 from pytest_wickra.report.rules import Rules, RulesWithAllDigits, Tolerance
 from pytest_wickra.run.call import Arguments, CallEngine, as_report
 from pytest_wickra.run.function import strings_in
@@ -31,6 +31,7 @@ from pytest_wickra.support.validation import validate
 
 _Result = TypeVar("_Result")
 _WORDING = Wording("params", "the old call", setting="{}={}", origin="from the fixture")
+_Fixture: TypeAlias = "pytest.FixtureDef[Any]"
 
 
 class Wickra:
@@ -120,7 +121,7 @@ class Wickra:
         def read_code(reader: CodeReader, inputs: Inputs) -> Code | None:
             return reader.of_test(
                 getattr(item, "obj", None),
-                used_fixtures(self._request),
+                _used_fixtures(self._request),
                 backtest=function,
                 imports=arguments.data.libraries,
                 strings=strings_in(inputs.params),
@@ -204,3 +205,29 @@ class Wickra:
             outcome = self._label(name).error(f"{type(error).__name__}: {summary}")
             self._log.keep(self._log.without_secrets(outcome))
             raise
+
+
+def _used_fixtures(request: pytest.FixtureRequest) -> list[object]:
+    """Their functions, the same in any order of tests. pytest has no public way to tell."""
+    used, pending = list[_Fixture](), list(request._fixture_defs.values())
+    while pending:
+        if (fixture := pending.pop()) not in used:
+            used.append(fixture)
+            pending += _needed_by(fixture, request)
+    return [each.func for each in used]
+
+
+def _needed_by(fixture: _Fixture, request: pytest.FixtureRequest) -> Iterator[_Fixture]:
+    """Also those that the test's request does not list, as they are overridden or cached."""
+    function, names = unwrap(fixture.func), list(fixture.argnames)
+    code = getattr(function, "__code__", None)
+    if code and "getfixturevalue" in code.co_names:
+        names += [each for each in code.co_consts if type(each) is str]
+        if fixture.scope != "function":  # It asked only once, perhaps by a name that it computed.
+            names += function.__globals__
+    for name in names:
+        found = list(request._fixturemanager.getfixturedefs(name, request.node) or ())
+        if fixture in found:  # Its own name stands for the one that it overrides.
+            found = found[: found.index(fixture)]
+        if found and (fixture.scope == "function" or found[-1].scope != "function"):
+            yield found[-1]

@@ -1,7 +1,7 @@
 """Keeps the time that pytest takes to print failures in proportion to their number.
 
-For each failure, it searches all passed setups and teardowns for output to show. With 8,000 red
-cases that takes longer than running them, so those without output are set aside meanwhile.
+For each failure, it searches all passed setups and teardowns for output to show. With 4,000 red
+cases that takes three times as long as all the rest, so those without are set aside.
 """
 
 from collections.abc import Generator

@@ -23,8 +23,7 @@ from pytest_wickra.explain.words import printable
 from pytest_wickra.outcome import Outcome
 from pytest_wickra.plugin.calls import CALLS
 from pytest_wickra.plugin.known_tests import name_in_module
-from pytest_wickra.plugin.runner import Runner
-from pytest_wickra.plugin.session import PytestSession
+from pytest_wickra.plugin.runner import PytestSession, Runner
 from pytest_wickra.report import Report
 from pytest_wickra.support.files import relative_path
 from pytest_wickra.why.reruns import Job

@@ -2,7 +2,7 @@
 
 import traceback
 import warnings
-from collections.abc import Generator
+from collections.abc import Generator, Iterator
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -17,10 +17,32 @@ from pytest_wickra.plugin import options
 from pytest_wickra.plugin.calls import CALLS, CaseFailure, bare_message
 from pytest_wickra.plugin.run_log import CODE_RECORDS, HELD_BACK, OUTCOMES
 from pytest_wickra.plugin.selection import is_only_configured
-from pytest_wickra.plugin.session import PytestSession
+from pytest_wickra.session import Session
 from pytest_wickra.settings import Options
+from pytest_wickra.store import Claims, Store
+from pytest_wickra.store.folder import Unclaimed
+from pytest_wickra.support.layout import any_parameters
 
 _PLUGIN_NAME = "wickra-runner"
+
+
+class ModuleStore(Store):
+    def _orphaned_files(self, claims: Claims) -> Iterator[Unclaimed]:
+        """Only the files of tests: `test_x.py` and `test_x.json` would share the folder."""
+        files = self.folder.unclaimed(claims.ids | claims.unfinished_tests)
+        fileless = claims.deselected_tests - {file.test for file in files}
+        if all(map(self.folder.has_file, fileless)):  # Or else one of them may have been renamed.
+            for file in files:
+                names = file.test, any_parameters(file.test)
+                if file.test and claims.unfinished_tests.isdisjoint(names):
+                    yield file
+
+
+class PytestSession(Session):
+    def _open_store(self, path: Path) -> Store:
+        if path.suffix == ".py":
+            return ModuleStore(path, self.settings.variant)
+        return super()._open_store(path)
 
 
 class Runner:

@@ -11,7 +11,6 @@ import msgspec
 
 from pytest_wickra.report.canonical import as_columns, encode, encode_exact, hash_bytes
 from pytest_wickra.report.frame import FRAME
-from pytest_wickra.support.blocks import block_size
 
 BLOCKS, FIGURES = "$blocks", "figures"
 LONGEST_KEPT = 16
@@ -20,6 +19,15 @@ DIGEST_LENGTH = 16
 # Part of the recipe, and so apart from report/names.py, whose names may grow.
 _ROW_LABEL = re.compile(r"-?[0-9]+|[0-9]{4}-[0-9]{2}-[0-9]{2}.*")
 _TIME_KEYS = ("time", "timestamp", "datetime", "date", "entrytime", "exittime", "index")
+MAX_BLOCKS = 64
+
+
+def block_size(length: int, smallest: int, most: int = MAX_BLOCKS) -> int:
+    """Sizes double, so a series that grows a little keeps the digests of its earlier blocks."""
+    size = smallest
+    while size * most < length:
+        size *= 2
+    return size
 
 
 def compact(canonical: bytes, with_figures: bool = False) -> bytes:

@@ -14,9 +14,8 @@ from blake3 import blake3
 from pytest_wickra.report import Form
 from pytest_wickra.report.canonical import encode_exact
 from pytest_wickra.report.column import Column, Kind, array_of_cells
-from pytest_wickra.report.compact import DIGEST_LENGTH, LONGEST_KEPT, SMALLEST_BLOCK
+from pytest_wickra.report.compact import DIGEST_LENGTH, LONGEST_KEPT, SMALLEST_BLOCK, block_size
 from pytest_wickra.report.frame import FRAME, RESULT, Frame, as_plain, lone_series
-from pytest_wickra.support.blocks import block_size
 
 _MOST_CELLS_AS_TEXT = 10_000
 _MARK = b'"%b":' % FRAME.encode()

@@ -1,14 +1,19 @@
-"""Where a suite's datasets are, and the rule that a suite reads nothing outside that folder."""
+"""The folder of a suite's datasets, outside which it reads nothing, and their pins."""
 
 import glob
+import json
 import posixpath
 import re
+from collections.abc import Mapping
 from functools import lru_cache
 from pathlib import Path, PureWindowsPath
 
 from pytest_wickra.data.cache import split_fragment
 from pytest_wickra.errors import DatasetError, MissingDatasetError, did_you_mean
-from pytest_wickra.support.files import shown_path
+from pytest_wickra.report.canonical import hash_bytes
+from pytest_wickra.store.document import Document
+from pytest_wickra.store.writes import Write
+from pytest_wickra.support.files import discard_leftovers, shown_path
 
 PINS_FILE = "MANIFEST.json"
 MOST_TABLES = 10_000
@@ -94,3 +99,56 @@ def _leaves_root(ref: str) -> bool:
 
 def _outside(ref: str, data_root: Path) -> DatasetError:
     return DatasetError(f"the dataset {ref!r} leads outside the data root, {shown_path(data_root)}")
+
+
+class Pins:
+    """`MANIFEST.json`: the blake3 of each dataset's bytes. A project need not keep one."""
+
+    def __init__(self, data_root: Path) -> None:
+        path = data_root / PINS_FILE
+        # Where file names ignore case, somebody's `manifest.json` answers to our name too.
+        is_kept = path.is_file() and any(file.name == PINS_FILE for file in data_root.iterdir())
+        self._file = Document.read(path) if is_kept else None
+        self._pins = _parse_pins(self._file) if self._file else {}
+        # On macOS and Windows, `Btc.csv` opens `BTC.csv`, and must not slip past its pin.
+        self._in_any_case = {ref.casefold(): pin for ref, pin in self._pins.items()}
+
+    def get(self, dataset_ref: str) -> str | None:
+        ref = normal_ref(dataset_ref)
+        return self._pins.get(ref) or self._in_any_case.get(ref.casefold())
+
+    def lacks(self, dataset_ref: str) -> bool:
+        """Whether the project keeps pins, but none of this name."""
+        return self._file is not None and normal_ref(dataset_ref) not in self._pins
+
+    def writes(self, new_pins: Mapping[str, str]) -> list[Write]:
+        """What sets these pins. The names keep their order, which stays sorted if it was."""
+        if (document := self._file) is None:
+            return []
+        pins = {name: document.value(member) for name, member in document.members().items()}
+        was_sorted = list(pins) == sorted(pins)
+        spelling = {normal_ref(name): name for name in pins}
+        pins |= {spelling.get(ref, ref): new_pins[ref] for ref in sorted(new_pins)}
+        text = json.dumps(pins, indent=2, ensure_ascii=False, sort_keys=was_sorted) + "\n"
+        discard_leftovers(document.path)
+        return [Write(document, document.with_text(text.encode()))]
+
+
+def _parse_pins(document: Document) -> dict[str, str]:
+    pins = {}
+    for name, member in document.members().items():
+        pin = document.value(member)
+        if not isinstance(pin, str) or not re.fullmatch("[0-9a-fA-F]{64}", pin):
+            raise document.error(member.start, f"the pin of {name!r} must be 64 hex digits")
+        pins[normal_ref(name)] = pin.lower()
+    return pins
+
+
+def matches_pin(path: Path, file_digest: str, pin: str) -> bool:
+    """Whether the file that was read as `file_digest` is the pinned one, line ends aside."""
+    if file_digest == pin:
+        return True
+    data = path.read_bytes()
+    with_lf = data.replace(b"\r\n", b"\n")
+    checkouts = (with_lf, with_lf.replace(b"\n", b"\r\n"))
+    return hash_bytes(data) == file_digest and pin in map(hash_bytes, checkouts)

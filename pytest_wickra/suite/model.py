@@ -81,10 +81,6 @@ class Suite:
         """pytest reads neither TOML nor a file with a single case."""
         return self.path.suffix == ".json" and not self.is_one_case
 
-    def is_inline(self, case_id: str) -> bool:
-        """Whether the case's plain expectation belongs in the suite, rather than in a file."""
-        return self.storage == "inline" and case_id in self.inline
-
     def read_options(self, ref: str) -> ReadOptions:
         """Those under the file's own name, or else under the first pattern that fits it."""
         if (name := normal_ref(ref)) in self.datasets:

@@ -15,9 +15,9 @@ from pytest_wickra.store import Claims, Orphans, Store
 from pytest_wickra.store.folder import Unclaimed
 from pytest_wickra.store.frame_files import may_have_frames, with_frame_files
 from pytest_wickra.store.writes import Write, Written
+from pytest_wickra.suite.data_root import Pins
 from pytest_wickra.suite.inline import InlineStore, likeness, names_same_tables
 from pytest_wickra.suite.model import Suite
-from pytest_wickra.suite.pins import Pins
 from pytest_wickra.support.files import discard_leftovers, shown_path
 from pytest_wickra.support.layout import lock_path
 
