@@ -6,7 +6,7 @@ import sys
 from importlib import import_module
 
 NAMES = ("runner", "pytest_overhead", "scale", "growth", "candles", "tables", "market", "feeds")
-NAMES += ("checks", "peeks", "why", "frames", "adapters")
+NAMES += ("checks", "peeks", "why", "frames", "adapters", "fills")
 
 if unknown := set(sys.argv[1:]) - set(NAMES):
     sys.exit(f"no benchmark {', '.join(sorted(unknown))}; there are {', '.join(NAMES)}")

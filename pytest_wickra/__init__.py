@@ -10,17 +10,20 @@ from pytest_wickra.support.lazy import lazy_names
 if TYPE_CHECKING:
     from pytest_wickra.api import CaseResult, SuiteResult, run_case, run_suite
     from pytest_wickra.data import Candles, Table, read_candles, read_table
+    from pytest_wickra.diffing import DiffResult, diff
     from pytest_wickra.errors import WickraError, WickraWarning
     from pytest_wickra.report.canonical import canonicalize, report_hash
 
 __all__ = [
     "Candles",
     "CaseResult",
+    "DiffResult",
     "SuiteResult",
     "Table",
     "WickraError",
     "WickraWarning",
     "canonicalize",
+    "diff",
     "read_candles",
     "read_table",
     "report_hash",
@@ -31,11 +34,13 @@ __all__ = [
 _MODULE_OF_NAME = {
     "Candles": "data",
     "CaseResult": "api",
+    "DiffResult": "diffing",
     "SuiteResult": "api",
     "Table": "data",
     "WickraError": "errors",
     "WickraWarning": "errors",
     "canonicalize": "report.canonical",
+    "diff": "diffing",
     "read_candles": "data",
     "read_table": "data",
     "report_hash": "report.canonical",

@@ -39,7 +39,7 @@ def adapt(backtesting: Any) -> Row:
         own["locks"] = [{key: lock[key] for key in _LOCK} for lock in stats["locks"]]
         for key, rows in own.items():
             tables[key] += [row | {"run": run} for row in rows] if len(runs) > 1 else rows
-    metrics = {run: _metrics(stats) for run, stats in runs.items()}
+    metrics = {run: metrics_of(stats) for run, stats in runs.items()}
     first = next(iter(runs.values()))
     starting_cash = sum(stats["starting_balance"] for stats in runs.values())
     candles = _candles(backtesting, first["pairlist"])
@@ -120,7 +120,7 @@ def _round_trip(entry: Row, exit: Row, amount: float) -> Row:
     }
 
 
-def _metrics(stats: Row) -> Row:
+def metrics_of(stats: Row) -> Row:
     left_out = (*_WALL_CLOCK, *_BREAKDOWNS)
     return {
         name: value

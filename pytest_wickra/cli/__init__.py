@@ -15,6 +15,7 @@ from pytest_wickra.errors import WickraError
 _MODULE_OF_COMMAND = {
     "candles": "candles",
     "corpus": "suites",
+    "diff": "diff",
     "init": "init",
     "list-cases": "suites",
     "run-case": "suites",

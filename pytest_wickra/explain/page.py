@@ -1,7 +1,6 @@
 """`--wickra-html`: one page with no script and nothing to fetch."""
 
 from functools import cache
-from importlib.resources import files
 from typing import TYPE_CHECKING
 
 from pytest_wickra.explain import summary, words
@@ -34,7 +33,8 @@ def render_page(
     with_trades = sum(
         bool(outcome.diff.trades and outcome.diff.trades.first) for outcome in detailed
     )
-    page = _template().render(
+    page = render_template(
+        "explain/page.html",
         title=title,
         is_red=is_red,
         errors=errors,
@@ -44,8 +44,6 @@ def render_page(
         # Checks that hold are only counted.
         others=[f for f in outcomes if not _is_detailed(f) and not (f.check and f.is_green)],
         most_trades=max(_FEWEST_TRADE_ROWS, _TRADE_ROWS // max(with_trades, 1)),
-        draw=draw,
-        words=words,
         cause_lines=cause_lines,
         why_lines=why_lines,
     )
@@ -56,16 +54,21 @@ def _is_detailed(outcome: Outcome) -> bool:
     return outcome.is_red or outcome.status == "blessed"
 
 
+def render_template(name: str, **values: object) -> str:
+    return _environment().get_template(name).render(values)
+
+
 @cache
-def _template() -> "jinja2.Template":
+def _environment() -> "jinja2.Environment":
     import jinja2
 
     environment = jinja2.Environment(
+        loader=jinja2.PackageLoader("pytest_wickra", "."),
         autoescape=True,
         undefined=jinja2.StrictUndefined,
         trim_blocks=True,
         lstrip_blocks=True,
         finalize=lambda value: words.printable(value) if type(value) is str else value,
     )
-    source = files(__package__).joinpath("page.html").read_text(encoding="utf-8")
-    return environment.from_string(source)
+    environment.globals |= {"draw": draw, "words": words}
+    return environment

@@ -16,11 +16,16 @@ NAMES = {
         "CaseResult": (
             "id passed hash_match hash error problems message excused recomputed reproduced"
         ),
+        "DiffResult": "same to_dict to_html to_markdown",
         "SuiteResult": "results failed passed",
         "Table": "between candles columns digest rows time to_arrow to_pandas",
         "WickraError": "",
         "WickraWarning": "",
         "canonicalize": "(value)",
+        "diff": (
+            "(a, b, *, within='0', columns=None, timezone=None, options=None, columns_a=None, "
+            "timezone_a=None, options_a=None, rename=None, only=(), overlap=False)"
+        ),
         "read_candles": (
             "(path, *, timezone=None, date_order=None, stamp=None, columns=None, "
             "time_unit=None, decimal=None, bar_seconds=None, repeated_hour=None, "
@@ -81,6 +86,10 @@ COMMANDS = {
         "--text-columns --vendor --table"
     ),
     "corpus": "topics --engine --engine-timeout --jobs -j --copy-to",
+    "diff": (
+        "a b --within --columns --timezone --option --columns-a --timezone-a --option-a --rename "
+        "--only --overlap --format"
+    ),
     "init": "folder --for",
     "list-cases": "--suite --format",
     "run-case": "--case --data-root --format --engine --engine-timeout",

@@ -54,7 +54,7 @@ def _read(data: bytes, options: ReadOptions, notes: Notes) -> RawTable:
 
         _refuse_options(options, "a text file", "encoding", *_LINE_OPTIONS)
         return read_arrow_file(data, notes)
-    text = _utf8_text(data, options.encoding, notes)
+    text = utf8_text(data, options.encoding, notes)
     if is_json(text):
         _refuse_options(options, "a delimited file", *_LINE_OPTIONS)
         return json_table(text, notes)
@@ -67,7 +67,7 @@ def _refuse_options(options: ReadOptions, kind: str, *names: str) -> None:
             raise DatasetError(f"the option {name} is for {kind}, and this is not one; remove it")
 
 
-def _utf8_text(data: bytes, encoding: str | None, notes: Notes) -> bytes:
+def utf8_text(data: bytes, encoding: str | None, notes: Notes) -> bytes:
     """With `\\n` for every line end and no byte-order marks, of which joined files have several."""
     for signature, what in _NOT_TABLES.items():
         if re.match(signature, data):

@@ -61,6 +61,11 @@ def json_table(text: bytes, notes: Notes) -> RawTable:
     return replace(_table(cells), zone_remark=_zone_remark(document))
 
 
+def table_of_rows(rows: list[Any]) -> RawTable:
+    """From objects that are at hand."""
+    return _table(_from_objects(rows))
+
+
 def _tables(value: Any, path: str) -> Iterator[tuple[str, _Cells]]:
     """Every series in the value, with the keys that lead to it."""
     table = _from_list(value) if isinstance(value, list) else None
@@ -215,12 +220,12 @@ def _table(found: _Cells) -> RawTable:
         if len(index) != count:
             raise DatasetError(f"the index has {len(index)} values for {count} rows")
         names, columns = ["", *names], [index, *columns]
-    values = [pa.chunked_array([_array(cells)]) for cells in columns]
+    values = [pa.chunked_array([array_of_json(cells)]) for cells in columns]
     places = Places.counting("row", 1, count)
     return RawTable(None if names is None else tuple(names), values, places)
 
 
-def _array(cells: list[Any]) -> pa.Array:
+def array_of_json(cells: list[Any]) -> pa.Array:
     """Lists become JSON text."""
     kinds = set(map(type, cells))
     if kinds - {type(None)} == {bool}:
