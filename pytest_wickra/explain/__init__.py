@@ -15,9 +15,9 @@ from pytest_wickra.backtest import Loaded, Run
 from pytest_wickra.comparison import Comparison, kind_without_comparing
 from pytest_wickra.errors import WickraError
 from pytest_wickra.explain import words
+from pytest_wickra.explain.attribute import attribute, view_of
 from pytest_wickra.explain.code_history import CodeHistory
 from pytest_wickra.explain.rounded_times import RoundedTimes, find_rounded_times
-from pytest_wickra.explain.undo import attribute, view_of
 from pytest_wickra.outcome import Label, Outcome
 from pytest_wickra.report.canonical import hash_bytes
 from pytest_wickra.report.compact import is_compact

@@ -1,127 +1,193 @@
-"""The one search over changes, be they to parameters, data, code, files or packages.
+"""`attribute`: reruns a red backtest in this process, with changed parameters or data undone."""
 
-It knows no kind of change, and runs nothing itself. A subclass brings the way to undo some and
-rerun: `explain/undo.py` in this process, and `why/undo.py` in a copy of the project.
-"""
-
-from abc import ABC, abstractmethod
-from bisect import bisect_left
 from collections.abc import Callable, Collection, Sequence
-from itertools import chain, combinations
-from typing import Generic, TypeVar
+from functools import partial, reduce
+from operator import getitem
+from typing import Any, Literal, TypeAlias
 
-from pytest_wickra.outcome import Gives
+import numpy as np
+from msgspec.structs import replace
+from numpy.typing import NDArray
 
-MOST_CAUSES = 12
+from pytest_wickra.backtest import Run
+from pytest_wickra.comparison import Comparison, beyond, compare
+from pytest_wickra.errors import WickraError
+from pytest_wickra.explain.changes import changed_params, changes
+from pytest_wickra.explain.code_history import CodeHistory
+from pytest_wickra.explain.search import Search
+from pytest_wickra.model import Fingerprint, Inputs
+from pytest_wickra.outcome import Causes, Effect, Gives
+from pytest_wickra.report.diff import first_revision
+from pytest_wickra.report.diff.change import Difference
+from pytest_wickra.report.diff.differences import differences
+from pytest_wickra.report.names import headline_place
+from pytest_wickra.report.snapshot import Snapshot
+from pytest_wickra.report.view import ReportView
+from pytest_wickra.run import Engine
+from pytest_wickra.run.params import compare_params
+from pytest_wickra.support.dates import in_nanoseconds
+from pytest_wickra.support.paths import join_path, with_value
 
-_Change = TypeVar("_Change")
-_Result = TypeVar("_Result")
-
-
-class Attribution(ABC, Generic[_Change, _Result]):
-    """What reruns show of the changes since a bless."""
-
-    def __init__(self, changes: Sequence[_Change]) -> None:
-        self.changes = changes
-
-    @abstractmethod
-    def without(self, undone: Collection[_Change], is_probe: bool = False) -> _Result:
-        """A rerun with these undone. A probe is a step of a bisection, and not worth sharing."""
-
-    @abstractmethod
-    def gives(self, result: _Result) -> Gives:
-        pass
-
-    @abstractmethod
-    def is_alike(self, one: _Result, other: _Result) -> bool:
-        """Whether two reruns give one report."""
-
-    def bundles(self, changes: list[_Change]) -> list[list[_Change]]:
-        """Changes that only work together are tried together."""
-        return [[change] for change in changes]
-
-    def is_addition(self, change: _Change) -> bool:
-        """Whether it does nothing unless another change uses it."""
-        return False
-
-    def all_undone(self) -> _Result:
-        return self.without(self.changes)
-
-    def with_only(self, kept: Collection[_Change], is_probe: bool = False) -> _Result:
-        return self.without([change for change in self.changes if change not in kept], is_probe)
-
-    def causes(
-        self, today: _Result, likely: list[list[_Change]]
-    ) -> tuple[list[_Change], list[_Change]] | None:
-        """The changes that give today's result; and those whose undoing gives the frozen one.
-
-        Undoing all must give the frozen one. None if it takes more than `MOST_CAUSES`. `likely`
-        has the causes of earlier searches, which are tried first, and gains those of this one.
-        """
-        causes, undone, target = list[_Change](), list[_Change](), today
-        # Again while the others still make it red, as when either of two changes is enough.
-        while self.gives(target) != "frozen":
-            others = [change for change in self.changes if change not in undone]
-            if not (found := self._smallest(others, target, likely)):
-                return None
-            if found not in likely:
-                likely.append(found)
-            causes += [change for change in found if change not in causes]
-            # Harmless changes may need a new helper too, or not run at all without the causes.
-            choices = found, [each for each in found if not self.is_addition(each)], self.changes
-            for choice in filter(None, choices):
-                if self.gives(target := self.without([*undone, *choice])) != "error":
-                    break
-            undone += [change for change in choice if change not in undone]
-        return causes, undone
-
-    def _smallest(
-        self, changes: list[_Change], target: _Result, likely: list[list[_Change]]
-    ) -> list[_Change]:
-        def suffices(kept: Collection[_Change], is_probe: bool = False) -> bool:
-            return self.is_alike(self.with_only(kept, is_probe), target)
-
-        fitting = (each for each in likely if all(change in changes for change in each))
-        if (found := next(filter(suffices, fitting), None)) is None:
-            bundles = narrow(self.bundles(changes), lambda some: suffices([*chain(*some)], True))
-            found = [*chain(*bundles or [])]
-            if len(found) > len(bundles or []):
-                found = narrow(found, lambda some: suffices(some, True)) or []
-        return shrink(found, suffices, self.is_addition)
+# Each costs a run.
+_MOST_TRIED_ALONE = 5
+# Makes one change, to inputs that are without it.
+_Change: TypeAlias = Callable[[Inputs], Inputs]
 
 
-def narrow(
-    changes: Sequence[_Change], suffices: Callable[[list[_Change]], bool]
-) -> list[_Change] | None:
-    """Some that suffice, given that all do and none does not. None if that takes too many.
+class InProcess(Search[_Change, Comparison | None]):
+    """A rerun gives its report against the frozen one, or None if it gives no report."""
 
-    Each costs one bisection: the last change of the shortest sufficient prefix is needed.
-    """
-    needed, rest = list[_Change](), list(changes)
-    while rest and len(needed) < MOST_CAUSES:
-        length = bisect_left(
-            range(len(rest)), True, lo=1, key=lambda n: suffices(rest[:n] + needed)
-        )
-        *rest, last = rest[:length]
-        needed.insert(0, last)
-        # Those found before may only have mended a prefix that could not run.
-        for found in [last], needed:
-            if suffices(found):
-                return found
-    return None
+    def __init__(
+        self, engine: Engine, today: Comparison, old: Inputs, changes: Sequence[_Change] = ()
+    ) -> None:
+        super().__init__(changes)
+        self._engine, self._today, self._old = engine, today, old
+
+    def without(self, undone: Collection[_Change], is_probe: bool = False) -> Comparison | None:
+        inputs = self._old
+        for change in self.changes:
+            inputs = inputs if change in undone else change(inputs)
+        try:
+            return compare(self._today.expectation, self._engine.run(inputs), self._today.rules)
+        except WickraError:
+            return None
+
+    def gives(self, result: Comparison | None) -> Gives:
+        if result is None:
+            return "error"
+        has_frozen_hash = result.hash == result.expectation.hash
+        if has_frozen_hash or (result.passed if result.rules.tolerance else result.matches):
+            return "frozen"
+        return "new" if self.is_alike(result, self._today) else "other"
+
+    def is_alike(self, one: Comparison | None, other: Comparison | None) -> bool:
+        return one is not None and other is not None and one.hash == other.hash
 
 
-def shrink(
-    needed: list[_Change],
-    suffices: Callable[[list[_Change]], bool],
-    is_addition: Callable[[_Change], bool],
-) -> list[_Change]:
-    """Without those that it can spare: singly, or as a few that only cancel or mend each other."""
-    largest = 3 if len(needed) <= MOST_CAUSES // 2 else 1
-    for size in range(1, min(largest, len(needed) - 1) + 1):
-        for spared in combinations(needed, size):
-            others = [change for change in needed if change not in spared]
-            # Additions that nothing uses go one by one, so their many groups need no try.
-            if sum(map(is_addition, spared)) <= 1 and suffices(others):
-                return shrink(others, suffices, is_addition)
-    return needed
+def attribute(
+    run: Run, comparison: Comparison, recorded: Fingerprint, history: CodeHistory
+) -> tuple[Causes, Snapshot | None]:
+    """What has changed, and what reruns show of it; and the frozen report, if a rerun gave it."""
+    engine, inputs, frozen = run.backtest.engine, run.inputs, comparison.expectation
+    # Code cannot be undone here, but a rerun shows which of it runs.
+    as_today = InProcess(engine, comparison, inputs) if engine and engine.runs_user_code else None
+    code = history.causes(run, frozen, as_today.all_undone if as_today else None)
+    causes = changes(recorded, run.fingerprint, code, inputs)
+    causes = replace(causes, breaks_pin=any(file.breaks_pin for file in run.loaded.files))
+
+    old, again = with_old_params(recorded, inputs), None
+    if engine is None or comparison.with_old_exact or old is None or not engine.can_run(old):
+        return causes, None
+    if causes.strategy and not comparison.passed and "ignore" not in causes.keys:
+        changed = changed_params(recorded, run.fingerprint)
+        params = InProcess(engine, comparison, old, [partial(_with_param, c) for c in changed])
+        again = params.all_undone()
+        causes = replace(causes, old_strategy_gives=params.gives(again))
+        if again and not params.is_alike(again, comparison):
+            causes = replace(causes, effects=_effects_alone(changed, params, again))
+    elif not causes.strategy and (old := _without_appended_rows(recorded, inputs)):
+        rows = InProcess(engine, comparison, old, _backfills(old, inputs))
+        again = rows.all_undone()
+        causes = replace(causes, appended=_appending(run, comparison.new, old, again, rows))
+    return causes, again.new if again and again.hash == frozen.hash else None
+
+
+def with_old_params(recorded: Fingerprint, inputs: Inputs) -> Inputs | None:
+    """None if they cannot be rebuilt as they were."""
+    if (params := compare_params(recorded.params, inputs.params).to_rerun) is None:
+        return None
+    capital = None if inputs.given_capital is None else recorded.capital
+    return replace(inputs, params=params, given_capital=capital)
+
+
+def view_of(snapshot: Snapshot, inputs: Inputs) -> ReportView:
+    return ReportView(snapshot.tree(), inputs.bar_times())
+
+
+def _effects_alone(
+    changed: Sequence[Difference], params: InProcess, on_old: Comparison
+) -> list[Effect]:
+    """Where a few parameters changed together: what each of them does to the old ones."""
+    are_values = all(change.rows == 1 and change.what != "resized" for change in changed)
+    if not 2 <= len(changed) <= _MOST_TRIED_ALONE or not are_values:
+        return []
+    before, effects = on_old.new.tree(), []
+    for change, making in zip(changed, params.changes, strict=True):
+        path = join_path(change.steps[1:] or change.steps)
+        if (again := params.with_only([making])) is None:
+            effects.append(Effect(path, "error"))
+            continue
+        moves = differences(before, again.new.tree())
+        main = min(moves, key=_rank, default=None)
+        effects.append(Effect(path, "moves", main.as_change()) if main else Effect(path, "nothing"))
+    return effects
+
+
+def _with_param(change: Difference, old: Inputs) -> Inputs:
+    if change.steps == ("capital",):
+        return replace(old, given_capital=change.new)
+    _, *parents, key = change.steps
+    params: Any = old.params
+    parent = reduce(getitem, parents, params).copy()
+    if change.what == "removed":
+        del parent[key]
+    else:
+        parent[key] = change.new
+    return replace(old, params=with_value(old.params, tuple(parents), parent))
+
+
+def _rank(move: Difference) -> tuple[bool, bool, bool, tuple[int, ...], float]:
+    """A headline figure comes first, so that the effects of several changes can be compared."""
+    place = headline_place(str(move.steps[-1]))
+    return move.is_noise, move.is_in_rows, place is None, place or (), -move.size
+
+
+def _appending(
+    run: Run, new: Snapshot, old: Inputs, on_old_rows: Comparison | None, rows: InProcess
+) -> Literal["extended", "other_report", "backfilled", "rewritten"]:
+    if on_old_rows is None or not on_old_rows.matches:
+        return "other_report"
+    # A sparse table, such as a signal, can gain rows after its last that rewrite the past.
+    for backfill in rows.changes:
+        again = rows.with_only([backfill])
+        if again is None or not again.matches:
+            return "backfilled"
+    then = view_of(on_old_rows.new, old)
+    now = view_of(beyond(on_old_rows.new, new, on_old_rows.rules), run.inputs)
+    return "extended" if first_revision(then, now) is None else "rewritten"
+
+
+def _without_appended_rows(recorded: Fingerprint, inputs: Inputs) -> Inputs | None:
+    """The inputs with the data that was frozen, if rows were only added after the last."""
+    if recorded.has_data_of(inputs) or list(recorded.tables) != list(inputs.tables):
+        return None
+    candles, tables = inputs.candles, {}
+    if candles is not None and recorded.candles:
+        candles = candles[: recorded.candles.bars]
+    for name, table in inputs.tables.items():
+        rows = recorded.tables[name].outline.rows
+        if 0 < rows < len(table) and table.time[rows] == table.time[rows - 1]:
+            return None  # A further row at the last time revises that time.
+        tables[name] = table.rows(0, rows)
+    old = replace(inputs, candles=candles, tables=tables)
+    return old if recorded.has_data_of(old) else None
+
+
+def _backfills(old: Inputs, new: Inputs) -> list[_Change]:
+    """The change that adds the new rows up to the end of the old ones, if there are any."""
+    end = max((times[-1] for times in _times(old) if len(times)), default=0)
+    counts = [int(np.searchsorted(times, end, side="right")) for times in _times(new)]
+    if counts == list(map(len, _times(old))):
+        return []
+    bars, *rows = counts
+    tables = {
+        name: table.rows(0, count)
+        for (name, table), count in zip(new.tables.items(), rows, strict=True)
+    }
+    return [partial(replace, candles=new.candles and new.candles[:bars], tables=tables)]
+
+
+def _times(inputs: Inputs) -> list[NDArray[np.int64]]:
+    """In nanoseconds: those of the candles, and then those of each table."""
+    bars = np.zeros(0, np.int64) if inputs.candles is None else in_nanoseconds(inputs.candles.time)
+    return [bars, *(table.time.view(np.int64) for table in inputs.tables.values())]

@@ -18,7 +18,7 @@ from pytest_wickra.backtest import Backtest
 from pytest_wickra.code.imports import Project
 from pytest_wickra.code.tracer import Tracer
 from pytest_wickra.errors import WickraError
-from pytest_wickra.explain.undo import with_old_params
+from pytest_wickra.explain.attribute import with_old_params
 from pytest_wickra.explain.words import printable
 from pytest_wickra.outcome import Outcome
 from pytest_wickra.plugin.calls import CALLS

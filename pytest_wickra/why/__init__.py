@@ -14,7 +14,7 @@ import msgspec
 from msgspec.structs import replace
 
 from pytest_wickra.errors import WickraError
-from pytest_wickra.explain.attribute import MOST_CAUSES
+from pytest_wickra.explain.search import MOST_CAUSES
 from pytest_wickra.explain.words import count, listed
 from pytest_wickra.outcome import Cause, FirstDifference, Outcome, Why
 from pytest_wickra.store import Store

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Collection
 
-from pytest_wickra.explain.attribute import Attribution
+from pytest_wickra.explain.search import Search
 from pytest_wickra.outcome import Gives, Outcome
 from pytest_wickra.report.diff.change import Change
 from pytest_wickra.why.edits import Edit, in_bundles
@@ -13,7 +13,7 @@ from pytest_wickra.why.reruns import Reruns
 _NOISE = 1e-9
 
 
-class InCopy(Attribution[Edit, Outcome]):
+class InCopy(Search[Edit, Outcome]):
     """For the first of `cases`. The others are still to come, and so share its reruns."""
 
     def __init__(self, past: Past, cases: list[Outcome], reruns: Reruns) -> None:

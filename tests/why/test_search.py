@@ -5,7 +5,7 @@ from itertools import combinations
 
 import pytest
 
-from pytest_wickra.explain.attribute import narrow, shrink
+from pytest_wickra.explain.search import narrow, shrink
 from pytest_wickra.why.edits import EditedFile
 
 
