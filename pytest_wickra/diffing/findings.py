@@ -61,6 +61,9 @@ def sections(found: Findings, most: int) -> Iterator[Section]:
         yield from _of_reports(found.moved, most)
     if found.fills:
         yield from _of_fills(found.fills, found.within, most)
+    if (fills := found.fills) and not found.moved.trades:
+        yield from _unmatched("Missed, only in A", fills.missed[: most // 2], fills.fills.only_a)
+        yield from _unmatched("Extra, only in B", fills.extra[: most // 2], fills.fills.only_b)
 
 
 def _of_reports(moved: Diff, most: int) -> Iterator[Section]:
@@ -99,7 +102,8 @@ def _of_fills(fills: FillDiff, within: str, most: int) -> Iterator[Section]:
     yield Section(f"Fills: {counts.matched:,} matched{window}, {others}")
     if fills.slippage_bps or fills.delay_seconds:
         slippage = f"Slippage: {_bps(fills.slippage_bps)} bps (positive where B's prices are worse)"
-        yield Section(f"{slippage}; median delay: {_delay(fills.delay_seconds)}")
+        delay = _delay(fills.delay_seconds)
+        yield Section(f"{slippage}; median delay: {delay}" if delay else slippage)
     if fills.same:
         return
     for currency, gap in ((fills.currency, fills.gap), *fills.gaps_apart.items()):
@@ -117,8 +121,6 @@ def _of_fills(fills: FillDiff, within: str, most: int) -> Iterator[Section]:
             rows.append((words.clip(each.name, 40), *own, *timing, _money(each.gap.total)))
         more = len(fills.instruments) - most
         yield Section("By instrument" + f", and {more:,} more" * (more > 0), rows, has_header=True)
-    yield from _unmatched("Missed, only in A", fills.missed[: most // 2], counts.only_a)
-    yield from _unmatched("Extra, only in B", fills.extra[: most // 2], counts.only_b)
 
 
 def _gap(gap: Gap, currency: str, is_apart: bool) -> Section:

@@ -5,7 +5,7 @@ from collections import Counter
 import numpy as np
 from msgspec import Struct
 
-from pytest_wickra.data.times import MICROS, Integers
+from pytest_wickra.data.times import Integers
 from pytest_wickra.fills import FillList, sums
 from pytest_wickra.fills.match import Matching
 from pytest_wickra.report.conventions import Floats
@@ -99,7 +99,7 @@ def split_gap(a: FillList, b: FillList, pairs: Matching) -> FillDiff:
             currency=currencies[each],
             fills=Counts(*counts[each].tolist()),
             slippage_bps=_bps(-price[each], traded[each]),
-            delay_seconds=_median_seconds(delays[each]),
+            delay_seconds=_median(delays[each]),
             gap=Gap.of(parts[each]),
         )
         for each in np.flatnonzero(counts.any(axis=1)).tolist()
@@ -117,7 +117,7 @@ def split_gap(a: FillList, b: FillList, pairs: Matching) -> FillDiff:
         gaps_apart=dict(sorted(gaps.items())),
         fees_apart=apart,
         slippage_bps=_bps(-price[is_main].sum(), traded[is_main].sum()),
-        delay_seconds=_median_seconds(pairs.delay),
+        delay_seconds=_median(pairs.delay),
         instruments=sorted(instruments, key=lambda each: -abs(each.gap.total)),
         missed=_listed(pairs.only_a),
         extra=_listed(pairs.only_b),
@@ -198,8 +198,8 @@ def _bps(cost: float, traded: float) -> float | None:
     return float(cost / traded * 10_000) + 0.0 if traded else None
 
 
-def _median_seconds(delays: Integers) -> float | None:
-    return float(np.median(delays)) / MICROS if len(delays) else None
+def _median(delays: Floats) -> float | None:
+    return None if np.isnan(delays).all() else float(np.nanmedian(delays))
 
 
 def _listed(fills: FillList) -> list[Unmatched]:

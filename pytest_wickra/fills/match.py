@@ -25,8 +25,8 @@ class Matching:
     b: FillList
     only_a: FillList
     only_b: FillList
-    # B's time less A's, in microseconds. Where one side has dates, whole days.
-    delay: Integers
+    # B's time less A's, in seconds. NaN for a fill that was matched with a date by its day.
+    delay: Floats
 
 
 def match(a: FillList, b: FillList, within: int) -> Matching:
@@ -39,7 +39,7 @@ def match(a: FillList, b: FillList, within: int) -> Matching:
     if a.is_daily != b.is_daily and 0 < within < DAY_MICROS // 2:
         # Where bars start at midnight, a fill may come a moment before that.
         passes.insert(0, ([a.group, b.group], (a.time, b.time), within))
-    partner, delay = np.full(len(a), -1), np.zeros(len(a), np.int64)
+    partner, delay = np.full(len(a), -1), np.full(len(a), np.nan)
     for groups, times, window in passes:
         free_a = np.flatnonzero(partner < 0)
         free_b = np.flatnonzero(np.bincount(partner + 1, minlength=len(b) + 1)[1:] == 0)
@@ -52,7 +52,8 @@ def match(a: FillList, b: FillList, within: int) -> Matching:
             window,
         )
         partner[free_a[in_a]] = free_b[in_b]
-        delay[free_a[in_a]] = times[1][free_b[in_b]] - times[0][free_a[in_a]]
+        if a.is_daily == b.is_daily or times is not days:
+            delay[free_a[in_a]] = (b.time[free_b[in_b]] - a.time[free_a[in_a]]) / MICROS
     in_a = np.flatnonzero(partner >= 0)
     in_b = partner[in_a]
     pair_of_a = _with_further_parts(a, days[0], in_a, b.take(in_b), days[1][in_b], within)

@@ -162,6 +162,7 @@ def test_daily_bars_match_the_fills_of_their_day(zone, live):
         found = diff(a, a.set_axis(pd.to_datetime(live)), within=within)
         assert found.same, found
     assert "A has only dates" in str(found)
+    assert found.to_dict()["delay_seconds"] is None
 
 
 def test_a_fill_just_before_midnight_matches_the_bar_that_starts_then():
