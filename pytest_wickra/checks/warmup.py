@@ -3,35 +3,68 @@
 import math
 from collections import Counter
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
+from itertools import pairwise
 from random import Random
 from typing import Any
 
 import numpy as np
 from msgspec.structs import replace
 
-from pytest_wickra.checks.decisions import Column, read_decisions
 from pytest_wickra.checks.lookahead.data import bars_of_rows, possible_bar_times, zone_of
-from pytest_wickra.checks.lookahead.history import DayTimeline
+from pytest_wickra.checks.series import DayTimeline, Stated, series_in
 from pytest_wickra.checks.subject import Subject, require_rising_times, show_bar, show_number
 from pytest_wickra.errors import CannotCheck, EngineError, ReportError
 from pytest_wickra.explain.words import count, listed
 from pytest_wickra.model import Inputs
+from pytest_wickra.report import Report, names
 from pytest_wickra.report.conventions import is_number
-from pytest_wickra.report.timeline import Bars
+from pytest_wickra.report.timeline import NO_BAR, Bars, Timeline
+from pytest_wickra.report.view import ReportView
 
 # Of a value, or of its column's usual size. A rolling sum keeps the rounding of all earlier rows.
 _ROUNDING = 1e-8
 # A rule that differs at one end in ten is then missed about once in a thousand times.
 _ENDS_PER_CUT = 2
+_MOST_STATES = 5
+
+
+@dataclass(frozen=True, eq=False)
+class _Column:
+    """What was decided at each bar: a position, a signal or any other column."""
+
+    name: str
+    # By bar, where it has one that is not NaN.
+    values: dict[int, Any]
+    # What stands for the others: a report may leave out what is not held.
+    default: int | None = None
+    # By bar, for a position.
+    equity: dict[int, float] = field(default_factory=dict)
+    is_from_trades: bool = False
+
+    def at(self, bar: int) -> Any:
+        return self.values.get(bar, self.default)
+
+    @cached_property
+    def usual_size(self) -> float:
+        sizes = [abs(value) for value in self.values.values() if value and is_number(value)]
+        return float(np.median(sizes)) if sizes else 0.0
+
+    @property
+    def switches(self) -> list[int]:
+        """The bars on either side of each change, if it has only a few states."""
+        if len(set(self.values.values())) > _MOST_STATES:
+            return []
+        pairs = pairwise(sorted(self.values))
+        return [bar for pair in pairs if self.at(pair[0]) != self.at(pair[1]) for bar in pair]
 
 
 @dataclass(frozen=True)
 class _Difference:
     end: int
     # None if the backtest raised.
-    column: Column | None
+    column: _Column | None
     text: str
     # As a share of the value; infinite where there are not two numbers.
     size: float = math.inf
@@ -41,7 +74,7 @@ class _Difference:
 class _FullRun:
     subject: Subject
     timeline: DayTimeline
-    columns: dict[str, Column]
+    columns: dict[str, _Column]
 
     def differences(self, end: int, history: int) -> list[_Difference]:
         """Of a run on so many bars, the last of which is `end`."""
@@ -50,10 +83,10 @@ class _FullRun:
             report = self.subject.engine.run(self._inputs(bars))
         except (EngineError, ReportError) as error:
             return [_Difference(end, None, f"ending at {at}, {error}")]
-        short = read_decisions(report.without(self.subject.rules.ignore), self.timeline, bars)
+        short = _decisions(report.without(self.subject.rules.ignore), self.timeline, bars)
         found = []
         for name, column in self.columns.items():
-            other = short.get(name) or Column(name, {}, column.default)
+            other = short.get(name) or _Column(name, {}, column.default)
             wanted, got = column.at(end), other.at(end)
             size = _distance(wanted, got, column.usual_size)
             if is_number(got) and column.equity.get(end) and other.equity.get(end):
@@ -111,12 +144,67 @@ def _full_run(subject: Subject) -> _FullRun:
     report = subject.engine.run(inputs).without(subject.rules.ignore)
     for times in filter(len, possible_bar_times(inputs)):
         timeline = DayTimeline(times, zone_of(inputs))
-        if columns := read_decisions(report, timeline):
+        if columns := _decisions(report, timeline):
             return _FullRun(subject, timeline, columns)
     raise CannotCheck(
         "the report has no positions, signals or trades by bar; "
         "equity and returns follow from those, and are not compared"
     )
+
+
+def _decisions(report: Report, timeline: Timeline, bars: slice | None = None) -> dict[str, _Column]:
+    """By name, of a run on these `bars` of the timeline, or on all. Sums of money are left out."""
+    stop = bars.stop if bars else len(timeline)
+    # In the full run, a list that is much shorter than the data is of something else than bars.
+    fewest_rows = 0 if bars else stop / 2
+    found = {
+        series.steps: values
+        for key, stated in report.values.items()
+        for series in series_in(stated, (key,))
+        if (values := _by_bar(series, timeline, stop, fewest_rows))
+    }
+    equity = next((found[steps] for steps in found if names.bare(steps[-1]) in names.EQUITY), {})
+    columns = []
+    for steps, values in found.items():
+        name = "`" + ".".join(steps[1:] if steps[0] == "result" and steps[1:] else steps) + "`"
+        if any(names.bare(step) in names.POSITIONS for step in steps):
+            columns.append(_Column(name, values, default=0, equity=equity))
+        elif not any(map(names.is_result_of_trading, steps)):
+            columns.append(_Column(name, values))
+    if bars or not columns:
+        columns += _sides_held(report, timeline, bars or slice(0, stop))
+    return {column.name: column for column in columns}
+
+
+def _by_bar(series: Stated, timeline: Timeline, stop: int, fewest_rows: float) -> dict[int, Any]:
+    """Of a run whose last bar is the one before `stop`."""
+    times, cells = series.times, series.cells
+    is_dated = times and list(map(str, times)) != list(map(str, range(len(times))))
+    bars = timeline.bars_at(times).tolist() if times and is_dated else []
+    if not set(bars) - {NO_BAR}:
+        # Without times, its last cell is that of the last bar.
+        is_by_bar = fewest_rows <= len(cells) <= len(timeline) + 1
+        bars = list(range(stop - len(cells), stop)) if is_by_bar else []
+    return {
+        bar: cell
+        for bar, cell in zip(bars, cells, strict=False)
+        if 0 <= bar < stop and cell is not None and cell == cell
+    }
+
+
+def _sides_held(report: Report, timeline: Timeline, bars: slice) -> Iterator[_Column]:
+    """1 or -1 from the bar of a trade's entry to that of its exit. Its size goes by the equity."""
+    trades = ReportView(report.values, timeline.times[bars]).trades
+    if trades is None:
+        return
+    held: dict[str, Any] = {}
+    for at, instrument in enumerate(trades.instrument):
+        sides = held.setdefault(instrument, np.zeros(bars.stop - bars.start))
+        sides[trades.entry_bar[at] : trades.exit_bar[at] + 1] = -1 if trades.qty[at] < 0 else 1
+    for instrument, sides in held.items():
+        name = f"the side held in {instrument}" if instrument else "the side held"
+        values = dict(enumerate(sides.tolist(), bars.start))
+        yield _Column(name, values, default=0, is_from_trades=True)
 
 
 def _choose_ends(full: _FullRun, history: int) -> list[int]:

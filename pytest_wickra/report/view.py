@@ -1,4 +1,4 @@
-"""The trades, fills, positions, equity and metrics of any report, for explanations and checks."""
+"""The trades, fills, equity and metrics of any report, for explanations and checks."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -14,7 +14,6 @@ from pytest_wickra.report import names
 from pytest_wickra.report.conventions import Floats
 from pytest_wickra.report.fills import Fills, fills_of_trades, listed_fills, may_list_fills
 from pytest_wickra.report.frame import Frame, top_of
-from pytest_wickra.report.positions import Positions, read_positions
 from pytest_wickra.report.snapshot import is_summary
 from pytest_wickra.report.timeline import NO_BAR, Bars, Timeline
 from pytest_wickra.report.trades import Trades, as_floats
@@ -87,12 +86,6 @@ class ReportView:
         beside = [rows for key, rows in self.report.items() if names.bare(key) in names.FILLS]
         has_fills = self.fills_by_key or any(type(count) is int and count for count in beside)
         return self.trades is not None and not len(self.trades) and not has_fills
-
-    @cached_property
-    def positions(self) -> Positions | None:
-        """None unless the report states positions or weights that can be placed on the bars."""
-        key = names.find_key(self.report, names.POSITIONS)
-        return read_positions(key, self.report[key], self.timeline) if key else None
 
     @property
     def equity(self) -> Equity | None:

@@ -1,5 +1,6 @@
 import re
 
+import numpy as np
 import pandas as pd
 import pytest
 
@@ -254,3 +255,20 @@ def test_fills_alone_do_not_pass_if_their_side_is_not_understood(walk):
     result = checks.lookahead({}, walk(), engine=fills_with_sides("B", "S", True), cuts=FEW_CUTS)
     assert result.status == "skipped"
     assert result.message.endswith("which is none of long, short, buy and sell")
+
+
+@pytest.mark.parametrize(
+    "shape",
+    [
+        lambda held: {"positions": held * 0, "weights": held},
+        lambda held: {"weights": np.column_stack([held, 1 - held])},
+    ],
+    ids=["beside positions", "a matrix"],
+)
+@pytest.mark.parametrize(("shift", "status"), [(-2, "failed"), (0, "passed")])
+def test_weights_are_compared_in_any_shape(walk, shape, shift, status):
+    def engine(strategy, candles, capital):
+        held = pd.Series(candles.close > candles.open).shift(shift, fill_value=False) * 1.0
+        return {"equity": candles.close} | shape(held.to_numpy())
+
+    assert checks.lookahead({}, walk(bars=40), engine=engine, cuts=FEW_CUTS).status == status

@@ -150,6 +150,15 @@ def test_stacked_weights_need_no_names_for_their_levels(warmup, window, status):
     assert warmup(stacked).status == status
 
 
+def test_a_column_that_the_first_row_lacks_is_compared(warmup):
+    def rows(close):
+        return {
+            "rows": [{"held": 1}, *({"held": 1, "signal": each} for each in close.cumsum()[1:])]
+        }
+
+    assert "`rows.signal` at bar" in warmup(rows).message
+
+
 @pytest.mark.parametrize("history", [0, 2.5, "60"])
 def test_a_bad_history_is_refused(walk, history):
     with pytest.raises(WickraError, match=r"^history must be a number of bars"):

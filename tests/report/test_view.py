@@ -3,6 +3,8 @@
 import numpy as np
 import pytest
 
+from pytest_wickra.checks.series import numbers_by_bar
+from pytest_wickra.report.timeline import Timeline
 from pytest_wickra.report.view import ReportView
 
 DAYS = ["2024-01-01", "2024-01-02", "2024-01-03"]
@@ -32,6 +34,7 @@ def test_trades_give_their_entries_and_exits_as_fills():
         ([0, 1, 2], {"": [0, 1, 2]}),
         ({DAYS[1]: 1}, {"": [np.nan, 1, np.nan]}),
         ({"A": [0, 1, 2]}, {"A": [0, 1, 2]}),
+        ([[0, 3], [1, 4], [2, 5]], {"0": [0, 1, 2], "1": [3, 4, 5]}),
         ([{"time": day, "A": 1, "B": 2} for day in DAYS], {"A": [1, 1, 1], "B": [2, 2, 2]}),
         (
             [
@@ -43,9 +46,9 @@ def test_trades_give_their_entries_and_exits_as_fills():
     ],
 )
 def test_positions_are_placed_on_the_bars(stated, expected):
-    np.testing.assert_equal(ReportView({"weights": stated}, TIMES).positions.by_bar, expected)
+    np.testing.assert_equal(numbers_by_bar(stated, Timeline(TIMES)), expected)
 
 
 @pytest.mark.parametrize("stated", [3, [], {}, [1, 2], {"A": 1}, ["a", "b", "c"], [{"qty": 1}]])
 def test_anything_else_is_no_positions(stated):
-    assert ReportView({"positions": stated}, TIMES).positions is None
+    assert numbers_by_bar(stated, Timeline(TIMES)) == {}

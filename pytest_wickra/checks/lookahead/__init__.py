@@ -75,13 +75,13 @@ def _baseline(subject: Subject) -> Baseline:
     fitting = (times for times in choices if read_history(report, times, zone, {}).has_series)
     data = Data(inputs, next(fitting, choices[0]))
     history = read_history(report, data.times, zone, {})
-    if history.fills is None and not history.has_series:
+    if not history.lists_fills and not history.has_series:
         hint = '; name what the function returns, as in {"equity": curve}'
         raise CannotCheck(
             "the report has neither trades or fills with times, "
             "nor equity, returns or positions by bar" + hint * (list(report) == ["result"])
         )
-    if any(each.bar == NO_BAR and each.event != "exit" for each in history.fills or {}):
+    if any(each.bar == NO_BAR and each.event != "exit" for each in history.fills):
         raise CannotCheck("the times of the report's trades are not those of the data")
     timing = FillTiming(data, history, subject.terms.execution, subject.rules.orders == "market")
     return Baseline(

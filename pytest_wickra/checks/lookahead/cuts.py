@@ -12,6 +12,7 @@ from pytest_wickra.checks.lookahead.reruns import Baseline
 from pytest_wickra.checks.lookahead.scenarios import Cut
 from pytest_wickra.report.conventions import Floats
 from pytest_wickra.report.names import FINAL_EXIT
+from pytest_wickra.report.timeline import Bars
 from pytest_wickra.support.dates import ticks_per_second
 
 _Item = TypeVar("_Item")
@@ -24,7 +25,7 @@ _EARLY_BAR = 3
 def decision_cuts(real: Baseline) -> list[list[Cut]]:
     """For each kind of decision, the cuts that come right after those of that kind."""
     history, kinds = real.history, dict[object, list[Cut]]()
-    for decision, fill in sorted((history.fills or {}).items()):
+    for decision, fill in sorted(history.fills.items()):
         if fill.reason != FINAL_EXIT:
             is_early = real.timing.is_usually_early(decision)
             cut = Cut(decision.bar, True) if is_early else Cut(decision.bar + 1, False)
@@ -34,8 +35,8 @@ def decision_cuts(real: Baseline) -> list[list[Cut]]:
             for bar, is_more in _changes_of_position(positions):
                 kinds.setdefault(is_more, []).append(Cut(bar + 1, False))
     if not kinds:
-        for name, curve in history.curves.items():
-            for bar, kind in _changes_of_exposure(curve, name in history.equity, real.data):
+        for name in history.curves:
+            for bar, kind in _changes_of_exposure(*history.gains(name), real.data):
                 kinds.setdefault(kind, []).append(Cut(bar, True))
     possible = (sorted({cut for cut in cuts if _fits(cut, real.data)}) for cuts in kinds.values())
     return [cuts for cuts in possible if cuts]
@@ -81,15 +82,11 @@ def _changes_of_position(positions: Floats) -> Iterator[tuple[int, bool]]:
     return zip(bars[steps != 0].tolist(), (steps[steps != 0] > 0).tolist(), strict=True)
 
 
-def _changes_of_exposure(
-    curve: Floats, is_equity: bool, data: Data
-) -> Iterable[tuple[int, object]]:
+def _changes_of_exposure(bars: Bars, gains: Floats, data: Data) -> Iterable[tuple[int, object]]:
     """The same from a curve, by its gain over the move of the one instrument.
 
     Where that does not work, any bar with a gain may follow a decision, and is counted as one.
     """
-    bars = np.flatnonzero(np.isfinite(curve))
-    gains = np.diff(curve[bars]) if is_equity else curve[bars[1:]]
     if len(data.tradable) != 1 or len(bars) < len(data) / 2:
         # Portfolios are mostly rebalanced at the turn of a month, so its two bars are kinds apart.
         is_first = _starts_a_month(data)

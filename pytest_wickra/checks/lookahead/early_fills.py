@@ -16,7 +16,7 @@ from pytest_wickra.checks.lookahead.scenarios import DOWN, QUIET, SLIGHTLY_UP, U
 
 def fills_that_peek(reruns: Reruns) -> Iterator[str]:
     real = reruns.real
-    if not reruns.cut.keeps_open or real.history.fills is None:
+    if not reruns.cut.keeps_open or not real.history.lists_fills:
         return
     at = real.data.show_bar(reruns.cut.bar)
     for decision, how in _decided_after_the_open(reruns):
@@ -43,7 +43,7 @@ def _decided_after_the_open(reruns: Reruns) -> Iterator[tuple[Decision, str]]:
         for decision in one.fills_at(bar):
             if not real.timing.is_at_open(decision, one):
                 continue
-            if decision not in (other.fills or {}):
+            if decision not in other.fills:
                 if change_of(decision, one, other, real.data):
                     yield decision, f"is made {made}, and not {missed}"
             elif how := _resized(decision, one, other, reruns):
@@ -60,7 +60,7 @@ def _decided_by_the_close(reruns: Reruns) -> Iterator[tuple[Decision, str]]:
             timing = real.timing
             if not timing.is_long_before_close(decision, one) or not timing.has_range(decision):
                 continue
-            if decision in (other.fills or {}):
+            if decision in other.fills:
                 if how := _resized(decision, one, other, reruns):
                     yield decision, f"{how} if that bar does not close {way}"
             elif not _may_follow_a_guess(decision, one, reruns) and change_of(
@@ -94,7 +94,7 @@ def _at_the_best_price(reruns: Reruns) -> Iterator[Decision]:
 
 def _resized(decision: Decision, one: History, other: History, reruns: Reruns) -> str | None:
     """At another price it is another order, or has slipped by another amount."""
-    was, now = ((run.fills or {})[decision] for run in (one, other))
+    was, now = (run.fills[decision] for run in (one, other))
     if differs(was.price, now.price) or was.has_several_prices or now.has_several_prices:
         return None
     return change_of(decision, one, other, reruns.real.data)

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from pytest_wickra.checks.lookahead.data import Data
-from pytest_wickra.checks.lookahead.history import History
+from pytest_wickra.checks.lookahead.history import EQUITY, History
 from pytest_wickra.checks.lookahead.past import NOISE
 from pytest_wickra.checks.lookahead.reruns import Reruns
 from pytest_wickra.checks.lookahead.scenarios import (
@@ -66,8 +66,9 @@ class _Line:
     @property
     def without_gain(self) -> float:
         """The value if the bar brings nothing."""
-        equity = self.reruns.real.history.equity.get(self.name, np.zeros(0))
-        before = equity[: self.reruns.cut.bar]
+        if self.name != EQUITY:
+            return 0.0
+        before = self.reruns.real.history.curves[EQUITY][: self.reruns.cut.bar]
         return float(np.append(0.0, before[np.isfinite(before)])[-1])
 
     @property
@@ -79,7 +80,7 @@ class _Line:
     def largest_position(self) -> float:
         real = self.reruns.real
         largest = real.largest_positions[self.name]
-        if self.name in real.history.equity and np.nanmin(real.history.equity[self.name]) > 0:
+        if real.history.is_solvent(self.name):
             largest *= self.real
         return max(largest, abs(self.position))
 
@@ -143,15 +144,9 @@ def largest_positions(history: History, data: Data, capital: float) -> dict[str,
     """
     largest = {}
     for name, curve in history.curves.items():
-        bars = np.flatnonzero(np.isfinite(curve))
-        gains, whole_account = curve[bars[1:]], 1.0
-        if name in history.equity:
-            gains = np.diff(curve[bars])
-            if np.nanmin(curve) > 0:
-                gains = gains / curve[bars[:-1]]
-            else:
-                whole_account = capital
-        gains = np.abs(gains)
+        (bars, gains), is_solvent = history.gains(name), history.is_solvent(name)
+        gains = np.abs(gains / curve[bars[:-1]] if is_solvent else gains)
+        whole_account = capital if name == EQUITY and not is_solvent else 1.0
         if data.tradable:
             moves = _market_moves(data, bars)
             is_large = (moves > 0) & (moves >= (np.quantile(moves, 0.75) if len(moves) else 0))
@@ -245,9 +240,7 @@ def _gains_from_the_gap(line: _Line) -> bool:
 
 def _is_ruined(line: _Line) -> bool:
     """Engines stop at an equity of zero, which bends the line."""
-    equity = line.reruns.real.history.equity.get(line.name)
-    is_solvent = equity is not None and bool(np.nanmin(equity) > 0)
-    return is_solvent and min(line[UP], line[DOWN]) <= 0
+    return line.reruns.real.history.is_solvent(line.name) and min(line[UP], line[DOWN]) <= 0
 
 
 def _fills_other_orders(reruns: Reruns) -> bool:

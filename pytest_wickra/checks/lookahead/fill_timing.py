@@ -2,13 +2,14 @@
 
 import math
 from collections import defaultdict
+from functools import cache
 from statistics import median
 from typing import NamedTuple
 
 import numpy as np
 
 from pytest_wickra.checks.lookahead.data import Data, Prices
-from pytest_wickra.checks.lookahead.history import Decision, Fill, History
+from pytest_wickra.checks.lookahead.history import Decision, History
 from pytest_wickra.checks.lookahead.past import NOISE
 from pytest_wickra.checks.lookahead.scenarios import SWING
 from pytest_wickra.report.names import FINAL_EXIT, PROTECTIVE_EXITS
@@ -36,10 +37,10 @@ class FillTiming:
         self._data, self._execution = data, execution
         self._fills = {
             decision: fill
-            for decision, fill in (real.fills or {}).items()
+            for decision, fill in real.fills.items()
             if np.isfinite(fill.price) and fill.reason != FINAL_EXIT
         }
-        self._prices: dict[str, Prices | None] = {}
+        self._prices_of = cache(self._find_prices)
         distances: dict[object, list[Distance]] = defaultdict(list)
         for decision in self._fills:
             alike = distances[_kind(decision)]
@@ -53,8 +54,13 @@ class FillTiming:
             self._slippage = 2 * min(slips, default=0.0)
 
     def distance(self, decision: Decision, run: History) -> Distance | None:
-        prices = self._prices_of(decision.instrument)
-        return _distance(prices, decision.bar, _fill(decision, run), run) if prices else None
+        if (prices := self._prices_of(decision.instrument)) is None:
+            return None
+        start, close = prices.open_and_close(decision.bar, run.changes)
+        price = run.fills[decision].price
+        if not start or not np.isfinite([start, close, price]).all():
+            return None
+        return Distance(abs((price - start) / start), abs((price - close) / start))
 
     def is_usually_early(self, decision: Decision) -> bool:
         """Whether fills like this one are made at the open rather than at the close."""
@@ -63,7 +69,7 @@ class FillTiming:
         return _kind(decision) in self._early_kinds
 
     def is_at_open(self, decision: Decision, run: History) -> bool:
-        distance, reason = self.distance(decision, run), _fill(decision, run).reason
+        distance, reason = self.distance(decision, run), run.fills[decision].reason
         if distance is None or reason == FINAL_EXIT or not self.is_usually_early(decision):
             return False
         if execution := self._execution:
@@ -89,7 +95,7 @@ class FillTiming:
 
     def is_at_best_price(self, decision: Decision, run: History) -> bool:
         """A purchase at its bar's low, or a sale at its high."""
-        prices, fill = self._prices_of(decision.instrument), (run.fills or {}).get(decision)
+        prices, fill = self._prices_of(decision.instrument), run.fills.get(decision)
         if not prices or not fill or not self.has_range(decision):
             return False
         is_purchase = decision.is_long != (decision.event == "exit")
@@ -100,11 +106,6 @@ class FillTiming:
         """Whether the instrument's bars have a high and a low, which decide resting orders."""
         prices = self._prices_of(decision.instrument)
         return prices is not None and {"high", "low"} <= prices.series.keys()
-
-    def _prices_of(self, instrument: str) -> Prices | None:
-        if instrument not in self._prices:
-            self._prices[instrument] = self._find_prices(instrument)
-        return self._prices[instrument]
 
     def _find_prices(self, instrument: str) -> Prices | None:
         """Among those of the instrument's name, if there are any, the nearest to its fills."""
@@ -119,7 +120,8 @@ class FillTiming:
             misses = []
             for decision, fill in own[:_FILLS_SAMPLED]:
                 ends = prices.open_and_close(decision.bar, {})
-                misses += [abs(fill.price / end - 1) for end in _nearest(ends, fill.price)]
+                if usable := [end for end in ends if end and np.isfinite(end)]:
+                    misses.append(min(abs(fill.price / end - 1) for end in usable))
             return median(misses) if misses else np.inf
 
         best = min(choices, key=usual_miss, default=None)
@@ -138,22 +140,6 @@ def _are_early(distances: list[Distance]) -> bool:
 
 def _is_steady(values: list[float]) -> bool:
     return len(values) > 2 and max(values) - min(values) < 0.05 * max(values) + NOISE
-
-
-def _nearest(ends: tuple[float, float], price: float) -> list[float]:
-    usable = (end for end in ends if end and np.isfinite(end))
-    return sorted(usable, key=lambda end: abs(end - price))[:1]
-
-
-def _distance(prices: Prices, bar: int, fill: Fill, run: History) -> Distance | None:
-    start, close = prices.open_and_close(bar, run.changes)
-    if not start or not np.isfinite([start, close, fill.price]).all():
-        return None
-    return Distance(abs((fill.price - start) / start), abs((fill.price - close) / start))
-
-
-def _fill(decision: Decision, run: History) -> Fill:
-    return (run.fills or {})[decision]
 
 
 def _kind(decision: Decision) -> object:

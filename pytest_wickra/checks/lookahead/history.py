@@ -1,26 +1,22 @@
 """What one run traded, held and was worth, bar by bar."""
 
 import datetime as dt
-import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
-from pytest_wickra.checks.decisions import with_named_levels
 from pytest_wickra.checks.lookahead.data import Changes
+from pytest_wickra.checks.series import DayTimeline, numbers_by_bar, with_named_levels
 from pytest_wickra.report import names
 from pytest_wickra.report.conventions import Floats
 from pytest_wickra.report.fills import Fills
-from pytest_wickra.report.positions import read_positions
-from pytest_wickra.report.timeline import NO_BAR, Bars, Timeline
+from pytest_wickra.report.timeline import Bars, Timeline
 from pytest_wickra.report.trades import Trades
 from pytest_wickra.report.view import ReportView
-from pytest_wickra.support.dates import ticks_per_second
 
-_DAY = dt.timedelta(days=1)
-_OFFSET = re.compile(r"(Z|[+-]\d\d:\d\d)$")
+EQUITY = "the equity"
 
 
 class Decision(NamedTuple):
@@ -56,41 +52,48 @@ class History:
     # How the data of this run differed from the real data.
     changes: Changes
     bars: int
-    # The parts of a split order count as one. None if the report lists neither fills nor trades.
-    fills: dict[Decision, Fill] | None
+    # Whether the report lists fills or trades at all.
+    lists_fills: bool
+    # The parts of a split order count as one.
+    fills: dict[Decision, Fill]
     # Where the fills are the ends of these.
     trades: Trades | None
-    # By a name for messages, such as "the equity". NaN at bars that a series leaves out.
-    equity: dict[str, Floats]
-    returns: dict[str, Floats]
+    # By a name for messages: `EQUITY`, and any returns. NaN at bars that a series leaves out.
+    curves: dict[str, Floats]
     positions: dict[str, Floats]
-
-    @property
-    def curves(self) -> dict[str, Floats]:
-        return self.equity | self.returns
 
     @property
     def has_series(self) -> bool:
         return bool(self.curves or self.positions)
 
+    def is_solvent(self, curve: str) -> bool:
+        """Whether that is an equity which stays above zero."""
+        return curve == EQUITY and bool(np.nanmin(self.curves[curve]) > 0)
+
+    def gains(self, curve: str) -> tuple[Bars, Floats]:
+        """The bars at which it is stated, and the gain from each of these to the next."""
+        bars = np.flatnonzero(np.isfinite(self.curves[curve]))
+        values = self.curves[curve][bars]
+        return bars, np.diff(values) if curve == EQUITY else values[1:]
+
     def fills_at(self, bar: int) -> dict[Decision, Fill]:
-        return {each: fill for each, fill in (self.fills or {}).items() if each.bar == bar}
+        return {each: fill for each, fill in self.fills.items() if each.bar == bar}
 
     def has_parts_of(self, other: "History") -> bool:
-        has_fills = self.fills is not None or other.fills is None
+        has_fills = self.lists_fills or not other.lists_fills
         return has_fills and self.curves.keys() >= other.curves.keys()
 
 
 def read_history(report: dict[str, Any], times: Bars, zone: dt.tzinfo, changes: Changes) -> History:
-    report = {key: _as_long_form(value) for key, value in report.items()}
+    report = {key: with_named_levels(value) for key, value in report.items()}
     report = _columns_of_frame(report) or report
     view, dates = ReportView(report, times), DayTimeline(times, zone)
-    trades, fills = None, None
-    if (listed := view.listed_fills) is not None:
+    listed, trades, fills = view.listed_fills, None, {}
+    if listed is not None:
         fills = _merged(_listed(listed))
     elif (trades := view.trades) is not None:
         fills = _merged((each, fill) for each, fill in _ends(trades) if each.bar < len(times))
-    positions = view.positions.by_bar if view.positions else {}
+    positions = _positions(report, view.timeline)
     view.timeline = dates  # For the curves alone: fills and positions go by their exact times.
     equity = view.equity_by_bar
     if equity is None and (stated := view.equity) and len(stated.values) == len(times) - 1:
@@ -98,22 +101,12 @@ def read_history(report: dict[str, Any], times: Bars, zone: dt.tzinfo, changes: 
     return History(
         changes=changes,
         bars=len(times),
+        lists_fills=listed is not None or trades is not None,
         fills=fills,
         trades=trades,
-        equity={} if equity is None else {"the equity": equity},
-        returns=_returns(report, dates),
-        positions=_named("the position", positions),
+        curves=({} if equity is None else {EQUITY: equity}) | _returns(report, dates),
+        positions=positions,
     )
-
-
-def _as_long_form(value: Any) -> Any:
-    """A stacked series has the column `value`, which is not read as a size."""
-    rows = with_named_levels(value)
-    if type(rows) is not list or not rows or type(rows[0]) is not dict or len(rows[0]) != 3:
-        return value
-    if "value" in rows[0] and names.find_key(rows[0], names.INSTRUMENT):
-        return [{"weight": row.get("value")} | row if type(row) is dict else row for row in rows]
-    return rows
 
 
 def _columns_of_frame(report: dict[str, Any]) -> dict[str, Any]:
@@ -159,54 +152,28 @@ def _merged(parts: Iterable[tuple[Decision, Fill]]) -> dict[Decision, Fill]:
     return fills
 
 
+def _positions(report: dict[str, Any], timeline: Timeline) -> dict[str, Floats]:
+    main, positions = names.find_key(report, names.POSITIONS), dict[str, Floats]()
+    for key, stated in report.items():
+        if names.bare(key) in names.POSITIONS:
+            noun = "the position" if key == main else f"`{key}`"
+            positions |= _named(noun, numbers_by_bar(stated, timeline))
+    return positions
+
+
 def _returns(report: dict[str, Any], timeline: Timeline) -> dict[str, Floats]:
     # All that a report has are read, as `returns` may be those of the market.
-    keys = filter(names.is_returns, report)
     returns: dict[str, Floats] = {}
-    for key in keys:
-        stated = report[key]
-        is_bare_list = type(stated) is list and dict not in map(type, stated)
-        if is_bare_list and len(stated) == len(timeline) - 1:
+    for key in filter(names.is_returns, report):
+        stated, noun = report[key], "the return" if key == "returns" else f"`{key}`"
+        kinds = set(map(type, stated)) if type(stated) is list else {dict}
+        if list in kinds:
+            continue  # In pairs, nothing tells the time from the return.
+        if dict not in kinds and len(stated) == len(timeline) - 1:
             stated = [None, *stated]  # The first bar has no return.
-        if found := read_positions(key, stated, timeline):
-            returns |= _named("the return" if key == "returns" else f"`{key}`", found.by_bar)
+        returns |= _named(noun, numbers_by_bar(stated, timeline))
     return returns
 
 
 def _named(noun: str, series: dict[str, Floats]) -> dict[str, Floats]:
     return {f"{noun} of {name}" if name else noun: values for name, values in series.items()}
-
-
-class DayTimeline(Timeline):
-    """Places times that are all midnights at the last bar of each day.
-
-    A series by dates, such as a daily curve of hourly bars, is what is known as each day ends.
-    """
-
-    def __init__(self, times: Bars, zone: dt.tzinfo) -> None:
-        super().__init__(times)
-        self._zone, self._ticks = zone, ticks_per_second(int(times[0]))
-
-    def bars_at(self, times: list[Any]) -> Bars:
-        if not times or not np.any(self.times % (86_400 * self._ticks)):
-            return super().bars_at(times)
-        days = []
-        for time in times:
-            if (start := self._midnight(time)) is None:
-                return super().bars_at(times)
-            days.append((start.timestamp(), (start + _DAY).timestamp()))
-        starts, ends = np.array(days, dtype=np.int64).T * self._ticks
-        bars = self.times.searchsorted(ends) - 1
-        # A Sunday may stand for the week that it ends, but takes no bar from a Friday before it.
-        is_placed = (self.times[bars] >= starts) | (np.diff(bars, prepend=NO_BAR) != 0)
-        return np.where(is_placed, bars, NO_BAR)
-
-    def _midnight(self, time: Any) -> dt.datetime | None:
-        parsed = self.parse(time)
-        if not parsed or parsed % (60 * self._ticks):
-            return None
-        moment = dt.datetime(1970, 1, 1, tzinfo=dt.UTC) + dt.timedelta(0, parsed // self._ticks)
-        # Text without a zone is on the data's own clock.
-        is_local = type(time) is str and not time.isdecimal() and not _OFFSET.search(time)
-        local = moment.replace(tzinfo=self._zone) if is_local else moment.astimezone(self._zone)
-        return next((each for each in (local, moment) if each.time() == dt.time()), None)

@@ -15,7 +15,7 @@ from typing import NamedTuple
 import numpy as np
 
 from pytest_wickra.checks.lookahead.data import Data
-from pytest_wickra.checks.lookahead.past import NOISE, changes_before, differs
+from pytest_wickra.checks.lookahead.past import changes_before, differs, rows_that_differ
 from pytest_wickra.checks.lookahead.reruns import Reruns
 from pytest_wickra.checks.lookahead.scenarios import DOWN, UP, Scenario
 from pytest_wickra.checks.subject import Subject
@@ -124,11 +124,10 @@ def _first_other_bar(old: Cell, new: Cell, data: Data, cut: int) -> int | None:
         return None  # Such as the names of those that were chosen.
     if len(then) != len(later) or times != other_times or type(was) is not type(now):
         return cut  # Other rows were selected, as by a signal after the cut.
-    if isinstance(was, bytes):
-        residue = 1e-3 * NOISE * np.abs(then[np.isfinite(then)]).max(initial=0)
-        rows = np.flatnonzero(~np.isclose(then, later, rtol=NOISE, atol=residue, equal_nan=True))
-    else:  # Texts, or a shifted column of booleans.
-        rows = np.flatnonzero(then != later)
+    # Other cells than bytes are texts, or a shifted column of booleans.
+    rows = (
+        rows_that_differ(then, later) if isinstance(was, bytes) else np.flatnonzero(then != later)
+    )
     if not len(rows):
         return cut
     fits_bars = len(data) // 2 < len(then) <= len(data)

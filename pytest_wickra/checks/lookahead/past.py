@@ -7,10 +7,11 @@ import numpy as np
 
 from pytest_wickra.checks.account import stands_still
 from pytest_wickra.checks.lookahead.data import Data
-from pytest_wickra.checks.lookahead.history import Decision, History
+from pytest_wickra.checks.lookahead.history import EQUITY, Decision, History
 from pytest_wickra.checks.subject import show_number
 from pytest_wickra.report.conventions import Floats
 from pytest_wickra.report.names import FINAL_EXIT
+from pytest_wickra.report.timeline import Bars
 from pytest_wickra.report.trades import Trades
 
 # An honest engine that works on whole columns may differ in the last bits.
@@ -19,7 +20,7 @@ NOISE = 1e-9
 
 def changes_before(stop: int, old: History, new: History, data: Data) -> Iterator[str]:
     """The decisions before the bar `stop` that differ, and then the series."""
-    if old.fills is not None and new.fills is not None:
+    if old.lists_fills and new.lists_fills:
         unequal = {each for each, _ in old.fills.items() ^ new.fills.items() if each.bar < stop}
         for decision in sorted(unequal):
             if how := change_of(decision, old, new, data):
@@ -32,14 +33,14 @@ def changes_before(stop: int, old: History, new: History, data: Data) -> Iterato
         was, now = (np.nan_to_num(run.positions.get(name, np.zeros(stop))) for run in (old, new))
         pairs.append((name, was, now))
     for name, was, now in pairs:
-        if (bar := _first_difference(was[:stop], now[:stop])) is not None:
+        for bar in rows_that_differ(was[:stop], now[:stop])[:1].tolist():
             change = f"goes from {show_number(was[bar])} to {show_number(now[bar])}"
             yield f"{name} at {data.show_bar(bar)} {change}"
 
 
 def change_of(decision: Decision, old: History, new: History, data: Data) -> str | None:
     """What became of a decision in another run, if anything that its report can show."""
-    was, now = ((run.fills or {}).get(decision) for run in (old, new))
+    was, now = (run.fills.get(decision) for run in (old, new))
     old_size, new_size = (fill.size if fill else 0.0 for fill in (was, now))
     if decision.event == "entry" and differs(old_size, new_size):
         lesser, greater = (old, new) if old_size < new_size else (new, old)
@@ -58,13 +59,12 @@ def differs(old: float, new: float) -> bool:
     return not (math.isclose(old, new, rel_tol=NOISE) or (math.isnan(old) and math.isnan(new)))
 
 
-def _first_difference(was: Floats, now: Floats) -> int | None:
+def rows_that_differ(was: Floats, now: Floats) -> Bars:
     if np.array_equal(was, now, equal_nan=True):
-        return None
+        return np.zeros(0, np.int64)
     # A sum that should be zero keeps a residue of the size of its terms.
     residue = 1e-3 * NOISE * np.abs(was[np.isfinite(was)]).max(initial=0)
-    bars = np.flatnonzero(~np.isclose(was, now, rtol=NOISE, atol=residue, equal_nan=True))
-    return int(bars[0]) if len(bars) else None
+    return np.flatnonzero(~np.isclose(was, now, rtol=NOISE, atol=residue, equal_nan=True))
 
 
 def _may_hide_entry(entry: Decision, run: History, other: History, data: Data) -> bool:
@@ -77,14 +77,14 @@ def _may_hide_entry(entry: Decision, run: History, other: History, data: Data) -
     is_followed = any(
         each.instrument == entry.instrument
         and (each.bar > entry.bar or (each.bar == entry.bar and each.event == "entry"))
-        for each in run.fills or {}
+        for each in run.fills
     )
     if is_followed and not any(_overlap(each.trades, entry.instrument) for each in (run, other)):
         return False
-    for equity in run.equity.values():
-        close = data.tradable[0].main.by_bar(len(equity), run.changes) if data.prices else equity
-        return not stands_still(equity[entry.bar :], close[entry.bar :])
-    return True
+    if (equity := run.curves.get(EQUITY)) is None:
+        return True
+    close = data.tradable[0].main.by_bar(len(equity), run.changes) if data.prices else equity
+    return not stands_still(equity[entry.bar :], close[entry.bar :])
 
 
 def _overlap(trades: Trades | None, instrument: str) -> bool:

@@ -1,0 +1,157 @@
+"""The series of a report, in whatever shape it states them, and their place on the bars."""
+
+import datetime as dt
+import re
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from pytest_wickra.report import names
+from pytest_wickra.report.conventions import Floats
+from pytest_wickra.report.timeline import NO_BAR, Bars, Timeline
+from pytest_wickra.report.trades import as_floats
+from pytest_wickra.support.dates import ticks_per_second
+
+_NOT_BY_BAR = (*names.TRADES, *names.FILLS, *names.ORDERS, *names.METRICS)
+# In the long form. A stacked series has the column `value`.
+_AMOUNT = (*names.SIZE, "amount", "position", "weight", "value")
+_DAY = dt.timedelta(days=1)
+_OFFSET = re.compile(r"(Z|[+-]\d\d:\d\d)$")
+
+
+class Stated(NamedTuple):
+    """One series, as the report has it."""
+
+    # The keys that lead to it. In the long form, the last two are its instrument and its column.
+    steps: tuple[str, ...]
+    times: list[Any] | None
+    cells: list[Any]
+    is_long: bool = False
+
+
+def series_in(value: Any, steps: tuple[str, ...] = ()) -> Iterator[Stated]:
+    """From a list, an object by time, rows in the wide or the long form, or a mapping of those."""
+    if steps and names.bare(steps[-1]) in _NOT_BY_BAR:
+        return
+    if type(value) is dict and value and all(map(names.is_row_label, value)):
+        yield from _split(Stated(steps, list(value), list(value.values())))
+    elif type(value) is dict:
+        for key, member in value.items():
+            yield from series_in(member, (*steps, key))
+    elif type(value) is list and set(map(type, value)) == {dict}:
+        yield from _columns_of_rows(with_named_levels(value), steps)
+    elif type(value) is list:
+        yield from _split(Stated(steps, None, value))
+
+
+def _columns_of_rows(rows: list[dict[str, Any]], steps: tuple[str, ...]) -> Iterator[Stated]:
+    keys = dict.fromkeys(key for row in rows for key in row)
+    time_key, name_key = (
+        names.find_key(keys, each) for each in (names.FILL_TIME, names.INSTRUMENT)
+    )
+    if names.find_key(keys, names.ENTRY):
+        return  # Trades.
+    by_instrument: dict[tuple[str, ...], list[dict[str, Any]]] = {}
+    for row in rows:
+        by_instrument.setdefault((str(row.get(name_key)),) if name_key else (), []).append(row)
+    for instrument, own in by_instrument.items():
+        times = [row.get(time_key) for row in own] if time_key else None
+        for key in keys:
+            if key != name_key and names.bare(key) not in (*names.FILL_TIME, "bar"):
+                cells = [row.get(key) for row in own]
+                yield from _split(Stated((*steps, *instrument, key), times, cells, bool(name_key)))
+
+
+def _split(series: Stated) -> Iterator[Stated]:
+    """A cell may hold several values, such as the weights of all instruments."""
+    if {dict, list}.isdisjoint(map(type, series.cells)):
+        yield series
+        return
+    rows = [dict(enumerate(cell)) if type(cell) is list else cell for cell in series.cells]
+    rows = [row if type(row) is dict else {} for row in rows]
+    for key in dict.fromkeys(key for row in rows for key in row):
+        cells = [row.get(key) for row in rows]
+        yield from _split(Stated((*series.steps, str(key)), series.times, cells))
+
+
+def with_named_levels(value: Any) -> Any:
+    """Names the levels of an index of dates and instruments, as `stack()` may not have."""
+    if not (type(value) is list and value and type(value[0]) is dict):
+        return value
+    keys = {
+        "date" if names.is_row_label(label) else "instrument": key
+        for key in ("level_0", "level_1")
+        if type(label := value[0].get(key)) is str
+    }
+    renamed = {key: name for name, key in keys.items() if name not in value[0]}
+    if not renamed or set(map(type, value)) != {dict}:
+        return value
+    return [{renamed.get(key, key): cell for key, cell in row.items()} for row in value]
+
+
+def numbers_by_bar(stated: Any, timeline: Timeline) -> dict[str, Floats]:
+    """By instrument, or under "" for a lone series. NaN at bars that the report leaves out."""
+    found = list(series_in(stated))
+    amount = names.find_key((each.steps[-1] for each in found if each.is_long), _AMOUNT)
+    wide, long = dict[str, Floats](), dict[str, Floats]()
+    for steps, times, cells, is_long in found:
+        if (numbers := _placed(times, cells, timeline)) is None:
+            continue
+        if not is_long:
+            wide[".".join(steps)] = numbers
+        elif steps[-1] == amount:
+            long[".".join(steps[:-1])] = numbers
+    # In the long form, an instrument that has no row at a listed time is not held.
+    is_listed = np.isfinite(list(long.values())).any(axis=0)
+    return wide | {
+        name: np.where(is_listed & np.isnan(each), 0, each) for name, each in long.items()
+    }
+
+
+def _placed(times: list[Any] | None, values: list[Any], timeline: Timeline) -> Floats | None:
+    numbers = as_floats(values)
+    if np.isnan(numbers).all():
+        return None
+    if times is None:
+        return numbers if len(numbers) == len(timeline) else None
+    bars = timeline.bars_at(times)
+    is_placed = (bars != NO_BAR) & (bars < len(timeline))
+    placed = np.full(len(timeline), np.nan)
+    placed[bars[is_placed]] = numbers[is_placed]
+    return placed if is_placed.any() else None
+
+
+class DayTimeline(Timeline):
+    """Places times that are all midnights at the last bar of each day.
+
+    A series by dates, such as a daily curve of hourly bars, is what is known as each day ends.
+    """
+
+    def __init__(self, times: Bars, zone: dt.tzinfo) -> None:
+        super().__init__(times)
+        self._zone, self._ticks = zone, ticks_per_second(int(times[0]))
+
+    def bars_at(self, times: list[Any]) -> Bars:
+        if not times or not np.any(self.times % (86_400 * self._ticks)):
+            return super().bars_at(times)
+        days = []
+        for time in times:
+            if (start := self._midnight(time)) is None:
+                return super().bars_at(times)
+            days.append((start.timestamp(), (start + _DAY).timestamp()))
+        starts, ends = np.array(days, dtype=np.int64).T * self._ticks
+        bars = self.times.searchsorted(ends) - 1
+        # A Sunday may stand for the week that it ends, but takes no bar from a Friday before it.
+        is_placed = (self.times[bars] >= starts) | (np.diff(bars, prepend=NO_BAR) != 0)
+        return np.where(is_placed, bars, NO_BAR)
+
+    def _midnight(self, time: Any) -> dt.datetime | None:
+        parsed = self.parse(time)
+        if not parsed or parsed % (60 * self._ticks):
+            return None
+        moment = dt.datetime(1970, 1, 1, tzinfo=dt.UTC) + dt.timedelta(0, parsed // self._ticks)
+        # Text without a zone is on the data's own clock.
+        is_local = type(time) is str and not time.isdecimal() and not _OFFSET.search(time)
+        local = moment.replace(tzinfo=self._zone) if is_local else moment.astimezone(self._zone)
+        return next((each for each in (local, moment) if each.time() == dt.time()), None)
