@@ -17,7 +17,7 @@ from pytest_wickra.data.candles import Candles
 from pytest_wickra.errors import EngineError, did_you_mean
 from pytest_wickra.model import Inputs
 from pytest_wickra.wickra.feeds.derivs import derivs_feed
-from pytest_wickra.wickra.feeds.other_markets import as_candles, reference_feed, sections_feed
+from pytest_wickra.wickra.feeds.other_markets import reference_feed, sections_feed
 from pytest_wickra.wickra.feeds.source import BarTimes, Feed, Floats, Source, bar_times
 from pytest_wickra.wickra.feeds.ticks import books_feed, trades_feed
 from pytest_wickra.wickra.strategy import Needs, needs_of
@@ -89,7 +89,8 @@ class _Candle(msgspec.Struct, gc=False):
 def batch_request(alignment: Alignment, spec: str, capital: float) -> str:
     arrays = {name: alignment.feed(name).items for name in alignment.sources}
     if "reference" in arrays:
-        arrays["reference"] = as_candles(arrays["reference"])
+        # A step takes a number. A batch takes a candle, of which it reads the close alone.
+        arrays["reference"] = [_Candle(0, c, c, c, c, 0.0) for c in arrays["reference"]]
     pieces = [f'{{"spec":{spec},"capital":{_json(capital)}']
     for name, items in {"candles": _candles(alignment), **arrays}.items():
         pieces += f',"{name}":[', *_in_pieces(items), "]"

@@ -1,6 +1,6 @@
 """The feeds `reference` and `sections`, which are the bars of other markets."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 
 import numpy as np
 from msgspec import Struct
@@ -10,15 +10,7 @@ from pytest_wickra.errors import EngineError
 from pytest_wickra.support.dates import show_nanoseconds
 from pytest_wickra.wickra.feeds.source import BarTimes, Feed, Ints, Source
 
-_FLAGS = {"true": 1, "false": 0, "1.0": 1, "0.0": 0, "1": 1, "0": 0}
-
-
-class _Candle(Struct, gc=False):
-    time: int
-    open: float
-    high: float
-    low: float
-    close: float
+_FLAGS = {"true": True, "false": False, "1.0": True, "0.0": False, "1": True, "0": False}
 
 
 def reference_feed(source: Source, bars: BarTimes) -> Feed:
@@ -41,11 +33,6 @@ def reference_feed(source: Source, bars: BarTimes) -> Feed:
             yield f"no bar opens at the same time, so an earlier one is used: {bars.show(is_stale)}"
 
     return Feed(closes[rows].tolist(), warnings)
-
-
-def as_candles(closes: Iterable[float]) -> list[_Candle]:
-    """A step takes a number. A batch takes a candle, of which it reads the close alone."""
-    return [_Candle(0, close, close, close, close) for close in closes]
 
 
 class _Member(Struct, gc=False, omit_defaults=True):
@@ -103,6 +90,4 @@ def _is_listed_again(source: Source) -> Mask:
 
 
 def _flags(source: Source, name: str) -> list[bool]:
-    if name not in source.table:
-        return [False] * len(source.table)
-    return list(map(bool, source.codes(name, _FLAGS).tolist()))
+    return source.meanings(name, _FLAGS) if name in source.table else [False] * len(source.table)

@@ -15,6 +15,7 @@ from pytest_wickra.data.table import Table
 from pytest_wickra.errors import EngineError
 from pytest_wickra.support.dates import show_nanoseconds, ticks_per_second
 
+Floats = NDArray[np.float64]
 Ints = NDArray[np.int64]
 
 _DAY = 86_400
@@ -28,9 +29,6 @@ _HOUR = 3600 * 10**9
 # A single row shows no pace, so that of most venues' funding is assumed.
 _ASSUMED_PACE = 8 * _HOUR
 
-Floats = NDArray[np.float64]
-
-_UNKNOWN = 255
 # Not every name of a ticker: a `code` may be a trade's condition, and a `contract` rolls over.
 _SYMBOL_NAMES = (
     "symbol",
@@ -183,19 +181,17 @@ class Source:
         values = self.numbers(name, may_be_empty=True)
         return self.times[~np.isnan(values)], values[~np.isnan(values)]
 
-    def codes(self, name: str, meanings: dict[str, int]) -> NDArray[np.uint8]:
+    def meanings(self, name: str, known: dict[str, Any]) -> list[Any]:
         """What each cell means, whether it is written in upper or lower case."""
         cells = self.column(name).tolist()
-        try:
-            found = bytes(map(meanings.__getitem__, cells))
-        except KeyError:  # The slower way, for other spellings.
-            meaning_of = {cell: meanings.get(str(cell).lower(), _UNKNOWN) for cell in set(cells)}
-            found = bytes(map(meaning_of.__getitem__, cells))
-        codes = np.frombuffer(found, np.uint8)
-        if (is_unknown := codes == _UNKNOWN).any():
-            wanted = " or ".join(list(meanings)[:2])
-            raise self.refusal(is_unknown, f"the {name} {cells[first(is_unknown)]!r}, not {wanted}")
-        return codes
+        meaning_of = {cell: known.get(str(cell).lower()) for cell in set(cells)}
+        found = list(map(meaning_of.__getitem__, cells))
+        if None in meaning_of.values():
+            row, wanted = found.index(None), " or ".join(list(known)[:2])
+            raise self.refusal(
+                np.arange(len(cells)) == row, f"the {name} {cells[row]!r}, not {wanted}"
+            )
+        return found
 
     def symbols(self) -> list[Any]:
         """Each row's instrument, or nothing if no column names it."""

@@ -1,11 +1,11 @@
 """The feeds `trades` and `books`, which have many prices and sizes to a bar."""
 
-from collections.abc import Iterator, Sequence
-from itertools import pairwise
+from collections.abc import Iterator
+from itertools import chain, islice
+from typing import Any
 
 import numpy as np
-import orjson
-from msgspec import Raw, Struct
+from msgspec import Struct
 from numpy.typing import NDArray
 
 from pytest_wickra.data.candles import Candles
@@ -15,20 +15,23 @@ from pytest_wickra.errors import EngineError
 from pytest_wickra.wickra.feeds.source import BarTimes, Feed, Floats, Ints, Source
 from pytest_wickra.wickra.strategy import Needs
 
-_SIDES = {"buy": 0, "sell": 1}
-_ENDINGS = (b',"side":"buy"}', b',"side":"sell"}')
+_ROWS_AT_A_TIME = 2**12
 
-_OPENING = b'{"price":'
-_EMPTY = Raw(b"[]")
-# Their text fits the processor's cache, and its memory is used again.
-_ROWS_AT_A_TIME = 2**14
+
+class _Level(Struct, gc=False):
+    price: float
+    size: float
+
+
+class _Trade(_Level, gc=False):
+    side: str
 
 
 def trades_feed(source: Source, bars: BarTimes, candles: Candles) -> Feed:
     """A bar gets the trades before its end that no earlier bar got."""
     source.require_one_instrument()
     price, size = source.numbers("price"), source.numbers("size")
-    side = source.codes("side", _SIDES)
+    side = np.array(source.meanings("side", {"buy": "buy", "sell": "sell"}), object)
     bounds = np.searchsorted(source.times, np.concatenate((bars.opens[:1], bars.ends)))
 
     def warnings() -> Iterator[str]:
@@ -45,13 +48,12 @@ def trades_feed(source: Source, bars: BarTimes, candles: Candles) -> Feed:
             yield f"no trades, and so no value: {bars.show(is_empty)}"
 
     used = slice(bounds[0], bounds[-1])
-    items = _priced_groups(price[used], size[used], np.diff(bounds), _ENDINGS, side[used])
-    return Feed(items, warnings)
+    return Feed(_grouped(_Trade, np.diff(bounds), price[used], size[used], side[used]), warnings)
 
 
 class _Book(Struct, gc=False):
-    bids: Raw
-    asks: Raw
+    bids: list[_Level]
+    asks: list[_Level]
 
 
 class _Side(Struct, frozen=True):
@@ -60,9 +62,9 @@ class _Side(Struct, frozen=True):
     prices: Floats
     sizes: Floats
 
-    def ladders(self) -> Iterator[Raw]:
+    def ladders(self) -> Iterator[list[_Level]]:
         is_there = ~np.isnan(self.prices)
-        return _priced_groups(self.prices[is_there], self.sizes[is_there], is_there.sum(axis=1))
+        return _grouped(_Level, is_there.sum(axis=1), self.prices[is_there], self.sizes[is_there])
 
     @property
     def best(self) -> Floats:
@@ -137,51 +139,9 @@ def _is_valid(bids: _Side, asks: _Side) -> Mask:
     return is_valid
 
 
-def _priced_groups(
-    prices: Floats,
-    sizes: Floats,
-    counts: Ints,
-    endings: Sequence[bytes] = (b"}",),
-    ending_of_row: NDArray[np.uint8] | None = None,
-) -> Iterator[Raw]:
-    """An array for each of `counts`. A row is `{"price":1.5,"size":2.0` and one of the endings."""
-    if ending_of_row is None:
-        ending_of_row = np.zeros(len(prices), np.uint8)
-    bounds = np.append(0, np.cumsum(counts))
-    cuts = np.searchsorted(bounds, np.arange(0, bounds[-1], _ROWS_AT_A_TIME))
-    for start, stop in pairwise(sorted({0, *cuts.tolist(), len(counts)})):
-        rows = slice(bounds[start], bounds[stop])
-        pairs = np.column_stack((prices[rows], sizes[rows]))
-        yield from _groups(pairs, counts[start:stop], endings, ending_of_row[rows])
-
-
-def _groups(
-    pairs: Floats, counts: Ints, endings: Sequence[bytes], ending_of_row: NDArray[np.uint8]
-) -> list[Raw]:
-    """All numbers are written at once, and each comma is then replaced by what belongs there.
-
-    A struct for each row would cost more than the engine's whole run.
-    """
-    if not len(pairs):
-        return [_EMPTY] * len(counts)
-    # What may follow a number. A mark is a position here, and no number contains such a byte.
-    followers = [
-        *(ending + b"]\n[" + _OPENING for ending in endings),
-        b',"size":',
-        *(ending + b"," + _OPENING for ending in endings),
-    ]
-    marks = np.full(pairs.shape, len(endings), np.uint8)
-    marks[:, 1] = len(endings) + 1 + ending_of_row
-    marks[np.cumsum(counts)[counts > 0] - 1, 1] -= len(endings) + 1
-
-    numbers = orjson.dumps(pairs.ravel(), option=orjson.OPT_SERIALIZE_NUMPY)
-    text = bytearray(b"[" + _OPENING + numbers[1:-1] + b",")
-    characters = np.frombuffer(text, np.uint8)
-    characters[np.flatnonzero(characters == ord(","))] = marks.ravel()
-    for mark, follower in enumerate(followers):
-        text = text.replace(bytes([mark]), follower)
-
-    stops = np.flatnonzero(np.frombuffer(text, np.uint8) == ord("\n"))
-    lines = map(slice, np.append(0, stops + 1).tolist(), stops.tolist())
-    written = map(Raw, map(memoryview(text).__getitem__, lines))
-    return [next(written) if count else _EMPTY for count in counts.tolist()]
+def _grouped(kind: type[_Level], counts: Ints, *columns: NDArray[Any]) -> Iterator[list[_Level]]:
+    """A list for each of `counts`. The rows are made as they are taken, which saves memory."""
+    pieces = (slice(at, at + _ROWS_AT_A_TIME) for at in range(0, len(columns[0]), _ROWS_AT_A_TIME))
+    made = (map(kind, *(column[piece].tolist() for column in columns)) for piece in pieces)
+    rows = chain.from_iterable(made)
+    return (list(islice(rows, count)) for count in counts.tolist())
