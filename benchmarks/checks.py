@@ -12,7 +12,7 @@ import msgspec
 from benchmarks.timing import cpu_seconds, python_usage, show
 from benchmarks.workloads import PYTEST, random_walk, strategy, write_drafts
 from pytest_wickra import Candles
-from pytest_wickra.checks.run import run_check
+from pytest_wickra.checks import run_check
 from pytest_wickra.checks.subject import Subject
 from pytest_wickra.comparison import compare
 from pytest_wickra.engines import EnginePool

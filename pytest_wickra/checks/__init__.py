@@ -10,13 +10,17 @@ from contextlib import closing
 from pathlib import Path
 from typing import Any, Literal, TypeAlias
 
-# This imports the modules that are named after the checks. The functions below then take the names.
-from pytest_wickra.checks.run import run_check
+# These modules are named after the checks. The functions below then take the names.
+from pytest_wickra.checks.fills import fills_problems
+from pytest_wickra.checks.ledger import ledger_problems
+from pytest_wickra.checks.lookahead import check_lookahead
+from pytest_wickra.checks.repeat import repeat_problems, stream_problems
 from pytest_wickra.checks.subject import CheckResult, Subject
+from pytest_wickra.checks.warmup import warmup_problems
 from pytest_wickra.data.candles import Candles
 from pytest_wickra.data.table import Table
 from pytest_wickra.engines import EnginePool
-from pytest_wickra.errors import WickraError
+from pytest_wickra.errors import CannotCheck, WickraError
 from pytest_wickra.model import DEFAULT_CAPITAL, Inputs
 from pytest_wickra.report.rules import Rules
 from pytest_wickra.run import Engine
@@ -27,6 +31,25 @@ from pytest_wickra.settings.ini import settings_near
 __all__ = ["CheckResult", "fills", "ledger", "lookahead", "repeat", "stream", "warmup"]
 
 EngineChoice: TypeAlias = str | EngineFunction
+
+_PROBLEMS = {
+    "repeat": repeat_problems,
+    "stream": stream_problems,
+    "ledger": ledger_problems,
+    "fills": fills_problems,
+    "warmup": warmup_problems,
+}
+
+
+def run_check(name: str, subject: Subject) -> CheckResult:
+    """Every check runs through here, whether pytest asks or one of the functions below."""
+    try:
+        if name == "lookahead":
+            return check_lookahead(subject)
+        problems = _PROBLEMS[name](subject)
+    except CannotCheck as reason:
+        return CheckResult("skipped", str(reason))
+    return CheckResult("failed" if problems else "passed", "\n".join(problems))
 
 
 def repeat(

@@ -31,7 +31,7 @@ class _Objection:
     is_impossible: bool = True
 
 
-def find_problems(subject: Subject) -> list[str]:
+def fills_problems(subject: Subject) -> list[str]:
     lists = _priced_lists(subject)
     found = list(_backward_trades(subject))
     for fills in lists:

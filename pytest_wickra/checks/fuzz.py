@@ -2,24 +2,24 @@
 
 import re
 import tempfile
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
 from random import Random
 
 import hypothesis
+import msgspec
 import numpy as np
 from hypothesis import configuration
 from hypothesis import strategies as st
 from hypothesis.errors import NoSuchExample
 
-from pytest_wickra.checks.run import run_check
+from pytest_wickra.checks import run_check
 from pytest_wickra.checks.subject import CheckResult, Subject
 from pytest_wickra.data.candles import Candles
 from pytest_wickra.errors import EngineError, ReportError, WickraError
 from pytest_wickra.model import Inputs
 from pytest_wickra.report.limits import broken_limits
-from pytest_wickra.report.rules import Limit
 from pytest_wickra.settings import CheckOptions
 
 _BASIS_POINT = 1e-4
@@ -118,20 +118,18 @@ def fuzz(
         return CheckResult("skipped", reason), Variation()
     inputs = subject.inputs
     has_manifest = any(map(_is_manifest, [inputs.dataset_ref, *inputs.table_refs.values()]))
-    if inputs.tables and not has_manifest:
+    if (inputs.tables or inputs.candles is None) and not has_manifest:
         reason = "fuzzing varies `data` only by the seed of a manifest, and the case has none"
         return CheckResult("skipped", reason), Variation()
     # Candles that are changed alone would no longer fit the tables beside them.
-    bars = 0 if inputs.tables else len(subject.candles)
+    bars = 0 if inputs.tables or inputs.candles is None else len(inputs.candles)
     results: dict[Variation, CheckResult] = {}
 
     def fails(variation: Variation) -> bool:
-        varied = subject
-        if variation.seed_step:
-            varied = replace(varied, inputs=reseeded(variation.seed_step))
-        if variation.changes_candles:
-            varied = varied.on(variation.apply(varied.candles))
-        results[variation] = _judge(varied, subject.rules.limits, names)
+        varied = reseeded(variation.seed_step) if variation.seed_step else inputs
+        if variation.changes_candles and varied.candles is not None:
+            varied = msgspec.structs.replace(varied, candles=variation.apply(varied.candles))
+        results[variation] = _judge(replace(subject, inputs=varied), names)
         return results[variation].status == "failed"
 
     if options.variation:
@@ -155,9 +153,9 @@ def _is_manifest(ref: str) -> bool:
     return ref.endswith(".sim.json") or ".sim.json#" in ref
 
 
-def _judge(subject: Subject, limits: Mapping[str, Limit], checks: tuple[str, ...]) -> CheckResult:
+def _judge(subject: Subject, checks: tuple[str, ...]) -> CheckResult:
     """The first failure among the limits and the checks; skipped if none of them applies."""
-    reasons = []
+    limits, reasons = subject.rules.limits, []
     try:
         if limits and (breaches := broken_limits(subject.view.report, limits)):
             return CheckResult("failed", "\n".join(breaches))

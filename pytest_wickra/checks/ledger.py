@@ -22,7 +22,7 @@ from pytest_wickra.report.timeline import NO_BAR, Bars
 from pytest_wickra.report.trades import Trades
 
 
-def find_problems(subject: Subject) -> list[str]:
+def ledger_problems(subject: Subject) -> list[str]:
     trades, fills = subject.view.trades, subject.view.listed_fills
     with np.errstate(all="ignore"):
         if trades is None and fills is not None:

@@ -1,7 +1,7 @@
 """Runs the check that a backtest's label names, and gives its outcome."""
 
 from pytest_wickra.backtest import Backtest
-from pytest_wickra.checks.run import run_check
+from pytest_wickra.checks import run_check
 from pytest_wickra.checks.subject import CheckResult, Subject
 from pytest_wickra.model import Inputs
 from pytest_wickra.outcome import Outcome
@@ -15,17 +15,16 @@ def outcome_of_check(
     flags = [f"--wickra-check={name}"]
     if backtest.engine is None:
         result = CheckResult("skipped", "`verify` is only handed a result; use `run`")
-    elif name == "fuzz":
-        from pytest_wickra.checks.fuzz import fuzz  # It imports hypothesis.
-
-        subject = Subject(inputs, backtest.engine, backtest.rules, chosen.cuts, settings.project)
-        result, variation = fuzz(subject, label.id, chosen, lambda step: backtest.load(step).inputs)
-        flags = [f"--wickra-check={','.join(chosen.asked)}"] if chosen.asked else []
-        flags.append(f"--wickra-variation={variation}")
     else:
-        result = run_check(
-            name, Subject(inputs, backtest.engine, backtest.rules, chosen.cuts, settings.project)
-        )
+        subject = Subject(inputs, backtest.engine, backtest.rules, chosen.cuts, settings.project)
+        if name == "fuzz":
+            from pytest_wickra.checks.fuzz import fuzz  # It imports hypothesis.
+
+            result, variation = fuzz(subject, label.id, chosen, lambda n: backtest.load(n).inputs)
+            flags = [f"--wickra-check={','.join(chosen.asked)}"] if chosen.asked else []
+            flags.append(f"--wickra-variation={variation}")
+        else:
+            result = run_check(name, subject)
     if result.status != "skipped":
         return Outcome(
             **label.fields(),

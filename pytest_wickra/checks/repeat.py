@@ -1,4 +1,4 @@
-"""`repeat`: the report depends on the case alone, not on the process or on what it ran before."""
+"""`repeat` and `stream`: the report depends on the case alone, and not on how it is run."""
 
 import os
 import sys
@@ -6,11 +6,14 @@ import time
 from collections.abc import Callable
 from contextlib import closing
 from functools import partial
+from itertools import islice
 
-from pytest_wickra.checks.subject import Subject, difference_lines
+from pytest_wickra.checks.subject import Subject
 from pytest_wickra.comparison import repeats, snapshot_of
 from pytest_wickra.errors import EngineError, WickraError
+from pytest_wickra.explain.words import change_phrase
 from pytest_wickra.model import Inputs
+from pytest_wickra.report.diff.differences import differences
 from pytest_wickra.report.rules import Rules
 from pytest_wickra.report.snapshot import Snapshot
 from pytest_wickra.run import Engine
@@ -22,9 +25,20 @@ _SLOWDOWN_ALLOWED = 20
 # that the verdict does not depend on the seed of this process. Any eight would miss one pair in
 # 128; these miss none among forty common tickers and words.
 HASH_SEEDS = (1, 2, 3, 4, 10, 12, 16, 18)
+_MOST_DIFFERENCES = 4
 
 
-def find_problems(subject: Subject) -> list[str]:
+def stream_problems(subject: Subject) -> list[str]:
+    """A run on the whole series and a run bar by bar give the same bytes."""
+    engines = subject.engine.batch_and_stream()
+    batch, streamed = (snapshot_of(each.run(subject.inputs), subject.rules) for each in engines)
+    if repeats(batch, streamed, subject.rules):
+        return []
+    return ["bar by bar, the report is not that of a batch run", *_differences(batch, streamed)]
+
+
+def repeat_problems(subject: Subject) -> list[str]:
+    """Neither the process nor what it ran before has a say."""
     engine, inputs = subject.engine, subject.inputs
     first = snapshot_of(engine.run(inputs), subject.rules)
     start = time.monotonic()
@@ -33,7 +47,7 @@ def find_problems(subject: Subject) -> list[str]:
     if not repeats(first, second, subject.rules):
         return [
             "a second run gives another report",
-            *difference_lines(first, second),
+            *_differences(first, second),
             "Suspect unseeded random numbers, the clock, or state kept between runs.",
         ]
     for seed in HASH_SEEDS if engine.may_use_hash_seed else HASH_SEEDS[:1]:
@@ -41,7 +55,7 @@ def find_problems(subject: Subject) -> list[str]:
         if not repeats(first, fresh, subject.rules):
             return [
                 f"a fresh process with PYTHONHASHSEED={seed} gives another report",
-                *difference_lines(first, fresh),
+                *_differences(first, fresh),
                 "Suspect the order of a set, hash(), or state left by an earlier case or by a "
                 "fixture.",
             ]
@@ -68,3 +82,12 @@ def _canonical_report(
     os.environ["PYTHONHASHSEED"] = str(hash_seed)
     with closing(make_engine()) as engine:
         return snapshot_of(engine.run(inputs), rules)
+
+
+def _differences(old: Snapshot, new: Snapshot) -> list[str]:
+    """Where two canonical reports differ: the first few places, indented."""
+    found = differences(old.tree(), new.tree())
+    return [
+        f"  {change_phrase((each.first or each).as_change(), with_percent=False)}"
+        for each in islice(found, _MOST_DIFFERENCES)
+    ]

@@ -1,30 +1,23 @@
 """What every check is given, what it returns, and the phrases that checks share."""
 
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from functools import cached_property
-from itertools import islice
 from pathlib import Path
 from typing import Literal
 
-import msgspec
 import numpy as np
 
 from pytest_wickra.data.candles import Candles
 from pytest_wickra.errors import CannotCheck
-from pytest_wickra.explain.words import change_phrase
 from pytest_wickra.model import Inputs
 from pytest_wickra.outcome import Coverage
-from pytest_wickra.report.diff.differences import differences
 from pytest_wickra.report.rules import Rules
-from pytest_wickra.report.snapshot import Snapshot
 from pytest_wickra.report.timeline import Bars
 from pytest_wickra.report.view import ReportView
 from pytest_wickra.run import Engine
 from pytest_wickra.settings import DEFAULT_CUTS, Cuts
 from pytest_wickra.support.dates import show_time
 from pytest_wickra.wickra.terms import Terms, read_terms
-
-_MOST_DIFFERENCES = 4
 
 
 @dataclass(frozen=True)
@@ -52,13 +45,6 @@ class Subject:
     # The folder whose lines a failure may name.
     project: Path = field(default_factory=Path.cwd)
 
-    @property
-    def candles(self) -> Candles:
-        """For a check that takes them to be all the data that there is."""
-        if self.inputs.tables or self.inputs.candles is None:
-            raise CannotCheck("this check knows only the candles of a case, and not its `data`")
-        return self.inputs.candles
-
     @cached_property
     def view(self) -> ReportView:
         """Of the report as the engine gave it, not rounded."""
@@ -67,9 +53,6 @@ class Subject:
     @cached_property
     def terms(self) -> Terms:
         return read_terms(self.inputs, self.view.report)
-
-    def on(self, candles: Candles) -> "Subject":
-        return replace(self, inputs=msgspec.structs.replace(self.inputs, candles=candles))
 
 
 def require_rising_times(candles: Candles) -> None:
@@ -83,12 +66,3 @@ def show_bar(times: Bars, bar: int) -> str:
 
 def show_number(number: float) -> str:
     return f"{number:.12g}"
-
-
-def difference_lines(old: Snapshot, new: Snapshot) -> list[str]:
-    """Where two canonical reports differ: the first few places, indented."""
-    found = differences(old.tree(), new.tree())
-    return [
-        f"  {change_phrase((each.first or each).as_change(), with_percent=False)}"
-        for each in islice(found, _MOST_DIFFERENCES)
-    ]

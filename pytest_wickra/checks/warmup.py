@@ -117,7 +117,7 @@ class _FullRun:
         return {name: bars_of_rows(table, times) for name, table in tables.items()}
 
 
-def find_problems(subject: Subject) -> list[str]:
+def warmup_problems(subject: Subject) -> list[str]:
     if (history := subject.rules.history) is None:
         raise CannotCheck("it needs `history`, the number of bars that a live system loads")
     full = _full_run(subject)

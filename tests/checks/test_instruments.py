@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 
 from pytest_wickra import Table, checks
-from pytest_wickra.checks.run import run_check
+from pytest_wickra.checks import run_check
 from pytest_wickra.checks.subject import Subject
 from pytest_wickra.data.frames import GivenData
 from pytest_wickra.model import Inputs

@@ -220,7 +220,8 @@ def test_a_report_of_the_last_bar_alone_is_skipped(walk):
 
 def test_an_engine_that_fails_on_another_future_says_so(walk):
     def fussy(strategy, candles, capital):
-        assert candles == walk(), "not my data"
+        if candles != walk():  # pytest would take seconds to explain each `assert`.
+            raise ValueError("not my data")
         return {"trades": []}
 
     with pytest.raises(WickraError, match=r"with other candles from bar \d+ .*not my data"):

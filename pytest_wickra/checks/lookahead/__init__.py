@@ -41,7 +41,7 @@ _CUTS_PER_DELISTING = 4
 _RULES_OF_THE_CUT_BAR = (fills_that_peek, positions_that_peek, positions_that_peek_in_small_moves)
 
 
-def check(subject: Subject) -> CheckResult:
+def check_lookahead(subject: Subject) -> CheckResult:
     real = _baseline(subject)
     kinds = decision_cuts(real)
     cuts = choose_cuts(kinds, real.data, None if subject.cuts == "all" else subject.cuts)
