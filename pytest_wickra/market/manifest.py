@@ -11,9 +11,9 @@ from typing import Annotated, Any, Self, TypeVar, get_origin
 import msgspec
 from blake3 import blake3
 
-from pytest_wickra.errors import ManifestError, did_you_mean
+from pytest_wickra.errors import ManifestError
 from pytest_wickra.market.portable import FLOOR_TICKS, Grid
-from pytest_wickra.market.presets import PRESETS
+from pytest_wickra.market.presets import preset_fields
 from pytest_wickra.support.json_text import load_json
 from pytest_wickra.support.paths import child_path
 from pytest_wickra.support.validation import check_keys, shown, validate
@@ -183,7 +183,7 @@ class SimulationManifest:
         # A later version may have fields and presets unknown here; its number is the real cause.
         _check_version(fields.get("generator_version", 1))
         _check_names(fields, cls, also=("preset",))
-        preset = _preset(fields.pop("preset")) if "preset" in fields else {}
+        preset = preset_fields(fields.pop("preset")) if "preset" in fields else {}
         return cls(**{**preset, **fields})
 
 
@@ -206,13 +206,6 @@ def _stored_fields(manifest: SimulationManifest) -> dict[str, Any]:
         if not fields[name]:
             del fields[name]
     return fields
-
-
-def _preset(name: object) -> Mapping[str, Any]:
-    if isinstance(name, str) and name in PRESETS:
-        return PRESETS[name]
-    hint = did_you_mean(name, PRESETS) if isinstance(name, str) else ""
-    raise ManifestError(f"unknown preset {shown(name)}{hint}; there are {', '.join(PRESETS)}")
 
 
 def _check_parts(manifest: SimulationManifest) -> None:

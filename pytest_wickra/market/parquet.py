@@ -16,6 +16,7 @@ import pyarrow.compute as pc
 import pyarrow.parquet as pq
 from numpy.typing import NDArray
 
+from pytest_wickra.data.arrays import from_numpy, from_strings
 from pytest_wickra.data.candles import COLUMNS, Candles
 from pytest_wickra.errors import DatasetError
 from pytest_wickra.market.events import ASK, BID, KINDS, SIDES, Columns, DerivEvent, EventBlock
@@ -190,8 +191,8 @@ def _record_batch(block: EventBlock, schema: pa.Schema) -> pa.RecordBatch:
     rows = {kind: _Rows(codes == code) for code, kind in enumerate(block.by_kind)}
     books = block.by_kind["book"]
     arrays = {
-        "type": _words(_array(codes), list(block.by_kind)),
-        "timestamp_ms": _array(block.timestamps),
+        "type": _words(from_numpy(codes), list(block.by_kind)),
+        "timestamp_ms": from_numpy(block.timestamps),
         "bids": rows["book"].ladders(books["price"][:, BID], books["size"][:, BID]),
         "asks": rows["book"].ladders(books["price"][:, ASK], books["size"][:, ASK]),
     }
@@ -212,7 +213,7 @@ def _column(field: pa.Field, parts: list[tuple["_Rows", NDArray[Any]]], length: 
         floats = np.full(length, np.nan)
         for rows, values in parts:
             floats[rows.positions] = values
-        return _array(floats)
+        return from_numpy(floats)
     words = list(SIDES) if field.name == "side" else []
     integers = np.zeros(length, np.int8 if field.type == _WORD else np.int64)
     is_valid = np.zeros(length, bool)
@@ -222,7 +223,8 @@ def _column(field: pa.Field, parts: list[tuple["_Rows", NDArray[Any]]], length: 
             words = distinct.tolist()
         integers[rows.positions] = values
         is_valid |= rows.mask
-    array = _array(integers, pa.py_buffer(np.packbits(is_valid, bitorder="little")))
+    buffers = [pa.py_buffer(np.packbits(is_valid, bitorder="little")), pa.py_buffer(integers)]
+    array = pa.Array.from_buffers(pa.from_numpy_dtype(integers.dtype), length, buffers)
     return _words(array, words) if field.type == _WORD else array
 
 
@@ -234,7 +236,7 @@ class _Rows:
         self.positions = np.flatnonzero(mask)
 
     def ladders(self, prices: NDArray[Any], sizes: NDArray[Any]) -> pa.Array:
-        parts = [_array(prices.ravel()), _array(sizes.ravel())]
+        parts = [from_numpy(prices.ravel()), from_numpy(sizes.ravel())]
         levels = pa.StructArray.from_arrays(parts, fields=list(_LEVEL))
         rows_between = np.diff(self.positions, prepend=-1, append=len(self.mask))
         starts = np.arange(0, prices.size + 1, prices.shape[1], dtype=np.int32)
@@ -242,15 +244,5 @@ class _Rows:
         return pa.Array.from_buffers(_LADDER, len(self.mask), buffers, children=[levels])
 
 
-# `pa.array` is avoided throughout, because it imports pandas where that is installed.
-def _array(values: NDArray[Any], validity: pa.Buffer | None = None) -> pa.Array:
-    kind = pa.from_numpy_dtype(values.dtype)
-    return pa.Array.from_buffers(kind, len(values), [validity, pa.py_buffer(values)])
-
-
 def _words(codes: pa.Array, words: list[str]) -> pa.Array:
-    encoded = [word.encode() for word in words]
-    ends = pa.py_buffer(np.cumsum([0, *map(len, encoded)], dtype=np.int32))
-    text = pa.py_buffer(b"".join(encoded))
-    dictionary = pa.StringArray.from_buffers(len(words), ends, text)
-    return pa.DictionaryArray.from_arrays(codes, dictionary, safe=False)
+    return pa.DictionaryArray.from_arrays(codes, from_strings(words), safe=False)

@@ -4,6 +4,9 @@ from collections.abc import Mapping
 from types import MappingProxyType
 from typing import Any
 
+from pytest_wickra.errors import ManifestError, did_you_mean
+from pytest_wickra.support.validation import shown
+
 
 def _fixed(**fields: Any) -> Mapping[str, Any]:
     return MappingProxyType(fields)
@@ -49,3 +52,10 @@ PRESETS: Mapping[str, Mapping[str, Any]] = _fixed(
         ),
     ),
 )
+
+
+def preset_fields(name: object) -> Mapping[str, Any]:
+    if isinstance(name, str) and name in PRESETS:
+        return PRESETS[name]
+    hint = did_you_mean(name, PRESETS) if isinstance(name, str) else ""
+    raise ManifestError(f"unknown preset {shown(name)}{hint}; there are {', '.join(PRESETS)}")

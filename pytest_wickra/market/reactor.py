@@ -1,17 +1,15 @@
 """The simulator itself: it runs the price path, the book, the order flow and the bars in step."""
 
 from collections.abc import Collection, Iterable, Iterator
-from copy import deepcopy
 
 import numpy as np
 
 from pytest_wickra.data.candles import COLUMNS, Candles
 from pytest_wickra.market.events import KINDS, Columns, EventBlock, EventStream
 from pytest_wickra.market.manifest import SimulationManifest, trades_per_book
-from pytest_wickra.market.members import MemberMarkets
-from pytest_wickra.market.perpetual import PerpetualMarket
 from pytest_wickra.market.portable import Grid, Ints
 from pytest_wickra.market.prices import PricePath
+from pytest_wickra.market.related import MemberMarket, PerpetualMarket, member_bars
 from pytest_wickra.market.trading import BarBuilder, Book, OrderFlow, Quotes, SimulatedTrades
 
 # Large blocks cost less per event; small ones keep a stream from pausing while one is made.
@@ -33,12 +31,10 @@ class HyperSynthReactor:
             raise ValueError(f"block_size must be at least 1, not {block_size}")
         self._config = config
         self._block_size = block_size
-        self._seeded = _Market(config, KINDS)
 
     def stream(self) -> EventStream:
         """Every event as a dict, in the order they happen."""
-        times = _update_times(self._config, self._block_size, self._config.book_depth)
-        return EventStream(map(deepcopy(self._seeded).events, times))
+        return EventStream(_blocks(self._config, KINDS, self._block_size))
 
     def candles(self) -> Candles:
         """The candles of `stream()`, without the cost of building books and events."""
@@ -70,17 +66,12 @@ def _joined(parts: list[Columns]) -> Columns:
 def _blocks(
     config: SimulationManifest, kinds: Collection[str], block_size: int
 ) -> Iterator[EventBlock]:
-    depth = config.book_depth if "book" in kinds else 1
-    return map(_Market(config, kinds).events, _update_times(config, block_size, depth))
-
-
-def _update_times(config: SimulationManifest, block_size: int, depth: int) -> Iterator[Ints]:
-    """Milliseconds from the start to each book update, a block at a time."""
+    market, depth = _Market(config, kinds), config.book_depth if "book" in kinds else 1
     size = 1 + int(block_size / (2 * depth + trades_per_book(config) + len(config.members)))
     interval = config.book_update_interval_ms
     updates = len(range(0, config.duration_seconds * 1000, interval))
     for first in range(0, updates, size):
-        yield np.arange(first, min(first + size, updates), dtype=np.int64) * interval
+        yield market.events(np.arange(first, min(first + size, updates), dtype=np.int64) * interval)
 
 
 class _Market:
@@ -93,19 +84,22 @@ class _Market:
         self._book = Book(manifest)
         self._orders = OrderFlow(manifest)
         self._bars = BarBuilder(manifest)
-        self._members = MemberMarkets(manifest) if manifest.members else None
+        self._members = [MemberMarket(manifest, at) for at in range(len(manifest.members))]
         self._perpetual = manifest.perpetual and PerpetualMarket(manifest, manifest.perpetual)
         self._prices = Grid.of(manifest.tick_size)
         self._sizes = Grid.of(manifest.lot_size)
 
     def events(self, elapsed_ms: Ints) -> EventBlock:
+        """`elapsed_ms` counts from the start to each book update."""
         steps = self._path.advance(elapsed_ms)
         quotes = self._book.quote(steps)
         next_update = int(elapsed_ms[-1]) + self._manifest.book_update_interval_ms
         end = min(next_update, self._manifest.duration_seconds * 1000)
         found = {}
         if self._members and "member" in self._kinds:
-            found["member"] = self._members.advance(end, steps)
+            found["member"] = member_bars(
+                self._manifest, [each.advance(end, steps) for each in self._members]
+            )
         if "book" in self._kinds:
             found["book"] = self._book_columns(elapsed_ms, quotes)
         if self._kinds & {"candle", "trade", "deriv"}:

@@ -1,14 +1,20 @@
-"""The state of a perpetual future at the end of each bar. It reads the market and moves nothing."""
+"""What follows the main instrument and moves nothing: its perpetual future, and its members."""
 
+import math
 from dataclasses import replace
 
 import numpy as np
 
-from pytest_wickra.data.candles import Candles
+from pytest_wickra.data.candles import COLUMNS, Candles
 from pytest_wickra.market.events import Columns
-from pytest_wickra.market.manifest import Perpetual, SimulationManifest
-from pytest_wickra.market.portable import Channel, Draws, Floats, Grid, Ints, exp
-from pytest_wickra.market.prices import Memory
+from pytest_wickra.market.manifest import (
+    MAX_MEAN_REVERSION,
+    Perpetual,
+    SimulationManifest,
+    books_per_bar,
+)
+from pytest_wickra.market.portable import FLOOR_TICKS, Channel, Draws, Floats, Grid, Ints, exp, log
+from pytest_wickra.market.prices import Memory, PricePath, Steps
 from pytest_wickra.market.trading import BarBuilder, SimulatedTrades
 
 _RATES = Grid.of(1e-8)
@@ -20,6 +26,8 @@ _IMBALANCE_DEVIATION = 0.2
 
 
 class PerpetualMarket:
+    """Its state at the end of each bar."""
+
     def __init__(self, manifest: SimulationManifest, perpetual: Perpetual) -> None:
         self._manifest, self._perpetual = manifest, perpetual
         self._prices = Grid.of(manifest.tick_size)
@@ -92,3 +100,57 @@ def _on_grid(grid: Grid, values: Floats) -> Ints:
 
 def _whole(values: Floats) -> Ints:
     return np.rint(values).astype(np.int64)
+
+
+class MemberMarket:
+    """A further instrument, which mixes the main one's path with an independent one like it.
+
+    It has no book, and trades once at each of the main instrument's updates, at its mid.
+    """
+
+    def __init__(self, main: SimulationManifest, position: int) -> None:
+        member = main.members[position]
+        self._main, self._member = main, member
+        # With the same volatility, jumps and regimes, the weights of the mix are the correlation.
+        twin = replace(
+            main,
+            seed=Draws(main.seed, Channel.MEMBER, position).seed(),
+            drift=0.0,
+            regimes=tuple(replace(regime, drift=0.0) for regime in main.regimes),
+            mean_reversion=min(main.mean_reversion + member.mean_reversion, MAX_MEAN_REVERSION),
+            perpetual=None,
+            members=(),
+        )
+        self._path = PricePath(twin)
+        self._sizes = Draws(twin.seed, Channel.TRADE_SIZE)
+        self._bars = BarBuilder(twin)
+        self._grid = Grid.of(main.tick_size)
+
+    def advance(self, end_ms: int, main: Steps) -> Candles:
+        manifest, member = self._main, self._member
+        own = self._path.advance(main.elapsed_ms, main.factor)
+        main_start = self._grid.steps(manifest.initial_mid)
+        own_weight = math.sqrt(1 - member.correlation * member.correlation)
+        mix = member.correlation * log(main.mid_ticks / main_start)
+        mix += own_weight * log(own.mid_ticks / main_start)
+        bars = main.elapsed_ms / (manifest.bar_seconds * 1000)
+        level = member.volatility_factor * mix + member.drift * bars
+
+        start = self._grid.steps(member.initial_mid or manifest.initial_mid)
+        level = np.clip(level, log(FLOOR_TICKS / start), log(self._grid.ceiling / start))
+        ticks = np.rint(start * exp(level)).astype(np.int64)
+        typical = manifest.trade_intensity_base * manifest.mean_trade_lots / books_per_bar(manifest)
+        lots = np.rint(typical * own.activity * self._sizes.exponential(len(ticks)))
+        trades = SimulatedTrades(main.elapsed_ms, ticks, lots.astype(np.int64), own.shock > 0)
+        return self._bars.close_until(end_ms, trades)
+
+
+def member_bars(manifest: SimulationManifest, series: list[Candles]) -> Columns:
+    """Each member's bars as events: by time, then in the manifest's order."""
+    symbols = np.array([member.symbol for member in manifest.members], dtype=object)
+    bars = {
+        name: np.column_stack([getattr(candles, name) for candles in series]).ravel()
+        for name in COLUMNS
+    }
+    closed_ms = (bars["time"] + manifest.bar_seconds) * 1000
+    return {"timestamp_ms": closed_ms, "symbol": np.tile(symbols, len(series[0])), **bars}
