@@ -1,16 +1,16 @@
 """nautilus_trader: a `BacktestEngine` that has run, of release 1 or 2."""
 
 import re
-from collections import Counter
+from collections import Counter, defaultdict, deque
 from collections.abc import Iterator
+from dataclasses import dataclass
 from importlib import import_module
-from itertools import accumulate
+from itertools import accumulate, groupby
 from operator import attrgetter
 from typing import Any
 
 import numpy as np
 
-from pytest_wickra.adapters.nautilus_equity import equity_curve, signed_qty
 from pytest_wickra.adapters.rows import Gained, Row, equity_rows, fill_row, in_time_order, order_row
 from pytest_wickra.errors import ReportError
 
@@ -38,23 +38,19 @@ def adapt(engine: Any) -> Row:
     fills = []
     for event in events:
         time, fee = bar_times.get(event.ts_event, event.ts_event), event.commission
-        fill = fill_row(time, names[event.instrument_id], signed_qty(event), event.last_px, fee)
+        fill = fill_row(time, names[event.instrument_id], _signed_qty(event), event.last_px, fee)
         fills.append(fill | {"fee_currency": fee.currency.code})
     # Only ids tell the order of those that the venue never saw, so their terms decide.
     asked = sorted(
         (row for order in orders for row in _order_rows(order, names, bar_times)), key=str
     )
-    report: Row = {
+    return {
         "metrics": _metrics(engine.get_result()),
         "instruments": {names[key]: _terms(instrument) for key, instrument in traded.items()},
         "fills": _dated(fills),
         "orders": Gained(_dated(asked)),
+        **_equity(accounts, traded, events, bars),
     }
-    if curve := equity_curve(accounts, traded, events, bars):
-        values = {bar_times[clock]: value for clock, value in curve.values.items()}
-        report["equity"] = equity_rows(_times(list(values)), values.values())
-        report |= {"starting_cash": curve.starting_cash, "cash_step": curve.cash_step}
-    return report
 
 
 def _accounts(engine: Any) -> list[Any]:
@@ -159,3 +155,70 @@ def _times(nanoseconds: list[int]) -> list[str]:
     """In the canonical spelling. A `datetime` would drop the nanoseconds."""
     texts = np.datetime_as_string(np.array(nanoseconds, "M8[ns]")).tolist()
     return [text.rstrip("0").removesuffix(".") + "Z" for text in texts]
+
+
+@dataclass(frozen=True)
+class _Holding:
+    qty: float = 0.0
+    average_price: float = 0.0
+
+    def after(self, qty: float, price: float) -> "_Holding":
+        total = self.qty + qty
+        if self.qty * qty > 0:
+            return _Holding(total, (self.qty * self.average_price + qty * price) / total)
+        return _Holding(total, self.average_price if self.qty * total > 0 else price)
+
+
+def _signed_qty(fill: Any) -> float:
+    return float(fill.last_qty) if fill.is_buy else -float(fill.last_qty)
+
+
+def _equity(
+    accounts: list[Any], instruments: dict[Any, Any], fills: list[Any], bars: list[Any]
+) -> Row:
+    """The engine keeps balances but no curve, so the open positions are added at each close.
+
+    There is none without bars, or where it would take a rate of exchange.
+    """
+    currencies = {currency for account in accounts for currency in account.currencies()}
+    currencies |= {instrument.quote_currency for instrument in instruments.values()}
+    if len(currencies) != 1 or not bars or any(each.is_inverse for each in instruments.values()):
+        return {}
+    [currency] = currencies
+    on_margin = {account.id for account in accounts if type(account).__name__ == "MarginAccount"}
+    states = [state for account in accounts for state in account.events]
+    coming_states = deque(sorted(states, key=lambda state: state.ts_event))
+    coming_fills = deque(fills)
+    balances = {account.id: _balance(account.events[0]) for account in accounts}
+    starting_cash = sum(balances.values())
+    holdings: dict[tuple[Any, Any, Any], _Holding] = defaultdict(_Holding)
+    closes, values, bar_times = {}, {}, _bar_times(bars)
+    for clock, arrived in groupby(bars, key=lambda bar: bar.ts_init):
+        closes.update({bar.bar_type.instrument_id: float(bar.close) for bar in arrived})
+        while coming_states and coming_states[0].ts_event <= clock:
+            state = coming_states.popleft()
+            balances[state.account_id] = _balance(state)
+        while coming_fills and coming_fills[0].ts_event <= clock:
+            fill = coming_fills.popleft()
+            key = fill.account_id, fill.instrument_id, fill.position_id
+            holdings[key] = holdings[key].after(_signed_qty(fill), float(fill.last_px))
+            if not holdings[key].qty:
+                del holdings[key]
+        value = sum(balances.values())
+        for (account, instrument, _), holding in holdings.items():
+            if instrument not in closes:
+                return {}
+            # A cash account has paid for what it holds; a margin account settles only the gain.
+            unpaid = holding.average_price if account in on_margin else 0.0
+            units = holding.qty * float(instruments[instrument].multiplier)
+            value += units * (closes[instrument] - unpaid)
+        values[bar_times[clock]] = round(value, currency.precision)
+    return {
+        "equity": equity_rows(_times(list(values)), values.values()),
+        "starting_cash": starting_cash,
+        "cash_step": 10.0**-currency.precision,
+    }
+
+
+def _balance(state: Any) -> float:
+    return sum(float(balance.total) for balance in state.balances)
