@@ -11,7 +11,8 @@ from importlib.util import find_spec
 from pathlib import Path
 
 from pytest_wickra.code.record import Modules
-from pytest_wickra.code.source import Source, Unit, package_of_prefix
+from pytest_wickra.code.references import package_of_prefix
+from pytest_wickra.code.source import Source, Unit
 
 _SUFFIXES = (".py", ".pyx")
 _MODULE_NAME = re.compile(r"(\w+(?:\.\w+)*)(?::[\w.]+)?")

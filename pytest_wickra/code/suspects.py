@@ -1,10 +1,12 @@
 """What has changed in a red case's code, with the likeliest causes first."""
 
+import sys
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from itertools import product
 from pathlib import PurePosixPath
+from types import CodeType
 
 from msgspec import Struct
 from msgspec.structs import asdict
@@ -12,7 +14,6 @@ from msgspec.structs import asdict
 from pytest_wickra.code.reader import CodeReader
 from pytest_wickra.code.record import IMPORTS, MODULE_LEVEL, Code, CodeChange, code_changes, is_same
 from pytest_wickra.code.source import Unit
-from pytest_wickra.code.watch import watch_calls
 from pytest_wickra.errors import WickraError
 
 _FILES_NAMED = 3
@@ -94,8 +95,13 @@ def _is_beyond_record(change: CodeChange, frozen: Code, now: Code) -> bool:
 
 
 def _units_that_run(rerun: Callable[[], object], reader: CodeReader) -> set[_Place]:
-    with watch_calls() as called, suppress(WickraError):
-        rerun()
+    called, before = set[CodeType](), sys.gettrace()
+    sys.settrace(lambda frame, *_: called.add(frame.f_code))
+    try:
+        with suppress(WickraError):
+            rerun()
+    finally:
+        sys.settrace(before)
     files = {path: reader.label(path) for path in {code.co_filename for code in called}}
     return {
         (file, code.co_qualname.partition(".<")[0])

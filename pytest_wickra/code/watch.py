@@ -1,4 +1,4 @@
-"""Watches a backtest as it runs: which data files it reads, and which functions it calls."""
+"""Watches which data files a backtest reads as it runs."""
 
 import os
 import sys
@@ -7,7 +7,6 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from functools import cache
 from pathlib import Path
-from types import CodeType, FrameType
 from typing import Any
 
 from pytest_wickra.code.imports import Project
@@ -51,21 +50,6 @@ def watch_opens(root: Path) -> Iterator[list[Path]]:
         read = [path for path, was_read in watch.was_read.copy().items() if was_read]
         labels = set(filter(None, map(project.label, read)))
         files += [project.root / label for label in sorted(labels)]
-
-
-@contextmanager
-def watch_calls() -> Iterator[set[CodeType]]:
-    """Yields a set that gains the code of each function that this thread calls."""
-    called, before = set[CodeType](), sys.gettrace()
-
-    def note(frame: FrameType, event: str, argument: object) -> None:
-        called.add(frame.f_code)
-
-    sys.settrace(note)
-    try:
-        yield called
-    finally:
-        sys.settrace(before)
 
 
 @cache
