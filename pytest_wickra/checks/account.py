@@ -143,7 +143,7 @@ def _opening_cash(subject: Subject, before_fills: Floats) -> float:
             return float(cash)
         raise CannotCheck("the equity starts with a fill, and the report has no `starting_cash`")
     may_be_unused = inputs.candles is None and inputs.capital == DEFAULT_CAPITAL
-    if may_be_unused and idle and subject.terms.exact_metrics is None:
+    if may_be_unused and idle and not subject.terms.is_exact:
         return float(idle[0])
     return inputs.capital
 

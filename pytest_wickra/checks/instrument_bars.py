@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pytest_wickra.checks.subject import require_rising_times
-from pytest_wickra.data.candles import Candles
+from pytest_wickra.data.candles import COLUMNS, Candles
 from pytest_wickra.data.names import ALIASES, PRICES, named, spells_out_a_close, squashed
 from pytest_wickra.data.table import Table
 from pytest_wickra.errors import CannotCheck, DatasetError
@@ -18,7 +18,7 @@ from pytest_wickra.report.timeline import Bars
 from pytest_wickra.support.dates import ticks_per_second
 
 _Columns: TypeAlias = Mapping[str, NDArray[Any]]
-_ROLES = (*PRICES, "volume")
+_ROLES = COLUMNS[1:]
 
 
 def find_bars(inputs: Inputs, instruments: Iterable[str]) -> dict[str, Candles]:

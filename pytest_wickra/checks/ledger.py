@@ -20,6 +20,7 @@ from pytest_wickra.report.fills import Fills, fills_of_trades
 from pytest_wickra.report.names import FINAL_EXIT, PROTECTIVE_EXITS
 from pytest_wickra.report.timeline import NO_BAR, Bars
 from pytest_wickra.report.trades import Trades
+from pytest_wickra.wickra.terms import exact_metrics
 
 
 def ledger_problems(subject: Subject) -> list[str]:
@@ -29,8 +30,7 @@ def ledger_problems(subject: Subject) -> list[str]:
             return list(_problems_of_fills(subject, fills))
         if trades is None or not trades.has_qty or np.isnan(trades.entry_price).any():
             raise CannotCheck("the report lists no trades or fills with times, prices and sizes")
-        is_exact = subject.terms.exact_metrics is not None
-        account = Account.of(subject, fills_of_trades(trades), is_exact)
+        account = Account.of(subject, fills_of_trades(trades), subject.terms.is_exact)
         if len(outside := np.flatnonzero(account.fills.bar == NO_BAR)):
             row = account.fills.row[outside[0]]
             return [f"{trades.key}[{row}] is at a time outside the candles"]
@@ -215,7 +215,7 @@ class _RoundTrips:
         """From the reported curve and pnls, so that an error there is not repeated for each."""
         account, equity = self.account, self.account.equity
         pnls = np.where(np.isnan(self.trades.pnl), self.gross - self.fee, self.trades.pnl)
-        if exact_metrics := self.terms.exact_metrics:
+        if account.is_exact:
             paid = float(self.fee.sum() + self._funding_paid()[-1])
             known = exact_metrics(equity[~np.isnan(equity)], pnls, paid, account.capital)
         else:

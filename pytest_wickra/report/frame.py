@@ -189,13 +189,11 @@ def as_plain(tree: Any, with_classes: bool = False) -> Any:
     return None if type(tree) is Unfit else tree
 
 
-def frames_in(tree: Any, steps: Steps = ()) -> Iterator[tuple[Steps, Frame]]:
-    if type(tree) is Frame:
-        yield steps, tree
-    elif type(tree) in (dict, list):
-        for step, member in tree.items() if type(tree) is dict else enumerate(tree):
-            if type(member) in (dict, list, Frame):
-                yield from frames_in(member, (*steps, step))
+def holds_frames(tree: Any) -> bool:
+    if type(tree) not in (dict, list):
+        return type(tree) is Frame
+    members = tree.values() if type(tree) is dict else tree
+    return any(holds_frames(each) for each in members if type(each) in (dict, list, Frame))
 
 
 def lone_series(report: dict[str, Any]) -> Frame | None:

@@ -19,7 +19,7 @@ from pytest_wickra.errors import ReportError
 from pytest_wickra.report import Form, Report
 from pytest_wickra.report.canonical import encode_exact
 from pytest_wickra.report.column import duration_cell, label_text
-from pytest_wickra.report.frame import CLASS, FRAME, RESULT, Frame, as_plain, frames_in, top_of
+from pytest_wickra.report.frame import CLASS, FRAME, RESULT, Frame, as_plain, holds_frames, top_of
 from pytest_wickra.report.ignore import without
 from pytest_wickra.report.libraries import (
     columns_name_of,
@@ -54,7 +54,7 @@ class ResultReport(Report):
 
     @cached_property
     def has_frames(self) -> bool:
-        return any(frames_in(self._tree))
+        return holds_frames(self._tree)
 
     def without(self, paths: Sequence[str]) -> Report:
         tree = without(self._tree, paths)

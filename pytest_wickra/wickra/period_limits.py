@@ -41,7 +41,6 @@ _OTHER_LIMITS: dict[str, dict[int, float]] = {
     "RogersSatchellVolatility": _BARS_PER_YEAR,
     "YangZhangVolatility": _BARS_PER_YEAR,
 }
-_NO_OTHER_LIMITS: dict[int, float] = {}
 # Tuples, since `isinstance` is slower with a union and this runs for every case.
 _ARRAY, _NUMBER = (list, tuple), (int, float)
 
@@ -55,9 +54,7 @@ def refuse_oversized(strategy: dict[str, Any]) -> None:
     """Raises EngineError, naming the path, if a period or a lookback is past its limit."""
     indicators = strategy.get("indicators")
     if isinstance(indicators, dict):
-        total = 0.0
-        for name, indicator in indicators.items():
-            total += _sum_of_periods(name, indicator)
+        total = sum(_sum_of_periods(name, each) for name, each in indicators.items())
         if total > MAX_PERIODS_IN_ALL:
             _refuse("the periods of the indicators add up to", total, MAX_PERIODS_IN_ALL)
     for path, _, _, bars_back in operations(strategy):
@@ -72,7 +69,7 @@ def _sum_of_periods(name: str, indicator: Any) -> float:
     kind, params = _field(indicator, "type", 0), _field(indicator, "params", 1)
     if not isinstance(kind, str) or not isinstance(params, _ARRAY):
         return 0
-    limits = _OTHER_LIMITS.get(kind, _NO_OTHER_LIMITS)
+    limits = _OTHER_LIMITS.get(kind, {})
     total = 0.0
     for position, value in enumerate(params):
         if isinstance(value, _NUMBER) and value > 0:

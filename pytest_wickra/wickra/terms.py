@@ -5,10 +5,9 @@ report, whichever engine ran. A strategy of another format states nothing.
 """
 
 import math
-from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
-from typing import Any, TypeAlias, TypeVar
+from typing import Any, TypeVar
 
 import msgspec
 import numpy as np
@@ -29,9 +28,6 @@ from pytest_wickra.wickra.feeds import Alignment
 from pytest_wickra.wickra.feeds.derivs import charged_funding
 from pytest_wickra.wickra.feeds.ticks import charged_spreads
 from pytest_wickra.wickra.strategy import needs_of
-
-# From the equity, each trade's pnl, the fees and the capital to a report's figures, by key.
-Metrics: TypeAlias = Callable[[Floats, Floats, float, float], dict[str, float]]
 
 _REPORT_KEYS = {"metrics", "trades", "equity", "fees_paid"}
 _Part = TypeVar("_Part")
@@ -65,9 +61,9 @@ class Terms:
     slippage: Slippage | None = None
     # What each bar charges for one unit that is held long when the bar is marked.
     funding: Floats | None = None
-    # Given for an engine whose books can be recomputed exactly: it rounds nothing, lists every
+    # Whether the books can be recomputed exactly: the engine rounds nothing, lists every
     # trade, and marks a bar before its fills at the close and before the final exit.
-    exact_metrics: Metrics | None = None
+    is_exact: bool = False
 
 
 class _Slippage(Struct, frozen=True):
@@ -107,7 +103,7 @@ def read_terms(inputs: Inputs, report: dict[str, Any]) -> Terms:
         execution=_execution(whole.costs, whole.execution) if whole else None,
         slippage=_slippage(costs.slippage, inputs) if costs else None,
         funding=_funding_per_unit(inputs),
-        exact_metrics=_wickra_metrics if is_own_report else None,
+        is_exact=is_own_report,
     )
 
 
@@ -152,7 +148,7 @@ def _half_spreads(inputs: Inputs) -> Floats | None:
     return None
 
 
-def _wickra_metrics(equity: Floats, pnls: Floats, fees: float, capital: float) -> dict[str, float]:
+def exact_metrics(equity: Floats, pnls: Floats, fees: float, capital: float) -> dict[str, float]:
     """A report's figures as wickra-backtest defines them. It gives infinity as null."""
     before = equity[:-1]
     is_usable = np.abs(before) >= NEGLIGIBLE

@@ -28,7 +28,7 @@ from pytest_wickra.report.diff.change import (
     size_of_move,
 )
 from pytest_wickra.report.diff.frames import frame_differences, summary_differences
-from pytest_wickra.report.frame import Frame, frames_in
+from pytest_wickra.report.frame import Frame, holds_frames
 from pytest_wickra.report.names import is_row_label, row_order
 from pytest_wickra.report.snapshot import is_summary
 from pytest_wickra.support.paths import Steps
@@ -131,7 +131,7 @@ def _changed_blocks(old: dict[str, Any], new: list[Any]) -> Iterator[range]:
         rows = range(number * size, min(number * size + size, length))
         # Whether the case is exact is not known here, so either form may match.
         items = new[rows.start : rows.stop]
-        forms: list[Any] = [encode_exact] if any(frames_in(items)) else [encode, encode_exact]
+        forms: list[Any] = [encode_exact] if holds_frames(items) else [encode, encode_exact]
         digests = (block_digest(form(items)) for form in forms)
         if block.get("digest") not in digests:
             yield rows
