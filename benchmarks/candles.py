@@ -10,8 +10,9 @@ import numpy as np
 import pyarrow.csv
 
 from benchmarks.timing import cpu_seconds, python_usage, show
-from pytest_wickra.data import DatasetCache, ReadOptions
+from pytest_wickra.data import ReadOptions
 from pytest_wickra.data.candles import Candles, native_csv
+from pytest_wickra.datasets import DatasetCache
 
 BARS = 1_000_000
 

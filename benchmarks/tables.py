@@ -11,7 +11,8 @@ import numpy as np
 import pyarrow.csv
 
 from benchmarks.timing import show
-from pytest_wickra.data import DatasetCache, ReadOptions
+from pytest_wickra.data import ReadOptions
+from pytest_wickra.datasets import DatasetCache
 
 TICKERS, DAYS, TICKS = 500, 5_000, 1_000_000
 ROUNDS = 7

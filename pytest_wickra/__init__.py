@@ -9,7 +9,8 @@ from pytest_wickra.support.lazy import lazy_names
 
 if TYPE_CHECKING:
     from pytest_wickra.api import CaseResult, SuiteResult, run_case, run_suite
-    from pytest_wickra.data import Candles, Table, read_candles, read_table
+    from pytest_wickra.data import Candles, Table
+    from pytest_wickra.datasets import read_candles, read_table
     from pytest_wickra.diffing import DiffResult, diff
     from pytest_wickra.errors import WickraError, WickraWarning
     from pytest_wickra.report.canonical import canonicalize, report_hash
@@ -41,8 +42,8 @@ _MODULE_OF_NAME = {
     "WickraWarning": "errors",
     "canonicalize": "report.canonical",
     "diff": "diffing",
-    "read_candles": "data",
-    "read_table": "data",
+    "read_candles": "datasets",
+    "read_table": "datasets",
     "report_hash": "report.canonical",
     "run_case": "api",
     "run_suite": "api",

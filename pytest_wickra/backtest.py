@@ -8,7 +8,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from pytest_wickra.code import Code, CodeReader
-from pytest_wickra.data import Dataset
+from pytest_wickra.datasets import Dataset
 from pytest_wickra.model import Fingerprint, Inputs
 from pytest_wickra.outcome import Label
 from pytest_wickra.report import Report

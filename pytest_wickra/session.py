@@ -17,7 +17,7 @@ from pytest_wickra.bless import bless, is_of_kinds, relock
 from pytest_wickra.bless.apply import apply, prune
 from pytest_wickra.code import Code, CodeReader, watch_opens
 from pytest_wickra.comparison import NOT_FETCHED, Comparison, compare
-from pytest_wickra.data import DatasetCache
+from pytest_wickra.datasets import DatasetCache
 from pytest_wickra.engines import EnginePool
 from pytest_wickra.errors import (
     EngineError,

@@ -11,8 +11,9 @@ import click
 import numpy as np
 from numpy.typing import NDArray
 
-from pytest_wickra.data import DatasetCache, ReadOptions, Table, parse_options
+from pytest_wickra.data import ReadOptions, Table, parse_options
 from pytest_wickra.data.candles import native_csv
+from pytest_wickra.datasets import DatasetCache
 from pytest_wickra.errors import DatasetError
 from pytest_wickra.support.json_text import load_json
 

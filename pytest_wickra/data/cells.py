@@ -42,10 +42,11 @@ def read_cells(chosen: Selection, time: Integers, notes: Notes) -> dict[int, NDA
     )
     values: dict[int, NDArray[Any]] = {}
     amounts: dict[int, tuple[Column, Mask]] = {}
-    written = {at: raw.stored(at) for at in chosen.names if arrays.is_text(raw.values[at])}
+    written = {}
+    if raw.suggests_point and not (options.decimal or raw.missing_values):
+        written = {at: raw.stored(at) for at in chosen.names if arrays.is_text(raw.values[at])}
     # Then no cell can speak for a decimal comma, and each column can be read by itself.
-    has_point = raw.suggests_point and not (options.decimal or raw.missing_values)
-    has_point = has_point and not any(arrays.may_contain(each, b",") for each in written.values())
+    has_point = not any(arrays.may_contain(cells, b",") for cells in written.values())
     for at in chosen.names:
         may_be_plain = has_point and at in written and at not in chosen.tickers
         if at in chosen.texts:

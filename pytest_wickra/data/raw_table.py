@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 
 import numpy as np
 import pyarrow as pa
@@ -43,6 +44,10 @@ class Column:
     missing_values: tuple[str, ...] = ()
 
     def missing(self) -> Mask:
+        return self._missing.copy()
+
+    @cached_property
+    def _missing(self) -> Mask:
         values = self.values
         if arrays.is_text(values):
             missing = arrays.to_mask(pc.is_in(values, arrays.from_strings(NULLS)))

@@ -6,9 +6,9 @@ from functools import cache, partial
 from pathlib import Path
 
 from pytest_wickra.backtest import Backtest, DataFile, Loaded
-from pytest_wickra.data import Dataset, DatasetCache
 from pytest_wickra.data.candles import Candles
 from pytest_wickra.data.window import Window
+from pytest_wickra.datasets import Dataset, DatasetCache
 from pytest_wickra.errors import DatasetError
 from pytest_wickra.model import Expectation, Inputs
 from pytest_wickra.outcome import Label

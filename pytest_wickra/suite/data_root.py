@@ -8,7 +8,7 @@ from collections.abc import Mapping
 from functools import lru_cache
 from pathlib import Path, PureWindowsPath
 
-from pytest_wickra.data.cache import split_fragment
+from pytest_wickra.datasets.cache import split_fragment
 from pytest_wickra.errors import DatasetError, MissingDatasetError, did_you_mean
 from pytest_wickra.report.canonical import hash_bytes
 from pytest_wickra.store.document import Document

@@ -6,7 +6,7 @@ from click.testing import CliRunner
 
 from pytest_wickra.cli import main
 from pytest_wickra.cli.candles import candles
-from pytest_wickra.data import OPTION_NAMES
+from pytest_wickra.data.options import OPTION_NAMES
 
 NATIVE = "time,open,high,low,close,volume\n1741888800,10.5,12.0,9.0,11.0,1200.0\n"
 

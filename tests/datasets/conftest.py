@@ -3,7 +3,8 @@ from pathlib import Path
 
 import pytest
 
-from pytest_wickra.data import DatasetCache, parse_options, read_candles
+from pytest_wickra.data import parse_options
+from pytest_wickra.datasets import DatasetCache, read_candles
 from pytest_wickra.errors import DatasetError
 
 

@@ -12,9 +12,10 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from pytest_wickra.data import native, numbers, reader
+from pytest_wickra.data import native, numbers
 from pytest_wickra.data.candles import Candles, native_csv
 from pytest_wickra.data.formats import delimited
+from pytest_wickra.datasets import reader
 from pytest_wickra.errors import DatasetError
 
 many_examples = settings(max_examples=3 * settings().max_examples)

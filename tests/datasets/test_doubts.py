@@ -4,7 +4,8 @@ import json
 
 import pytest
 
-from pytest_wickra.data import DatasetCache, parse_options
+from pytest_wickra.data import parse_options
+from pytest_wickra.datasets import DatasetCache
 
 BARS = "Time (NZDT),Open,High,Low,Close\n2025-03-13 09:30,1.5,2,1,2\n2025-03-13 09:31,2,3,2,2.5\n"
 

@@ -17,8 +17,9 @@ import pytest
 from click.testing import CliRunner
 
 from pytest_wickra.cli import main
-from pytest_wickra.data import limits, read_candles
+from pytest_wickra.data import limits
 from pytest_wickra.data.candles import COLUMNS, native_csv
+from pytest_wickra.datasets import read_candles
 from pytest_wickra.market import HyperSynthReactor, SimulationManifest
 
 MANIFEST = json.dumps({"symbol": "WKRA", "seed": 7, "duration_seconds": 7200, "bar_seconds": 600})

@@ -9,8 +9,8 @@ from pathlib import Path
 
 import pytest
 
-from pytest_wickra.data import read_candles
 from pytest_wickra.data.candles import COLUMNS
+from pytest_wickra.datasets import read_candles
 from pytest_wickra.errors import DatasetError
 
 pytestmark = pytest.mark.filterwarnings("error")

@@ -7,15 +7,9 @@ from unittest import mock
 import pytest
 from blake3 import blake3
 
-from pytest_wickra.data import (
-    OPTION_NAMES,
-    DatasetCache,
-    ReadOptions,
-    cache,
-    parse_options,
-    read_candles,
-    read_table,
-)
+from pytest_wickra.data import ReadOptions, parse_options
+from pytest_wickra.data.options import OPTION_NAMES
+from pytest_wickra.datasets import DatasetCache, cache, read_candles, read_table
 from pytest_wickra.errors import DatasetError, WickraWarning
 
 DEFAULTS = ReadOptions()

@@ -8,7 +8,8 @@ from click.testing import CliRunner
 
 from pytest_wickra import Candles, Table, read_table
 from pytest_wickra.cli.candles import candles
-from pytest_wickra.data import DatasetCache, ReadOptions, cache
+from pytest_wickra.data import ReadOptions
+from pytest_wickra.datasets import DatasetCache, cache
 
 TEXT = """time,symbol,open,high,low,close
 2025-03-13,A,1,3,1,2

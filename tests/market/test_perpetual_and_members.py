@@ -9,7 +9,8 @@ import pytest
 from hypothesis import given, settings
 
 from pytest_wickra import WickraError, read_candles, read_table
-from pytest_wickra.data import DatasetCache, ReadOptions, simulated
+from pytest_wickra.data import ReadOptions
+from pytest_wickra.datasets import DatasetCache, simulated
 from pytest_wickra.market import HyperSynthReactor, SimulationManifest, unified_driver
 from pytest_wickra.strategies import manifests
 

@@ -8,7 +8,6 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from pytest_wickra.data import arrays
-from pytest_wickra.data.candles import COLUMNS
 from pytest_wickra.data.limits import check_shape, check_size
 from pytest_wickra.data.notes import Notes, Places
 from pytest_wickra.data.raw_table import RawTable
@@ -31,18 +30,14 @@ def read_arrow_file(data: bytes, notes: Notes) -> RawTable:
         raise DatasetError(f"the {kind} file is damaged or cut short ({error})") from None
 
 
-def _parquet(data: bytes, notes: Notes) -> RawTable:
-    from pytest_wickra.market.parquet import candles_from_events, is_event_file
-
-    file = pq.ParquetFile(pa.BufferReader(data))
+def check_unpacked_size(file: pq.ParquetFile) -> None:
     groups = map(file.metadata.row_group, range(file.num_row_groups))
     check_size(sum(group.total_byte_size for group in groups), "the unpacked file")
-    if is_event_file(file.schema_arrow):
-        notes.inferred.append("the candles of a simulator's events")
-        if not len(candles := candles_from_events(pa.BufferReader(data))):
-            raise DatasetError("simulated events, but no candles among them")
-        values = [pa.chunked_array([arrays.from_numpy(column)]) for column in candles.columns()]
-        return RawTable(COLUMNS, values, Places.counting("candle", 1, len(candles)), is_native=True)
+
+
+def _parquet(data: bytes, notes: Notes) -> RawTable:
+    file = pq.ParquetFile(pa.BufferReader(data))
+    check_unpacked_size(file)
     check_shape(file.metadata.num_rows, file.metadata.num_columns)
     return _table(file.schema_arrow, file.iter_batches(), notes)
 

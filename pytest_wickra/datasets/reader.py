@@ -102,7 +102,7 @@ def _dataset(request: Request, data: bytes, digest: str, run: SharedRun, notes: 
 def _rows(request: Request, data: bytes, notes: Notes, run: SharedRun) -> FileRows:
     path, fragment, options = request.path, request.fragment, request.options
     if fragment or path.name.endswith(".sim.json"):
-        from pytest_wickra.data.simulated import require_candles, simulated_rows
+        from pytest_wickra.datasets.simulated import require_candles, simulated_rows
 
         if request.only_bars:
             require_candles(fragment)
@@ -115,5 +115,10 @@ def _rows(request: Request, data: bytes, notes: Notes, run: SharedRun) -> FileRo
     from pytest_wickra.data.selection import select_all, select_bars
     from pytest_wickra.data.to_table import to_table
 
+    raw = None
+    if data.startswith(b"PAR1"):
+        from pytest_wickra.datasets.event_file import raw_table_of_events
+
+        raw = raw_table_of_events(data, notes)
     select = select_bars if request.only_bars else select_all
-    return to_table(select(read_raw_table(data, options, notes), options, notes), notes)
+    return to_table(select(raw or read_raw_table(data, options, notes), options, notes), notes)
