@@ -273,3 +273,15 @@ def test_weights_are_compared_in_any_shape(walk, shape, shift, status):
         return {"equity": candles.close} | shape(held.to_numpy())
 
     assert checks.lookahead({}, walk(bars=40), engine=engine, cuts=FEW_CUTS).status == status
+
+
+@pytest.mark.parametrize(
+    "beside", [{"fills": []}, {"transactions": [{"bar": 0, "type": "deposit", "amount": 5}]}]
+)
+@pytest.mark.parametrize(("signal", "status"), [(PEEKING["one bar"], "failed"), (trend, "passed")])
+def test_a_list_without_fills_does_not_hide_the_trades(walk, beside, signal, status):
+    def engine(strategy, candles, capital):
+        trades = engine_of(signal, parts=["trades"])(strategy, candles, capital)
+        return trades | beside | {"returns": candles.close / candles.open - 1}
+
+    assert checks.lookahead({}, walk(bars=60), engine=engine, cuts=FEW_CUTS).status == status

@@ -11,7 +11,7 @@ from pytest_wickra.checks.lookahead.data import Changes
 from pytest_wickra.checks.series import DayTimeline, numbers_by_bar, with_named_levels
 from pytest_wickra.report import names
 from pytest_wickra.report.conventions import Floats
-from pytest_wickra.report.fills import Fills
+from pytest_wickra.report.fills import Fills, may_list_fills
 from pytest_wickra.report.timeline import Bars, Timeline
 from pytest_wickra.report.trades import Trades
 from pytest_wickra.report.view import ReportView
@@ -88,11 +88,13 @@ def read_history(report: dict[str, Any], times: Bars, zone: dt.tzinfo, changes: 
     report = {key: with_named_levels(value) for key, value in report.items()}
     report = _columns_of_frame(report) or report
     view, dates = ReportView(report, times), DayTimeline(times, zone)
-    listed, trades, fills = view.listed_fills, None, {}
-    if listed is not None:
-        fills = _merged(_listed(listed))
-    elif (trades := view.trades) is not None:
+    listed, fills = view.listed_fills, {}
+    # An empty list of fills, or one of deposits, must not hide the trades.
+    trades = None if listed and may_list_fills(listed.key, listed.rows) else view.trades
+    if trades is not None:
         fills = _merged((each, fill) for each, fill in _ends(trades) if each.bar < len(times))
+    elif listed is not None:
+        fills = _merged(_listed(listed))
     positions = _positions(report, view.timeline)
     view.timeline = dates  # For the curves alone: fills and positions go by their exact times.
     equity = view.equity_by_bar
