@@ -14,6 +14,7 @@ from pytest_wickra.report.trades import as_floats
 from pytest_wickra.support.dates import ticks_per_second
 
 _NOT_BY_BAR = (*names.TRADES, *names.FILLS, *names.ORDERS, *names.METRICS)
+_ROW_LABELS = (*names.FILL_TIME, "bar")
 # In the long form. A stacked series has the column `value`.
 _AMOUNT = (*names.SIZE, "amount", "position", "weight", "value")
 _DAY = dt.timedelta(days=1)
@@ -50,15 +51,17 @@ def _columns_of_rows(rows: list[dict[str, Any]], steps: tuple[str, ...]) -> Iter
     time_key, name_key = (
         names.find_key(keys, each) for each in (names.FILL_TIME, names.INSTRUMENT)
     )
-    if names.find_key(keys, names.ENTRY):
-        return  # Trades.
+    if steps and names.find_key(keys, names.ENTRY):
+        return  # Trades, unless the caller has handed over these very rows.
+    # `DT` and `BAR` are tickers.
+    labels = [key for key in keys if names.bare(key) in _ROW_LABELS and not key.isupper()]
     by_instrument: dict[tuple[str, ...], list[dict[str, Any]]] = {}
     for row in rows:
         by_instrument.setdefault((str(row.get(name_key)),) if name_key else (), []).append(row)
     for instrument, own in by_instrument.items():
         times = [row.get(time_key) for row in own] if time_key else None
         for key in keys:
-            if key != name_key and names.bare(key) not in (*names.FILL_TIME, "bar"):
+            if key not in (time_key, name_key, *labels):
                 cells = [row.get(key) for row in own]
                 yield from _split(Stated((*steps, *instrument, key), times, cells, bool(name_key)))
 

@@ -36,6 +36,11 @@ def test_trades_give_their_entries_and_exits_as_fills():
         ({"A": [0, 1, 2]}, {"A": [0, 1, 2]}),
         ([[0, 3], [1, 4], [2, 5]], {"0": [0, 1, 2], "1": [3, 4, 5]}),
         ([{"time": day, "A": 1, "B": 2} for day in DAYS], {"A": [1, 1, 1], "B": [2, 2, 2]}),
+        ([{"time": day, "bar": 0, "DT": 1} for day in DAYS], {"DT": [1, 1, 1]}),
+        (
+            [{"date": day, "ticker": "A", "qty": 1, "entry_date": DAYS[0]} for day in DAYS],
+            {"A": [1, 1, 1]},
+        ),
         (
             [
                 {"date": DAYS[0], "ticker": "A", "qty": 1},
