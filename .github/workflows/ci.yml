@@ -28,3 +28,16 @@ jobs:
       - run: python scripts/dev.py lint
       - run: python scripts/dev.py test
       - run: python scripts/dev.py test -m slow
+
+  review:
+    if: github.event_name == 'pull_request'
+    runs-on: ubuntu-latest
+    steps:
+      - uses: actions/checkout@v7
+        with:
+          fetch-depth: 0
+      - uses: actions/setup-python@v7
+        with:
+          python-version: "3.13"
+      - run: pip install .
+      - run: pytest-wickra review "origin/$GITHUB_BASE_REF...HEAD" >> "$GITHUB_STEP_SUMMARY"

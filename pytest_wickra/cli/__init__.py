@@ -18,6 +18,7 @@ _MODULE_OF_COMMAND = {
     "diff": "diff",
     "init": "init",
     "list-cases": "suites",
+    "review": "review",
     "run-case": "suites",
     "run-suite": "suites",
     "simulate": "simulate",

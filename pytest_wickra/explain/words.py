@@ -56,7 +56,7 @@ _COMPARED = {
     (False, True): " and side",
     (False, False): "",
 }
-_MARKUP = re.compile(r"[\\`*<>&~|$@#]|!\[|]\(|\b_|_\b|://|www\.|:\w+:")
+_MARKUP = re.compile(r"[\\`*<>&~|$@#]|!\[|]\(|\b_|_\b|://|www\.|:\w+:|(?i:gh-\d)")
 
 
 def headline(outcome: Outcome) -> str:

@@ -92,6 +92,7 @@ COMMANDS = {
     ),
     "init": "folder --for",
     "list-cases": "--suite --format",
+    "review": "base head --format",
     "run-case": "--case --data-root --format --engine --engine-timeout",
     "run-suite": (
         "--suite --data-root --format --engine --engine-timeout --jobs -j --strict --prune "

@@ -1,0 +1,144 @@
+"""Protection that a change takes away, mostly with no frozen file touched."""
+
+MODULE = """
+import pytest
+from rules import *
+import rules as shared
+
+TOL = {"rel": 1e-9}
+slow = pytest.mark.filterwarnings("ignore")
+
+@pytest.fixture
+def bounds():
+    return {"pnl": {"min": 1}}
+
+def test_call(wickra):
+    wickra.run(f, checks=["repeat", "lookahead"], exact=True, limits={"pnl": {"min": 0, "max": 9}})
+
+@slow
+def test_constants(wickra):
+    wickra.verify(1, tolerance=TOL, name="a")
+    wickra.verify(2, tolerance=SHARED, name="b")
+    wickra.verify(3, name="c", **shared.OPTIONS)
+
+@pytest.mark.parametrize("rel", [1e-7])
+def test_computed(wickra, bounds, rel):
+    wickra.verify(4, limits=bounds, tolerance={"rel": rel})
+
+class TestBook:
+    PATHS = ["a"]
+
+    def test_method(self, wickra):
+        wickra.verify(5, ignore=self.PATHS)
+
+def test_helper(wickra):
+    check(wickra, 6, 1e-6)
+"""
+RULES = """
+SHARED = {"abs": 1e-8}
+OPTIONS = {"freeze": "full"}
+
+def check(wickra, result, rel):
+    wickra.verify(result, tolerance={"rel": rel})
+"""
+INI = "[pytest]\nwickra_tolerance = 1e-5\nwickra_check = all\naddopts = -q --wickra-strict\n"
+UNKNOWN = "may be weaker, which only a run could tell:"
+EDITS = [
+    ('"repeat", "lookahead"', '"repeat"', "test_call: check removed: lookahead"),
+    ('["repeat", "lookahead"]', '"all"', None),
+    ('"min": 0, ', "", 'test_call: limit on pnl loosened: {"min": 0, "max": 9} → {"max": 9}'),
+    ('"max": 9', '"max": 8', None),
+    ('"pnl": {"min": 0,', '"x": {"min": 0,', "test_call: limit on pnl removed"),
+    ("exact=True, ", "", "test_call: exact dropped"),
+    ("1e-9", "1e-3", 'test_constants.a: tolerance widened: {"rel": 1e-09} → {"rel": 0.001}'),
+    ("1e-9", "1e-10", None),
+    ("1e-9", '1e-9, "pnl": {"abs": 1}', "test_constants.a: tolerance widened"),
+    ("tolerance=TOL, ", "", 'test_constants.a: tolerance widened: {"rel": 1e-09} → {"rel": 1e-05}'),
+    ("1e-8", "1", "test_constants.b: tolerance widened"),
+    ('"full"', '"compact"', "test_constants.c: freeze: full → compact"),
+    ('    wickra.verify(1, tolerance=TOL, name="a")\n', "", "test_constants.a: its call"),
+    ("1e-7", "1e-2", f"test_computed: tolerance {UNKNOWN}"),
+    ('"min": 1', '"min": -1', f"test_computed: limits {UNKNOWN} bounds depends on code"),
+    ('["a"]', '["a", "b"]', "TestBook::test_method: ignore added: b"),
+    ("class Test", "@pytest.mark.xfail\nclass Test", "TestBook::test_method: xfail added"),
+    ("    check(", "    pytest.skip()\n    check(", "test_helper: skip added"),
+    ("6, 1e-6)", "6, 1e-6, ignore=['c'])", "test_helper: ignore added: c"),
+    ("1e-6", "1e-1", f"check: tolerance {UNKNOWN}"),
+    ("verify(5, ", "verify(5, limits=made(), ", None),
+    ("verify(5, ", "verify(7,\n", None),
+    ("test_call", "test_renamed", None),
+    ("1e-5", "1e-4", "wickra_tolerance: wickra_tolerance widened"),
+    ("= all", "= repeat stream ledger fills warmup", "wickra_check: check removed: lookahead"),
+    (" --wickra-strict", "", "wickra_strict: wickra_strict dropped"),
+    (" --wickra-strict", "\nwickra_strict = true", None),
+    ("-q", "-k 'not book'", "addopts: -k 'not book' added"),
+    ("-q", "--wickra-cuts=4", "wickra_cuts: wickra_cuts lowered"),
+]
+
+
+def test_in_tests_and_the_configuration(repo):
+    files = {"test_x.py": MODULE, "rules.py": RULES, "pytest.ini": INI}
+    for name, text in files.items():
+        repo.write(name, text)
+    repo.write("test_x.frozen/test_helper.json", "{}")
+    repo.commit()
+    for old, new, expected in EDITS:
+        (name,) = (name for name, text in files.items() if old in text)
+        repo.replace(name, old, new)
+        found = [line[: len(expected or "")] for line in repo.weakened()]
+        assert found == [expected] * bool(expected), (old, new, repo.weakened())
+        repo.write(name, files[name])
+    repo.replace("test_x.py", 'filterwarnings("ignore")', "skipif(True, reason='slow')")
+    assert repo.weakened() == [f"test_constants.{name}: skipif(True) added" for name in "abc"]
+
+
+def test_a_renamed_test_is_held_to_its_old_rules(repo):
+    repo.write("test_a.py", "def test_a(wickra):\n    wickra.verify({'pnl': 1.5})\n")
+    repo.bless()
+    repo.commit()
+    (repo.path / "test_a.py").unlink()
+    call = "wickra.verify(dict(pnl=1.5), tolerance={'abs': 1})"
+    repo.write("test_b.py", f"def test_b(wickra):\n    {call}\n")
+    repo.bless("--wickra-prune")
+    assert repo.weakened() == ['test_b: tolerance added: {"abs": 1}']
+    assert repo.text().index("### Weakened") < repo.text().index("### Same result")
+
+
+def test_in_a_suite(repo):
+    project = repo.project
+    repo.write("datasets/MANIFEST.json", "{}")
+    project.freeze(project.case(limits={"metrics.num_trades": {"min": 1}}))
+    repo.commit()
+    for change, expected in [
+        ({"tolerance": {"rel": 0.1}}, 'tolerance added: {"rel": 0.1}'),
+        ({"limits": {}}, 'limit on metrics.num_trades removed: {"min": 1.0}'),
+        ({"xfail": "later"}, "xfail added"),
+        ({"optional_data": True}, "optional_data added"),
+        ({"ignore": ["trades"]}, "ignore added: trades"),
+    ]:
+        project.edit(lambda case, change=change: case.update(change))
+        assert repo.weakened() == [f"one: {expected}"]
+        repo.git("checkout", ".")
+
+    project.edit(lambda case: case["expected"]["metrics"].update(sharpe=9))
+    assert repo.weakened() == ["one: the stored hash does not match the report, so one was edited"]
+    assert repo.ids()["changed"] == ["one"]
+    repo.git("checkout", ".")
+
+    project.edit(lambda case: case.update(freeze="compact"))
+    repo.bless()
+    assert repo.ids() == {"weakened": ["one"]}
+    repo.commit()
+
+    project.lock.unlink()
+    repo.write("datasets/MANIFEST.json", "{}")
+    project.edit(lambda case: case["expected"]["metrics"].update(sharpe=9))
+    assert [each["rule"] for each in repo.review()["weakened"]] == ["lock", "hash", "pin"]
+
+
+def test_a_case_that_leaves_its_file_behind(repo):
+    project = repo.project
+    project.freeze(project.case(), project.case("two", capital=5), storage="files")
+    repo.commit()
+    project.write_suite(project.case(), storage="files")
+    assert repo.weakened() == ["two: no longer in its suite, though its frozen file is still there"]
