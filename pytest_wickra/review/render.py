@@ -36,7 +36,12 @@ def as_html(review: Review) -> str:
     lines += [f"Added: {entry} {_figures(entry)}" for entry in review.added]
     lines += [f"Removed: {entry} {_figures(entry)}" for entry in review.removed]
     lines += [f"Same result: {entry}: {_what_differs(entry)}" for entry in review.same]
-    outcomes = list(map(_outcome, review.changed))
+    # No bless writes a report that does not match its hash, and no run passes with one.
+    edited = {str(entry) for entry in review.weakened if entry.rule == "hash"}
+    outcomes = [
+        replace(_outcome(entry), status="failed") if str(entry) in edited else _outcome(entry)
+        for entry in review.changed
+    ]
     return render_page(outcomes, _tally(review), bool(weakened), weakened, lines).decode()
 
 

@@ -101,6 +101,7 @@ def test_a_suite_with_a_matrix(repo):
     assert one["divergence"]["date"].startswith("2023-11-1")
 
 
+@pytest.mark.slow
 def test_a_case_that_is_renamed_and_moved_keeps_its_result(repo):
     repo.project.freeze()
     repo.commit()

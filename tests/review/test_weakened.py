@@ -123,6 +123,7 @@ def test_in_a_suite(repo):
     project.edit(lambda case: case["expected"]["metrics"].update(sharpe=9))
     assert repo.weakened() == ["one: the stored hash does not match the report, so one was edited"]
     assert repo.ids()["changed"] == ["one"]
+    assert "blessed" not in repo.text("--format=html")
     repo.git("checkout", ".")
 
     project.edit(lambda case: case.update(freeze="compact"))
