@@ -12,8 +12,15 @@ import msgspec
 from pytest_wickra import diffing
 from pytest_wickra.errors import WickraError
 from pytest_wickra.explain.words import printable
+from pytest_wickra.fills import EVERY_INSTRUMENT
 
 _Command = Callable[..., None]
+_FORMATS: dict[str, Callable[[diffing.DiffResult], str]] = {
+    "text": str,
+    "json": lambda result: msgspec.json.format(msgspec.json.encode(result.to_dict())).decode(),
+    "markdown": diffing.DiffResult.to_markdown,
+    "html": diffing.DiffResult.to_html,
+}
 _PAIR = re.compile(r"([^=,]+)=(.*?)(?:,(?=[^=,]+=)|$)")
 
 
@@ -36,6 +43,11 @@ def _value(text: str) -> Any:
         return msgspec.json.decode(text)
     except msgspec.DecodeError:
         return text
+
+
+def _multipliers(_context: click.Context, _flag: click.Parameter, texts: tuple[str, ...]) -> Any:
+    items = (item.rpartition("=") for text in texts for item in text.split(","))
+    return {name or EVERY_INSTRUMENT: click.FLOAT(size) for name, _, size in items}
 
 
 def _pair_option(*names: str, metavar: str, help: str) -> Callable[[_Command], _Command]:
@@ -64,11 +76,16 @@ def _pair_option(*names: str, metavar: str, help: str) -> Callable[[_Command], _
 @_pair_option(
     "--rename", metavar="B'S=A'S,...", help="Instruments that the sides name differently."
 )
+@click.option(
+    "--multiplier",
+    multiple=True,
+    callback=_multipliers,
+    metavar="[NAME=]SIZE,...",
+    help="The units in a lot or a contract, on both sides.",
+)
 @click.option("--only", multiple=True, metavar="NAME", help="Compare only this instrument's fills.")
 @click.option("--overlap", is_flag=True, help="Compare only fills in the period that both cover.")
-@click.option(
-    "--format", "form", type=click.Choice(["text", "json", "markdown", "html"]), default="text"
-)
+@click.option("--format", "form", type=click.Choice(list(_FORMATS)), default="text")
 def diff(a: str, b: str, form: str, **options: Any) -> None:
     """Compare two results, such as a backtest and live fills.
 
@@ -79,18 +96,11 @@ def diff(a: str, b: str, form: str, **options: Any) -> None:
     """
     try:
         result = diffing.diff(a, b, **options)
+        click.echo(_FORMATS[form](result))
     except WickraError as error:
         click.echo(f"Error: {printable(str(error))}", err=True)
         sys.exit(2)
     except Exception:  # Python's own exit code would say that the sides differ.
         traceback.print_exc()
         sys.exit(2)
-    if form == "json":
-        click.echo(msgspec.json.format(msgspec.json.encode(result.to_dict())).decode())
-    else:
-        click.echo(
-            {"text": result.__repr__, "markdown": result.to_markdown, "html": result.to_html}[
-                form
-            ]()
-        )
     sys.exit(0 if result.same else 1)

@@ -1,7 +1,7 @@
 """What a `diff` has found, and that as titles and tables for any format to lay out."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 from pytest_wickra.explain import words
@@ -30,6 +30,9 @@ class Findings:
     is_of_fills_alone: bool = False
     chart: Chart | None = None
     notes: list[str] = field(default_factory=list)
+
+    def noting(self, *notes: str) -> "Findings":
+        return replace(self, notes=[*self.notes, *notes])
 
 
 class Section(NamedTuple):
@@ -80,15 +83,10 @@ def _of_reports(moved: Diff, most: int) -> Iterator[Section]:
     if lines := [line for frame in moved.frames for line in words.frame_lines(frame)]:
         yield Section(f"Frames{words.and_more(lines, most)}", [[line] for line in lines[:most]])
     if trades := moved.trades:
-        listed = [
-            (
-                f"trade {trade.number}",
-                trade.what,
-                trade.label,
-                ", ".join(map(words.change_phrase, trade.changes[:2])),
-            )
-            for trade in trades.first[: most // 2]
-        ]
+        listed = []
+        for trade in trades.first[: most // 2]:
+            phrases = ", ".join(map(words.change_phrase, trade.changes[:2]))
+            listed.append((f"trade {trade.number}", trade.what, trade.label, phrases))
         yield Section(f"Trades: {words.trades_phrase(trades)}", listed)
 
 
@@ -161,8 +159,7 @@ def _bps(slippage: float | None) -> str:
 def _delay(seconds: float | None) -> str:
     if seconds is None:
         return ""
-    units = ("d", 86_400), ("h", 3600), ("min", 60)
-    unit, size = next(
-        (each for each in units if abs(seconds) >= 2 * each[1] or abs(seconds) == each[1]), ("s", 1)
-    )
-    return f"{seconds / size:.3g} {unit}"
+    for unit, size in (("d", 86_400), ("h", 3600), ("min", 60)):
+        if abs(seconds) >= 2 * size or abs(seconds) == size:
+            return f"{seconds / size:.3g} {unit}"
+    return f"{seconds:.3g} s"

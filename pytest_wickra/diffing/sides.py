@@ -49,19 +49,25 @@ class Side:
     path: str
     columns: Mapping[str, str | int]
     options: ReadOptions
-    # Two sides are compared whole if they are of one kind, and that is not "table".
+    multipliers: Mapping[str, float]
+    # Two reports, or two of freqtrade's, are compared whole.
     kind: Literal["report", "freqtrade", "table"] = "table"
     # None for a file that holds only a table.
     tree: dict[str, Any] | None = None
     frozen: Snapshot | None = None
     # The one table that it is, or else its list of fills or trades.
     rows: RawTable | None = None
-    # Whether those stand under a report's documented key, where quantities and fees have signs.
-    has_documented_rows: bool = False
+    # Of those in the tree, if it is a documented one, under which quantities and fees have signs.
+    key: str | None = None
 
     @property
     def snapshot(self) -> Snapshot:
         return self.frozen or Snapshot.of(self.tree or {})
+
+    @property
+    def names(self) -> tuple[str, ...]:
+        """Of the columns."""
+        return (self.rows.names or ()) if self.rows else ()
 
     @cached_property
     def roles(self) -> Columns:
@@ -76,11 +82,11 @@ class Side:
     @cached_property
     def fills(self) -> FillList:
         assert self.rows, "`has_fills` comes first"
-        if not self.rows.values:
+        if not len(self.rows.places.numbers):
             return no_fills()
-        cells = Cells(self.rows, self.roles, self.options)
+        cells = Cells(self.rows, self.roles, self.options, is_of_report=bool(self.key))
         with self.named_in_errors():
-            return read_fills(cells, is_of_report=self.has_documented_rows)
+            return read_fills(cells, self.multipliers)
 
     @contextmanager
     def named_in_errors(self) -> Iterator[None]:
@@ -94,9 +100,8 @@ class Side:
         try:
             yield
         except (DatasetError, ReportError, OSError, sqlite3.Error, zipfile.BadZipFile) as error:
-            cause = re.sub(
-                r"the option (\w+)", flag, getattr(error, "strerror", None) or str(error)
-            )
+            cause = re.sub(r"the option (\w+)", flag, getattr(error, "strerror", "") or str(error))
+            cause = re.sub(r""", like \{"(\w+)": "?(\w+)"?}""", r" \1=\2", cause)
             raise DatasetError(f"{self.path or self.letter}: {cause}") from None
 
 
@@ -121,10 +126,10 @@ def _from_file(side: Side, path: Path, part: str) -> Side:
         data = exports.freqtrade_zip(data) or unpacked(data, Notes())
     if not is_workbook(data) and not data.startswith(_ARROW_FILE):
         text = utf8_text(data, side.options.encoding, Notes())
-        if text.lstrip().startswith((b"{", b"[")) and (found := _from_json(side, path, part, text)):
+        if re.match(rb"\s*[\[{]", text) and (found := _from_json(side, path, part, text)):
             return found
-        if statement := exports.statement_table(text):
-            return replace(side, rows=statement)
+        if rows := exports.statement_table(text) or _header_alone(text):
+            return replace(side, rows=rows)
     if part:
         raise DatasetError("only a suite and freqtrade's files have parts to pick with ::")
     notes = Notes()
@@ -134,14 +139,24 @@ def _from_file(side: Side, path: Path, part: str) -> Side:
     return replace(side, rows=rows)
 
 
+def _header_alone(text: bytes) -> RawTable | None:
+    """An export of a period in which nothing was traded."""
+    if not re.fullmatch(rb"[^\n]*\s*", text):
+        return None
+    header = dict.fromkeys(cell.strip(' "') for cell in re.split("[,;\t]", text.decode().strip()))
+    return None if find_columns(table_of_rows([header]), {}).lacking else table_of_rows([])
+
+
 def _from_json(side: Side, path: Path, part: str, text: bytes) -> Side | None:
     """None for JSON that is a table in another layout."""
     try:
         tree = load_json(text, lenient=True)
     except ValueError:
         return None  # The reader names the fault.
-    if type(tree) is not dict:
-        return replace(side, rows=rows) if (rows := as_table(tree)) else None
+    if type(tree) is list:
+        if rows := _as_table(tree):
+            return replace(side, rows=rows)
+        return None if list in map(type, tree) else _with_report(side, as_report(tree).tree)
     if {"version", "hash", "report"} <= tree.keys():
         frozen = parse_frozen(Document.read(path)).expectation(None)
         return _with_frozen(side, with_frame_files(frozen, path))
@@ -149,21 +164,15 @@ def _from_json(side: Side, path: Path, part: str, text: bytes) -> Side | None:
         suite = load_suite(path) if "cases" in tree else load_case(path)
         case = _picked([case.id for case in suite.cases], part, "case")
         return _with_frozen(side, SuiteStore(suite, path.parent).load_plain(case))
-    runs = tree.get("strategy")
-    if (
-        type(runs) is dict
-        and runs
-        and all(type(r) is dict and "trades" in r for r in runs.values())
-    ):
+    if runs := exports.freqtrade_runs(tree):
         run = runs[_picked(list(runs), part, "strategy")]
         tree = as_report({"metrics": metrics_of(run), "trades": run["trades"]}).tree
-        return replace(
-            side, kind="freqtrade", tree=tree, rows=exports.freqtrade_table(run["trades"])
-        )
+        rows = exports.freqtrade_table(run["trades"])
+        return replace(side, kind="freqtrade", tree=tree, rows=rows)
     report = _with_report(side, as_report(tree).tree)
     if report.rows is None and names.find_key(tree, (*names.EQUITY, *names.METRICS)) is None:
         with suppress(DatasetError):  # As pandas saves a frame, or an envelope around rows.
-            return replace(report, rows=read_raw_table(text, side.options, Notes()))
+            return replace(report, kind="table", rows=read_raw_table(text, side.options, Notes()))
     return report
 
 
@@ -194,14 +203,14 @@ def _with_frozen(side: Side, frozen: Expectation) -> Side:
 def _with_report(side: Side, tree: dict[str, Any]) -> Side:
     """A result that is only a frame or a list of rows is a table, as in a file."""
     key = names.find_key(tree, (*names.FILLS, *names.TRADES, RESULT))
-    rows = as_table(tree[key]) if key else None
+    rows = _as_table(tree[key]) if key else None
     if rows is None:
         return replace(side, kind="report", tree=tree)
     kind: Any = "table" if len(tree) == 1 else "report"
-    return replace(side, kind=kind, tree=tree, rows=rows, has_documented_rows=key != RESULT)
+    return replace(side, kind=kind, tree=tree, rows=rows, key=None if key == RESULT else key)
 
 
-def as_table(part: Any) -> RawTable | None:
+def _as_table(part: Any) -> RawTable | None:
     """Of a frame, or of a list of rows."""
     if type(part) is list:
         return table_of_rows(part) if set(map(type, part)) <= {dict} else None
@@ -211,7 +220,7 @@ def as_table(part: Any) -> RawTable | None:
     for column in part.columns:
         if column.values.dtype.kind == "M":
             values = arrays.from_column(column.values).view(pa.timestamp("ns", column.zone or None))
-        elif column.values.dtype.kind in "fib":
+        elif column.values.dtype.kind in "fibm":
             values = arrays.from_column(column.values)
         else:
             values = array_of_json(column.cells())

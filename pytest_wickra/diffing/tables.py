@@ -1,6 +1,7 @@
 """What two sides have in common where one is only a table, as reports for the core's `diff`."""
 
-from typing import Any
+from itertools import compress
+from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -9,18 +10,28 @@ from numpy.typing import NDArray
 
 from pytest_wickra.data import arrays
 from pytest_wickra.data.notes import Notes, listed
+from pytest_wickra.data.raw_table import RawTable
 from pytest_wickra.data.selection import select_all
+from pytest_wickra.data.times import Integers
 from pytest_wickra.data.to_table import to_table
 from pytest_wickra.diffing.sides import Side
 from pytest_wickra.errors import DatasetError
 from pytest_wickra.fills import FillList
+from pytest_wickra.fills.cells import as_text
 from pytest_wickra.report import names
 from pytest_wickra.report.column import Column, array_of
 from pytest_wickra.report.frame import Frame
 from pytest_wickra.report.view import ReportView
 
 _EQUITY = *names.EQUITY, "value", "nav", "balance", "portfoliovalue", "accountvalue"
+ONLY_FILLS = "Only fills are compared."
+
 _Trees = tuple[dict[str, Any], dict[str, Any]]
+
+
+class _Timed(NamedTuple):
+    time: NDArray[Any]
+    columns: dict[str, NDArray[Any]]
 
 
 def curve(times: NDArray[Any], values: NDArray[Any]) -> Frame:
@@ -29,85 +40,124 @@ def curve(times: NDArray[Any], values: NDArray[Any]) -> Frame:
 
 def shared_columns(a: Side, b: Side) -> tuple[_Trees, list[str]]:
     """All columns of two tables that have the same, or else the equity alone; and notes."""
-    one, two = _timed_columns(a), _timed_columns(b)
-    curves = [_equity(side, columns) for side, columns in ((a, one), (b, two))]
-    trees: list[dict[str, Any]] = [{}, {}]
-    if None not in curves:
-        trees = [{"final_equity": _last(each), "equity": each} for each in curves if each]
-    if one and two and one[1].keys() == two[1].keys():
-        others = [key for key in one[1] if not trees[0] or key != _equity_key(a, one[1])]
-        for tree, (time, columns) in zip(trees, (one, two), strict=True):
-            tree |= {"table": _frame(time, {key: columns[key] for key in others})} if others else {}
-        return (trees[0], trees[1]), []
-    if not trees[0]:
-        raise DatasetError(
-            f"nothing to compare: {contents(a, curves[0])}, and {contents(b, curves[1])}"
-        )
-    is_all = one and two and a.kind == b.kind and len(one[1]) == len(two[1]) == 1
-    return (trees[0], trees[1]), [] if is_all else ["Only the equity is compared."]
+    one, two = _timed(a, b), _timed(b, a)
+    of_a, of_b = _equity(a, one), _equity(b, two)
+    trees: _Trees = {}, {}
+    if of_a and of_b:
+        trees = _with_last(of_a), _with_last(of_b)
+    if one and two and one.columns.keys() == two.columns.keys():
+        compared = {_equity_key(a, one.columns)} & {_equity_key(b, two.columns)}
+        left_out = _written_otherwise(a, b)
+        if others := [key for key in one.columns if key not in compared | left_out]:
+            for tree, own in zip(trees, (one, two), strict=True):
+                tree["table"] = _frame(own.time, {key: own.columns[key] for key in others})
+        if trees[0]:
+            return trees, _on_left_out(left_out & one.columns.keys())
+    if not of_a or not of_b:
+        raise DatasetError(f"nothing to compare: {contents(a, of_a)}, and {contents(b, of_b)}")
+    is_all = one and two and len(one.columns) == len(two.columns) == 1
+    return trees, [] if is_all else ["Only the equity is compared."]
 
 
-def other_columns(a: Side, b: Side) -> _Trees | None:
-    """Of two tables of fills with one layout and as many rows: all that fills do not tell."""
-    if not a.rows or not b.rows or sorted(a.rows.names or ()) != sorted(b.rows.names or ()):
-        return None
-    rows = _in_order(a.fills), _in_order(b.fills)
-    if len(rows[0]) != len(rows[1]) or not len(rows[0]):
-        return None
-    return _other_columns(a, rows[0]), _other_columns(b, rows[1])
+def other_columns(a: Side, b: Side) -> tuple[_Trees, list[str]]:
+    """What the fills do not tell, if two tables have the same columns, or one has a few more."""
+    in_a, in_b = set(a.names), set(b.names)
+    rows_a, rows_b = _in_order(a.fills), _in_order(b.fills)
+    if not (in_a <= in_b or in_b <= in_a) or len(rows_a) != len(rows_b):
+        return ({}, {}), [ONLY_FILLS]
+    # A column with no name numbers the rows.
+    left_out, read = _written_otherwise(a, b), _read_names(a) | _read_names(b)
+    shared = sorted(in_a & in_b - left_out - {"", "index"})
+    unread = [name for name in shared if name not in read]
+    trees = _unread(a, rows_a, shared, unread), _unread(b, rows_b, shared, unread)
+    is_all = in_a == in_b and a.kind == b.kind == "table"
+    note = "Only fills, and columns that both sides have, are compared." if unread else ONLY_FILLS
+    return trees, _on_left_out(left_out - read - {"", "index"}) if is_all else [note]
 
 
-def _in_order(fills: FillList) -> NDArray[Any]:
+def _written_otherwise(a: Side, b: Side) -> set[str]:
+    """Columns of times, durations or booleans that the other side has as text."""
+    return (_typed(a) ^ _typed(b)) & set(a.names) & set(b.names)
+
+
+def _typed(side: Side) -> set[str]:
+    kinds = (values.type for values in side.rows.values) if side.rows else ()
+    typed = (pa.types.is_temporal(kind) or pa.types.is_boolean(kind) for kind in kinds)
+    return set(compress(side.names, typed))
+
+
+def _on_left_out(columns: set[str]) -> list[str]:
+    shown = listed(sorted(columns))
+    return [f"Not compared, since only one side has it as text: {shown}."] if columns else []
+
+
+def _in_order(fills: FillList) -> Integers:
+    """The rows that hold fills, in an order that does not depend on the file's."""
     rank = np.argsort(np.argsort(fills.names, kind="stable"))[fills.instrument]
     rows = fills.row[np.lexsort((fills.price, fills.qty, rank, fills.time))]
     return rows[np.sort(np.unique(rows, return_index=True)[1])]
 
 
-def _other_columns(side: Side, rows: NDArray[Any]) -> dict[str, Any]:
+def _read_names(side: Side) -> set[str]:
+    read = {at for role, own in side.roles.at.items() if role != "pnl" for at in own}
+    return {name for at, name in enumerate(side.names) if at in read}
+
+
+def _unread(side: Side, rows: Integers, shared: list[str], unread: list[str]) -> dict[str, Any]:
+    """Those columns of the fills, and all of the rows that are no fills."""
     assert side.rows, "it has fills"
-    raw, tree = side.rows, {}
-    used = {at for role, own in side.roles.at.items() if role != "pnl" for at in own}
-    for at, name in enumerate(raw.names or ()):
-        # A column with no name numbers the rows.
-        if (
-            at not in used
-            and name not in ("", "index")
-            and not pa.types.is_nested(raw.values[at].type)
-        ):
-            texts = raw.stored(at).take(arrays.from_numpy(rows)).cast(pa.string()).fill_null("")
-            values = arrays.plain_floats(texts)
-            cells = np.array(texts.to_pylist(), object) if values is None else values
-            tree[name] = Frame((_column(None, cells),), len(rows), is_series=True)
-    return tree
+    others = np.setdiff1d(np.arange(len(side.rows.places.numbers)), rows, assume_unique=True)
+    parts = {"columns": (unread, rows), "other_rows": (shared, others)}
+    return {
+        key: Frame(tuple(_cells(side.rows, name, own) for name in names), len(own))
+        for key, (names, own) in parts.items()
+        if names and len(own)
+    }
 
 
-def _timed_columns(side: Side) -> tuple[NDArray[Any], dict[str, NDArray[Any]]] | None:
-    if side.rows is None or side.has_documented_rows or side.has_fills:
+def _cells(raw: RawTable, name: str, rows: Integers) -> Column:
+    stored = raw.stored((raw.names or ()).index(name)).take(arrays.from_numpy(rows))
+    if pa.types.is_nested(stored.type):
+        stored = arrays.from_strings(list(map(str, stored.to_pylist())))
+    texts = as_text(stored)
+    values = arrays.plain_floats(texts)
+    return _column(name, np.array(texts.to_pylist(), object) if values is None else values)
+
+
+def _timed(side: Side, other: Side) -> _Timed | None:
+    """A table of anything but fills."""
+    if side.rows is None or side.key or side.has_fills:
         return None
     stated = tuple((role, at) for role, at in side.columns.items() if role in ("date", "time"))
     notes = Notes()
-    with side.named_in_errors():
-        options = replace(side.options, columns=stated or None)
-        table = to_table(select_all(side.rows, options, notes), notes).table
-        if notes.doubts:
-            raise DatasetError(notes.doubts[0])
-    return table.time, {name: table[name] for name in table}
+    try:
+        with side.named_in_errors():
+            options = replace(side.options, columns=stated or None)
+            table = to_table(select_all(side.rows, options, notes), notes).table
+            if notes.doubts:
+                raise DatasetError(notes.doubts[0])
+    except DatasetError:
+        # More likely these are fills as well, and what is amiss is the name of a column.
+        if other.has_fills and any(map(side.roles.has, ("instrument", "side", "price"))):
+            return None
+        raise
+    return _Timed(table.time, {name: table[name] for name in table})
 
 
 def _equity_key(side: Side, columns: dict[str, NDArray[Any]]) -> str | None:
     numbers = [name for name, values in columns.items() if values.dtype.kind in "fi"]
     if stated := side.roles.at.get("equity"):
-        name = side.rows.names[stated[0]] if side.rows and side.rows.names else str(stated[0] + 1)
+        name = side.names[stated[0]] if side.names else str(stated[0] + 1)
         return name if name in numbers else None
-    return names.find_key(numbers, _EQUITY) or (
-        numbers[0] if len(columns) == len(numbers) == 1 else None
-    )
+    if len(columns) == len(numbers) == 1 and not names.is_returns(numbers[0]):
+        return numbers[0]
+    return names.find_key(numbers, _EQUITY)
 
 
-def _equity(side: Side, table: tuple[NDArray[Any], dict[str, NDArray[Any]]] | None) -> Frame | None:
+def _equity(side: Side, table: _Timed | None) -> Frame | None:
     if table:
-        key = _equity_key(side, table[1])
-        return curve(table[0], table[1][key]) if key else None
+        key = _equity_key(side, table.columns)
+        return curve(table.time, table.columns[key]) if key else None
     view = ReportView(side.tree or {})
     if (equity := view.equity) is None or equity.times is None:
         return None
@@ -123,12 +173,13 @@ def contents(side: Side, equity: Frame | None = None) -> str:
         return f"{name} lists no fills or trades with their times"
     roles = ",".join(f"{role}=NAME" for role in side.roles.lacking)
     fix = f"name those of fills with {flag} {roles}, or one with {flag} equity=NAME"
-    return f"{name} has the columns {listed(list(side.rows.names or ())) or 'unnamed'}; {fix}"
+    return f"{name} has the columns {listed(list(side.names)) or 'unnamed'} ({fix})"
 
 
-def _last(equity: Frame) -> float | None:
+def _with_last(equity: Frame) -> dict[str, Any]:
     values = equity.columns[-1].values
-    return next(iter(values[np.isfinite(values)][-1:].tolist()), None)
+    last = values[np.isfinite(values)][-1:].tolist()
+    return {"final_equity": last[0] if last else None, "equity": equity}
 
 
 def _frame(times: NDArray[Any], columns: dict[str, NDArray[Any]]) -> Frame:

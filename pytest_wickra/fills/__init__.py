@@ -7,7 +7,6 @@ All of it works on whole columns, so that a million fills take seconds.
 
 import datetime as dt
 from dataclasses import dataclass, field, replace
-from typing import Literal
 
 import numpy as np
 
@@ -16,6 +15,8 @@ from pytest_wickra.data.times import Integers
 from pytest_wickra.report.conventions import Floats
 
 NO_ORDER = -1
+# For a name, among the multipliers that the user states.
+EVERY_INSTRUMENT = "*"
 _COLUMNS = "time", "instrument", "qty", "price", "fee", "order", "row"
 
 
@@ -40,8 +41,8 @@ class FillList:
     zone: dt.tzinfo | None = dt.UTC
     # Whether the times are dates, as those of daily bars are.
     is_daily: bool = False
-    # A round trip states one fee for its entry and its exit.
-    fees_are: Literal["by fill", "by trade"] = "by fill"
+    # Whether one fee was stated for an entry and its exit.
+    has_fees_by_trade: bool = False
     # By currency: each fill's fee, where that cannot be converted.
     fees_apart: dict[str, Floats] = field(default_factory=dict)
     # By name, where they are known: the currency of the price, and the size of a contract.
@@ -58,6 +59,9 @@ class FillList:
         """The same for fills of one instrument and side."""
         return 2 * self.instrument + (self.qty > 0)
 
+    def noting(self, note: str) -> "FillList":
+        return replace(self, notes=(*self.notes, note))
+
     def take(self, rows: Integers | Mask) -> "FillList":
         columns = {name: getattr(self, name)[rows] for name in _COLUMNS}
         apart = {currency: fees[rows] for currency, fees in self.fees_apart.items()}
@@ -65,10 +69,10 @@ class FillList:
 
     def merged(self, label: Integers) -> "FillList":
         """Fills with one label become one, at their average price and the time of the first."""
+        if np.bincount(label).max(initial=0) <= 1:
+            return self
         by_time = np.argsort(self.time, kind="stable")
         _, first, parts = np.unique(label[by_time], return_index=True, return_counts=True)
-        if len(first) == len(self):
-            return self
         merged, heads = np.unique(label, return_inverse=True)[1], self.take(by_time[first])
         qty = sums(merged, self.qty)
         average = sums(merged, self.qty * self.price) / qty

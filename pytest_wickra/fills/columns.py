@@ -3,27 +3,31 @@
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from unicodedata import normalize
 
 from pytest_wickra.data.names import is_unnamed, squashed
+from pytest_wickra.data.notes import listed
 from pytest_wickra.data.numbers import is_number
 from pytest_wickra.data.raw_table import RawTable
 from pytest_wickra.data.times.stamps import is_clock, is_stamp
 from pytest_wickra.errors import DatasetError, did_you_mean
 from pytest_wickra.report import names
 
+_TIMES_OF_A_FILL = "filledat", "filltime", "executiontime", "tradetime", "transactiontime"
 # Each role, with the names under which a column has it. An earlier name wins.
 _NAMES = {
-    "time": ("filledat", "filltime", "executiontime", "tradetime", *names.FILL_TIME),
-    "instrument": (*names.INSTRUMENT, "pair", "market"),
+    "time": (*_TIMES_OF_A_FILL, *names.FILL_TIME),
+    "instrument": (*names.INSTRUMENT, "symbols", "pair", "market", "product", "contract", "coin"),
     "side": names.FILL_SIDE,
     "quantity": ("filled", "filledqty", "fillqty", "fillquantity", *names.SIZE, "amount"),
-    "price": ("fillprice", "filledavgprice", "avgprice", "averageprice", *names.FILL_PRICE),
-    "fee": names.FEE,
+    "price": ("fillprice", "filledavgprice", "avgprice", "averageprice", "tradeprice", "price"),
+    "fee": (*names.FEE, "commissions", "comm", "feecost", "feeamount", "tradingfee"),
     "fee_currency": ("feecurrency", "feecoin", "feeasset", "commissionasset"),
     "order": ("orderid", "order"),
     "currency": ("currency",),
     "multiplier": ("multiplier",),
     "status": names.STATUS,
+    "detail": ("levelofdetail",),
     "entry_time": ("entrytime", "entrytimestamp", "entrydate", "opentime", "opendate"),
     "exit_time": ("exittime", "exittimestamp", "exitdate", "closetime", "closedate"),
     "entry_price": ("entryprice", "avgentryprice"),
@@ -39,8 +43,17 @@ _STATED = (
     *("date", "signed_quantity", "negative_fee", "signed_fee", "fee_rate"),
     *("entry_fee_rate", "exit_fee_rate", "value", "equity"),
 )
-_FEES = "fee", "negative_fee", "signed_fee", "fee_rate", "fee_list"
-_IN_BRACKETS = re.compile(r"\(.*\)|\[.*]")
+_FEES = tuple(role for role in (*_NAMES, *_STATED, "fee_list") if re.search("fee(?!_cur)", role))
+# Each tells one thing in several ways, of which a table has one.
+_RIVALS = _FEES, ("quantity", "signed_quantity"), ("side", "is_long", "is_short")
+# A remark that leaves a name its meaning: `Date(UTC)` and `Price (USD)`, but not `Size (USD)`.
+_REMARK = re.compile(
+    r"(?i)(date|time|stamp|price) ?[(\[].*|(size) ?\(qty\)"
+    r"|(fees?|commission|pnl) ?\((usd[tc]?|eur|gbp|[$€£])\)"
+)
+_SIDE_WORD = re.compile("(?i)buy|sell|((entry|exit) )?(long|short)")
+
+_Roles = dict[str, list[int]]
 
 
 @dataclass(frozen=True)
@@ -55,6 +68,8 @@ class Export:
     has_glued_coins: bool = False
 
 
+_OF_CCXT = {"time": "timestamp", "instrument": "symbol", "side": "side"}
+_MORE_OF_CCXT = {"signed_fee": "fee.cost", "fee_list": "fees", "fee": "fee", "value": "cost"}
 _EXPORTS = {
     "freqtrade": Export(
         {"instrument": "pair", "entry_time": "open_date", "entry_price": "open_rate"}
@@ -63,31 +78,31 @@ _EXPORTS = {
         | {"entry_fee_rate": "fee_open", "exit_fee_rate": "fee_close"},
         zone="UTC",
     ),
-    "ccxt": Export(
-        {"time": "timestamp", "instrument": "symbol", "side": "side", "quantity": "amount"}
-        | {"price": "price"},
-        {"order": "order", "value": "cost", "signed_fee": "fee.cost", "fee_list": "fees"}
-        | {"fee_currency": "fee.currency", "fee": "fee"},
-    ),
+    "ccxt's orders": Export(_OF_CCXT | {"quantity": "filled", "price": "average"}, _MORE_OF_CCXT),
+    "ccxt's trades": Export(_OF_CCXT | {"quantity": "amount", "price": "price"}, _MORE_OF_CCXT),
     # It has no ids, and the parts of an order share their second.
     "Binance's statement": Export(
         {"time": "Date", "instrument": "Pair", "side": "Side", "quantity": "Executed"}
         | {"price": "Price", "signed_fee": "Fee", "order": "Date"},
+        {"currency": "Amount"},
         has_glued_coins=True,
     ),
     "Binance's older history": Export(
         {"time": "Date", "instrument": "Market", "side": "Type", "quantity": "Amount"}
         | {"price": "Price", "signed_fee": "Fee", "fee_currency": "Fee Coin", "order": "Date"}
     ),
-    "Alpaca": Export(
-        {"time": "transaction_time", "instrument": "symbol", "side": "side", "quantity": "qty"}
-        | {"price": "price"},
-        {"order": "order_id"},
-    ),
     "Interactive Brokers": Export(
         {"time": "Date/Time", "instrument": "Symbol", "signed_quantity": "Quantity"}
         | {"price": "T. Price", "negative_fee": "Comm/Fee"},
         {"value": "Proceeds", "currency": "Currency", "fee_currency": "Fee Currency"},
+    ),
+    "Interactive Brokers' Flex query": Export(
+        {"price": "TradePrice", "negative_fee": "IBCommission"},
+        {
+            "order": "IBOrderID",
+            "currency": "CurrencyPrimary",
+            "fee_currency": "IBCommissionCurrency",
+        },
     ),
 }
 
@@ -95,47 +110,66 @@ _EXPORTS = {
 @dataclass(frozen=True)
 class Columns:
     # By role. Only the fee may be in several, which add up.
-    at: dict[str, list[int]]
-    export: Export = field(default_factory=lambda: Export({}))
+    # An empty list where the user says that no column has it.
+    at: _Roles
+    export: Export
+
+    def has(self, role: str) -> bool:
+        return bool(self.at.get(role))
 
     @property
     def are_round_trips(self) -> bool:
-        return {"entry_time", "entry_price"} <= self.at.keys()
+        return self.has("entry_time") and self.has("entry_price")
 
     @property
     def lacking(self) -> list[str]:
         """The roles without which the rows are neither fills nor trades."""
-        has = {role.removeprefix("signed_") for role in self.at}
-        wanted = () if self.are_round_trips else ("time", "price")
-        return [role for role in (*wanted, "quantity") if role not in has]
+        wanted = ("quantity",) if self.are_round_trips else ("time", "price", "quantity")
+        return [role for role in wanted if not self.has(role) and not self.has(f"signed_{role}")]
 
 
 def find_columns(raw: RawTable, stated: Mapping[str, str | int]) -> Columns:
+    """What the user states counts over what an export is known to have, and that over names."""
     keys = [_key(name) for name in raw.names or ()]
-    given = {_role(role): _stated(raw, role, name) for role, name in stated.items()}
     fitting = (e for e in _EXPORTS.values() if set(map(_key, e.columns.values())) <= set(keys))
     export = next(fitting, Export({}))
-    known = export.columns | export.optional
-    found = {role: [keys.index(_key(name))] for role, name in known.items() if _key(name) in keys}
-    if not export.columns:
-        found = _by_name(raw, keys, has_fee=not given.keys().isdisjoint(_FEES))
-    # What the user states replaces all that it could be mistaken for.
-    taken = {at for each in given.values() for at in each}
-    for rivals in (_FEES, ("quantity", "signed_quantity"), ("side", "is_long", "is_short")):
-        if not given.keys().isdisjoint(rivals):
-            found = {role: at for role, at in found.items() if role not in rivals}
-    found = {role: at for role, at in found.items() if taken.isdisjoint(at) or role == "order"}
+    known = {role: _key(name) for role, name in (export.columns | export.optional).items()}
+    known_at = {role: [keys.index(key)] for role, key in known.items() if key in keys}
+    given = {_role(role): _stated(raw, role, name) for role, name in stated.items()}
+    found = _overlaid(_by_name(raw, keys), known_at)
     if "time" in given:
         found = {r: at for r, at in found.items() if not r.startswith(("entry_", "exit_"))}
-    at = found | given
+    at = _overlaid(found, given)
+    if len(at.get("fee", ())) > 1 and "fee" not in given:
+        fees = [str(raw.names and raw.names[each]) for each in at["fee"]]
+        fix = f"set the option columns to {setting('fee', fees[0])}"
+        fix += f", or to {setting('fee', '+'.join(fees))} if they add up"
+        raise raw.refusal(f"the fee may be in any of the columns {listed(fees)}; {fix}")
     if "date" in at and "time" not in at:
         at["time"] = at.pop("date")
     return Columns(at, export)
 
 
+def setting(key: str, name: str) -> str:
+    """As it is typed in a shell."""
+    return f'"{key}={name}"' if re.search(r"[^\w+/.:-]", key + name) else f"{key}={name}"
+
+
+def _overlaid(lower: _Roles, upper: _Roles) -> _Roles:
+    """A role replaces its rivals, and whatever else its column was taken for."""
+    replaced = {role for rivals in _RIVALS if upper.keys() & set(rivals) for role in rivals}
+    taken = {at for own in upper.values() for at in own}
+    kept = {
+        role: at
+        for role, at in lower.items()
+        if role not in replaced and (taken.isdisjoint(at) or role == "order")
+    }
+    return kept | upper
+
+
 def _key(name: str) -> str:
-    """`Date(UTC)` is `date`."""
-    return squashed(_IN_BRACKETS.sub("", name))
+    plain = _REMARK.sub(lambda found: found[found.lastindex or 0], normalize("NFKC", name))
+    return squashed(plain.replace("%", "pct"))
 
 
 def _role(word: str) -> str:
@@ -149,19 +183,17 @@ def _role(word: str) -> str:
 
 
 def _stated(raw: RawTable, role: str, name: str | int) -> list[int]:
+    if name == 0:
+        raise DatasetError("the option columns counts positions from 1")
     is_sum = type(name) is str and _role(role) in _FEES and name not in (raw.names or ())
-    return [raw.find(role, each) for each in (str(name).split("+") if is_sum else [name])]
+    return [raw.find(role, each) for each in (str(name).split("+") if is_sum else [name]) if each]
 
 
-def _by_name(raw: RawTable, keys: list[str], has_fee: bool) -> dict[str, list[int]]:
+def _by_name(raw: RawTable, keys: list[str]) -> _Roles:
     found = {}
     for role, known in _NAMES.items():
         if columns := [keys.index(name) for name in known if name in keys]:
-            found[role] = columns[:1]
-        if role == "fee" and len(columns) > 1 and not has_fee:
-            one, other = (str(raw.names and raw.names[at]) for at in columns[:2])
-            fix = f"set the option columns to fee={one}, or to fee={one}+{other} if they add up"
-            raise raw.refusal(f"the fee may be in the column {one!r} or {other!r}; {fix}")
+            found[role] = columns if role == "fee" else columns[:1]
     samples = [raw.sample(at) for at in range(len(keys))]
     if "time" in found and "date" in keys and is_clock(samples[found["time"][0]]):
         found["date"] = [keys.index("date")]
@@ -169,8 +201,10 @@ def _by_name(raw: RawTable, keys: list[str], has_fee: bool) -> dict[str, list[in
     is_dated = bool(keys) and is_stamp(samples[0]) and not is_number(samples[0])
     if "time" not in found and is_dated and is_unnamed(keys[0]):
         found["time"] = [0]
-    sides = [at for at, cell in enumerate(samples) if cell.lower() in names.SIDE_WORDS]
+    sides = [at for at, cell in enumerate(samples) if _SIDE_WORD.fullmatch(cell)]
     sides = [at for at in sides if "exit" not in keys[at] and [at] not in found.values()]
+    # Beside TradingView's `Type` stands `Signal`, which is only the name of the order.
+    sides = [at for at in sides if keys[at] == "type"] or sides
     if "side" not in found and len(sides) == 1:
         found["side"] = sides
     return found

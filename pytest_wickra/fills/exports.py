@@ -10,19 +10,18 @@ from collections import defaultdict
 from contextlib import closing
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
 from pytest_wickra.adapters.rows import Row
 from pytest_wickra.data.formats.json_rows import table_of_rows
 from pytest_wickra.data.limits import check_size
-from pytest_wickra.data.notes import Places
+from pytest_wickra.data.notes import Places, quoted
 from pytest_wickra.data.raw_table import RawTable
 from pytest_wickra.errors import DatasetError
 
 SQLITE = b"SQLite format 3\0"
-_TRADES_HEADER = re.compile(rb'^"?(?:Trades|Statement)"?([,;\t])"?Header\b', re.MULTILINE)
+_TRADES_HEADER = re.compile(rb'^"?(?:Trades|Statement)"?([,;\t])"?Header\b', re.M | re.I)
 _EASTERN = b"execution times are displayed in Eastern Time"
 _OF_A_TRADE = ("pair", "is_short", "amount", "open_date", "open_rate", "close_date", "close_rate")
 
@@ -41,6 +40,13 @@ def freqtrade_zip(data: bytes) -> bytes | None:
     return None
 
 
+def freqtrade_runs(tree: Row) -> dict[str, Row]:
+    """By strategy. Empty for any other JSON."""
+    runs = tree.get("strategy")
+    are_runs = type(runs) is dict and all(type(r) is dict and "trades" in r for r in runs.values())
+    return tree["strategy"] if are_runs else {}
+
+
 def freqtrade_database(path: Path) -> list[Row]:
     """Its trades, each with its orders as a backtest's export has them. The bot may be running."""
     with closing(sqlite3.connect(f"{path.resolve().as_uri()}?mode=ro", uri=True)) as database:
@@ -49,9 +55,8 @@ def freqtrade_database(path: Path) -> list[Row]:
         if "trades" not in tables:
             raise DatasetError("an SQLite database, but not freqtrade's: it has no table `trades`")
         trades = list(map(dict, database.execute("SELECT * FROM trades")))
-        orders = (
-            list(map(dict, database.execute("SELECT * FROM orders"))) if "orders" in tables else []
-        )
+        rows = database.execute("SELECT * FROM orders") if "orders" in tables else ()
+        orders = list(map(dict, rows))
     by_trade = defaultdict(list)
     for order in orders:
         times = map(order.get, ("order_filled_date", "order_update_date", "order_date"))
@@ -91,7 +96,6 @@ def _freqtrade_rows(trades: list[Row]) -> list[Row]:
                         "open_date": time if type(time) is str else _as_text(time),
                         "open_rate": order["safe_price"],
                         "fee_open": trade.get("fee_open" if is_entry else "fee_close"),
-                        "fee_close": 0,
                     }
                 )
     return rows
@@ -106,18 +110,26 @@ def statement_table(text: bytes) -> RawTable | None:
 
     Each kind of asset has a header of its own. Totals, lots and executions repeat the orders.
     """
-    if not (found := _TRADES_HEADER.search(text)):
+    if not (found := _TRADES_HEADER.search(text, 0, 10_000)):
         return None
     reader = csv.reader(io.StringIO(text.decode()), delimiter=found[1].decode())
     header: list[str] = []
     by_kind: dict[str, dict[int, Row]] = defaultdict(dict)
     for cells in reader:
         cells = [cell.strip() for cell in cells]
-        if cells[:2] == ["Trades", "Header"]:
+        section, kind, *_ = [*map(str.lower, cells[:2]), "", ""]
+        if section != "trades" or kind in ("subtotal", "total", "notes"):
+            continue
+        if kind == "header":
             header = cells
-        elif cells[:2] == ["Trades", "Data"]:
-            row: dict[str, Any] = dict(zip(header, cells, strict=False))
-            by_kind[row.get("DataDiscriminator", "Order")][reader.line_num] = _as_of_stocks(row)
+        elif kind == "data" and header:
+            row: Row = dict(zip(header, cells, strict=False))
+            by_kind[row.get("DataDiscriminator", "Order").title()][reader.line_num] = _as_of_stocks(
+                row
+            )
+        else:
+            cause = "in the section Trades is neither a header, data under one, nor a total"
+            raise DatasetError(f"line {reader.line_num}: {quoted(kind)} {cause}")
     rows = by_kind["Order"] or by_kind["Trade"]
     return replace(
         table_of_rows(list(rows.values())),

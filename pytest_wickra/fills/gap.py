@@ -8,8 +8,9 @@ from msgspec import Struct
 from pytest_wickra.data.times import Integers
 from pytest_wickra.fills import FillList, sums
 from pytest_wickra.fills.match import Matching
+from pytest_wickra.report.canonical import RESOLUTION
 from pytest_wickra.report.conventions import Floats
-from pytest_wickra.report.diff.change import MOST_LISTED, most_noise
+from pytest_wickra.report.diff.change import MOST_LISTED
 from pytest_wickra.support.dates import show_nanoseconds
 
 
@@ -85,12 +86,8 @@ def split_gap(a: FillList, b: FillList, pairs: Matching) -> FillDiff:
     fees = summed(one, one.fee - two.fee)
     parts = np.column_stack([price, size, fees, profit(pairs.only_b) - profit(pairs.only_a)])
     traded = summed(one, np.abs(one.qty * one.price)) * unit
-    counts = np.column_stack(
-        [
-            np.bincount(each.instrument, minlength=count)
-            for each in (one, pairs.only_a, pairs.only_b)
-        ]
-    )
+    lists = one, pairs.only_a, pairs.only_b
+    counts = np.column_stack([np.bincount(each.instrument, minlength=count) for each in lists])
     delays = np.split(pairs.delay[np.argsort(at, kind="stable")], counts[:-1, 0].cumsum())
     currency, currencies = _currencies(a, b)
     instruments = [
@@ -110,7 +107,7 @@ def split_gap(a: FillList, b: FillList, pairs: Matching) -> FillDiff:
     apart = {coin: (_total(a, coin), _total(b, coin)) for coin in coins}
     is_main = priced_in == currency
     return FillDiff(
-        same=_are_same(pairs) and all(_agree(*totals) for totals in apart.values()),
+        same=_are_same(pairs) and not conflicts(a, b),
         fills=Counts(len(one), len(pairs.only_a), len(pairs.only_b)),
         gap=gaps.pop(currency),
         currency=currency,
@@ -126,9 +123,8 @@ def split_gap(a: FillList, b: FillList, pairs: Matching) -> FillDiff:
 
 def profit_curves(a: FillList, b: FillList) -> tuple[Integers, Floats, Floats]:
     """The times of all fills, and each side's profit then, at the latest price in either list."""
-    time, instrument, price = (
-        np.r_[getattr(a, n), getattr(b, n)] for n in ("time", "instrument", "price")
-    )
+    time, instrument = np.r_[a.time, b.time], np.r_[a.instrument, b.instrument]
+    price = np.r_[a.price, b.price]
     order = np.lexsort((time, instrument))
     at = instrument[order]
     starts = np.searchsorted(at, at)
@@ -163,31 +159,52 @@ def _multipliers(a: FillList, b: FillList) -> Floats:
 
 
 def _currencies(a: FillList, b: FillList) -> tuple[str, list[str]]:
-    """That of most fills, and that of each instrument. Where none is known, it is the first."""
+    """That of most fills, and that of each instrument, which is the former where none is known."""
     known, counts = a.currencies | b.currencies, Counter[str]()
     fills = np.bincount(np.r_[a.instrument, b.instrument], minlength=len(a.names)).tolist()
     for name, count in zip(a.names, fills, strict=True):
-        counts[known.get(name, "")] += count if name in known else 0
+        if name in known:
+            counts[known[name]] += count
     main = max(sorted(counts), key=counts.__getitem__, default="")
-    return main, [
-        known.get(n, main) if count else main for n, count in zip(a.names, fills, strict=True)
-    ]
+    return main, [known.get(name, main) for name in a.names]
+
+
+def conflicts(a: FillList, b: FillList) -> list[str]:
+    """Where both sides state the currency or the multiplier of an instrument, and not the same."""
+    notes = []
+    for name in a.names:
+        of = f" of {name}" if name else ""
+        one, two = a.currencies.get(name, ""), b.currencies.get(name, "")
+        # `ETHBUSD` and `ARBUSD` do not show where their currency starts.
+        if not one.endswith(two) and not two.endswith(one):
+            notes.append(
+                f"The currency{of} is {one} in A and {two} in B; the gap takes both as B's."
+            )
+        in_a, in_b = a.multipliers.get(name), b.multipliers.get(name)
+        if in_a and in_b and in_a != in_b:
+            notes.append(
+                f"The multiplier{of} is {in_a:g} in A and {in_b:g} in B; the gap uses B's."
+            )
+    return notes
 
 
 def _are_same(pairs: Matching) -> bool:
     one, two = pairs.a, pairs.b
-    fees = one.fee, two.fee
-    if "by trade" in (one.fees_are, two.fees_are) and one.fees_are != two.fees_are:
-        fees = sums(one.instrument, one.fee), sums(two.instrument, two.fee)
-    is_complete = not len(pairs.only_a) and not len(pairs.only_b)
-    return is_complete and all(
-        _agree(*each) for each in ((one.qty, two.qty), (one.price, two.price), fees)
-    )
+    if len(pairs.only_a) or len(pairs.only_b):
+        return False
+    none = np.zeros(len(one))
+    fees = [(one.fee, two.fee)]
+    for coin in one.fees_apart | two.fees_apart:
+        fees.append((one.fees_apart.get(coin, none), two.fees_apart.get(coin, none)))
+    if one.has_fees_by_trade != two.has_fees_by_trade:
+        fees = [(sums(one.instrument, x), sums(one.instrument, y)) for x, y in fees]
+    return all(_agree(*each) for each in ((one.qty, two.qty), (one.price, two.price), *fees))
 
 
-def _agree(one: Floats | float, two: Floats | float) -> bool:
-    """An average price, or a fee from a rate, is not the same to its last bit."""
-    return bool(np.all(np.abs(one - two) <= most_noise(one)))
+def _agree(one: Floats, two: Floats) -> bool:
+    """An average is not the same to its last bit, and a report may be frozen to 8 decimals."""
+    rounding = np.minimum(RESOLUTION, 1e-6 * np.abs(one))
+    return bool(np.all(np.abs(one - two) <= rounding + 1e-12 * np.abs(one)))
 
 
 def _total(fills: FillList, coin: str) -> float:

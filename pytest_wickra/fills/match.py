@@ -33,7 +33,7 @@ def match(a: FillList, b: FillList, within: int) -> Matching:
     """`within` is in microseconds. Both have the same `names`."""
     a, b = as_orders(a), as_orders(b)
     days = comparable_times(a, b)
-    sizes = labels(np.concatenate([a.instrument, b.instrument]), np.concatenate([a.qty, b.qty]))
+    sizes = labels(np.r_[a.qty, b.qty], np.r_[a.instrument, b.instrument])
     # Twins go first, so that one fill too many at an instant does not shift the others' partners.
     passes = [(np.split(sizes, [len(a)]), days, 0), ([a.group, b.group], days, within)]
     if a.is_daily != b.is_daily and 0 < within < DAY_MICROS // 2:
@@ -44,10 +44,10 @@ def match(a: FillList, b: FillList, within: int) -> Matching:
         free_a = np.flatnonzero(partner < 0)
         free_b = np.flatnonzero(np.bincount(partner + 1, minlength=len(b) + 1)[1:] == 0)
         in_a, in_b = _nearest_first(
-            np.concatenate([groups[0][free_a], groups[1][free_b]]),
-            np.concatenate([times[0][free_a], times[1][free_b]]),
-            np.concatenate([a.qty[free_a], b.qty[free_b]]),
-            np.concatenate([a.price[free_a], b.price[free_b]]),
+            np.r_[groups[0][free_a], groups[1][free_b]],
+            np.r_[times[0][free_a], times[1][free_b]],
+            np.r_[a.qty[free_a], b.qty[free_b]],
+            np.r_[a.price[free_a], b.price[free_b]],
             len(free_a),
             window,
         )
@@ -69,7 +69,7 @@ def match(a: FillList, b: FillList, within: int) -> Matching:
 
 def as_orders(fills: FillList) -> FillList:
     """The parts of one order count as one."""
-    if (fills.order == NO_ORDER).all():
+    if np.bincount(fills.order[fills.order != NO_ORDER]).max(initial=0) <= 1:
         return fills
     order = np.where(fills.order == NO_ORDER, -1 - np.arange(len(fills)), fills.order)
     return fills.merged(labels(order, fills.group))
@@ -108,15 +108,16 @@ def nearest(group: Integers, time: Integers, among_group: Integers, among: Integ
 def _nearest_first(
     group: Integers, time: Integers, qty: Floats, price: Floats, count_a: int, window: int
 ) -> _Pairs:
-    """Of A's fills followed by B's. The nearest two are always neighbours in the order of time.
-
-    At one instant A's are laid out the other way round than B's, so that they pair up by size.
-    """
+    """Of A's fills followed by B's. The nearest two are always neighbours in the order of time."""
     is_b = np.arange(len(time)) >= count_a
-    way = np.where(is_b, 1, -1)
-    order = np.lexsort(
-        (way * np.arange(len(time)), way * price, way * np.abs(qty), is_b, time, group)
-    )
+    order = np.lexsort((time, group))
+    # At one instant A's are laid out the other way round than B's, so that they pair up by size.
+    changes = (np.diff(keys[order], prepend=-1) != 0 for keys in (group, time, is_b))
+    instant = np.logical_or.reduce([*changes]).cumsum()
+    is_tied = np.bincount(instant)[instant] > 1
+    tied, way = order[is_tied], np.where(is_b[order[is_tied]], 1, -1)
+    by_size = np.lexsort((way * tied, way * price[tied], way * np.abs(qty[tied]), instant[is_tied]))
+    order[is_tied] = tied[by_size]
     lefts, rights, is_worth_a_round = [], [], True
     # A round costs far less than the queue does, unless each pair has to wait for another.
     while is_worth_a_round:
@@ -125,10 +126,8 @@ def _nearest_first(
         rights.append(order[starts + 1])
         is_worth_a_round, order = is_kept.sum() < 0.9 * len(order), order[is_kept]
     queued = _from_queue(group[order], time[order], is_b[order], window)
-    left, right = (
-        np.concatenate([*lefts, order[queued[0]]]),
-        np.concatenate([*rights, order[queued[1]]]),
-    )
+    left = np.concatenate([*lefts, order[queued[0]]])
+    right = np.concatenate([*rights, order[queued[1]]])
     return np.minimum(left, right), np.maximum(left, right) - count_a
 
 

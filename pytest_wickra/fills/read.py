@@ -1,15 +1,17 @@
 """From a table of fills or of round trips to a `FillList`. What is ambiguous is refused."""
 
 import re
+from collections.abc import Mapping
 from dataclasses import replace
+from unicodedata import normalize
 
 import numpy as np
 
+from pytest_wickra.data import arrays
 from pytest_wickra.data.notes import Mask, first
-from pytest_wickra.data.times import Integers
-from pytest_wickra.fills import NO_ORDER, FillList, no_fills, sums
+from pytest_wickra.fills import EVERY_INSTRUMENT, NO_ORDER, FillList, fees, no_fills, sums
 from pytest_wickra.fills.cells import Cells, Words
-from pytest_wickra.fills.fees import base_and_quote, in_currency_of_price, stated_fees
+from pytest_wickra.fills.columns import setting
 from pytest_wickra.report.conventions import Floats
 
 _BUYS = r"b|bot|bought|\+?1(\.0)?|buy([ _]?to.*|[ _]\w+)?|cover"
@@ -17,28 +19,28 @@ _BUYS += "|(entry|open)[ _]long|(exit|close)[ _]short"
 _SELLS = r"s|sld|sold|-1(\.0)?|sell([ _]?(to.*|short)|[ _]\w+)?"
 _SELLS += "|(entry|open)[ _]short|(exit|close)[ _]long"
 _TRUE, _FALSE = r"true|1(\.0)?|yes", r"false|0(\.0)?|no|"
-_NOT_FILLED = "cancell?ed|rejected|invalid|expired|submitted|new|open|pending.*"
+_WORDS_OF_ROLE = {"side": (_BUYS, _SELLS), "is_short": (_FALSE, _TRUE), "is_long": (_TRUE, _FALSE)}
+_FILLED = "(fully.?)?filled|closed|done|executed|completed?|traded|success(ful)?|ok|"
+_NOT_FILLED = "cancell?ed|rejected|invalid|expired|failed|new|open|working|.*(submit|pending).*"
 # Inverse contracts, as ccxt names them.
 _SETTLED_IN_BASE = re.compile(r"(\w+)/\w+:\1(-.*)?")
 # A trade's gross profit less its pnl is its fee only if that is a small share of its value.
 _LARGEST_FEE = 0.05
+_OF_LOTS = "--multiplier gives the size of a lot or a contract"
 
 
-def read_fills(table: Cells, is_of_report: bool) -> FillList:
-    """A report is held to its documented form, in which quantities and fees have signs."""
+def read_fills(table: Cells, multipliers: Mapping[str, float]) -> FillList:
+    """`multipliers` are those that the user states."""
     is_fill = _are_fills(table)
     cells = table.only(is_fill)
     if not len(cells):
         return no_fills()
-    instruments = cells.words("instrument")
-    if inverse := next(filter(_SETTLED_IN_BASE.fullmatch, instruments.distinct), None):
+    fills = (_round_trips if cells.columns.are_round_trips else _fills)(cells, multipliers)
+    if inverse := next(filter(_SETTLED_IN_BASE.fullmatch, fills.names), None):
         raise cells.raw.refusal(f"{inverse} is an inverse contract, whose profit is not computed")
-    read = _round_trips if cells.columns.are_round_trips else _fills
-    fills = read(cells, instruments, is_of_report)
-    notes = list(fills.notes)
     if not is_fill.all():
-        notes.append(f"has rows that are no fills: {table.raw.places.of_all(~is_fill)}")
-    return replace(fills, row=np.flatnonzero(is_fill)[fills.row], notes=tuple(notes))
+        fills = fills.noting(f"has rows that are no fills: {table.raw.places.of_all(~is_fill)}")
+    return replace(fills, row=np.flatnonzero(is_fill)[fills.row])
 
 
 def _are_fills(cells: Cells) -> Mask:
@@ -47,118 +49,143 @@ def _are_fills(cells: Cells) -> Mask:
     is_trade = cells.columns.are_round_trips
     is_priced = ~cells.is_missing("entry_price" if is_trade else "price")
     has_size = cells.amounts(role, may_lack=True) != 0
-    is_fill: Mask = np.where(is_priced, has_size | cells.is_missing(role), has_size)
-    if is_trade or "fill" in cells.column(role).label.lower():
+    is_fill: Mask = has_size | (is_priced & cells.is_missing(role))
+    if is_trade:
         return is_fill
-    return is_fill & ~cells.words("status").matching(_NOT_FILLED)
+    is_fill &= is_priced | ~cells.is_missing("time")
+    # A Flex query may list each order, and its lots, beside its executions.
+    if (is_execution := cells.words("detail").matching("execution")).any():
+        is_fill &= is_execution
+    # TradingView lists the exit of an open trade.
+    if arrays.is_text(times := cells.column("time").values) and arrays.may_contain(times, b"Open"):
+        is_fill &= ~arrays.matching(times, "Open")
+    if "fill" in cells.name(role).lower():
+        return is_fill
+    status = cells.words("status")
+    is_fill &= ~status.matching(_NOT_FILLED)
+    if (unclear := is_fill & ~status.matching(_FILLED)).any():
+        fix = "set the option columns to quantity=NAME,status= with the column of what has filled"
+        cause = f"does not say that all of {cells.name(role)!r} has filled; {fix}"
+        raise cells.column("status").refusal(first(unclear), cause)
+    return is_fill
 
 
-def _fills(cells: Cells, instruments: Words, is_of_report: bool) -> FillList:
-    qty, price = _signed_quantities(cells, is_of_report), cells.amounts("price")
-    orders = cells.words("order")
-    order = np.where(cells.is_missing("order"), NO_ORDER, orders.of_row)
-    fills = _priced(cells, "time", instruments, qty, price, order)
-    fees = stated_fees(cells, _values(fills), as_written=is_of_report)
-    if fees is None:
-        return replace(fills, notes=("states no fees, so they count as 0",))
-    fee, apart = in_currency_of_price(fees, price, instruments, fills.currencies)
-    return replace(fills, fee=fee, fees_apart=apart)
+def _fills(cells: Cells, multipliers: Mapping[str, float]) -> FillList:
+    qty = _signed_quantities(cells, cells.is_of_report)
+    fills = _without_fees(cells, "time", qty, cells.amounts("price"), multipliers)
+    fills = replace(fills, order=cells.order_ids())
+    return _with_fees(fills, cells, fees.stated_fees(cells, _values(fills)))
 
 
-def _round_trips(cells: Cells, instruments: Words, is_of_report: bool) -> FillList:
+def _round_trips(cells: Cells, multipliers: Mapping[str, float]) -> FillList:
     """Each entry, and then the exit of each trade that is not open."""
+    for role, other in (("exit_time", "exit_price"), ("exit_price", "exit_time")):
+        if not cells.role(role) and not cells.is_missing(other).all():
+            fix = f"set the option columns to {role}=NAME"
+            raise cells.raw.refusal(f"no column has the {role.replace('_', ' ')}; {fix}")
     is_closed = ~cells.is_missing("exit_time") & ~cells.words("status").matching("open")
-    if is_closed.any() and not cells.role("exit_price"):
-        raise cells.raw.refusal(
-            "no column has the exit price; set the option columns to exit_price=NAME"
-        )
-    if not cells.role("exit_time") and cells.role("exit_price"):
-        raise cells.raw.refusal(
-            "no column has the exit time; set the option columns to exit_time=NAME"
-        )
     closed, rows = cells.only(is_closed), np.flatnonzero(is_closed)
-    entry_price = cells.amounts("entry_price")
+    entry_price, gain = cells.amounts("entry_price"), np.zeros(len(cells))
     exit_price = closed.amounts("exit_price") if len(rows) else np.zeros(0)
-    gain = np.zeros(len(cells))
     gain[rows] = exit_price - entry_price[rows]
-    qty = _signed_quantities(cells, is_of_report or _pnl_shows_longs(cells, gain))
-    entries = _priced(cells, "entry_time", instruments, qty, entry_price)
-    exit_times = closed.times("exit_time") if len(rows) else None
-    both = entries.take(np.concatenate([np.arange(len(cells)), rows]))
-    fills = replace(
-        both,
-        time=np.concatenate([entries.time, exit_times.micros if exit_times else rows]),
-        qty=np.concatenate([qty, -qty[rows]]),
-        price=np.concatenate([entry_price, exit_price]),
-    )
-    if exit_times and exit_times.are_dates != entries.is_daily:
+    qty = _signed_quantities(cells, cells.is_of_report or _pnl_shows_longs(cells, gain))
+    fills = _without_fees(cells, "entry_time", qty, entry_price, multipliers)
+    if len(rows):
+        exits = closed.times("exit_time")
         fills = replace(
-            fills, is_daily=False, zone=exit_times.zone if entries.is_daily else fills.zone
+            fills.take(np.r_[fills.row, rows]),
+            time=np.r_[fills.time, exits.micros],
+            qty=np.r_[qty, -qty[rows]],
+            price=np.r_[entry_price, exit_price],
+            zone=exits.zone if fills.is_daily else fills.zone,
+            is_daily=fills.is_daily and exits.are_dates,
         )
-    return _with_fees_of_trades(fills, cells, instruments, is_of_report)
+    return _with_fees_of_trades(fills, cells)
 
 
-def _with_fees_of_trades(
-    fills: FillList, cells: Cells, instruments: Words, is_of_report: bool
-) -> FillList:
+def _with_fees_of_trades(fills: FillList, cells: Cells) -> FillList:
+    """Those of the entry and the exit; or else one for both, shared by their values."""
     value, is_exit = _values(fills), np.arange(len(fills)) >= len(cells)
-    for ending, unit in (("fee_rate", value), ("fee", 1)):
-        if cells.role(f"entry_{ending}") and cells.role(f"exit_{ending}"):
-            ends = (cells.amounts(f"{end}_{ending}", may_lack=True) for end in ("exit", "entry"))
-            return replace(fills, fee=np.where(is_exit, *(end[fills.row] for end in ends)) * unit)
     traded = sums(fills.row, value)
-    fees = stated_fees(cells, traded, as_written=is_of_report)
-    if fees is None and cells.role("pnl"):
+    whole = fees.stated_fees(cells, traded)
+    for ending, unit in (("fee_rate", value), ("fee", 1)):
+        ends = f"exit_{ending}", f"entry_{ending}"
+        if all(map(cells.role, ends)) or (cells.role(*ends) and whole is None):
+            fee = np.where(is_exit, *(fees.costs(cells, end)[fills.row] for end in ends))
+            return replace(fills, fee=fee * unit)
+    if whole is None and cells.role("pnl") and "fee" not in cells.columns.at:
         gross = -sums(fills.row, np.sign(fills.qty * fills.price) * value)
         is_closed = np.bincount(fills.row) == 2
         costs = np.where(is_closed, gross - cells.amounts("pnl", may_lack=True), 0)
         costs[np.abs(costs) <= 1e-8 * traded] = 0  # What rounding the prices has left.
         if ((costs >= 0) & (costs <= _LARGEST_FEE * traded)).all():
-            fees = {"": costs}
-            fills = replace(fills, notes=("states no fees, so they are taken from each pnl",))
-    if fees is None:
-        return replace(fills, notes=("states no fees, so they count as 0",))
+            whole, fills = (
+                {"": costs},
+                fills.noting("states no fees, so they are taken from each pnl"),
+            )
+        else:
+            fills = fills.noting(
+                f"has a pnl that its prices and quantities do not give; {_OF_LOTS}"
+            )
     share = np.divide(value, traded[fills.row], out=np.zeros(len(fills)), where=value > 0)
-    shared = {coin: amounts[fills.row] * share for coin, amounts in fees.items()}
-    of_fills = Words(instruments.distinct, fills.instrument)
-    fee, apart = in_currency_of_price(shared, fills.price, of_fills, fills.currencies)
-    return replace(fills, fee=fee, fees_apart=apart, fees_are="by trade")
+    shared = whole and {coin: amounts[fills.row] * share for coin, amounts in whole.items()}
+    return _with_fees(replace(fills, has_fees_by_trade=True), cells, shared)
 
 
-def _priced(
-    cells: Cells,
-    time_role: str,
-    instruments: Words,
-    qty: Floats,
-    price: Floats,
-    order: Integers | None = None,
+def _with_fees(fills: FillList, cells: Cells, by_coin: dict[str, Floats] | None) -> FillList:
+    if by_coin is None:
+        fees.refuse_unread_fees(cells)
+        return fills.noting("states no fees, so they count as 0")
+    instruments = Words(fills.names, fills.instrument)
+    fee, apart = fees.in_currency_of_price(by_coin, fills.price, instruments, fills.currencies)
+    return replace(fills, fee=fee, fees_apart=apart)
+
+
+def _without_fees(
+    cells: Cells, time_role: str, qty: Floats, price: Floats, multipliers: Mapping[str, float]
 ) -> FillList:
-    """Without their fees."""
-    times, count = cells.times(time_role), len(cells)
-    stated = cells.words("currency")
-    codes, firsts = np.unique(instruments.of_row, return_index=True)
-    currencies = {
-        name: base_and_quote(name)[1] or stated.distinct[stated.of_row[row]].upper()
-        for name, row in zip(np.array(instruments.distinct)[codes].tolist(), firsts, strict=True)
-    }
+    times, (instruments, notes) = cells.times(time_role), _instruments(cells)
+    stated, currencies = cells.coins("currency"), {}
+    for at, row in zip(*np.unique(instruments.of_row, return_index=True), strict=True):
+        name = instruments.distinct[at]
+        if currency := fees.quote_of(name) or stated.distinct[stated.of_row[row]].upper():
+            currencies[name] = currency
+    sizes = _multipliers(cells, instruments, np.abs(qty * price))
+    for name in instruments.distinct:
+        if size := multipliers.get(name, multipliers.get(EVERY_INSTRUMENT)):
+            sizes[name] = size
+    quantity = cells.name(cells.role("signed_quantity") or "quantity")
+    if quantity.lower() in ("lots", "volume", "contracts") and not sizes and not multipliers:
+        notes.append(f"has {quantity!r}, which the gap counts as units; {_OF_LOTS}")
     return FillList(
         time=times.micros,
         instrument=instruments.of_row,
         qty=qty,
         price=price,
-        fee=np.zeros(count),
-        order=np.full(count, NO_ORDER) if order is None else order,
-        row=np.arange(count),
+        fee=np.zeros(len(cells)),
+        order=np.full(len(cells), NO_ORDER),
+        row=np.arange(len(cells)),
         names=instruments.distinct,
         zone=times.zone,
         is_daily=times.are_dates,
-        currencies={name: currency for name, currency in currencies.items() if currency},
-        multipliers=_multipliers(cells, instruments, np.abs(qty * price)),
+        currencies=currencies,
+        multipliers=sizes,
+        notes=tuple(notes),
     )
 
 
+def _instruments(cells: Cells) -> tuple[Words, list[str]]:
+    """`oak` and `OAK.` are slips for an `OAK` in the same table. With a note on the first."""
+    typed, first_of_key = cells.words("instrument"), dict[str, int]()
+    keys = (normalize("NFKC", name).casefold().rstrip(".") for name in typed.distinct)
+    same = [first_of_key.setdefault(key, at) for at, key in enumerate(keys)]
+    pairs = ((name, typed.distinct[at]) for name, at in zip(typed.distinct, same, strict=True))
+    slips = [f"has {name!r}, which is taken for its {own!r}" for name, own in pairs if name != own]
+    return Words(typed.distinct, typed.mapped(same)), slips[:1]
+
+
 def _multipliers(cells: Cells, instruments: Words, product: Floats) -> dict[str, float]:
-    """Stated, or shown by the value of the fills. That is rounded, so three digits count."""
+    """Stated, or shown by the value of the fills."""
     if cells.role("multiplier"):
         value = cells.amounts("multiplier", may_lack=True) * product
     elif cells.role("value"):
@@ -169,7 +196,8 @@ def _multipliers(cells: Cells, instruments: Words, product: Floats) -> dict[str,
     ratios = {
         instruments.distinct[at]: values[at] / products[at] for at in np.flatnonzero(products)
     }
-    return {name: float(f"{ratio:.3g}") for name, ratio in ratios.items() if abs(ratio - 1) > 0.05}
+    # A value is rounded, and may include the fee.
+    return {name: float(f"{r:.3g}") if abs(r - 1) > 0.05 else 1.0 for name, r in ratios.items()}
 
 
 def _values(fills: FillList) -> Floats:
@@ -191,11 +219,11 @@ def _signed_quantities(cells: Cells, is_known_signed: bool) -> Floats:
     role = cells.role("signed_quantity") or "quantity"
     qty = cells.amounts(role)
     is_signed = is_known_signed or role == "signed_quantity" or bool((qty < 0).any())
-    name = cells.column(role).label.strip("'")
-    if (sign := _signs(cells, is_known_signed, is_signed)) is None:
+    if (sign := _signs(cells, is_signed)) is None:
         if is_signed:
             return qty
-        fix = f"set the option columns to side=NAME, or to signed_quantity={name} if all are buys"
+        signed = setting("signed_quantity", cells.name(role))
+        fix = f"set the option columns to side=NAME, or to {signed} if all are buys"
         raise cells.raw.refusal(f"no column has the side, and no quantity is negative; {fix}")
     if (contradicts := (qty < 0) & (sign > 0)).any():
         cause = "is negative, but the side says that it is bought; correct one of them"
@@ -203,24 +231,22 @@ def _signed_quantities(cells: Cells, is_known_signed: bool) -> Floats:
     return np.abs(qty) * sign
 
 
-def _signs(cells: Cells, is_of_report: bool, is_signed: bool) -> Floats | None:
+def _signs(cells: Cells, is_signed: bool) -> Floats | None:
     """None if only the quantities can tell."""
     if not (role := cells.role("side", "is_short", "is_long")):
         return None
     words = cells.words(role)
-    buys, sells = {"is_short": (_FALSE, _TRUE), "is_long": (_TRUE, _FALSE)}.get(
-        role, (_BUYS, _SELLS)
-    )
+    buys, sells = _WORDS_OF_ROLE[role]
     is_long, is_short = words.matching("long"), words.matching("short")
     is_buy, is_sale = words.matching(buys), words.matching(sells)
     # In a list of fills, these may be the side of the position that a fill closes.
-    if (is_long | is_short).all() or is_long.any():
-        if not cells.columns.are_round_trips and is_signed and not is_of_report:
+    is_unclear = is_long.any() or is_short.all()
+    if is_unclear and not cells.columns.are_round_trips and not cells.is_of_report:
+        if is_signed:
             return None
-        if not cells.columns.are_round_trips and not is_of_report:
-            cause = "may be the side of the position, not of the fill; set the option columns to "
-            cause += "side=NAME, of a column that says buy or sell, or to signed_quantity=NAME"
-            raise cells.column(role).refusal(first(is_long | is_short), cause)
+        cause = "may be the side of the position, not of the fill; set the option columns to "
+        cause += "side=NAME, of a column that says buy or sell, or to signed_quantity=NAME"
+        raise cells.column(role).refusal(first(is_long | is_short), cause)
     if (unknown := ~(is_buy | is_sale | is_long | is_short)).any():
         fix = cells.raw.places.how_to_skip(np.flatnonzero(unknown)[:20].tolist())
         cause = f"is neither buy nor sell; set the option columns to side=NAME, or {fix}"

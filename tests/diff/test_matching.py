@@ -2,6 +2,7 @@
 
 import datetime as dt
 from fractions import Fraction
+from zoneinfo import ZoneInfo
 
 import pandas as pd
 import pytest
@@ -238,3 +239,49 @@ def test_gaps_in_other_currencies_are_not_added():
     found = compared([*a, fill(0, 2, 0.5, name="ETH/BTC")], [*b, fill(0, 2, 0.75, name="ETH/BTC")])
     assert (found["currency"], found["gap"]["total"]) == ("USDT", -2)
     assert found["gaps_apart"]["BTC"]["total"] == -0.5
+
+
+@pytest.mark.parametrize(
+    ("a", "b"),
+    [
+        ({"multiplier": 50}, {"multiplier": 5}),
+        ({"currency": "USD"}, {"currency": "EUR"}),
+        ({"qty": 10**11}, {"qty": 10**11 + 1}),
+        ({"fee": 1, "fee_currency": "BNB"}, {"fee": 1, "fee_currency": "KCS"}),
+    ],
+)
+def test_fills_that_differ_in_one_respect_are_not_the_same(a, b):
+    assert compared([fill(0, 1) | a], [fill(5, 1) | a])["same"]
+    assert not compared([fill(0, 1) | a], [fill(5, 1) | b])["same"]
+
+
+def test_fees_in_other_coins_count_fill_by_fill():
+    def paying(*fees, coins=("BNB", "BNB")):
+        return [fill(600 * at, 1, fee=fees[at], fee_currency=coins[at]) for at in (0, 1)]
+
+    assert not compared(paying(1, 2), paying(2, 1))["same"]
+    found = compared([], paying(1, 2, coins=("EUR", "JPY")))
+    assert found["fees_apart"] == {"EUR": [0, 1], "JPY": [0, 2]}
+
+
+@pytest.mark.parametrize("no_id", [{"order": "market"}, {"order_id": 0}, {"order_id": -1}])
+def test_a_placeholder_does_not_make_one_order_of_all(no_id):
+    a, b = (
+        [fill(0, 1, **no_id), fill(600, 1, **no_id)],
+        [fill(0, 1, **no_id), fill(9000, 1, **no_id)],
+    )
+    assert counts(compared(a, b)) == (1, 1, 1)
+
+
+def test_londons_clock_is_not_taken_for_utc_because_it_is_so_in_winter():
+    times = pd.date_range("2024-03-20 10:15", periods=8, freq="51h", tz="UTC")
+    a = pd.DataFrame({"time": times, "qty": -1, "price": 10.0})
+    b = a.assign(time=times.tz_convert("Europe/London").tz_localize(None))
+    with pytest.raises(WickraError, match="B's times have no zone"):
+        diff(a, b)
+    assert diff(a, b, timezone=ZoneInfo("Europe/London")).same
+
+
+def test_a_window_hides_no_change_in_the_trades_beside_the_fills():
+    a = {"fills": [fill(0, 1)], "trades": [{"pnl": 1.0}]}
+    assert not diff(a, a | {"trades": [{"pnl": 9.0}]}, within="90 seconds").same

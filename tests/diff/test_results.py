@@ -146,3 +146,42 @@ def test_text_from_a_file_stays_text(desk):
     markdown = desk.run("a.csv", "b.csv", "--format=markdown", code=1)
     assert r"| `<script>x</script>\|@all\x1b[2J` | 2 |" in markdown
     assert "<" not in re.sub("`.*?`", "", markdown)
+
+
+def test_two_reports_are_compared_whole_under_any_keys(desk):
+    one = result()
+    assert not diff(one, {"Sharpe": 9, "equity_curve": one["equity"]}).same
+    assert not diff(one, {"Sharpe": 9, "transactions": one["fills"]}).same
+    rows = [{"time": "2024-01-02", "qty": -1, "price": 2.0}]
+    desk.write("a.json", {"sharpe": 1, "executions": rows})
+    assert not diff("a.json", desk.write("b.json", {"sharpe": 2, "executions": rows})).same
+    assert diff("a.json", {"sharpe": 1, "executions": rows}).same
+    assert not diff(desk.write("a.json", [1, 2]), desk.write("b.json", [1, 3])).same
+
+
+def test_all_that_two_tables_of_fills_share_counts():
+    bars = pd.DataFrame({"price": 10.0, "size": [0, -1], "equity": [100.0, 101]}, DAYS[:2])
+    assert diff(bars, bars.assign(more=1)).same
+    assert not diff(bars, bars.assign(equity=[150.0, 101])).same
+    assert not diff(bars, bars.assign(equity=[100.0, 150], more=1)).same
+
+
+def test_frames_that_only_look_like_fills_are_compared_as_they_are():
+    numbered = pd.DataFrame({"time": [3, 7], "qty": [1, -1], "price": 10.0})
+    assert diff(numbered, numbered).same
+    assert "time 7 → 8" in str(diff(numbered, numbered.assign(time=[3, 8])))
+
+
+@pytest.mark.parametrize("part", ["fills", "equity"])
+def test_a_frame_is_the_same_as_its_csv(desk, part):
+    frame = pd.DataFrame(result()[part]).assign(held=pd.Timedelta("2D"), won=True, tag="x", n=1.5)
+    frame = frame.rename(columns={0: "equity"})
+    frame.to_csv("b.csv")
+    assert diff(frame, "b.csv").same, diff(frame, "b.csv")
+    assert not diff(frame.assign(tag="y"), "b.csv").same
+    assert not diff(frame, frame.assign(held=pd.Timedelta("3D"))).same
+
+
+def test_returns_are_not_taken_for_equity():
+    with pytest.raises(WickraError, match="nothing to compare"):
+        diff(result(), result()["equity"].pct_change().rename("returns"))

@@ -24,7 +24,8 @@ NAMES = {
         "canonicalize": "(value)",
         "diff": (
             "(a, b, *, within='0', columns=None, timezone=None, options=None, columns_a=None, "
-            "timezone_a=None, options_a=None, rename=None, only=(), overlap=False)"
+            "timezone_a=None, options_a=None, rename=None, only=(), overlap=False, "
+            "multiplier=None)"
         ),
         "read_candles": (
             "(path, *, timezone=None, date_order=None, stamp=None, columns=None, "
@@ -88,7 +89,7 @@ COMMANDS = {
     "corpus": "topics --engine --engine-timeout --jobs -j --copy-to",
     "diff": (
         "a b --within --columns --timezone --option --columns-a --timezone-a --option-a --rename "
-        "--only --overlap --format"
+        "--multiplier --only --overlap --format"
     ),
     "init": "folder --for",
     "list-cases": "--suite --format",
