@@ -220,7 +220,7 @@ def _refuse_words(columns: list[Column], *, may_be_text: bool) -> None:
     for column in filter(numbers.words_in, columns):
         row, fix = first(~numbers.are_numbers(column.values)), "correct it"
         # A number in a notation of its own must not be declared missing.
-        if not re.search("[0-9]", "".join(words)):
+        if not any(re.match(r"(?!#).*\d", word) for word in words):
             fix = f"if it stands for a missing value, {numbers.how_to_declare_missing(words)}"
         if may_be_text:
             raise column.refusal(row, f"is not a number, as others there are; {fix}; {_AS_TEXT}")

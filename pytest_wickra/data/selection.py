@@ -99,6 +99,8 @@ def select_bars(raw: RawTable, options: ReadOptions, notes: Notes) -> Selection:
         bars = replace(bars, volumes=())
     _note_layout(raw, bars, notes)
     raw = _without_other_rows(raw.only(~_commented_out(raw, notes)), bars, notes)
+    if bars.ticker is not None and pa.types.is_timestamp(raw.values[bars.ticker].type):
+        bars = replace(bars, ticker=None)  # Under `contract`, it is an expiry.
     texts = set() if bars.ticker is None else {bars.ticker}
     wanted = {*bars.prices, *bars.volumes, *texts}
     if bars.volumes and "volume" not in given:

@@ -191,6 +191,7 @@ REFUSALS_OF_TABLES = [
     ),
     ("date,x\n2025-03-12,No data\n2025-03-13,1.5\n", "missing_values", ["No data"], [NAN, 1.5]),
     ("date,x,RET\n2025-03-12,1.5,-66.0\n", "missing_values", ["-66"], [1.5]),
+    ("date,x\n2025-03-12,1.5\n2025-03-13,#DIV/0!\n", "missing_values", ["#DIV/0!"], [1.5, NAN]),
     ("date,x\n45719,1.5\n", "time_unit", "excel", [1.5]),
     ("date;x\n2025-03-13;1,500\n", "decimal", ",", [1.5]),
 ]
@@ -270,3 +271,7 @@ def test_names_that_hold_the_spaces_between_columns(file):
         text.replace(" ", "  ").replace("j ", "j"),
     ):
         assert read_table(file(clear))["Adj Close"].tolist() == [1.9]
+
+
+def test_a_number_in_other_digits_is_not_to_be_declared_missing(refusal):
+    assert refusal(bars(volumes=["\N{FULLWIDTH DIGIT SEVEN}"])).endswith("correct it")

@@ -123,3 +123,16 @@ def test_an_option_that_the_times_do_not_use_is_named(read, content, option, val
     dataset = read(content, **{option: value})
     assert dataset.candles.time.tolist() == [1741824000]
     assert f"the option {option} is not used" in dataset.warnings[0]
+
+
+def test_columns_that_belong_to_no_bar_may_hold_anything(read):
+    times = np.array(["2025-03-13", "2025-03-14"], "M8[s]")
+    columns = dict.fromkeys(("open", "high", "low", "close", "volume"), (1.5, 2.5))
+    others = {"contract": times, "legs": [[1], [2]], "halted": [True, False], "oi": ["7", "oops"]}
+    pq.write_table(pa.table({"date": times} | columns | others), content := io.BytesIO())
+    assert read(content.getvalue()).candles.volume.tolist() == [1.5, 2.5]
+
+
+def test_times_as_written_may_stand_beside_their_dates(read):
+    text = "unix,date,open,high,low,close\n1741824000000,2025-03-13,1.5,2,1,2\n"
+    assert read(text, time_unit="as_written").candles.time.tolist() == [1741824000000]

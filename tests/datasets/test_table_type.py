@@ -103,3 +103,7 @@ def test_the_cache_keeps_tables_and_counts_their_text(path, monkeypatch):
 def test_the_command_shows_a_table(path):
     result = CliRunner().invoke(candles, [str(path), "--table", "--text-columns", "open,4"])
     assert "2025-03-14T12:00Z,A,3,5,3.0,4.0" in result.stdout
+
+
+def test_candles_are_a_view_of_the_table(table):
+    assert np.shares_memory(table.candles.close, table["close"])

@@ -102,7 +102,9 @@ def _read_column(column: Column, options: ReadOptions, notes: Notes) -> Stamps:
         return Stamps(micros, np.full_like(micros, NO_OFFSET), nanos=nanos)
     if is_spelled:
         return _spelled(column, options.date_order, notes)
-    return number_stamps(column, options.time_unit, options.date_order, notes)
+    # Times that are kept as written come here only to be compared with another column.
+    unit = None if options.time_unit == "as_written" else options.time_unit
+    return number_stamps(column, unit, options.date_order, notes)
 
 
 def _formatted(column: Column, time_format: str) -> Stamps:
