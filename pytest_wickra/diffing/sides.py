@@ -222,6 +222,8 @@ def _as_table(part: Any) -> RawTable | None:
             values = arrays.from_column(column.values).view(pa.timestamp("ns", column.zone or None))
         elif column.values.dtype.kind in "fibm":
             values = arrays.from_column(column.values)
+        elif column.kind == "text":
+            values = pa.array(column.values, pa.string())
         else:
             values = array_of_json(column.cells())
         columns.append(pa.chunked_array([values]))

@@ -95,12 +95,7 @@ def sums(label: Integers, values: Floats, count: int = 0) -> Floats:
     return np.bincount(label, values, count).astype(np.float64)
 
 
-def labels(*columns: Integers | Floats) -> Integers:
-    """One number for the rows that agree in all columns."""
-    order = np.lexsort(columns)
-    is_new = np.zeros(len(order), bool)
-    for column in columns:
-        is_new[1:] |= column[order][1:] != column[order][:-1]
-    label = np.empty(len(order), np.int64)
-    label[order] = is_new.cumsum()
-    return label
+def labels(group: Integers, values: Integers | Floats) -> Integers:
+    """One number for the rows that agree in both, and a lower one than there are rows."""
+    distinct, of_value = np.unique(values, return_inverse=True)
+    return np.unique(group * len(distinct) + of_value, return_inverse=True)[1]

@@ -114,23 +114,22 @@ def statement_table(text: bytes) -> RawTable | None:
         return None
     reader = csv.reader(io.StringIO(text.decode()), delimiter=found[1].decode())
     header: list[str] = []
-    by_kind: dict[str, dict[int, Row]] = defaultdict(dict)
+    by_detail: dict[str, dict[int, Row]] = defaultdict(dict)
     for cells in reader:
         cells = [cell.strip() for cell in cells]
         section, kind, *_ = [*map(str.lower, cells[:2]), "", ""]
         if section != "trades" or kind in ("subtotal", "total", "notes"):
             continue
         if kind == "header":
-            header = cells
-        elif kind == "data" and header:
-            row: Row = dict(zip(header, cells, strict=False))
-            by_kind[row.get("DataDiscriminator", "Order").title()][reader.line_num] = _as_of_stocks(
-                row
-            )
-        else:
-            cause = "in the section Trades is neither a header, data under one, nor a total"
-            raise DatasetError(f"line {reader.line_num}: {quoted(kind)} {cause}")
-    rows = by_kind["Order"] or by_kind["Trade"]
+            header = list(map(str.title, cells))
+            continue
+        row: Row = dict(zip(header, cells, strict=False))
+        detail = row.get("Datadiscriminator", "order").lower()
+        if kind != "data" or not header or detail not in ("order", "trade", "closedlot"):
+            cause = "starts no header, order, execution, lot or total of the section Trades"
+            raise DatasetError(f"line {reader.line_num}: {quoted(','.join(cells[:3]))} {cause}")
+        by_detail[detail][reader.line_num] = _as_of_stocks(row)
+    rows = by_detail["order"] or by_detail["trade"]
     return replace(
         table_of_rows(list(rows.values())),
         places=Places("line", np.array(list(rows), np.int64)),
@@ -143,6 +142,6 @@ def _as_of_stocks(row: Row) -> Row:
     """Futures have `Notional Value` for the proceeds, and currencies `Comm in USD` for the fee."""
     same = {"Comm/Fee": None, "Proceeds": row.get("Notional Value")}
     for name in row:
-        if name.startswith("Comm in "):
-            same |= {"Comm/Fee": row[name], "Fee Currency": name.removeprefix("Comm in ")}
+        if name.startswith("Comm In "):
+            same |= {"Comm/Fee": row[name], "Fee Currency": name.removeprefix("Comm In ")}
     return same | row

@@ -33,7 +33,7 @@ def match(a: FillList, b: FillList, within: int) -> Matching:
     """`within` is in microseconds. Both have the same `names`."""
     a, b = as_orders(a), as_orders(b)
     days = comparable_times(a, b)
-    sizes = labels(np.r_[a.qty, b.qty], np.r_[a.instrument, b.instrument])
+    sizes = labels(np.r_[a.instrument, b.instrument], np.r_[a.qty, b.qty])
     # Twins go first, so that one fill too many at an instant does not shift the others' partners.
     passes = [(np.split(sizes, [len(a)]), days, 0), ([a.group, b.group], days, within)]
     if a.is_daily != b.is_daily and 0 < within < DAY_MICROS // 2:
@@ -72,7 +72,7 @@ def as_orders(fills: FillList) -> FillList:
     if np.bincount(fills.order[fills.order != NO_ORDER]).max(initial=0) <= 1:
         return fills
     order = np.where(fills.order == NO_ORDER, -1 - np.arange(len(fills)), fills.order)
-    return fills.merged(labels(order, fills.group))
+    return fills.merged(labels(fills.group, order))
 
 
 def comparable_times(a: FillList, b: FillList) -> _Pairs:
@@ -92,7 +92,7 @@ def comparable_times(a: FillList, b: FillList) -> _Pairs:
 def nearest(group: Integers, time: Integers, among_group: Integers, among: Integers) -> _Pairs:
     """For each, the position of the nearest of its group among the others, or -1; and how far."""
     order = np.lexsort((among, among_group))
-    moments = np.unique(np.concatenate([time, among]))
+    moments = np.sort(np.r_[time, among])
 
     def key(groups: Integers, times: Integers) -> Integers:
         return groups * len(moments) + np.searchsorted(moments, times)

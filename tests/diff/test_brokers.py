@@ -143,12 +143,12 @@ def test_a_slip_in_a_name_makes_no_other_instrument(desk, slip):
     )
 
 
-@pytest.mark.parametrize(("kind", "code"), [("DATA", 0), ("Dta", 2), ("", 2)])
+@pytest.mark.parametrize(("kind", "code"), [("DATA,ORDER", 0), ("Dta,Order", 2), ("Data,", 2)])
 def test_no_trade_of_a_statement_is_passed_over(desk, kind, code):
     statement = f"""
-        Trades,Header,DataDiscriminator,Symbol,Date/Time,Quantity,T. Price,Comm/Fee
+        Trades,Header,DataDiscriminator,Symbol,Date/Time,Quantity,T. Price,COMM/FEE
         Trades,Data,Order,OAK,"2024-03-04, 15:15:00",40,25.5,-1
-        Trades,{kind},Order,OAK,"2024-03-06, 20:30:00",-40,26.5,-1
+        Trades,{kind},OAK,"2024-03-06, 20:30:00",-40,26.5,-1
     """
     output = desk.run(desk.write("a.csv", BACKTEST), desk.write("b.csv", statement), code=code)
     assert ("b.csv: line 3" in output) == (code == 2)
