@@ -39,56 +39,55 @@ def curve(times: NDArray[Any], values: NDArray[Any]) -> Frame:
 
 
 def shared_columns(a: Side, b: Side) -> tuple[_Trees, list[str]]:
-    """All columns of two tables that have the same, or else the equity alone; and notes."""
+    """The equity, and the other columns of tables that have one layout; with notes."""
     one, two = _timed(a, b), _timed(b, a)
     of_a, of_b = _equity(a, one), _equity(b, two)
-    trees: _Trees = {}, {}
-    if of_a and of_b:
-        trees = _with_last(of_a), _with_last(of_b)
-    if one and two and one.columns.keys() == two.columns.keys():
-        compared = {_equity_key(a, one.columns)} & {_equity_key(b, two.columns)}
-        left_out = _written_otherwise(a, b)
-        if others := [key for key in one.columns if key not in compared | left_out]:
+    trees: _Trees = (_with_last(of_a), _with_last(of_b)) if of_a and of_b else ({}, {})
+    notes = ["Only the equity is compared."]
+    if one and two:
+        equity = {_equity_key(a, one.columns), _equity_key(b, two.columns)} if trees[0] else set()
+        in_a, in_b = one.columns.keys() - equity, two.columns.keys() - equity
+        if shared := _comparable(a, b, in_a, in_b):
             for tree, own in zip(trees, (one, two), strict=True):
-                tree["table"] = _frame(own.time, {key: own.columns[key] for key in others})
-        if trees[0]:
-            return trees, _on_left_out(left_out & one.columns.keys())
-    if not of_a or not of_b:
+                tree["table"] = _frame(own.time, {name: own.columns[name] for name in shared})
+        if shared or not in_a | in_b:
+            notes = _not_compared((in_a | in_b) - set(shared))
+    if not trees[0]:
         raise DatasetError(f"nothing to compare: {contents(a, of_a)}, and {contents(b, of_b)}")
-    is_all = one and two and len(one.columns) == len(two.columns) == 1
-    return trees, [] if is_all else ["Only the equity is compared."]
+    return trees, notes
 
 
 def other_columns(a: Side, b: Side) -> tuple[_Trees, list[str]]:
-    """What the fills do not tell, if two tables have the same columns, or one has a few more."""
-    in_a, in_b = set(a.names), set(b.names)
-    rows_a, rows_b = _in_order(a.fills), _in_order(b.fills)
-    if not (in_a <= in_b or in_b <= in_a) or len(rows_a) != len(rows_b):
-        return ({}, {}), [ONLY_FILLS]
+    """What the fills do not tell, if their tables have one layout; with notes."""
     # A column with no name numbers the rows.
-    left_out, read = _written_otherwise(a, b), _read_names(a) | _read_names(b)
-    shared = sorted(in_a & in_b - left_out - {"", "index"})
+    in_a, in_b = (set(side.names) - {"", "index"} for side in (a, b))
+    shared, read = _comparable(a, b, in_a, in_b), _read_names(a) | _read_names(b)
+    rows_a, rows_b = _in_order(a.fills), _in_order(b.fills)
+    if not shared or len(rows_a) != len(rows_b):
+        return ({}, {}), [ONLY_FILLS]
     unread = [name for name in shared if name not in read]
     trees = _unread(a, rows_a, shared, unread), _unread(b, rows_b, shared, unread)
-    is_all = in_a == in_b and a.kind == b.kind == "table"
-    note = "Only fills, and columns that both sides have, are compared." if unread else ONLY_FILLS
-    return trees, _on_left_out(left_out - read - {"", "index"}) if is_all else [note]
+    if a.kind == b.kind == "table":
+        return trees, _not_compared((in_a | in_b) - read - set(shared))
+    return trees, ["Only the list of fills or trades is compared."]
 
 
-def _written_otherwise(a: Side, b: Side) -> set[str]:
-    """Columns of times, durations or booleans that the other side has as text."""
-    return (_typed(a) ^ _typed(b)) & set(a.names) & set(b.names)
+def _comparable(a: Side, b: Side, in_a: set[str], in_b: set[str]) -> list[str]:
+    """Of two sets of columns, of which one holds the other. Text does not compare with a time."""
+    if not (in_a <= in_b or in_b <= in_a):
+        return []
+    return sorted((in_a & in_b) - (_typed(a) ^ _typed(b)))
 
 
 def _typed(side: Side) -> set[str]:
+    """The columns of times, durations or booleans, which a file spells in its own way."""
     kinds = (values.type for values in side.rows.values) if side.rows else ()
     typed = (pa.types.is_temporal(kind) or pa.types.is_boolean(kind) for kind in kinds)
     return set(compress(side.names, typed))
 
 
-def _on_left_out(columns: set[str]) -> list[str]:
-    shown = listed(sorted(columns))
-    return [f"Not compared, since only one side has it as text: {shown}."] if columns else []
+def _not_compared(columns: set[str]) -> list[str]:
+    return [f"These columns are not compared: {listed(sorted(columns))}."] if columns else []
 
 
 def _in_order(fills: FillList) -> Integers:
@@ -119,6 +118,10 @@ def _cells(raw: RawTable, name: str, rows: Integers) -> Column:
     stored = raw.stored((raw.names or ()).index(name)).take(arrays.from_numpy(rows))
     if pa.types.is_nested(stored.type):
         stored = arrays.from_strings(list(map(str, stored.to_pylist())))
+    elif pa.types.is_timestamp(stored.type):
+        stored = stored.cast(pa.timestamp("ns"))
+    elif pa.types.is_duration(stored.type):
+        stored = stored.cast(pa.duration("ns"))
     texts = as_text(stored)
     values = arrays.plain_floats(texts)
     return _column(name, np.array(texts.to_pylist(), object) if values is None else values)

@@ -44,7 +44,7 @@ def test_frames_of_fills_count_with_their_other_columns():
     assert not found.same
     assert "other columns differ" in str(found)
     assert "reason" in str(found)
-    assert "Only fills are compared" in str(diff(fills, fills.drop(columns="reason")))
+    assert "are not compared: 'reason'" in str(diff(fills, fills.drop(columns="reason")))
 
 
 @pytest.mark.parametrize(("rows", "freeze"), [(30, "full"), (6000, "full"), (6000, "compact")])
@@ -104,6 +104,8 @@ def test_tables_with_the_same_columns_are_compared_in_all(desk):
     desk.write("a.csv", "date,equity,cash\n2024-01-01,100,50\n2024-01-02,101,50\n")
     desk.write("b.csv", "date,equity,cash\n2024-01-01,100,50\n2024-01-02,101,51\n")
     assert "cash" in desk.run("a.csv", "b.csv", code=1)
+    desk.write("b.csv", "date,equity,cash,n\n2024-01-01,100,50,1\n2024-01-02,101,51,1\n")
+    assert "are not compared: 'n'" in desk.run("a.csv", "b.csv", code=1)
 
 
 @pytest.mark.parametrize(
@@ -172,13 +174,14 @@ def test_frames_that_only_look_like_fills_are_compared_as_they_are():
     assert "time 7 → 8" in str(diff(numbered, numbered.assign(time=[3, 8])))
 
 
+@pytest.mark.parametrize("save", ["to_csv", "to_parquet"])
 @pytest.mark.parametrize("part", ["fills", "equity"])
-def test_a_frame_is_the_same_as_its_csv(desk, part):
+def test_a_frame_is_the_same_as_its_file(desk, part, save):
     frame = pd.DataFrame(result()[part]).assign(held=pd.Timedelta("2D"), won=True, tag="x", n=1.5)
-    frame = frame.rename(columns={0: "equity"})
-    frame.to_csv("b.csv")
-    assert diff(frame, "b.csv").same, diff(frame, "b.csv")
-    assert not diff(frame.assign(tag="y"), "b.csv").same
+    frame = frame.rename(columns={0: "equity"}).assign(signal_at=pd.Timestamp("2024-01-01 09:00"))
+    getattr(frame, save)("b.data")
+    assert diff(frame, "b.data").same, diff(frame, "b.data")
+    assert not diff(frame.assign(tag="y"), "b.data").same
     assert not diff(frame, frame.assign(held=pd.Timedelta("3D"))).same
 
 
