@@ -1,6 +1,6 @@
 """Candles as a view of a table: five of its columns, checked, with one row for each time."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from pytest_wickra.data.candles import Candles, shown_time
 from pytest_wickra.data.names import NULLS
-from pytest_wickra.data.notes import OR_DATA, Notes, Places, first, label, listed
+from pytest_wickra.data.notes import OR_DATA, Mask, Notes, Places, first, label, listed
 from pytest_wickra.data.options import ReadOptions
 from pytest_wickra.errors import DatasetError
 
@@ -43,15 +43,12 @@ def candles_of(
         time, fraction = np.divmod(time, bars.nanos_per_tick)
         if fraction.any():
             raise DatasetError(f"{table.time[first(fraction != 0)]} has a fraction of a second")
-    prices = [_numbers(table, name, places) for name in bars.prices]
-    volume = _numbers(table, bars.volume, places) if bars.volume else np.zeros(len(table))
-    if (gaps := np.isnan(volume)).any():
-        volume = np.where(gaps, 0, volume)
-    open_, high, low, close = prices
-    candles = Candles(time, open_, high, low, close, volume)
-    rows = _rows_with_prices(prices, volume, bars, places)
-    if not rows.all():
-        candles, places = candles[rows], places.pick(rows)
+    open_, high, low, close = (_numbers(table, name) for name in bars.prices)
+    volume = _numbers(table, bars.volume) if bars.volume else np.zeros(len(time))
+    candles, rows = Candles(time, open_, high, low, close, volume), np.ones(len(time), np.bool_)
+    if not all(np.isfinite(column).all() for column in candles.columns()[1:]):
+        candles, rows = _without_gaps(candles, bars, places)
+        places = places.pick(rows)
     if not len(candles):
         return candles  # A window may have left no bar.
     if bars.ticker:
@@ -68,27 +65,26 @@ def outside_range(
     return (open_ > high) | (open_ < low) | (close > high) | (close < low)
 
 
-def _numbers(table: "Table", name: str, places: Places) -> NDArray[np.float64]:
+def _numbers(table: "Table", name: str) -> NDArray[np.float64]:
+    column = table[name]
     try:
-        casting: Any = "unsafe" if table[name].dtype.kind == "O" else "same_kind"
-        numbers = table[name].astype(np.float64, casting=casting, copy=False)
+        casting: Any = "unsafe" if column.dtype.kind == "O" else "same_kind"
+        return column.astype(np.float64, casting=casting, copy=False)
     except (TypeError, ValueError):
         raise DatasetError(f"column {label(name)} does not hold numbers") from None
-    if (infinite := np.isinf(numbers)).any():
-        raise places.refusal(first(infinite), f"column {label(name)} is not a finite number")
-    return numbers
 
 
-def _rows_with_prices(
-    prices: list[NDArray[np.float64]], volume: NDArray[np.float64], bars: Bars, places: Places
-) -> NDArray[np.bool_]:
-    """The others are of days on which nothing was traded."""
-    missing = np.isnan(prices)
-    rows: NDArray[np.bool_] = ~missing.all(axis=0) | (volume != 0)
+def _without_gaps(candles: Candles, bars: Bars, places: Places) -> tuple[Candles, Mask]:
+    """And the rows that are left. The others are of days on which nothing was traded."""
+    for name, column in zip((*bars.prices, bars.volume), candles.columns()[1:], strict=True):
+        if name and (infinite := np.isinf(column)).any():
+            raise places.refusal(first(infinite), f"column {label(name)} is not a finite number")
+    missing, volume = np.isnan(candles.columns()[1:5]), np.nan_to_num(candles.volume)
+    rows: Mask = ~missing.all(axis=0) | (volume != 0)
     for name, lacking in zip(bars.prices, missing & rows, strict=True):
         if lacking.any():
             raise places.lacking(lacking, f"the price in column {label(name)}")
-    return rows
+    return replace(candles, volume=volume)[rows], rows
 
 
 def _check_one_ticker(column: NDArray[Any], name: str, places: Places) -> None:
@@ -152,4 +148,5 @@ def _doubt_series(candles: Candles, options: ReadOptions, notes: Notes) -> None:
 def _look_swapped(open_: NDArray[Any], close: NDArray[Any]) -> bool:
     """A bar opens near the last close. With the two swapped, it closes near the last open."""
     gap, gap_if_swapped = np.abs(open_[1:] - close[:-1]), np.abs(close[1:] - open_[:-1])
-    return len(open_) >= _FEWEST_BARS_TO_SEE_A_SWAP and (3 * gap_if_swapped < gap).mean() > 0.7
+    swapped = int(np.count_nonzero(3 * gap_if_swapped < gap))
+    return len(open_) >= _FEWEST_BARS_TO_SEE_A_SWAP and swapped > 0.7 * len(gap)

@@ -93,9 +93,7 @@ class Table:
     def rows(self, start: int, stop: int) -> "Table":
         """The rows from `start` up to `stop`, which share their memory with this table."""
         columns = {name: column[start:stop] for name, column in self._columns.items()}
-        part = object.__new__(Table)  # The constructor would check and copy again.
-        vars(part).update(_time=self._time[start:stop], _columns=columns, _bars=self._bars)
-        return part
+        return _unchecked(self._time[start:stop], columns, self._bars)
 
     def between(self, start_ns: int, stop_ns: int) -> "Table":
         """The rows from `start_ns` up to, but without, `stop_ns`, in nanoseconds since 1970."""
@@ -173,14 +171,20 @@ class FileRows:
                 "newest first: reversed" if steps_back.all() else "sorted by time"
             )
             order = np.argsort(nanos, kind="stable")
-        table = Table(time[order], {name: column[order] for name, column in columns.items()})
-        vars(table).update(_bars=bars)
-        return cls(table, places.pick(order))
+        columns = {name: read_only(column[order]) for name, column in columns.items()}
+        return cls(_unchecked(read_only(time[order]), columns, bars), places.pick(order))
 
     def candles(self, options: ReadOptions, notes: Notes) -> Candles:
         """Those of `Table.candles`, with the file's own lines in what is said of them."""
         assert self.table._bars, "the table was read for its bars"
         return candles_of(self.table, self.table._bars, self.places, options, notes)
+
+
+def _unchecked(time: NDArray[Any], columns: dict[str, NDArray[Any]], bars: Bars | None) -> Table:
+    """Of read-only columns that are in order, which the constructor would check and copy again."""
+    table = object.__new__(Table)
+    vars(table).update(_time=time, _columns=columns, _bars=bars)
+    return table
 
 
 def table_span(table: Table) -> str:
@@ -193,10 +197,10 @@ def table_span(table: Table) -> str:
 def table_bytes(table: Table) -> int:
     """About the memory that the rows take. Equal texts in a column are one object."""
     size, step = table.time.nbytes, 1 + len(table) // _ROWS_SAMPLED
-    for name in table:
-        size += table[name].nbytes
-        if table[name].dtype.kind == "O":
-            size += step * sum(map(sys.getsizeof, set(table[name][::step].tolist())))
+    for column in table._columns.values():
+        size += column.nbytes
+        if column.dtype.kind == "O":
+            size += step * sum(map(sys.getsizeof, set(column[::step].tolist())))
     return size
 
 

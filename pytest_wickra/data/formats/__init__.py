@@ -95,7 +95,7 @@ def _as_utf8(data: bytes, encoding: str | None, notes: Notes) -> bytes:
             notes.inferred.append(f"encoding {encoding}")
             notes.guessed_encoding = None if encoding.lower().startswith("utf") else encoding
     try:
-        return data.decode(encoding).encode()
+        return data if encoding == "ascii" and data.isascii() else data.decode(encoding).encode()
     except UnicodeDecodeError as error:
         line, value = data.count(b"\n", 0, error.start) + 1, data[error.start : error.end]
         cause = f"line {line}: {value!r} is not {encoding} text"

@@ -56,7 +56,7 @@ def delimited_table(file: bytes, options: ReadOptions, notes: Notes) -> RawTable
     titles = [title for line, title in enumerate(top, 1) if line != header_line]
     missing_values = options.missing_values or ()
     if options.missing_values != ():
-        body = text[text.find(heading.first[heading.time].encode()) :]
+        body = memoryview(text)[text.find(heading.first[heading.time].encode()) :]
         missing_values += _gaps_in_titles(titles, body, missing_values, notes)
     return RawTable(
         heading.names,
@@ -133,7 +133,7 @@ def _doubt_commented_rows(text: bytes, lines: Places, heading: Heading, notes: N
 
 
 def _gaps_in_titles(
-    titles: list[str], body: bytes, known: tuple[str, ...], notes: Notes
+    titles: list[str], body: memoryview, known: tuple[str, ...], notes: Notes
 ) -> tuple[str, ...]:
     """Such as `Missing data are indicated by -99.99 or -999.`"""
     remarks = " ".join(title for title in titles if _MISSING_TITLE.search(title))
