@@ -111,7 +111,8 @@ def _sheet_as_csv(data: bytes, name: str | None, notes: Notes) -> bytes:
     try:
         book = CalamineWorkbook.from_filelike(io.BytesIO(data))
         names = [name] if name in book.sheet_names else book.sheet_names
-        sheets = [sheet for sheet in map(book.get_sheet_by_name, names) if sheet.height]
+        sheets = [book.get_sheet_by_name(each, load_merged_cells=False) for each in names]
+        sheets = [sheet for sheet in sheets if sheet.height]
     except CalamineError as error:
         raise DatasetError(f"the workbook is damaged, encrypted or too large ({error})") from None
     if not sheets:
