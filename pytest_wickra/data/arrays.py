@@ -71,13 +71,20 @@ def plain_floats(cells: pa.Array) -> NDArray[np.float64] | None:
     present = np.diff(np.frombuffer(offsets, np.int32, len(cells) + 1)) > 0
     buffers = [pa.py_buffer(np.packbits(present, bitorder="little")), offsets, characters]
     cells = pa.Array.from_buffers(pa.string(), len(cells), buffers)
+    if (parsed := as_floats(cells)) is None:
+        return None
+    floats = np.where(present, to_numpy(parsed, np.float64), np.nan)
+    return floats if (np.isfinite(floats) == present).all() else None
+
+
+def as_floats(cells: pa.Array) -> pa.Array | None:
+    """None unless every cell is a number in plain notation."""
     try:
         if len(cells) > 10_000:
             cells[:100].cast(pa.float64())  # Arrow goes on to the end after a failure, slowly.
-        floats = np.where(present, to_numpy(cells.cast(pa.float64()), np.float64), np.nan)
+        return cells.cast(pa.float64())
     except pa.ArrowInvalid:
         return None
-    return floats if (np.isfinite(floats) == present).all() else None
 
 
 def has_leading_zero(cells: pa.Array) -> bool:

@@ -137,7 +137,7 @@ def _doubt_series(candles: Candles, options: ReadOptions, notes: Notes) -> None:
         cause = "the times seem to change their unit, and native times are kept as written"
         fix = "call the column 'timestamp' to make them all seconds"
         notes.doubts.append(f"{cause}; {fix}, or set the option time_unit to 'as_written'")
-    is_stated = not dict(options.columns or ()).keys().isdisjoint(("open", "close"))
+    is_stated = not options.given_columns.keys().isdisjoint(("open", "close"))
     if not is_stated and _look_swapped(candles.open[_SWAP_SAMPLE], candles.close[_SWAP_SAMPLE]):
         cause = "open and close look swapped: bars close where the one before opened"
         fix = 'name both with the option columns, like {"open": "NAME", "close": "NAME"}'

@@ -32,15 +32,18 @@ _FRACTIONAL = "[+-]?[0-9]+[.,][0-9]+"
 # Under these, `5m` and `3M` are not millions.
 _SPAN_NAME = re.compile("interval|timeframe|tf|resolution|freq(uency)?|period|tenor|term|maturity")
 
+# By the index of their column.
+Values = dict[int, NDArray[Any]]
 
-def read_cells(chosen: Selection, time: Integers, notes: Notes) -> dict[int, NDArray[Any]]:
+
+def read_cells(chosen: Selection, time: Integers, notes: Notes) -> Values:
     """In file order."""
     raw, options = chosen.raw, chosen.options
     # Where only the bars are read, these must be numbers, and no other column can be at fault.
     of_bars = (
         {*chosen.bars.prices, *chosen.bars.volumes} if chosen.bars and chosen.only_bars else ()
     )
-    values: dict[int, NDArray[Any]] = {}
+    values: Values = {}
     amounts: dict[int, tuple[Column, Mask]] = {}
     written = {}
     if raw.suggests_point and not (options.decimal or raw.missing_values):
@@ -72,6 +75,7 @@ def read_cells(chosen: Selection, time: Integers, notes: Notes) -> dict[int, NDA
     except DatasetError:
         _refuse_words(deciding, may_be_text=not of_bars)
         raise
+    values |= _without_declared_numbers(values, raw.missing_values)
     if options.missing_values != ():
         _doubt_numbers_for_gaps(raw, {at: values[at] for at in of_bars or values}, notes)
     return {at: values[at] for at in chosen.names}
@@ -193,7 +197,14 @@ def _doubt_codes(values: Column, are_numbers: Mask, notes: Notes) -> None:
         notes.doubts.append(f"{cause}; {fix}; {_AS_TEXT}")
 
 
-def _doubt_numbers_for_gaps(raw: RawTable, columns: dict[int, NDArray[Any]], notes: Notes) -> None:
+def _without_declared_numbers(columns: Values, declared: tuple[str, ...]) -> Values:
+    """In whatever notation: -999 is also `-9.99e2` and `(999)`."""
+    codes = [float(code) for code in declared if re.fullmatch(r"-?[0-9]*\.?[0-9]+", code)]
+    floats = (at for at in columns if codes and columns[at].dtype.kind == "f")
+    return {at: np.where(np.isin(columns[at], codes), np.nan, columns[at]) for at in floats}
+
+
+def _doubt_numbers_for_gaps(raw: RawTable, columns: Values, notes: Notes) -> None:
     """Those of every column at once, since a vendor uses the same codes in all."""
     found = {at: _gap_numbers(raw.label(at), values) for at, values in columns.items()}
     if codes := list(dict.fromkeys(str(code) for each in found.values() for code in each)):
@@ -209,9 +220,11 @@ def _gap_numbers(name: str, values: NDArray[Any]) -> list[float]:
         return []
     if CRSP_RETURN.fullmatch(squashed(name)):
         return [code for code in (*_CRSP_CODES, *_GAP_NUMBERS) if code in values]
-    others = values[~np.isin(values, _GAP_NUMBERS)]
-    codes = (code for code in _GAP_NUMBERS if code in values)
-    return [code for code in codes if not (others < 0.75 * code).any()]
+    others = values[~np.isin(values, _CRSP_CODES + _GAP_NUMBERS) & ~np.isnan(values)]
+    # Under any other name, returns show by their size, as fractions.
+    are_returns = len(others) and others.min() >= -1 and np.median(np.abs(others)) < 1
+    codes = _CRSP_CODES + _GAP_NUMBERS if are_returns and (others % 1).any() else _GAP_NUMBERS
+    return [code for code in codes if code in values and not (others < 0.75 * code).any()]
 
 
 def _refuse_words(columns: list[Column], *, may_be_text: bool) -> None:

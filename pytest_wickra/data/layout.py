@@ -23,6 +23,7 @@ from pytest_wickra.errors import DatasetError
 
 _MOST_HEADERS = 10_000
 _LEAN_TIME = re.compile("[0-9]{8} [0-9]{2}:[0-9]{2}")
+_SCALED_NAME = re.compile(r"(?i)[ _(](?:[x*] ?100+|[x*]? ?1?e-?[0-9]|scaled)\b")
 _VOLUME = re.compile("^vol|vol(ume)?$")
 _NOT_THE_VOLUME = re.compile(
     "quote|taker|buy|sell|bid|ask|up|down|change|weight|average|avg|adj|ratio|delta|volatil"
@@ -44,7 +45,7 @@ class Layout:
 
 
 def stated_columns(raw: RawTable, options: ReadOptions) -> dict[str, int]:
-    given = options.columns or ()
+    given = options.given_columns.items()
     return {role: raw.find(role, column) for role, column in given if column is not None}
 
 
@@ -52,7 +53,7 @@ def find_layout(raw: RawTable, stated: dict[str, int], options: ReadOptions) -> 
     layout = (_by_name if raw.has_names else _by_position)(raw, stated, options)
     if "volume" in stated:
         layout = replace(layout, volumes=(stated["volume"],))
-    if "ticker" in dict(options.columns or ()):
+    if "ticker" in options.given_columns:
         layout = replace(layout, ticker=stated.get("ticker"))
     return layout
 
@@ -120,6 +121,8 @@ def inferred_scale(
         return 1e-9
     if _LEAN_TIME.fullmatch(raw.sample(layout.times.time)):
         notes.doubts.append(f"{whole} beside LEAN's times, and may be in units of 1e-4; {fix}")
+    elif _SCALED_NAME.search(close := raw.label(layout.prices[3])):
+        notes.doubts.append(f"{whole} under {close}, and may be in units such as 1e-4; {fix}")
     return None
 
 

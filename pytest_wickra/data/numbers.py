@@ -63,7 +63,8 @@ def is_currency(cell: str) -> bool:
 
 
 def may_be_currency(cell: str) -> bool:
-    return is_currency(cell) or bool(re.fullmatch("[A-Z]{2}[A-Zpc]", cell))
+    in_words = r"(?i:(?:.+ )?(?:dollar|euro|pound|sterling|pence|yen|franc|yuan|kron[ae]|rupee)s?)"
+    return is_currency(cell) or bool(re.fullmatch(f"[A-Z]{{2}}[A-Zpc]|{in_words}", cell))
 
 
 def are_numbers(cells: pa.Array) -> NDArray[np.bool_]:
@@ -101,7 +102,7 @@ def read_numbers(column: Column, mark: str) -> Numbers:
     if pa.types.is_timestamp(values.type):
         raise column.refusal(0, "is a time, not a number")
     if arrays.is_text(values):
-        values = _plain_numbers(values) if mark == "." else None
+        values = arrays.as_floats(values) if mark == "." else None
         if values is None:
             values = _decorated_numbers(column, mark)
     numbers = arrays.to_numpy(values.cast(pa.float64(), safe=False), np.float64)
@@ -137,14 +138,6 @@ def scaled(numbers: NDArray[Any], column: Column, scale: float) -> NDArray[Any]:
         ratios = (Decimal(repr(number)).as_integer_ratio() for number in result[finite].tolist())
         result[finite] = [above * top / (below * bottom) for above, below in ratios]
     return result
-
-
-def _plain_numbers(cells: pa.Array) -> pa.Array | None:
-    try:
-        cells[:100].cast(pa.float64())  # Arrow goes on to the end after a failure, slowly.
-        return cells.cast(pa.float64())
-    except pa.ArrowInvalid:
-        return None
 
 
 def _decorated_numbers(column: Column, mark: str) -> pa.Array:

@@ -55,6 +55,14 @@ class ReadOptions(msgspec.Struct, frozen=True):
     # For a table: whose file of trades, books or funding it is.
     vendor: _Vendor | None = None
 
+    @property
+    def given_columns(self) -> dict[str, str | int | None]:
+        return dict(self.columns or ())
+
+    @property
+    def has_no_volume(self) -> bool:
+        return ("volume", None) in (self.columns or ())
+
 
 OPTION_NAMES = ReadOptions.__struct_fields__
 NO_OPTIONS = ReadOptions()

@@ -23,10 +23,6 @@ CRSP_RETURN = re.compile("(dl)?retx?")
 _WRAPPED = re.compile(r'(?:\s+|\s*=)"([^"]*)"\s*|\s*\'([0-9][^\']*)')
 
 
-def is_null(cell: str) -> bool:
-    return cell in NULLS
-
-
 def cell_text(cell: str) -> str:
     """A delimited cell without the spaces around it, or the marks that keep it as text."""
     wrapped = _WRAPPED.fullmatch(cell)
@@ -116,7 +112,7 @@ class RawTable:
     zone_remark: str | None = None
     # Whether it is in our own format, whose integer times are kept as written.
     is_native: bool = False
-    # What follows the words "time zone" in the titles.
+    # What the titles say that may be a zone.
     zone_titles: tuple[str, ...] = ()
     # The rows that count, where some do not; `places` has only these.
     kept: NDArray[np.intp] | None = None

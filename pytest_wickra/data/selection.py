@@ -65,14 +65,14 @@ def select_all(raw: RawTable, options: ReadOptions, notes: Notes) -> Selection:
             roles |= dict(zip(PRICES, bars.prices, strict=True))  # One price can choose all four.
     raw = _without_empty_rows(raw, times.both())
 
-    given = dict(options.columns or ())
     texts = {raw.find("text", name, "text_columns") for name in options.text_columns or ()}
     if texts.intersection(times.both()):
         raise DatasetError("the option text_columns names the time column; remove it there")
     wanted = _wanted_columns(raw, times.both(), {*roles.values(), *texts}, notes)
-    if bars and not bars.assumed and given.get("volume", "") is None:
+    if bars and not bars.assumed and options.has_no_volume:
         wanted = [at for at in wanted if at not in bars.volumes]
     names = _final_names(raw, wanted, roles, notes)
+    tickers = [at for at in names if is_ticker_name(names[at])]
     return Selection(
         raw=raw,
         options=options,
@@ -82,7 +82,7 @@ def select_all(raw: RawTable, options: ReadOptions, notes: Notes) -> Selection:
         only_bars=False,
         roles=roles,
         texts=texts | {at for role, at in roles.items() if role == "ticker"},
-        tickers=[] if "ticker" in given else [at for at in names if is_ticker_name(names[at])],
+        tickers=[] if "ticker" in options.given_columns else tickers,
     )
 
 
@@ -91,11 +91,8 @@ def select_bars(raw: RawTable, options: ReadOptions, notes: Notes) -> Selection:
     _refuse_options_of_tables(options)
     if not len(raw.places.numbers):
         raise DatasetError("a header but no candles" if raw.names else "no candles")
-    bars, given = (
-        find_layout(raw, stated_columns(raw, options), options),
-        dict(options.columns or ()),
-    )
-    if given.get("volume", "") is None:
+    bars = find_layout(raw, stated_columns(raw, options), options)
+    if options.has_no_volume:
         bars = replace(bars, volumes=())
     _note_layout(raw, bars, notes)
     raw = _without_other_rows(raw.only(~_commented_out(raw, notes)), bars, notes)
@@ -103,7 +100,7 @@ def select_bars(raw: RawTable, options: ReadOptions, notes: Notes) -> Selection:
         bars = replace(bars, ticker=None)  # Under `contract`, it is an expiry.
     texts = set() if bars.ticker is None else {bars.ticker}
     wanted = {*bars.prices, *bars.volumes, *texts}
-    if bars.volumes and "volume" not in given:
+    if bars.volumes and "volume" not in options.given_columns:
         free = set(range(len(raw.values))[:_MOST_EXTRAS]) - wanted - set(bars.times.both())
         wanted |= {at for at in free if is_number(raw.sample(at))}
     return Selection(
@@ -123,7 +120,7 @@ def _refuse_options_of_tables(options: ReadOptions) -> None:
     for name in ("text_columns", "vendor"):
         if getattr(options, name) is not None:
             raise DatasetError(f"the option {name} is for a table in `data`, not for candles")
-    for role, _ in options.columns or ():
+    for role in options.given_columns:
         if role not in ROLES:
             raise DatasetError(f"columns: {role!r} is for a table in `data`, not for candles")
 

@@ -3,14 +3,12 @@
 import re
 from contextlib import suppress
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from pytest_wickra.data import numbers, volume
 from pytest_wickra.data.bars import MISFITS_ALLOWED, Bars, candles_of, outside_range
-from pytest_wickra.data.cells import read_cells
+from pytest_wickra.data.cells import Values, read_cells
 from pytest_wickra.data.layout import Layout, inferred_scale
 from pytest_wickra.data.names import PRICES, is_feed_price, is_feed_size, named
 from pytest_wickra.data.notes import Notes, listed, quoted
@@ -18,14 +16,13 @@ from pytest_wickra.data.raw_table import Column, RawTable
 from pytest_wickra.data.selection import Selection
 from pytest_wickra.data.table import FileRows, Table
 from pytest_wickra.data.times import DAY, NANOS, Integers
+from pytest_wickra.data.times.dates import is_period
 from pytest_wickra.data.times.utc import read_nanoseconds, times_as_written
 from pytest_wickra.data.vendors import with_vendor_values
 from pytest_wickra.errors import DatasetError
 
 _CLOCK_DIGITS = re.compile("[0-2]?[0-9][0-5][0-9]([0-5][0-9]([0-9]{3})?)?")
 _OTHER_SCRIPT = re.compile(r"[^\x00-\x7f]{3}|[\x80-\x9f\u2e80-\uffff]")
-
-_Values = dict[int, NDArray[Any]]
 
 
 def to_table(chosen: Selection, notes: Notes) -> FileRows:
@@ -66,13 +63,16 @@ def _read_times(chosen: Selection, notes: Notes) -> tuple[Integers, int]:
         return counts, 1
     ticker = chosen.roles.get("ticker", next(iter(chosen.tickers), None))
     time = read_nanoseconds(raw, times, ticker, options, notes, of_bars=chosen.only_bars)
-    is_stated = dict(options.columns or ()).keys() & {"date", "time"}
+    is_stated = options.given_columns.keys() & {"date", "time"}
     if not (raw.has_names or times.clock or is_stated or chosen.only_bars):
         _doubt_clock(raw, times.time, time, notes)
+        if times.time and is_period(raw.sample(0)) and numbers.is_number(raw.sample(times.time)):
+            fix = f'set the option columns to {{"time": 1}} or {{"time": {times.time + 1}}}'
+            notes.doubts.append(f"the time may be in column 1 or {times.time + 1}; {fix}")
     return time, NANOS
 
 
-def _borne_out(chosen: Selection, values: _Values) -> Layout | None:
+def _borne_out(chosen: Selection, values: Values) -> Layout | None:
     """The layout of bars, unless it is a mere guess that a table's values speak against."""
     layout = chosen.bars
     if not (layout and layout.assumed) or chosen.only_bars:
@@ -83,15 +83,15 @@ def _borne_out(chosen: Selection, values: _Values) -> Layout | None:
     return layout if misfits.mean() <= MISFITS_ALLOWED else None
 
 
-def _amounts(values: _Values) -> _Values:
+def _amounts(values: Values) -> Values:
     return {at: column for at, column in values.items() if column.dtype.kind in "fi"}
 
 
 def _find_bars(
-    chosen: Selection, layout: Layout, values: _Values, nanos_per_tick: int, notes: Notes
+    chosen: Selection, layout: Layout, values: Values, nanos_per_tick: int, notes: Notes
 ) -> Bars | None:
-    given, names = dict(chosen.options.columns or ()), chosen.names
-    if given.get("volume", "") is None:
+    options, names = chosen.options, chosen.names
+    if options.has_no_volume:
         layout = replace(layout, volumes=())
     if not _amounts(values).keys() >= {*layout.prices, *layout.volumes}:
         return None
@@ -100,7 +100,7 @@ def _find_bars(
         notes.inferred.append("no volume column: read as 0")
         taken = (*layout.times.both(), layout.ticker, *layout.prices)
         unused = (each for each in enumerate(chosen.raw.names or ()) if each[0] not in taken)
-        if "volume" not in given:
+        if "volume" not in options.given_columns:
             volume.doubt_no_volume({name: chosen.raw.sample(at) for at, name in unused}, notes)
     return Bars(
         prices=tuple(names[at] for at in layout.prices),
@@ -111,12 +111,12 @@ def _find_bars(
     )
 
 
-def _volume_column(chosen: Selection, layout: Layout, values: _Values, notes: Notes) -> int:
+def _volume_column(chosen: Selection, layout: Layout, values: Values, notes: Notes) -> int:
     """As the options, the names and then the other columns' values show it."""
     raw, names, at = chosen.raw, chosen.names, layout.volumes[0]
     amounts = {names[at]: column for at, column in _amounts(values).items()}
     prices = [names[at] for at in layout.prices]
-    if "volume" not in dict(chosen.options.columns or ()) and not raw.is_native:
+    if "volume" not in chosen.options.given_columns and not raw.is_native:
         name = volume.choose_volume(amounts, prices, [names[at] for at in layout.volumes], notes)
         at = next(at for at in names if names[at] == name)
         may_be_other = not raw.has_names and at + 1 < len(raw.values)
@@ -144,8 +144,8 @@ def _doubt_missing_volume(gaps: Column, notes: Notes) -> None:
 
 
 def _scaled_prices(
-    chosen: Selection, layout: Layout | None, values: _Values, notes: Notes
-) -> _Values:
+    chosen: Selection, layout: Layout | None, values: Values, notes: Notes
+) -> Values:
     """Outside a candle file, only the user knows which columns are prices."""
     roles, scale = chosen.roles, chosen.options.price_scale
     prices = [*(layout.prices if layout else (roles[role] for role in PRICES if role in roles))]
@@ -157,8 +157,8 @@ def _scaled_prices(
 
 
 def _scaled_volumes(
-    chosen: Selection, layout: Layout | None, bars: Bars | None, values: _Values
-) -> _Values:
+    chosen: Selection, layout: Layout | None, bars: Bars | None, values: Values
+) -> Values:
     if chosen.only_bars and bars:
         if not (volumes := [at for at in values if chosen.names[at] == bars.volume]):
             return {}
@@ -171,8 +171,8 @@ def _scaled_volumes(
 
 
 def _scaled_columns(
-    raw: RawTable, values: _Values, columns: list[int], scale: float | None, kind: str
-) -> _Values:
+    raw: RawTable, values: Values, columns: list[int], scale: float | None, kind: str
+) -> Values:
     if scale is None:
         return {}
     if not (numeric := _amounts(values).keys() & columns):

@@ -39,7 +39,7 @@ _SIDE_IF_BUYER_IS_MAKER = {"true": "sell", "false": "buy"}
 
 def with_vendor_columns(raw: RawTable, options: ReadOptions) -> ReadOptions:
     """The options with the vendor's columns, where the user's own `columns` names no others."""
-    vendor, own = str(options.vendor), dict(options.columns or ())
+    vendor, own = str(options.vendor), options.given_columns
     if raw.names is None:
         widths, positions = _POSITIONS.get(vendor, ((), {}))
         if len(raw.values) not in widths:

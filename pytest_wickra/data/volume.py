@@ -9,9 +9,9 @@ from numpy.typing import NDArray
 
 from pytest_wickra.data.names import ALIASES, squashed
 from pytest_wickra.data.notes import Notes, label, listed
+from pytest_wickra.data.numbers import Numbers
 from pytest_wickra.errors import DatasetError
 
-Numbers = NDArray[np.float64]
 # A table's columns of numbers, by name.
 Amounts = Mapping[str, NDArray[Any]]
 
@@ -21,9 +21,14 @@ _AMOUNT = "vol(?!atil)|qty|quantit|shares|size|amount|turnover|umsatz|notional|^
 _INDICATOR = "change|average|avg|ratio|delta|weight|vol(ume)?[sew]?ma[0-9]*$"
 _PART_OR_DERIVED = "taker|maker|buy|sell|bid|ask|adj|change|count$|trades"
 ROWS_COMPARED = 500
-_QUOTE = "(usd[tc]?|dollars?|eur|gbp|jpy|krw|cny|inr|ccy|[$€£¥])"
-_IN_CURRENCY = rf"(vol|volume|close)[\W_]*(in )?{_QUOTE}\W*$|^\W*{_QUOTE}[\W_]*(vol|close)"
-_SCALED = r"000|thousand|million|lakh|\((k|m[mn]?|bn)\)"
+_QUOTE = (
+    r"(\w{0,2}usd[tc]?|dollars?|eur|gbp|jpy|chf|[ac][au]d|krw|cny|inr|rs|brl|rub|try|ccy|currency"
+    "|value|[$€£¥₹])"
+)
+_IN_CURRENCY = (
+    rf"(vol|volume|close)[\W_]*(in )?{_QUOTE}\W*$|^\W*{_QUOTE}[\W_]*(vol|close)|^volume_?to$"
+)
+_SCALED = r"000|thousand|million|lakh|crore|\((k|m[mn]?|mi[lo]|bn)\)"
 _FEWEST_RISES = 8
 _COLUMNS_COMPARED = 50
 
@@ -37,7 +42,7 @@ def choose_volume(
     others = {
         other: _or_zero(amounts[other][:ROWS_COMPARED])
         for other in list(amounts)[:_COLUMNS_COMPARED]
-        if other not in (name, *prices) and may_count_all_trades(other)
+        if other not in (name, *prices) and not re.search(_PART_OR_DERIVED, squashed(other))
     }
     volume = _or_zero(amounts[name][:ROWS_COMPARED])
     high, low = (amounts[price][:ROWS_COMPARED] for price in prices[1:3])
@@ -54,10 +59,6 @@ def choose_volume(
     elif _is_like_total(volume):
         notes.doubts.append(f"column {label(name)} keeps rising, as a running total does; {fix}")
     return name
-
-
-def may_count_all_trades(name: str) -> bool:
-    return not re.search(_PART_OR_DERIVED, squashed(name))
 
 
 def doubt_no_volume(samples: Mapping[str, str], notes: Notes) -> None:

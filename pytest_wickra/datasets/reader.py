@@ -2,6 +2,7 @@
 
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -76,11 +77,18 @@ class Request:
 
 
 def read_dataset(request: Request, data: bytes, digest: str, run: SharedRun) -> Dataset:
-    dataset = _dataset(request, data, digest, run, notes := Notes())
+    read, notes = partial(_dataset, request, data, digest, run), Notes()
+    try:
+        dataset = read(notes)
+    except DatasetError as refusal:
+        if notes.differs_from_release:
+            with suppress(DatasetError):
+                doubt = f"{shown_path(request.path)}: {refusal}"
+                return replace(read(Notes(as_released=True)), doubts=(doubt,))
+        raise
     if notes.differs_from_release:
         with suppress(DatasetError):
-            released = _dataset(request, data, digest, run, Notes(as_released=True))
-            return replace(dataset, released=released)
+            return replace(dataset, released=read(Notes(as_released=True)))
     return dataset
 
 

@@ -9,10 +9,10 @@ from unittest import mock
 from zoneinfo import ZoneInfo
 
 import pytest
-from hypothesis import given, settings
+from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 
-from pytest_wickra.data import native, numbers
+from pytest_wickra.data import arrays, native
 from pytest_wickra.data.candles import Candles, native_csv
 from pytest_wickra.data.formats import delimited
 from pytest_wickra.datasets import reader
@@ -197,9 +197,10 @@ def test_the_native_fast_paths_agree_with_the_general_reader(read, content):
 @given(dialect_files(), st.data())
 def test_the_fast_paths_for_text_agree_with_the_plain_ones(read, file, data):
     content, options = data.draw(damaged(file[1])), file[2]
+    assume(not re.search(rb"[eE][+-]?[0-9]{5}", content))  # Only Arrow takes so long an exponent.
     with (
         mock.patch.object(delimited, "_parse_regular", return_value=None),
-        mock.patch.object(numbers, "_plain_numbers", return_value=None),
+        mock.patch.object(arrays, "as_floats", return_value=None),
     ):
         plain = outcome(read, content, **options)
     assert outcome(read, content, **options) == plain

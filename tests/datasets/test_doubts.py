@@ -21,6 +21,18 @@ def frozen(project):
     return project
 
 
+@pytest.mark.parametrize("day", ["2025-03-13", "2025-03-09"], ids=["read", "refused"])
+def test_a_case_frozen_in_utc_against_its_heading_keeps_passing(project, day):
+    """In New York, 9 March had no 02:30."""
+    project.use_engine("return {'first': int(candles.time[0])}")
+    bars = f"Time (America/New_York),Open,High,Low,Close\n{day} 02:30,1.5,2,1,2\n"
+    project.write("datasets/waves.csv", bars)
+    project.freeze(project.case(), datasets={"waves.csv": {"timezone": "UTC"}})
+    suite = json.loads(project.suite.read_bytes())
+    project.write(project.suite, json.dumps(suite | {"datasets": {}}, indent=2))
+    project.run().assert_outcomes(passed=1, warnings=1)
+
+
 def test_a_frozen_case_keeps_passing(frozen):
     frozen.run().assert_outcomes(passed=1)
     assert frozen.bless().ret == 0

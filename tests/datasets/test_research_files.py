@@ -72,6 +72,11 @@ def test_a_quarter_beside_a_date_stays_a_column(file):
     assert (times(table), table["period"].tolist()) == (["2025-03-13"], ["2025Q1"])
 
 
+@pytest.mark.parametrize("text", ["year,yyyymm,x\n1998,199810,1.5\n", "firm,tq,x\n7,1998q4,1.5\n"])
+def test_a_period_may_stand_in_any_column(file, text):
+    assert times(read_table(file(text))) == ["1998-10-01"]
+
+
 def test_a_year_beside_its_months_is_not_the_time(file):
     with pytest.raises(WickraError, match="export the times as dates"):
         read_table(file("Year,Month,x\n1998,11,1.5\n1998,12,2.5\n"))
@@ -271,6 +276,8 @@ def test_options_for_lines_need_lines(file):
         read_table(file('{"2025-03-13": 1.5}'), skip_rows=1)
     with pytest.raises(WickraError, match="header_rows names line 9, but the file has 3"):
         read_table(file(NAME + ROWS), header_rows=9)
+    with pytest.raises(WickraError, match="header_rows names line 1, which is empty"):
+        read_table(file(f"\n{NAME}{ROWS}"), header_rows=1)
 
 
 def test_prices_in_the_first_column_are_not_taken_for_the_times_of_another_block(read):

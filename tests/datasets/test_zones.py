@@ -28,7 +28,7 @@ def times(request, tmp_path):
         ("Date,Time (CET)", "2025-03-13 00:00-04:00,09:30", "CET"),
         ("Time,TZ", "2025-03-13 09:30,+05:30", r"\+05:30"),
         ("Time (GMT Daylight Time),Timezone", "2025-03-13 09:30,+01:00", r"\+01:00"),
-        ("Time (UTC\N{EN DASH}5),Timezone", "2025-03-13 09:30,-05:00", "-05:00"),
+        ("Time (UTC\N{EN DASH}5),Timezone", "2025-03-13 09:30,-05:00", "\N{EN DASH}5"),
         ("Time (GMT),Timezone", "2025-03-13 09:30,Europe/London", "Europe/London"),
         ("Time (GMT/local),Timezone", "2025-03-13 09:30,BST", "BST"),
     ],
@@ -53,13 +53,23 @@ def test_a_local_zone_needs_the_option(times, header, row, zone):
         ("Date_EST,Time", "2025-03-13,09:30", "EST"),
         ("Date (EST),Time", "2025-03-13,09:30", "EST"),
         ("Date,Time (NZDT)", "2025-03-13,09:30", "NZDT"),
-        ("Time (+02:00)", "2025-03-13 09:30", "+02:00"),
+        ("Date (+02:00),Time", "2025-03-13,09:30", "+02:00"),
+        ("Time (UTC\N{EN DASH}5)", "2025-03-13 09:30", "\N{EN DASH}5"),
         ("Time (UTC\N{MINUS SIGN}05:00)", "2025-03-13 09:30", "\N{MINUS SIGN}05:00"),
         ("Time,TZ", "2025-03-13 09:30,+0530", "+0530"),
         ("Time,tz", "2025-03-13 09:30,-5", "-5"),
         ("Time,Timezone", "2025-03-13 09:30,NPT", "NPT"),
         ("Time zone: BRT\nTime", "2025-03-13 09:30", "BRT"),
         ("# Timezone,UZT\nTime", "2025-03-13 09:30", "UZT"),
+        ("New York Time", "2025-03-13 09:30", "New York"),
+        ("time_chicago", "2025-03-13 09:30", "chicago"),
+        ("TimeEST", "2025-03-13 09:30", "EST"),
+        ("Date Time NZST", "2025-03-13 09:30", "NZST"),
+        ("NY Time", "2025-03-13 09:30", "NY Time"),
+        ("Time (Exchange)", "2025-03-13 09:30", "Time (Exchange)"),
+        ("Time (UTC+5.5)", "2025-03-13 09:30", "UTC+5"),
+        ("Oak, by the minute (EST)\nTime", "2025-03-13 09:30", "EST"),
+        ("Exchange time (New York)\nTime", "2025-03-13 09:30", "New York"),
     ],
 )
 def test_what_may_be_the_zone_needs_the_option_too(times, header, row, zone):
@@ -67,6 +77,20 @@ def test_what_may_be_the_zone_needs_the_option_too(times, header, row, zone):
         times(header, row)
     assert times(header, row, timezone="UTC") == ["13 09:30"]
     assert times(header, row, timezone="+02:00") == ["13 07:30"]
+
+
+@pytest.mark.parametrize(
+    ("heading", "time"),
+    [
+        ("Time (America/New_York)", "13 13:30"),
+        ("Timestamp (GMT-5)", "13 14:30"),
+        ("Time UTC+8", "13 01:30"),
+        ("Date [+05:30]", "13 04:00"),
+    ],
+)
+def test_a_heading_that_leaves_no_choice_sets_the_zone(times, heading, time):
+    assert times(heading, "2025-03-13 09:30") == [time]
+    assert times(heading, "2025-03-13 09:30", timezone="UTC") == ["13 09:30"]
 
 
 def test_a_zone_column_counts_beyond_its_first_value(times):
@@ -92,6 +116,8 @@ def test_a_zone_column_counts_beyond_its_first_value(times):
         ("timestampUTC,tz", "2025-03-13 09:30,-04:00"),
         ("timestamp_utc,tz", "2025-03-13 09:30,-04:00"),
         ("PERIOD_START", "2025-03-13 09:30"),
+        ("EXIT_TIME", "2025-03-13 09:30"),
+        ("Microsoft (MSFT), Union Pacific\nTime", "2025-03-13 09:30"),
         ("Time (START)", "2025-03-13 09:30"),
         ("Time (YYYY-MM-DD HH:MM)", "2025-03-13 09:30"),
         ("Time (GMT+00:00)", "2025-03-13 09:30"),

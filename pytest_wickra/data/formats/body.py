@@ -9,20 +9,20 @@ from itertools import islice
 from pytest_wickra.data.formats.heading import Heading
 from pytest_wickra.data.formats.top import Row, count_numbers, filled, split_line
 from pytest_wickra.data.limits import LINES_SEARCHED, MAX_LINE_BYTES
-from pytest_wickra.data.names import is_header, is_ticker_name, named
+from pytest_wickra.data.names import NULLS, is_header, is_ticker_name, named
 from pytest_wickra.data.notes import Notes, Places, quoted
 from pytest_wickra.data.numbers import is_number
-from pytest_wickra.data.raw_table import is_null
 from pytest_wickra.data.times.dates import is_period
 from pytest_wickra.data.times.stamps import has_format, is_stamp
 from pytest_wickra.errors import DatasetError
 
 _SUMMARY = re.compile(r"(grand )?totals?|sum(me)?|gesamt|average|mean|min(imum)?|max(imum)?", re.I)
 _LABEL = re.compile(rf"\b({_SUMMARY.pattern}|subtotals?|count|rows)\b", re.I)
-_ROW_START = rb'[ "]*[0-9][0-9./-]{3}'
+_ROW_START = rb'[ "]*(?:[0-9][0-9./-]{3}|[0-9]{1,2}[ -]?[A-Za-z]{3}[ -]?[0-9]{2})'
 # Lines that start with no time, and the row below them.
 _INTERRUPTION = re.compile(rb"\n(?!%s)((?:(?!%s).*\n)++)(?=(.+))" % (_ROW_START, _ROW_START))
 _BYTES_COMPARED = 20_000
+_BYTES_SEARCHED = 2**20
 _FEWEST_ROWS_COMPARED = 8
 
 
@@ -82,7 +82,7 @@ def _later_blocks(text: bytes, heading: Heading) -> Iterator[_Block]:
         if quotes % 2 or len(names) < 2 or heading.skips(names) or any(map(is_stamp, names)):
             continue
         is_row = is_stamp(time) or (count_numbers(values) and (is_period(time) or is_number(time)))
-        is_heading = titles or named(names[:1], "time")
+        is_heading = titles or named(names[:1], "time") or names in above
         if not (is_row and is_heading) or (count_numbers(names) and names not in above):
             continue
         is_bars = is_header(names)
@@ -95,8 +95,11 @@ def _later_blocks(text: bytes, heading: Heading) -> Iterator[_Block]:
         elif new:
             # Among bars, a title as wide as they are passes for a row without prices.
             yield _Block(found.start(1), title, may_go_on=is_bars and all(map(heading.fits, new)))
-        elif time == first_time and not (is_bars or any(map(is_ticker_name, names))):
-            yield _Block(found.start(1), title, may_go_on=True)
+        elif not (is_bars or any(map(is_ticker_name, names))):
+            # Parts of one table do not go back to a time that it has had.
+            start = re.match(rb'[ "]*%s.' % re.escape(time.encode()), found[2])
+            if start and text.find(b"\n" + start[0], 0, min(found.start(), _BYTES_SEARCHED)) >= 0:
+                yield _Block(found.start(1), title, may_go_on=True)
 
 
 def _cells(line: bytes, heading: Heading) -> Row:
@@ -159,7 +162,7 @@ def _lacks_time(row: Row, heading: Heading) -> bool:
 
 
 def _is_gap(cell: str) -> bool:
-    return is_null(cell) or bool(re.fullmatch("#+|#[A-Z/0]+[!?]", cell))
+    return cell in NULLS or bool(re.fullmatch("#+|#[A-Z/0]+[!?]", cell))
 
 
 def _kinds(row: Row) -> list[str]:

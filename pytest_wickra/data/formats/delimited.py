@@ -29,7 +29,8 @@ from pytest_wickra.errors import DatasetError
 _DELIMITER_NAMES = {"\t": "tabs", ";": "semicolons", "|": "bars", ",": "commas", " ": "spaces"}
 _ROWS_PER_CHUNK = 50_000
 _ZONE_TITLE = re.compile(
-    r'\b(?:time[ _-]?zone|tz|times? (?:are|is|in))\b[\s:=,;|"]*([^\t,;|"]+)', re.I
+    r'(?i:\b(?:time[ _-]?zone|tz|times? (?:are|is|in)|time(?= \())\b)[\s:=,;|"(]*([^\t,;|")]+)'
+    r"|\b((?:America|Europe|Asia|Australia|US)/[A-Z][a-z]\w+|(?:[ECMP][SD]T|[CE]ES?T|JST)\b)"
 )
 _MISSING_TITLE = re.compile(r"(?i)\bmissing\b")
 
@@ -68,7 +69,9 @@ def delimited_table(file: bytes, options: ReadOptions, notes: Notes) -> RawTable
         zone_remark=local_zone_in(*(line for line in top if "timezone" in squashed(line))),
         is_native=heading.names in (COLUMNS, COLUMNS[:5]),
         missing_values=missing_values,
-        zone_titles=tuple(found[1] for title in titles if (found := _ZONE_TITLE.search(title))),
+        zone_titles=tuple(
+            found[1] or found[2] for found in map(_ZONE_TITLE.search, titles) if found
+        ),
     )
 
 
@@ -90,6 +93,10 @@ def _without_skipped_lines(text: bytes, options: ReadOptions) -> tuple[bytes, Pl
         option = "header_rows" if last in header else "skip_rows"
         cause = f"names line {last}, but the file has {len(lines.numbers)}"
         raise DatasetError(f"the option {option} {cause}")
+    for line, content in enumerate(islice(io.BytesIO(text), max(header, default=0)), 1):
+        if line in header and content.isspace():
+            cause = "which is empty; the first line is number 1"
+            raise DatasetError(f"the option header_rows names line {line}, {cause}")
     below = (lines.numbers > max(header, default=0)) & ~np.isin(lines.numbers, skipped)
     kept = below | np.isin(lines.numbers, header)
     return b"".join(compress(io.BytesIO(text), kept.tolist())), lines.pick(kept)
@@ -235,6 +242,7 @@ def _is_like_row(cells: Row, heading: Heading) -> bool:
 
 def _wrong_width(row: Row, line: int, lines: Places, heading: Heading) -> DatasetError:
     count, expected = len(row), heading.fewest_fields
+    fix = f"correct it, or {lines.how_to_skip([line])}"
     if count > expected:
         cause = f"{count} fields where {expected} are expected; a value that holds "
         cause += f"{_DELIMITER_NAMES[heading.delimiter]} needs quotes"
@@ -244,8 +252,7 @@ def _wrong_width(row: Row, line: int, lines: Places, heading: Heading) -> Datase
         cause = f"{count} fields under {expected} names; put quotes around each name that holds a "
         cause += "space, or set the option header_rows to [] to go by positions"
     elif line + 1 == len(lines.numbers):
-        cause = f"the last row is truncated: {count} of {expected} fields"
+        cause = f"the last row is truncated: {count} of {expected} fields; {fix}"
     else:
-        cause = f"only {count} of {expected} fields in {quoted(heading.delimiter.join(row))}"
-        cause += f"; correct it, or {lines.how_to_skip([line])}"
+        cause = f"only {count} of {expected} fields in {quoted(heading.delimiter.join(row))}; {fix}"
     return lines.refusal(line, cause)

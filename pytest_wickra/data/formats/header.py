@@ -2,20 +2,8 @@
 
 import re
 
-from pytest_wickra.data.formats.top import (
-    Row,
-    Top,
-    count_numbers,
-    filled,
-    is_comment,
-)
-from pytest_wickra.data.names import (
-    is_header,
-    is_numbering,
-    is_ticker_name,
-    named,
-    squashed,
-)
+from pytest_wickra.data.formats.top import Row, Top, count_numbers, filled, is_comment
+from pytest_wickra.data.names import is_header, is_numbering, is_ticker_name, named, squashed
 from pytest_wickra.data.numbers import is_currency, is_number, may_be_currency
 from pytest_wickra.data.times.stamps import is_clock, is_stamp
 

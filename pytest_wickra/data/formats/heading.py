@@ -24,11 +24,7 @@ from pytest_wickra.data.formats.top import (
     split_top,
     untrimmed,
 )
-from pytest_wickra.data.names import (
-    PRICES,
-    is_header,
-    is_ticker_name,
-)
+from pytest_wickra.data.names import PRICES, is_header, is_ticker_name
 from pytest_wickra.data.notes import Notes, quoted
 from pytest_wickra.data.numbers import is_number
 from pytest_wickra.data.options import ReadOptions

@@ -11,13 +11,7 @@ from dataclasses import dataclass
 from functools import partial
 
 from pytest_wickra.data.limits import check_shape
-from pytest_wickra.data.names import (
-    MARKED_TICKER,
-    PRICES,
-    is_header,
-    is_numbering,
-    named,
-)
+from pytest_wickra.data.names import MARKED_TICKER, PRICES, is_header, is_numbering, named
 from pytest_wickra.data.numbers import is_number
 from pytest_wickra.data.raw_table import PADDING
 from pytest_wickra.data.times.dates import is_period

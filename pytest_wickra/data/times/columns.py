@@ -28,12 +28,12 @@ def time_of_table(raw: RawTable, stated: dict[str, int], options: ReadOptions) -
     if given := _stated_times(stated):
         return given
     free = [at for at in range(len(raw.values)) if at not in stated.values()]
+    formatted = _formatted(raw, free, options)
     if not raw.has_names:
-        return _with_next_clock(
-            raw, _only_one(raw, _unnamed_candidates(raw, free, options), options)
-        )
+        time = _only_one(raw, formatted or _unnamed_candidates(raw, free, options), options)
+        return _with_next_clock(raw, time)
     try:
-        time = _only_one(raw, _named_candidates(raw, free, options), options)
+        time = _only_one(raw, formatted or _named_candidates(raw, free, options), options)
         return TimeColumns(time, _only_clock(raw, free, time, options))
     except DatasetError:
         # Beside a date, 170000123 is a time of day to the millisecond, and no epoch.
@@ -85,8 +85,6 @@ def _known_columns(raw: RawTable, free: list[int]) -> list[int]:
 
 
 def _unnamed_candidates(raw: RawTable, free: list[int], options: ReadOptions) -> list[int]:
-    if formatted := _formatted(raw, free, options):
-        return formatted
     stamps = [at for at in free if is_stamp(raw.sample(at))]
     spelled = [at for at in stamps if _is_spelled(raw, at)]
     if 0 in stamps or (not stamps and (options.time_unit or is_period(raw.sample(0)))):
@@ -96,8 +94,6 @@ def _unnamed_candidates(raw: RawTable, free: list[int], options: ReadOptions) ->
 
 def _named_candidates(raw: RawTable, free: list[int], options: ReadOptions) -> list[int]:
     """Those for which the evidence is best."""
-    if formatted := _formatted(raw, free, options):
-        return formatted
     known = _known_columns(raw, free)
     indexes = [at for at in free if is_unnamed(_key(raw, at))]
     stamps = [at for at in known + indexes if is_stamp(raw.sample(at))]
@@ -125,23 +121,30 @@ def _formatted(raw: RawTable, free: list[int], options: ReadOptions) -> list[int
 
 
 def _periods(raw: RawTable, free: list[int], options: ReadOptions) -> list[int]:
-    """1998 and 199811 are ordinary numbers too, so their place or name must speak for them."""
-    for at in () if options.time_unit or options.date_order else free:
-        key, sample = _key(raw, at), raw.sample(at)
-        is_index = is_unnamed(key) or (at in (0, *raw.index_columns) and not is_number(sample))
-        # A fiscal year may start in any month.
-        is_named = _PERIOD_NAME.search(key) and not re.match("f[yq]|fisc", key)
-        if not (key == "yyyyq" or (is_period(sample) and (is_index or is_named))):
-            continue
-        parts = [each for each in free if each != at and _PART_OF_YEAR.fullmatch(_key(raw, each))]
-        if not parts or len(sample.removesuffix(".0")) != 4:
-            return [at]
-        if len(parts) == 1:
-            cause = f"the time may be in two columns, {raw.label(at)} and {raw.label(parts[0])}"
-            fix = f'set the option columns to {{"date": {at + 1}, "time": {parts[0] + 1}}} and '
-            fix += "time_format to their notation, like '%Y %m' or '%Y %q'"
-            raise raw.refusal(f"{cause}; {fix}, or export the times as dates")
-    return []
+    """The columns of years, quarters or months, but for a year that another one spells out."""
+    if options.time_unit or options.date_order:
+        return []
+    samples = {at: raw.sample(at).removesuffix(".0") for at in free if _holds_periods(raw, at)}
+    years = [at for at in samples if len(samples[at]) == 4]
+    finer = [at for at in samples if at not in years]
+    years = [at for at in years if not any(samples[at] in samples[other] for other in finer)]
+    parts = [at for at in free if at not in years and _PART_OF_YEAR.fullmatch(_key(raw, at))]
+    if finer or not (years and parts):
+        return finer + years
+    if len(parts) > 1:
+        return []
+    cause = f"the time may be in two columns, {raw.label(years[0])} and {raw.label(parts[0])}"
+    fix = f'set the option columns to {{"date": {years[0] + 1}, "time": {parts[0] + 1}}} and '
+    fix += "time_format to their notation, like '%Y %m' or '%Y %q'"
+    raise raw.refusal(f"{cause}; {fix}, or export the times as dates")
+
+
+def _holds_periods(raw: RawTable, at: int) -> bool:
+    """1998 and 199811 are ordinary numbers too, so their name must speak for them."""
+    key, sample = _key(raw, at), raw.sample(at)
+    is_clear = is_unnamed(key) or _PERIOD_NAME.search(key) or not is_number(sample)
+    is_fiscal = re.match("f[yq]|fisc", key)  # Its year may start in any month.
+    return key == "yyyyq" or bool(is_period(sample) and is_clear and not is_fiscal)
 
 
 def _leading_dates(raw: RawTable, free: list[int]) -> list[int]:

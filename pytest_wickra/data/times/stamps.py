@@ -160,13 +160,11 @@ def _read_clocks(column: Column, *, alone: bool = False) -> Stamps:
             raise column.refusal(0, "may count hours or minutes; write times of day as HH:MM")
         # A clock that was kept as a number has lost its zeros: 930 is 09:30, and so is 93000.
         texts = [text.zfill(4 if longest <= 4 else 6) for text in texts]
-    parsed = []
-    for at, text in enumerate(texts):
-        clock = _parse_clock(text) if text else (0, NO_OFFSET, "")
-        if clock is None:
-            raise column.refusal(first(index == at), "is not a time of day that can be read")
-        parsed.append(clock)
-    seconds, offsets, names = zip(*parsed, strict=True)
+    parsed = [_parse_clock(text) if text else (0, NO_OFFSET, "") for text in texts]
+    if None in parsed:
+        unfit = np.array([clock is None for clock in parsed])[index]
+        raise unreadable_times(column, unfit, "is not a time of day that can be read")
+    seconds, offsets, names = zip(*filter(None, parsed), strict=True)
     row_seconds, row_offsets = np.array([seconds, offsets], np.int64)[:, index]
     micros = row_seconds * MICROS + nanos // 1000
     return Stamps(micros, row_offsets, frozenset(names) - {""}, nanos=nanos % 1000)

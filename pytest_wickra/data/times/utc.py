@@ -4,6 +4,7 @@ import datetime as dt
 from dataclasses import replace
 from zoneinfo import ZoneInfo
 
+import msgspec
 import numpy as np
 import pyarrow as pa
 import tzdata
@@ -26,7 +27,13 @@ from pytest_wickra.data.times import (
 )
 from pytest_wickra.data.times.epochs import check_float32, time_numbers
 from pytest_wickra.data.times.stamps import read_stamps
-from pytest_wickra.data.times.zones import Series, local_midnights, mentioned_zone, utc_offsets
+from pytest_wickra.data.times.zones import (
+    Series,
+    local_midnights,
+    mentioned_zone,
+    utc_offsets,
+    zone_of_heading,
+)
 from pytest_wickra.errors import DatasetError
 from pytest_wickra.support.dates import ticks_per_second
 
@@ -48,6 +55,11 @@ def read_nanoseconds(
     column, clock = _columns(raw, found)
     stamps = read_stamps(column, clock, options, notes)
     _check_range(stamps.micros // MICROS, column)
+    is_local = (stamps.offsets == NO_OFFSET).all() and (stamps.micros % DAY_MICROS).any()
+    if is_local and not (options.timezone or stamps.zone_names):
+        zone = zone_of_heading((clock or column).label)
+        if zone and notes.revise(f"the heading of the times gives their zone, {zone}"):
+            options = msgspec.structs.replace(options, timezone=zone)
     fraction: Integers | int
     if of_bars:
         wall, fraction, series = _whole_seconds(stamps, column, options, notes), 0, None

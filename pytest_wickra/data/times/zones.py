@@ -11,20 +11,22 @@ from tzdata import IANA_VERSION
 
 from pytest_wickra.data import arrays
 from pytest_wickra.data.names import local_zone_in, named
-from pytest_wickra.data.options import zone_names
+from pytest_wickra.data.options import find_zone, zone_names
 from pytest_wickra.data.raw_table import Column, RawTable
 from pytest_wickra.data.times import DAY, Integers
 
-_LOCAL_OFFSET = re.compile("[+-](?!00:00)[0-9]{2}:[0-9]{2}")
+_SIGN = "[+\N{MINUS SIGN}\N{EN DASH}-]"
 _ABBREVIATION = r"\b(?!GMT|UCT|DST|LAST|EAST)(?:[A-Z]{2,3}T|MES?Z|WIB)\b"
-_OFFSET = r"[+\N{MINUS SIGN}-](?!00?(?::?00)?\b)[01]?[0-9](?::?[0-9]{2})?\b"
+_OFFSET = rf"{_SIGN}(?!00?(?::?00)?\b)[01]?[0-9](?::?[0-9]{{2}})?\b"
 _LIKE_A_ZONE = re.compile(rf"{_ABBREVIATION}|(?:^|(?<=UTC)|(?<=GMT)){_OFFSET}")
+# Not `GMT+1`, `GMT/local` or `GMT Summer Time`.
+_PLAIN_UTC = re.compile(rf"\(?(?:UTC|GMT)\b(?! ?(?:{_SIGN}|/|summer|daylight))", re.I)
 _IN_BRACKETS = re.compile(r"[(\[](.*)[)\]]")
 _AFTER_MIDNIGHT = re.compile(r"[T ](?:00?|12):?00(?::?00(?:\.0+)?)?(?: ?AM)? ?(.*)")
-_PLAIN_UTC = re.compile(r"\(?(?:UTC|GMT)\b(?! ?[+\N{MINUS SIGN}/-])", re.I)
-# As in `UTC Time`, `timestamp_utc` and `Time (GMT)`, but not `Time (GMT Summer Time)`.
-_UTC_HEADING = re.compile(r"^\W?(?:utc|gmt)[ _]?[a-z]+\W?$|(?:utc|gmt)[)\]]?\W?$", re.I)
-_LOCAL_HEADING = re.compile("lo[ck]al|ortszeit|(exchange|server|broker).?time", re.I)
+_WORD_FOR_TIME = re.compile(r"(?i)(?:open|start|trade)?[ _]?(?:date|time(?:stamp)?|\bts)|[()\[\]']")
+_LOCAL_HEADING = re.compile(
+    r"(?i)lo[ck]al|ortszeit|exchange|server|broker|summer|daylight|beijing|北京|\b(?:nyc?|hk)\b"
+)
 _MOST_ZONES = 100
 _START = dt.datetime(1970, 1, 1)
 
@@ -37,34 +39,42 @@ class Series:
     ticker: Integers
 
 
+def zone_of_heading(heading: str) -> str | None:
+    """Where it leaves no choice, as `Time (UTC+8)` does. `CST` stands for three zones."""
+    zone = _beside_time(heading)
+    is_exact = re.fullmatch("(?:UTC|GMT) ?[+-].+|[+-][0-9]{2}:[0-9]{2}|.+/.+", zone)
+    return zone if is_exact and find_zone(zone) not in (None, dt.UTC) else None
+
+
 def mentioned_zone(table: RawTable, date: Column, clock: Column | None) -> str | None:
     """What a heading, a title or a column says that may be the zone of the times, if not UTC."""
     heading, zone_column = (clock or date).label, _zone_column(table)
     if zone := table.zone_remark or local_zone_in(heading, heading.upper(), *zone_column[:1]):
         return zone
-    if _UTC_HEADING.search(heading):
-        return None  # A column of offsets then gives those of the exchange.
-    if zone_column and _LOCAL_OFFSET.fullmatch(zone_column[0]):
-        return zone_column[0]
-    for texts in _places_of_a_zone(table, date, clock, zone_column):
+    # From the nearest to the time of day outwards. The first that says anything counts.
+    places = [_remarks(heading), zone_column, _remarks(date.label), list(table.zone_titles)]
+    if clock and len(date.values):
+        places.append(_AFTER_MIDNIGHT.findall(date.cell(0)))
+    for texts in places:
         if zone := next(filter(None, map(_possible_zone, texts)), None):
             return zone
         if any(map(_PLAIN_UTC.match, texts)):
             return None
-    return heading.strip("'") if _LOCAL_HEADING.search(f"{date.label} {heading}") else None
+    labels = (each for each in (heading, date.label) if _LOCAL_HEADING.search(_beside_time(each)))
+    return next(labels, "").strip("'") or None
 
 
-def _places_of_a_zone(
-    table: RawTable, date: Column, clock: Column | None, zone_column: list[str]
-) -> Iterator[list[str]]:
-    """What stands in each, from the nearest to the time of day outwards."""
-    yield _IN_BRACKETS.findall((clock or date).label)
-    yield zone_column
-    if clock:
-        yield [*_IN_BRACKETS.findall(date.label), local_zone_in(date.label) or ""]
-    yield list(table.zone_titles)
-    if clock and len(date.values):
-        yield _AFTER_MIDNIGHT.findall(date.cell(0))
+def _beside_time(heading: str) -> str:
+    """`New York` in `New York Time`, and `utc` in `timestamp_utc`."""
+    return _WORD_FOR_TIME.sub("", heading).strip(" _/,")
+
+
+def _remarks(heading: str) -> list[str]:
+    rest = _beside_time(heading)
+    # Among capitals, `EXIT` looks like the abbreviation of a zone.
+    rest = rest.lower() if heading.isupper() else rest
+    utc = re.findall(r"(?i)(?:utc|gmt)$", rest)
+    return [*_IN_BRACKETS.findall(heading), local_zone_in(heading) or rest, *utc]
 
 
 def _possible_zone(text: str) -> str | None:
