@@ -95,7 +95,7 @@ def _of_sides(found: Findings, one: Side, two: Side, terms: Terms) -> Findings:
     elif not shared and not _are_reports(one, two):
         trees, notes = tables.shared_columns(one, two)
         return _of_reports(found.noting(*notes), *map(Snapshot.of, trees))
-    return _of_reports(found, one.snapshot, two.snapshot)
+    return _of_whole_reports(found, one, two)
 
 
 def _are_reports(one: Side, two: Side) -> bool:
@@ -119,15 +119,20 @@ def _of_fills(found: Findings, one: Side, two: Side, terms: Terms) -> Findings:
         return _of_fills_alone(found, a, b, None if terms.are_given else (one, two))
     if terms.are_given and found.fills and found.fills.same:
         found = found.noting("Of the list of fills or trades, only the fills are compared.")
-        return _of_reports(found, _without_fills(one), _without_fills(two))
-    return _of_reports(found, one.snapshot, two.snapshot)
+        return _of_whole_reports(found, _without_fills(one), _without_fills(two))
+    return _of_whole_reports(found, one, two)
 
 
-def _of_reports(found: Findings, a: Snapshot, b: Snapshot) -> Findings:
-    """As a test would compare them, by default."""
-    both = in_one_form(a, b, is_rounded=(a.form == "full") != (b.form == "full"))
-    if both.is_rounded:
+def _of_whole_reports(found: Findings, one: Side, two: Side) -> Findings:
+    is_rounded = one.has_all_digits != two.has_all_digits
+    if is_rounded:
         found = found.noting("One side is frozen to 8 decimals, so both are compared so.")
+    return _of_reports(found, one.snapshot, two.snapshot, is_rounded=is_rounded)
+
+
+def _of_reports(found: Findings, a: Snapshot, b: Snapshot, *, is_rounded: bool = False) -> Findings:
+    """As a test would compare them, by default."""
+    both = in_one_form(a, b, is_rounded)
     old = both.old.tree()
     new = Snapshot.of(settle(old, both.new.tree(), Rules(), "full").tree).tree()
     if not any(differences(old, new)):
@@ -140,11 +145,11 @@ def _of_reports(found: Findings, a: Snapshot, b: Snapshot) -> Findings:
     return replace(found, moved=moved, chart=moved.chart)
 
 
-def _without_fills(side: Side) -> Snapshot:
+def _without_fills(side: Side) -> Side:
     """Fills that match within a window need not have the same times."""
     tree = side.snapshot.tree()
     rest = {key: part for key, part in tree.items() if key != (side.key or "trades")}
-    return Snapshot.of(rest, side.snapshot.form)
+    return replace(side, frozen=Snapshot.of(rest, side.snapshot.form))
 
 
 def _with_fills(found: Findings, a: FillList, b: FillList, within: int) -> Findings:

@@ -55,6 +55,8 @@ class Side:
     # None for a file that holds only a table.
     tree: dict[str, Any] | None = None
     frozen: Snapshot | None = None
+    # False for a frozen report that was rounded to 8 decimals.
+    has_all_digits: bool = True
     # The one table that it is, or else its list of fills or trades.
     rows: RawTable | None = None
     # Of those in the tree, if it is a documented one, under which quantities and fees have signs.
@@ -196,8 +198,8 @@ def _with_frozen(side: Side, frozen: Expectation) -> Side:
     snapshot, lost = stored_report(frozen, b"", frozen.form, exact=True)
     if lost:
         raise DatasetError(lost[0])
-    snapshot = replace(snapshot, form="full") if is_exact else snapshot
-    return replace(_with_report(side, snapshot.tree()), frozen=snapshot)
+    side = replace(side, frozen=snapshot, has_all_digits=is_exact or frozen.form == "full")
+    return _with_report(side, snapshot.tree())
 
 
 def _with_report(side: Side, tree: dict[str, Any]) -> Side:

@@ -15,11 +15,13 @@ from pytest_wickra.explain.overview import make_overview
 from pytest_wickra.explain.page import render_page
 from pytest_wickra.outcome import Outcome
 from pytest_wickra.report.diff.change import Change
-from pytest_wickra.review import Changed, Entry, Listed, Review
+from pytest_wickra.review.findings import Changed, Entry, Listed, Review
 
 # GitHub's limit for a comment, of which weakened protections may take three quarters.
 _LONGEST_COMMENT = 65_536
-_MOST_LISTED, _WIDEST_TEXT = 1000, 300
+_MOST_LISTED = 1000
+_MOST_NAMES_IF_SAME = 5
+_WIDEST_TEXT = 300
 _Entry = TypeVar("_Entry", bound=Entry)
 
 
@@ -57,59 +59,67 @@ def _fitted(lines: Callable[[int], Iterable[str]], room: int) -> str:
     def text(most: int) -> str:
         return "".join(f"{line}\n" for line in lines(most))
 
-    return text(bisect(range(1, _MOST_LISTED + 1), room, key=lambda n: len(text(n).encode())))
+    counts = range(1, _MOST_LISTED + 1)
+    return text(bisect(counts, room, key=lambda most: len(text(most).encode())))
 
 
 def _tally(review: Review) -> str:
-    counts = {key: len(getattr(review, key)) for key in ("changed", "added", "removed")}
-    parts = [f"{words.count(len(review.weakened), 'protection')} weakened"] * bool(review.weakened)
-    parts += [f"{number:,} {key}" for key, number in counts.items() if number]
+    counts = {verb: len(getattr(review, verb)) for verb in ("changed", "added", "removed")}
+    parts = [f"{count:,} {verb}" for verb, count in counts.items() if count]
+    if review.weakened:
+        parts.insert(0, f"{words.count(len(review.weakened), 'protection')} weakened")
     return ", ".join(parts) or "no result changed"
 
 
 def _weakened(review: Review, most: int) -> Iterator[str]:
     groups = _grouped(review.weakened, lambda entry: entry.text)
-    yield from _section("Weakened", [_with_names(*group, most) for group in groups.items()], most)
+    items = [_with_names(text, entries, most) for text, entries in groups.items()]
+    yield from _section("Weakened", items, most)
 
 
 def _results(review: Review, most: int) -> Iterator[str]:
-    groups = list(_grouped(review.changed, lambda entry: "; ".join(entry.suspects)).items())
-    if groups:
-        yield "\n### Changed\n\nNothing was rerun, so each cause is only a suspect."
+    if review.changed:
+        yield from _changed(review.changed, most)
+    for title, entries in (("Added", review.added), ("Removed", review.removed)):
+        items = [f"{_name(entry)} {_text(_figures(entry))}" for entry in entries]
+        yield from _section(title, items, most)
+    groups, most_names = _grouped(review.same, _what_differs), min(most, _MOST_NAMES_IF_SAME)
+    items = [_with_names(text, entries, most_names) for text, entries in groups.items()]
+    yield from _section("Same result", items, most)
+
+
+def _changed(changed: list[Changed], most: int) -> Iterator[str]:
+    yield "\n### Changed\n\nNothing was rerun, so each cause is only a suspect."
+    groups = list(_grouped(changed, lambda entry: "; ".join(entry.suspects)).items())
     for suspects, entries in groups[:most]:
-        cause = f"Suspects: {_text(suspects)}" if suspects else "The fingerprint shows no change."
+        cause = f"Suspects: {_text(suspects)}" if suspects else "The fingerprints name no suspect."
         yield f"\n**{words.count(len(entries), 'case')}.** {cause}\n"
         yield from _table(entries[:most])
-        if entries[most:]:
+        if len(entries) > most:
             yield f"\nAnd {len(entries) - most:,} more, with no larger move."
     if rest := sum(len(entries) for _, entries in groups[most:]):
         yield f"\nAnd {words.count(rest, 'more case')}, with other suspects."
-    for title, listed in (("Added", review.added), ("Removed", review.removed)):
-        yield from _section(title, [f"{_name(e)} {_text(_figures(e))}" for e in listed], most)
-    same = _grouped(review.same, _what_differs)
-    yield from _section("Same result", [_with_names(*g, min(most, 5)) for g in same.items()], most)
 
 
 def _table(entries: list[Changed]) -> Iterator[str]:
     overview = make_overview(list(map(_outcome, entries)))
-    yield _row(["case", *map(_text, overview.columns), "first divergence", "what changed"])
-    yield "|---" * (len(overview.columns) + 3) + "|"
+    titles = ["case", *map(_text, overview.columns), "first divergence", "what changed"]
+    yield _row(titles)
+    yield "|---" * len(titles) + "|"
     for entry, row in zip(entries, overview.rows, strict=True):
+        figures = map(_figure, row.cells, overview.columns)
         divergence = entry.diff.divergence
         since = words.divergence_phrase(divergence) if divergence else ""
-        cells = [
-            *map(_figure, row.cells, overview.columns),
-            since,
-            "; ".join([row.note, *entry.notes]),
-        ]
-        yield _row([_name(entry), *map(_text, cells)])
+        note = "; ".join([row.note, *entry.notes])
+        yield _row([_name(entry), *map(_text, [*figures, since, note])])
 
 
 def _figure(change: Change | None, column: str) -> str:
     if change is None:
         return ""
+    name = "" if change.path == column else f"{change.path} "
     share = f" ({words.percent(change)})" if change.percent else ""
-    return f"{change.path} " * (change.path != column) + words.move(change) + share
+    return name + words.move(change) + share
 
 
 def _row(cells: list[str]) -> str:
@@ -121,11 +131,13 @@ def _section(title: str, items: list[str], most: int) -> Iterator[str]:
     if items:
         yield f"\n### {title}\n"
         yield from (f"- {item}".rstrip() for item in items[:most])
-        yield from [f"- and {len(items) - most:,} more"] * (len(items) > most)
+    if len(items) > most:
+        yield f"- and {len(items) - most:,} more"
 
 
 def _with_names(text: str, entries: Sequence[Entry], most: int) -> str:
-    return f"{words.listed(list(map(_name, entries[:most])), most, len(entries))}: {_text(text)}"
+    names = [_name(entry) for entry in entries[:most]]
+    return f"{words.listed(names, most, total=len(entries))}: {_text(text)}"
 
 
 def _grouped(entries: list[_Entry], key: Callable[[_Entry], str]) -> dict[str, list[_Entry]]:

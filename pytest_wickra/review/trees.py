@@ -19,6 +19,7 @@ _SHALLOW = (
     "; this clone is shallow, so fetch more of it: `git fetch --unshallow`, "
     "or `fetch-depth: 0` for actions/checkout"
 )
+_LINK_MODE, _SUBMODULE_MODE = "120000", "160000"
 # A file's content: the id of a git object, or a file of the work tree.
 _Source = str | Path
 
@@ -68,20 +69,20 @@ def open_trees(folder: Path, base: str, head: str | None) -> Iterator[tuple[Tree
                 return fetched.read_bytes() if fetched.is_file() else data
             return data
 
-        def tree(commit: str | None) -> Tree:
-            files, links = {}, {}
-            for path, source, is_link in _in_commit(root, commit) if commit else _on_disk(root):
-                if not is_link:
-                    files[path] = source
-                else:
-                    target = os.readlink(source) if isinstance(source, Path) else load(source)
-                    links[path] = posixpath.join(posixpath.dirname(path), os.fsdecode(target))
-            # A link counts only if it leads to a file of the same tree.
-            targets = {path: posixpath.normpath(target) for path, target in links.items()}
-            files |= {path: files[target] for path, target in targets.items() if target in files}
-            return Tree(commit[:7] if commit else "the work tree", files, load)
+        yield _tree(root, old, load), _tree(root, new, load)
 
-        yield tree(old), tree(new)
+
+def _tree(root: Path, commit: str | None, load: Callable[[_Source], bytes]) -> Tree:
+    files, links = {}, {}
+    for path, source, is_link in _in_commit(root, commit) if commit else _on_disk(root):
+        if is_link:
+            target = os.readlink(source) if isinstance(source, Path) else os.fsdecode(load(source))
+            links[path] = posixpath.normpath(posixpath.join(posixpath.dirname(path), target))
+        else:
+            files[path] = source
+    # A link counts only if it leads to a file of the same tree.
+    files |= {path: files[target] for path, target in links.items() if target in files}
+    return Tree(commit[:7] if commit else "the work tree", files, load)
 
 
 def _commits(root: Path, base: str, head: str | None) -> tuple[str, str | None]:
@@ -90,7 +91,7 @@ def _commits(root: Path, base: str, head: str | None) -> tuple[str, str | None]:
             return _ask(root, *arguments)
         except WickraError:
             is_shallow = _ask(root, "rev-parse", "--is-shallow-repository") == "true"
-            raise WickraError(otherwise + _SHALLOW * is_shallow) from None
+            raise WickraError(otherwise + _SHALLOW if is_shallow else otherwise) from None
 
     def named(name: str) -> str:
         arguments = "rev-parse", "--verify", "--end-of-options", f"{name}^{{commit}}"
@@ -100,8 +101,9 @@ def _commits(root: Path, base: str, head: str | None) -> tuple[str, str | None]:
         return named(base), None if head is None else named(head)
     if head is not None:
         raise WickraError(f"{base!r} names both revisions, so {head!r} is one too many")
-    old, new = named(span[1] or "HEAD"), named(span[3] or "HEAD")
-    if span[2] == "...":
+    first, dots, last = span.groups()
+    old, new = named(first or "HEAD"), named(last or "HEAD")
+    if dots == "...":
         old = commit("merge-base", old, new, otherwise=f"{base!r} has no merge base")
     return old, new
 
@@ -110,7 +112,7 @@ def _in_commit(root: Path, commit: str) -> Iterator[tuple[str, _Source, bool]]:
     for entry in _entries(root, "ls-tree", "-r", "-z", commit):
         mode, kind, blob, path = re.split(r"[ \t]", entry, maxsplit=3)
         if kind == "blob":
-            yield path, blob, mode == "120000"
+            yield path, blob, mode == _LINK_MODE
 
 
 def _on_disk(root: Path) -> Iterator[tuple[str, _Source, bool]]:
@@ -120,8 +122,8 @@ def _on_disk(root: Path) -> Iterator[tuple[str, _Source, bool]]:
     for entry in _entries(root, "ls-files", "-z", "-t", "--stage"):
         tag, mode, blob, _, path = re.split(r"[ \t]", entry, maxsplit=4)
         paths.append(path)
-        if tag == "S" and mode != "160000":  # A sparse checkout has left it out.
-            yield path, blob, mode == "120000"
+        if tag == "S" and mode != _SUBMODULE_MODE:  # A sparse checkout has left it out.
+            yield path, blob, mode == _LINK_MODE
     for path in paths:
         file = root / path
         if is_real(file.parent) and (file.is_symlink() or file.is_file()):

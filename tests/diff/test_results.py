@@ -188,3 +188,15 @@ def test_a_frame_is_the_same_as_its_file(desk, part, save):
 def test_returns_are_not_taken_for_equity():
     with pytest.raises(WickraError, match="nothing to compare"):
         diff(result(), result()["equity"].pct_change().rename("returns"))
+
+
+def test_files_of_release_0_2_against_todays_form_of_their_results():
+    folder = ROOT / "tests" / "released" / "0.2.0" / "test_pair.frozen"
+    days = pd.date_range("2024-03-29", periods=4, tz="Europe/Berlin")
+    frame = pd.DataFrame({"close": [1.5, None, 2.5, 2.0], "lots": [1, 2, 3, 4]}, days)
+    (curve,) = folder.glob("test_verify.Curve*")
+    for file, result in ((curve, frame["close"].cumsum()), (folder / "test_verify.json", frame)):
+        assert diff(file, result).same, diff(file, result)
+        assert diff(result, file).same
+        assert not diff(file, result + 1).same
+        assert not diff(file, result.shift(freq="1h")).same

@@ -38,6 +38,14 @@ def test_revisions(branched):
     assert branched.ids("main...topic") == {"changed": ["b"]}
 
 
+def test_a_suite_under_any_name_with_no_lock(repo):
+    for pnl in (1, 2):
+        repo.commit()
+        repo.write("btc.json", suite(a=pnl))
+        repo.write("foreign.json", json.dumps({"cases": pnl, "strategy": pnl}))
+    assert repo.ids() == {"changed": ["a"]}
+
+
 def test_errors(branched, monkeypatch, tmp_path):
     def error(*args):
         return branched.text(*args, exit_code=2)

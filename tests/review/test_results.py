@@ -81,6 +81,21 @@ def test_pandas_tests_in_a_subfolder(repo, monkeypatch):
     ]
 
 
+def test_a_report_of_which_one_parquet_file_is_missing(repo):
+    call = "wickra.verify({'a': desk.book(6001, 1), 'b': desk.book(6002, 1)})"
+    repo.write("desk.py", DESK)
+    repo.write("test_desk.py", f"import desk\ndef test_two(wickra):\n    {call}\n")
+    for fee in ("0", "10 * (day == 6001)"):
+        repo.commit()
+        repo.replace("desk.py", "return 0", f"return {fee}")
+        repo.bless()
+    next(repo.path.glob("*.frozen/*.parquet")).unlink()
+    (changed,) = repo.review()["changed"]
+    assert "its Parquet file is missing" in changed["notes"][0]
+    assert {move["path"][0] for move in changed["moves"]} == {"b"}
+    assert "fields" not in changed
+
+
 def test_a_suite_with_a_matrix(repo):
     project, matrix = repo.project, {"capital": [1000, 2000]}
     project.freeze(
@@ -112,6 +127,63 @@ def test_a_case_that_is_renamed_and_moved_keeps_its_result(repo):
     (repo.path / "cases").rename(repo.path / "moved")
     assert repo.ids() == {"same": ["two"]}
     assert "`moved/suite.json::two`: was cases/suite.json::one\n" in repo.text()
+
+
+RENAMED = """
+import desk
+
+def test_slow(wickra):
+    wickra.verify(desk.book(41, 1), params={"days": 41})
+
+def test_fast(wickra):
+    wickra.verify(desk.book(36, 2), params={"days": 36})
+
+def test_other(wickra):
+    wickra.verify({"count": 1})
+"""
+
+
+def test_a_rename_hides_no_move_and_a_lost_record_is_named(repo):
+    repo.write("desk.py", DESK)
+    repo.write("test_desk.py", RENAMED)
+    repo.bless()
+    repo.commit()
+    repo.replace("desk.py", "return 0", "return 10")
+    for old, new in (("slow", "b"), ("fast", "a"), ("other", "new"), ("count", "pnl")):
+        repo.replace("test_desk.py", old, new)
+    repo.bless("--wickra-prune")
+    assert repo.ids() == {
+        "changed": ["test_b", "test_a"],
+        "added": ["test_new"],
+        "removed": ["test_other"],
+    }
+    assert "| 40 → 30 (-25.00%) |" in repo.text()
+    assert repo.review()["changed"][0]["notes"] == ["probably was test_desk.py::test_slow"]
+
+    shutil.rmtree(repo.path / "test_desk.frozen/code")
+    (suspect,) = repo.review()["changed"][0]["suspects"]
+    assert re.search(r"work tree the record test_desk.frozen/code/\S+ was not committed", suspect)
+
+
+def test_a_renamed_case_of_a_suite_shows_its_move(repo):
+    write_case(repo, "a", {"pnl": 1}, {"fast": 3})
+    repo.commit()
+    (repo.path / "suite.frozen/a.json").unlink()
+    write_case(repo, "b", {"pnl": 2}, {"fast": 4})
+    write_case(repo, "c", {"pnl": 3}, {"fast": 3})
+    assert repo.ids() == {"changed": ["c"], "added": ["b"]}
+
+
+def test_a_variant_is_compared_with_the_result_that_it_uses_without_a_file(repo):
+    repo.write("test_a.py", "def test_a(wickra):\n    wickra.verify({'pnl': 2.0})\n")
+    repo.bless()
+    repo.commit()
+    repo.replace("test_a.py", "2.0", "1.0")
+    repo.bless("--wickra-variant=ci")
+    assert repo.ids() == {"changed": ["test_a@ci"]}
+    assert "2 → 1 (-50.00%)" in repo.text()
+    repo.commit()
+    assert repo.ids("HEAD", "HEAD~") == {"changed": ["test_a@ci"]}
 
 
 def test_every_released_form_is_read_whatever_its_line_ends(repo):

@@ -33,6 +33,9 @@ class TestBook:
 
 def test_helper(wickra):
     check(wickra, 6, 1e-6)
+
+def test_strict(wickra):
+    strict(wickra, 7)
 """
 RULES = """
 SHARED = {"abs": 1e-8}
@@ -40,6 +43,12 @@ OPTIONS = {"freeze": "full"}
 
 def check(wickra, result, rel):
     wickra.verify(result, tolerance={"rel": rel})
+
+def strict(wickra, result):
+    wickra.verify(result)
+
+def lenient(wickra, result):
+    wickra.verify(result, tolerance={"abs": 99})
 """
 INI = "[pytest]\nwickra_tolerance = 1e-5\nwickra_check = all\naddopts = -q --wickra-strict\n"
 UNKNOWN = "may be weaker, which only a run could tell:"
@@ -67,10 +76,20 @@ EDITS = [
     ("verify(5, ", "verify(5, limits=made(), ", None),
     ("verify(5, ", "verify(7,\n", None),
     ("test_call", "test_renamed", None),
+    ("1e-9", '1e-9, "n": {"rel": 1e-9}', "test_constants.a: tolerance added for n"),
+    ("wickra.run(f", "wickra.verify(f", "test_call: run → verify"),
+    ("    strict(", "    lenient(", "test_strict: now verified through lenient"),
+    (
+        "ignore=self.PATHS)",
+        "ignore=self.PATHS) if LINUX else wickra.verify(5, ignore=['z'])",
+        "TestBook::test_method: ignore added: z",
+    ),
     ("1e-5", "1e-4", "wickra_tolerance: wickra_tolerance widened"),
     ("= all", "= repeat stream ledger fills warmup", "wickra_check: check removed: lookahead"),
     (" --wickra-strict", "", "wickra_strict: wickra_strict dropped"),
     (" --wickra-strict", "\nwickra_strict = true", None),
+    (" --wickra-strict", " --wickra-strict tests", None),
+    ("-q", "--wickra-prune", "wickra_prune: wickra_prune added"),
     ("-q", "-k 'not book'", "addopts: -k 'not book' added"),
     ("-q", "--wickra-cuts=4", "wickra_cuts: wickra_cuts lowered"),
 ]
@@ -81,6 +100,7 @@ def test_in_tests_and_the_configuration(repo):
     for name, text in files.items():
         repo.write(name, text)
     repo.write("test_x.frozen/test_helper.json", "{}")
+    repo.write("test_x.frozen/test_strict.json", "{}")
     repo.commit()
     for old, new, expected in EDITS:
         (name,) = (name for name, text in files.items() if old in text)
@@ -90,6 +110,52 @@ def test_in_tests_and_the_configuration(repo):
         repo.write(name, files[name])
     repo.replace("test_x.py", 'filterwarnings("ignore")', "skipif(True, reason='slow')")
     assert repo.weakened() == [f"test_constants.{name}: skipif(True) added" for name in "abc"]
+
+
+SKIPPING = """
+import pytest
+
+SIZES = [1, pytest.param(2, marks=pytest.mark.xfail(OLD))]
+
+@pytest.mark.parametrize("size", SIZES)
+def test_a(wickra, prices, size):
+    wickra.verify(prices)
+"""
+CONFTEST = "import pytest\n\n@pytest.fixture\ndef prices():\n    return 1\n"
+
+
+def test_each_way_to_leave_a_test_out(repo):
+    ini = "[pytest]\naddopts = -m 'not slow'\n"
+    files = {"sub/test_a.py": SKIPPING, "conftest.py": CONFTEST, "pytest.ini": ini}
+    for name, text in files.items():
+        repo.write(name, text)
+    repo.commit()
+    for old, new, expected in [
+        ("SIZES = ", "pytest.importorskip('bt')\nSIZES = ", ["importorskip('bt') added"]),
+        ("SIZES = ", "unused = pytest.mark.skip()\nSIZES = ", []),
+        ("return 1", "pytest.skip('no data')", ["skip added"]),
+        ("[1, ", "[pytest.param(1, marks=pytest.mark.xfail(OLD)), ", ["xfail(OLD) added"]),
+        ("(OLD)", "(True)", ["xfail(True) added"]),
+        ("def test_a", "@pytest.mark.fast\ndef test_a", []),
+        (
+            "def test_a",
+            "@pytest.mark.slow\ndef test_a",
+            ["the mark slow added, and addopts has -m 'not slow'"],
+        ),
+    ]:
+        (name,) = (name for name, text in files.items() if old in text)
+        repo.replace(name, old, new)
+        assert repo.weakened() == [f"test_a: {text}" for text in expected]
+        repo.write(name, files[name])
+
+
+def test_a_nearer_configuration_hides_none_above_it(repo):
+    repo.write("pytest.ini", "[pytest]\nwickra_strict = true\n")
+    repo.write("sub/pytest.ini", "[pytest]\n")
+    repo.write("sub/test_a.frozen/test_a.json", "{}")
+    repo.commit()
+    repo.write("pytest.ini", "[pytest]\n")
+    assert repo.weakened() == ["wickra_strict: wickra_strict dropped"]
 
 
 def test_a_renamed_test_is_held_to_its_old_rules(repo):

@@ -1,0 +1,130 @@
+"""Which case of the new tree is which of the old, so that a rename hides no change."""
+
+import dataclasses
+from collections import defaultdict, deque
+from collections.abc import Callable, Hashable
+from dataclasses import dataclass
+from difflib import SequenceMatcher
+from itertools import product
+from typing import Generic, TypeVar
+
+import msgspec
+from msgspec.structs import replace
+
+from pytest_wickra.review.cases import Frozen
+from pytest_wickra.review.trees import Tree
+from pytest_wickra.suite.inline import likeness
+
+_Item = TypeVar("_Item")
+
+
+@dataclass(frozen=True)
+class Pairing(Generic[_Item]):
+    pairs: list[tuple[_Item, _Item]]
+    removed: list[_Item]
+    added: list[_Item]
+
+    def joining(self, pairs: list[tuple[_Item, _Item]]) -> "Pairing[_Item]":
+        taken = {item for pair in pairs for item in pair}
+        removed = [item for item in self.removed if item not in taken]
+        added = [item for item in self.added if item not in taken]
+        return Pairing(self.pairs + pairs, removed, added)
+
+
+def paired(
+    old: list[_Item], new: list[_Item], *keys: Callable[[_Item], Hashable]
+) -> Pairing[_Item]:
+    """Those that share a key, by one key after another."""
+    pairing = Pairing([], old, new)
+    for key in keys:
+        waiting = defaultdict[Hashable, deque[_Item]](deque)
+        for item in pairing.removed:
+            waiting[key(item)].append(item)
+        pairs = []
+        for item in pairing.added:
+            if partners := waiting[key(item)]:
+                pairs.append((partners.popleft(), item))
+        pairing = pairing.joining(pairs)
+    return pairing
+
+
+def paired_cases(old: list[Frozen], new: list[Frozen], head: Tree) -> Pairing[Frozen]:
+    def name_if_moved(case: Frozen) -> Hashable:
+        has_stayed = case.tree is not head and case.suite in head.files
+        return case if has_stayed else case.name
+
+    pairing = paired(
+        old,
+        new,
+        lambda case: (case.suite, case.name),
+        lambda case: (case.name, _result(case)),
+        _result,
+        name_if_moved,
+    )
+    return _with_fallbacks(pairing.joining(_likely_renames(pairing)))
+
+
+def _result(case: Frozen) -> Hashable:
+    return case.expectation.hash, case.expectation.variant, msgspec.json.encode(case.params)
+
+
+def _likely_renames(pairing: Pairing[Frozen]) -> list[tuple[Frozen, Frozen]]:
+    """Of cases whose result has changed too. The likeliest pairs choose first."""
+    candidates = [pair for pair in product(pairing.removed, pairing.added) if _may_be_one(*pair)]
+    pairs, taken = [], set[Frozen]()
+    for pair in sorted(candidates, key=lambda pair: _likelihood(*pair), reverse=True):
+        if taken.isdisjoint(pair):
+            pairs.append(pair)
+            taken.update(pair)
+    return pairs
+
+
+def _may_be_one(old: Frozen, new: Frozen) -> bool:
+    """By the signs from which a run, too, follows a rename."""
+    then, now = old.expectation.fingerprint, new.expectation.fingerprint
+    if not then or not now or old.expectation.variant != new.expectation.variant:
+        return False
+    if old.suite != new.suite and old.id != new.id:
+        return False
+    if then.tables.keys() != now.tables.keys() or (then.candles is None) != (now.candles is None):
+        return False
+    if old.test and new.test:
+        return _is_same_call(old, new)
+    return old.params == new.params and likeness(then) == likeness(now)
+
+
+def _is_same_call(old: Frozen, new: Frozen) -> bool:
+    has_same_name = old.id.removeprefix(old.test) == new.id.removeprefix(new.test)
+    shares_params = old.params == new.params or not old.params.keys().isdisjoint(new.params)
+    # `test_x[5]` is another case than `test_x[6]`, unless only its id is new.
+    has_same_id = old.test.partition("[")[2] == new.test.partition("[")[2]
+    is_same_case = has_same_id or (bool(old.params) and old.params == new.params)
+    return has_same_name and shares_params and is_same_case and bool(old.keys & new.keys)
+
+
+def _likelihood(old: Frozen, new: Frozen) -> tuple[int, float]:
+    """How many of the parameters, and whether the data, are as they were; then by the names."""
+    then, now = old.expectation.fingerprint, new.expectation.fingerprint
+    same_params = sum(new.params.get(name) == value for name, value in old.params.items())
+    has_same_data = bool(then and now and then.has_data_of(now))
+    return same_params + has_same_data, SequenceMatcher(None, old.id, new.id).ratio()
+
+
+def _with_fallbacks(pairing: Pairing[Frozen]) -> Pairing[Frozen]:
+    """A variant with no file uses the plain result, so a file that comes or goes is a change."""
+    plain = [(old, new) for old, new in pairing.pairs if not new.expectation.variant]
+    old_of_new = {(new.suite, new.id): old for old, new in plain}
+    new_of_old = {(old.suite, old.id): new for old, new in plain}
+    pairs = []
+    for case in pairing.added:
+        if old := old_of_new.get((case.suite, case.id)):
+            pairs.append((_as_fallback(old, case), case))
+    for case in pairing.removed:
+        if new := new_of_old.get((case.suite, case.id)):
+            pairs.append((case, _as_fallback(new, case)))
+    return pairing.joining(pairs)
+
+
+def _as_fallback(plain: Frozen, variant: Frozen) -> Frozen:
+    expectation = replace(plain.expectation, variant=variant.expectation.variant)
+    return dataclasses.replace(plain, expectation=expectation, is_fallback=True)
