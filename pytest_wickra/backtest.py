@@ -33,8 +33,8 @@ class DataFile(Struct, frozen=True):
 class Loaded(Struct, frozen=True):
     inputs: Inputs
     files: list[DataFile] = []
-    # Settings that may have been misread, or that have no effect where they stand. A case that is
-    # frozen keeps passing with them, but bless freezes nothing new.
+    # Data that may be misread, and keys that have no effect where they stand. A case that is
+    # frozen only warns of them, but bless freezes nothing new.
     ambiguities: Sequence[str] = ()
 
 
@@ -71,6 +71,8 @@ class Backtest(Struct, frozen=True, kw_only=True):
 
 
 class Run(Struct, frozen=True, dict=True):
+    """A backtest with the inputs that it was given, and the report that it gave."""
+
     backtest: Backtest
     loaded: Loaded
     report: Report

@@ -1,4 +1,4 @@
-"""An expectation, a report and a case's rules give the two checks. Runs nothing, reads nothing."""
+"""Whether a report is the frozen one, and has its hash. Runs nothing, and reads nothing."""
 
 from msgspec import Struct
 
@@ -22,7 +22,9 @@ _MEND = "restore it from version control, or bless the case"
 class Comparison(Struct, frozen=True):
     expectation: Expectation
     rules: Rules
+    # The new report is the frozen one, as far as the rules ask.
     passed: bool
+    # It has the frozen hash. Under a tolerance: the frozen report still has its own.
     hash_match: bool
     # The stored report and the new one, both in the form in which that was stored.
     old: Snapshot
@@ -101,11 +103,8 @@ def kind_without_comparing(comparison: Comparison) -> Kind | None:
         return "same_report" if has_frozen_hash else "within_tolerance"
     if has_frozen_hash:
         wants_compact = comparison.frozen_form != comparison.new.text
-        return (
-            "other_freeze"
-            if is_compact(comparison.old.text) != wants_compact
-            else "expected_edited"
-        )
+        was_compact = is_compact(comparison.old.text)
+        return "expected_edited" if was_compact == wants_compact else "other_freeze"
     if comparison.with_old_exact:
         is_same = hash_bytes(comparison.with_old_exact.text) == frozen.hash
         rounds_alike = rounded(comparison.old.text) == rounded(comparison.new.text)
@@ -122,21 +121,24 @@ def kind_without_comparing(comparison: Comparison) -> Kind | None:
 def _compare_in(form: Form, expectation: Expectation, report: Report, rules: Rules) -> Comparison:
     broken = _broken_limits(report, rules, form) if rules.limits else []
     kept = report.in_form(form, rules.ignore)
-    new = rest = _written(kept, form, rules.exact)
+    new = _written(kept, form, rules.exact)
     digest, frozen_form = hash_bytes(new.text), _frozen_form(new, rules)
     old, lost_frames = stored_report(expectation, frozen_form, form, rules.exact)
-    passed, hash_match, excess = old.text == frozen_form, digest == expectation.hash, None
-    tolerance, has_default = rules.tolerance, form == "full" and not rules.exact
-    if tolerance and tolerance.by_path:
-        broken += unknown_paths(kept.tree, tolerance)
-    if not passed and not expectation.is_draft and (tolerance or has_default):
-        tree, excess = settle(old.tree(), kept.tree, rules, form)
-        rest = _written(Report(tree), form, rules.exact)
-        passed = _frozen_form(rest, rules) == old.text
-        if tolerance:
-            hash_match = hash_bytes(old.text) == expectation.hash
+    passed, hash_match = old.text == frozen_form, digest == expectation.hash
+    if rules.tolerance and rules.tolerance.by_path:
+        broken += unknown_paths(kept.tree, rules.tolerance)
+
+    settled, excess = new, None
+    allows_noise = rules.tolerance or (form == "full" and not rules.exact)
+    if not passed and not expectation.is_draft and allows_noise:
+        tree, first_excess = settle(old.tree(), kept.tree, rules, form)
+        settled = _written(Report(tree), form, rules.exact)
+        passed = _frozen_form(settled, rules) == old.text
+        if rules.tolerance:
+            hash_match, excess = hash_bytes(old.text) == expectation.hash, first_excess
         else:
-            hash_match, excess = hash_match or hash_bytes(rest.text) == expectation.hash, None
+            hash_match = hash_match or hash_bytes(settled.text) == expectation.hash
+
     recorded = expectation.fingerprint
     has_other_exact = form != "full" and recorded and recorded.exact != rules.exact
     return Comparison(
@@ -148,7 +150,7 @@ def _compare_in(form: Form, expectation: Expectation, report: Report, rules: Rul
         new=new,
         hash=digest,
         frozen_form=frozen_form,
-        beyond=rest,
+        beyond=settled,
         with_old_exact=_written(kept, form, not rules.exact) if has_other_exact else None,
         broken_rules=broken,
         lost_frames=lost_frames,
@@ -186,8 +188,9 @@ def stored_report(
     # Bless writes canonical text, so what it wrote need not be parsed.
     if text != likely and not (expectation.fingerprint and hash_bytes(text) == expectation.hash):
         text = _written(Report(expectation.report()), form, exact).text
+    in_files = kept_in_files(text) if form == "full" else {}
     frames, lost = dict[str, Frame](), []
-    for digest, empty in kept_in_files(text).items() if form == "full" else ():
+    for digest, empty in in_files.items():
         from pytest_wickra.report.parquet import from_parquet  # It imports pyarrow.
 
         path, data = expectation.frame_files.get(digest, ("its Parquet file", None))

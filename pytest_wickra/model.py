@@ -90,11 +90,9 @@ class LockedTable(Struct, frozen=True, omit_defaults=True):
     @classmethod
     def of(cls, inputs: Inputs, name: str) -> "LockedTable":
         table, frame = inputs.tables[name], inputs.frames.get(name)
-        outline, layout = (
-            table_outline(table, len(inputs.tables)),
-            frame and frame.layout(len(table)),
-        )
-        return cls(inputs.table_refs.get(name, ""), table.digest, outline, layout or {})
+        outline = table_outline(table, len(inputs.tables))
+        layout = frame.layout(len(table)) if frame else {}
+        return cls(inputs.table_refs.get(name, ""), table.digest, outline, layout)
 
 
 class Fingerprint(Struct, frozen=True, kw_only=True, omit_defaults=True):
@@ -164,21 +162,21 @@ class Fingerprint(Struct, frozen=True, kw_only=True, omit_defaults=True):
 
     def other_tables(self, other: "Inputs | Fingerprint") -> list[str]:
         """The names of those that have changed, come or gone."""
-        old, new, then, now = self.table_digests, other.table_digests, self.layouts, other.layouts
-        relaid = {
-            name for name in then.keys() & now if [*then[name].items()] != [*now[name].items()]
-        }
+        old, new = self.table_digests, other.table_digests
+        then, now = self.layouts, other.layouts
+        shared = then.keys() & now.keys()
+        relaid = {name for name in shared if list(then[name].items()) != list(now[name].items())}
         return [name for name in new | old if old.get(name) != new.get(name) or name in relaid]
 
     def in_todays_terms(self, inputs: Inputs) -> "Fingerprint":
         """With today's digest for each frame that is the very one which release 0.2.0 locked."""
-        same = {
-            name: LockedTable.of(inputs, name)
-            for name, table in self.tables.items()
-            if not table.layout and (frame := inputs.frames.get(name))
-            if table.digest != frame.table.digest and table.digest == frame.released_digest()
-        }
-        return replace(self, tables=self.tables | same)
+        tables = dict(self.tables)
+        for name, table in self.tables.items():
+            if table.layout or (frame := inputs.frames.get(name)) is None:
+                continue
+            if table.digest != frame.table.digest and table.digest == frame.released_digest():
+                tables[name] = LockedTable.of(inputs, name)
+        return replace(self, tables=tables)
 
 
 class FrameFile(NamedTuple):

@@ -26,6 +26,9 @@ Status = Literal[
     "xfailed",
 ]
 
+# The backtest gives what it gave. It is the stored report, or its form, that has changed.
+KINDS_OF_FORM = ("hash_edited", "expected_edited", "other_freeze", "other_exact")
+
 # Which report a rerun gives: the frozen one, today's, neither, or none at all.
 Gives = Literal["frozen", "new", "other", "error"]
 
@@ -74,8 +77,8 @@ class Label(Struct, frozen=True, kw_only=True, omit_defaults=True):
 
     def error(self, *problems: str) -> "Outcome":
         """Nothing was compared."""
-        verdict: dict[str, Any] = {"passed": False, "hash_match": False, "hash": ""}
-        return Outcome(**self.fields(), **verdict, status="error", problems=[*problems])
+        uncompared: dict[str, Any] = {"passed": False, "hash_match": False, "hash": ""}
+        return Outcome(**self.fields(), **uncompared, status="error", problems=[*problems])
 
     def skipped(self, reason: str) -> "Outcome":
         return Outcome(**self.fields(), status="skipped", problems=[reason])
@@ -100,7 +103,7 @@ class TableState(Struct, frozen=True):
 
 
 class Causes(Struct, frozen=True):
-    """What has changed since the bless, and what reruns have shown. The JSON report has these."""
+    """The suspects: what has changed since the bless. The JSON report has these keys."""
 
     strategy: list[Change]
     dataset: str
@@ -124,6 +127,8 @@ class Causes(Struct, frozen=True):
     # None for an engine that has no code in the project.
     code: CodeCauses | None
     breaks_pin: bool = False
+
+    # What `attribute` has found by rerunning.
     old_strategy_gives: Gives | None = None
     effects: list[Effect] = []
     # Where rows were only appended: whether that is all; or the old rows now give another report;
@@ -226,13 +231,14 @@ class Outcome(Label, frozen=True, kw_only=True, omit_defaults=True):
     """It is final when its item ends. Every front, message and report renders these."""
 
     status: Status
+    # The two checks: the report is the frozen one, and it has the frozen hash. None for a skip.
     passed: bool | None = None
     hash_match: bool | None = None
     hash: str | None = None
     # What makes it red beside the two checks, or why it is excused.
     problems: list[str] = []
     warnings: list[str] = []
-    # Those of the warnings that no filter makes an error, since a frozen case keeps passing.
+    # The warnings on data that may be misread. No filter makes these an error.
     ambiguities: list[str] = []
 
     # What it was compared with: a variant's expectation, or that of its name before a rename.
@@ -284,14 +290,8 @@ class Outcome(Label, frozen=True, kw_only=True, omit_defaults=True):
     @property
     def has_moved(self) -> bool:
         """Whether the backtest gives another report than the one that was frozen."""
-        is_of_form = self.kind in (
-            None,
-            "hash_edited",
-            "expected_edited",
-            "other_freeze",
-            "other_exact",
-        )
-        return self.status in ("failed", "blessed") and self.passed is False and not is_of_form
+        differs = self.status in ("failed", "blessed") and self.passed is False
+        return differs and self.kind not in (None, *KINDS_OF_FORM)
 
     @property
     def can_be_blessed(self) -> bool:

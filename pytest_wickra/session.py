@@ -71,11 +71,11 @@ class Session:
             raise EngineError(f"{verb} takes one engine; choose it with --wickra-engine")
         store = self._stores[suite.path] = self._suite_store(suite)
         engines = list(map(self._engines.get, specs))
-        found = backtests_of(store, engines, self._datasets, self.settings, self.options)
-        checks = self.options.checks.with_fuzz
-        return [
-            each for one in found for each in (one, *map(one.with_check, checks(one.rules.history)))
-        ]
+        backtests = []
+        for backtest in backtests_of(store, engines, self._datasets, self.settings, self.options):
+            checks = self.options.checks.with_fuzz(backtest.rules.history)
+            backtests += [backtest, *map(backtest.with_check, checks)]
+        return backtests
 
     def backtests_by_id(self, suite: Suite) -> list[Backtest]:
         """For a run of this suite alone, where "0/0 passed" must not be green."""
@@ -139,14 +139,10 @@ class Session:
         self.close()
         verdict = Verdict(list(outcomes))
         losses.name_lock_gaps(verdict, self.options.root)
-        to_prune = {
-            path: known
-            for path, known in sorted(claims.items())
-            if self._has_orphans(verdict, path, known)
-        }
+        to_prune = self._find_orphans(verdict, claims)
         self._store_proposals(verdict, held_back)
-        for path, known in to_prune.items() if self.options.prune else ():
-            ids, written = prune(partial(self._open_store, path), known)
+        for path in to_prune:
+            ids, written = prune(partial(self._open_store, path), claims[path])
             label = relative_path(path, self.options.root)
             verdict.notes += [f"pruned {label}::{case_id}" for case_id in ids]
             _add_files(verdict, written)
@@ -162,16 +158,15 @@ class Session:
             return engine.run(loaded.inputs), opened
 
     def _verify(self, run: Run, may_write: bool) -> Outcome:
-        """Judge, explain, and bless if asked to."""
+        """Compare, judge, explain, and bless if asked to."""
         backtest, options = run.backtest, self.options
         frozen = backtest.store.load(backtest.label.id, backtest.former_id)
         if frozen.fingerprint and run.inputs.frames:
             frozen = replace(frozen, fingerprint=frozen.fingerprint.in_todays_terms(run.inputs))
         comparison = compare(frozen, run.report, backtest.rules)
         mends_gaps = options.relock or (options.bless and options.bless_only is None)
-        outcome = judge(
-            run, comparison, self.settings.strict and not (mends_gaps or backtest.xfail)
-        )
+        needs_fingerprint = self.settings.strict and not mends_gaps and not backtest.xfail
+        outcome = judge(run, comparison, needs_fingerprint)
 
         if outcome.status == "failed":
             outcome = explain(outcome, run, comparison, self._history, options.with_charts)
@@ -182,8 +177,8 @@ class Session:
 
         is_blessing = options.bless and may_write
         if warnings := list(self._warnings(run, is_blessing and not comparison.matches)):
-            doubts = [doubt for file in run.loaded.files for doubt in file.reading.doubts]
-            outcome = replace(outcome, warnings=warnings, ambiguities=doubts)
+            of_data = [text for file in run.loaded.files for text in file.reading.doubts]
+            outcome = replace(outcome, warnings=warnings, ambiguities=of_data)
         if options.keeps_reports:
             outcome = replace(outcome, report=Raw(comparison.new.with_plain_frames()))
         if options.relock and may_write and outcome.is_green:
@@ -239,12 +234,14 @@ class Session:
         return outcome_of_check(backtest, loaded.inputs, self.options.checks, self.settings)
 
     def _store_proposals(self, verdict: Verdict, held_back: Mapping[str, str]) -> None:
-        failed = {(o.suite, o.id): o.check for o in verdict.outcomes if o.check and o.is_red}
+        red = (each for each in verdict.outcomes if each.check and each.is_red)
+        failed_checks = {(each.suite, each.id): each.check for each in red}
         by_source: dict[str, list[Outcome]] = defaultdict(list)
         for outcome in (each for each in verdict.outcomes if each.proposal):
+            check = failed_checks.get((outcome.suite, outcome.id))
             if outcome.key in held_back:
                 verdict.unstored[outcome.key] = held_back[outcome.key]
-            elif outcome.status == "blessed" and (check := failed.get((outcome.suite, outcome.id))):
+            elif outcome.status == "blessed" and check:
                 verdict.unstored[outcome.key] = f"its check `{check}` failed"
             else:
                 by_source[outcome.suite].append(outcome)
@@ -260,16 +257,20 @@ class Session:
                     verdict.notes += proposals[outcome.id].notes
         verdict.notes[:] = dict.fromkeys(verdict.notes)
 
-    def _has_orphans(self, verdict: Verdict, path: Path, claims: Claims) -> bool:
-        """They fail the run, unless they are about to be pruned."""
-        try:
-            orphans = self.store(path).orphans(claims)
-        except SuiteError as error:
-            verdict.errors.append(str(error))
-            return False
-        if not self.options.prune:
-            losses.name_orphans(verdict, path, self.options.root, orphans)
-        return bool(orphans)
+    def _find_orphans(self, verdict: Verdict, claims: Mapping[Path, Claims]) -> list[Path]:
+        """They fail the run, unless they are to be pruned. Returns the files to prune them of."""
+        to_prune = []
+        for path in sorted(claims):
+            try:
+                orphans = self.store(path).orphans(claims[path])
+            except SuiteError as error:
+                verdict.errors.append(str(error))
+                continue
+            if not self.options.prune:
+                losses.name_orphans(verdict, path, self.options.root, orphans)
+            elif orphans:
+                to_prune.append(path)
+        return to_prune
 
     def _open_store(self, path: Path) -> Store:
         return self._suite_store(load_suite_or_empty(path))

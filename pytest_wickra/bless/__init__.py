@@ -13,7 +13,7 @@ from pytest_wickra.errors import WickraError, did_you_mean
 from pytest_wickra.explain import words
 from pytest_wickra.judge import broken_pins
 from pytest_wickra.model import Expectation, FrameFile, Proposal
-from pytest_wickra.outcome import Outcome
+from pytest_wickra.outcome import KINDS_OF_FORM, Outcome
 from pytest_wickra.report.diff.differences import differences
 from pytest_wickra.report.diff.kinds import Kind
 from pytest_wickra.report.erasure import erased_by_rounding
@@ -24,23 +24,14 @@ from pytest_wickra.wickra.strategy import platform_math_types
 
 KINDS = (*get_args(Kind), "draft")
 # These speak of a case's books or its form, so nobody who names them means to accept other data.
-_ON_SAME_DATA = (
-    "accounting",
-    "fields",
-    "shape",
-    "hash_edited",
-    "expected_edited",
-    "other_freeze",
-    "other_exact",
-    "layout",
-)
+_ON_SAME_DATA = ("accounting", "fields", "shape", "layout", *KINDS_OF_FORM)
 _MOST_READINGS_NAMED = 10
 
 
 def bless(outcome: Outcome, run: Run, comparison: Comparison) -> Outcome:
     """The outcome with its proposal, if there is anything to store; or refused."""
     anew = _to_freeze(run, comparison)
-    if reasons := list(_refusals(run, comparison, anew)):
+    if reasons := _refusals(run, comparison, anew):
         return outcome.refused(*reasons)
     proposal = _proposal(run, comparison, anew)
     warnings = [f"{outcome.id}: {text}" for text in _warnings(run, anew, proposal)]
@@ -98,7 +89,7 @@ def _to_freeze(run: Run, comparison: Comparison) -> Comparison | None:
     return None if stands and anew.new.form != "full" and anew.hash == comparison.hash else anew
 
 
-def _refusals(run: Run, comparison: Comparison, anew: Comparison | None) -> Iterator[str]:
+def _refusals(run: Run, comparison: Comparison, anew: Comparison | None) -> list[str]:
     reasons, engine = list((anew or comparison).broken_rules), run.backtest.engine
     recorded = comparison.expectation.fingerprint
     if not comparison.matches or (recorded and not recorded.has_data_of(run.inputs)):
@@ -107,14 +98,15 @@ def _refusals(run: Run, comparison: Comparison, anew: Comparison | None) -> Iter
         report = run.report.without(comparison.rules.ignore)
         reasons += filter(None, [why_it_protects_nothing(report, anew)])
         reasons += engine.mistakes(run.inputs) if engine else []
-    yield from reasons
     if engine and anew and not reasons:
-        yield from _failure_to_repeat(run, engine, anew)
+        reasons += _failure_to_repeat(run, engine, anew)
+    return reasons
 
 
 def _failure_to_repeat(run: Run, engine: Engine, anew: Comparison) -> Iterator[str]:
     rules = anew.rules
-    if repeats(anew.new, second := snapshot_of(engine.run(run.inputs), rules), rules):
+    second = snapshot_of(engine.run(run.inputs), rules)
+    if repeats(anew.new, second, rules):
         return
     # A third run finds values that two runs happened to share.
     third = snapshot_of(engine.run(run.inputs), rules)
@@ -140,9 +132,9 @@ def _warnings(run: Run, anew: Comparison | None, proposal: Proposal | None) -> I
     if engine is None:
         return
     yield from engine.warnings(run.inputs)
-    if (tags := platform_math_types(run.inputs.params)) and not rules.tolerance:
+    if (indicators := platform_math_types(run.inputs.params)) and not rules.tolerance:
         yield (
-            f"{', '.join(tags)} calls the platform's math library, whose last bit differs "
+            f"{', '.join(indicators)} calls the platform's math library, whose last bit differs "
             f"between platforms; consider {words.tolerance_advice(label, anew)}"
         )
     if run.backtest.usual_engine not in (None, label.engine):
@@ -198,9 +190,9 @@ def _notes_on_form(run: Run, comparison: Comparison, anew: Comparison) -> Iterat
 
 def _completed(proposal: Proposal | None, run: Run, comparison: Comparison) -> Proposal | None:
     """Adds what the files still lack, and what lets the writer notice a later edit."""
-    frozen = comparison.expectation
-    backtest, broken = run.backtest, broken_pins(run, frozen.fingerprint)
+    backtest, frozen = run.backtest, comparison.expectation
     case_id, store = backtest.label.id, backtest.store
+    broken = broken_pins(run, frozen.fingerprint)
     pins = {
         file.ref: file.reading.file_digest
         for file in run.loaded.files

@@ -69,8 +69,9 @@ def why_it_protects_nothing(report: Report, comparison: Comparison) -> str | Non
 def _stated_failures(columns: dict[str, list[Any]], has_series: bool) -> Iterator[str]:
     for path, column in columns.items():
         # Beside a curve, a list of errors is a log, as of orders that were rejected.
-        is_log = has_series and "[*]" in path
-        for pattern, states_failure in _FAILURES.items() if not is_log else ():
+        if has_series and "[*]" in path:
+            continue
+        for pattern, states_failure in _FAILURES.items():
             if re.search(pattern, path.replace("[*]", ""), re.IGNORECASE):
                 yield from (f"{path} is {it!r:.80}" for it in column if states_failure(it))
 
@@ -93,8 +94,7 @@ def why_it_protects_little(label: Label, report: Report, comparison: Comparison)
         advice = setting(label, "freeze", '"compact"')
         yield f"the report takes {size}; {advice} would keep it to {smaller}"
     if report.may_be_faulty:
-        values = _brief_values(report)
-        yield from _emptiness(values, scalars_by_path(values))
+        yield from _emptiness(_brief_values(report))
 
 
 def _brief_values(report: Report) -> Any:
@@ -120,13 +120,14 @@ def _telling_rows(column: Column) -> list[int]:
     """One of its earlier half and, twice, one of its later half; each with a value, if it can."""
     values, middle = column.values, len(column.values) // 2
     has_value = (
-        np.isfinite(values) if not column.holds_objects else np.not_equal(values, np.array(None))
+        np.not_equal(values, np.array(None)) if column.holds_objects else np.isfinite(values)
     )
     later = middle + int(has_value[middle:].argmax())
     return [int(has_value.argmax()), later, later]
 
 
-def _emptiness(report: dict[str, Any], columns: dict[str, list[Any]]) -> Iterator[str]:
+def _emptiness(report: dict[str, Any]) -> Iterator[str]:
+    columns = scalars_by_path(report)
     if not any(_is_finite(value) for column in columns.values() for value in column):
         yield "the report holds no number, so it pins very little"
         return
@@ -138,20 +139,17 @@ def _emptiness(report: dict[str, Any], columns: dict[str, list[Any]]) -> Iterato
     equity, metrics = (names.find_key(report, wanted) for wanted in (names.EQUITY, names.METRICS))
     if equity and type(report[equity]) in (list, dict) and _lacks_numbers(equity, columns):
         hollow.append(equity)
-    if (
-        metrics
-        and type(report[metrics]) is dict
-        and all(map(_is_missing, report[metrics].values()))
-    ):
+    figures = report[metrics] if metrics else None
+    if metrics and type(figures) is dict and all(map(_is_missing, figures.values())):
         hollow.append(metrics)
     containers = {key: each for key, each in report.items() if type(each) in (list, dict)}
     if not any(containers.values()):
         hollow += [key for key in containers if names.bare(key) not in names.TRADES]
     if hollow:
         yield f"there is no number in {_listed(hollow)}, so the report pins little there"
-    elif equity and (
-        ended := [p for p in columns if p.startswith(f"{equity}[") and _ends_in_nan(columns[p])]
-    ):
+        return
+    curves = [path for path in columns if equity and path.startswith(f"{equity}[")]
+    if ended := [path for path in curves if _ends_in_nan(columns[path])]:
         yield f"{_listed(ended)} is NaN in all its later half, so the report pins little there"
 
 

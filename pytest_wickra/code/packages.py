@@ -48,7 +48,7 @@ class Packages:
             name, extra = wanted = pending.pop()
             if wanted not in seen and (package := self._find(name)):
                 seen.add(wanted)
-                for requirement in _required(package, extra):
+                for requirement in _required(package.requirements, extra):
                     required = canonicalize_name(requirement.name)
                     pending += [(required, each) for each in ("", *requirement.extras)]
         return {name: self._version(name) for name, _ in sorted(seen)}
@@ -125,11 +125,10 @@ def _describe(distribution: metadata.Distribution) -> _Package | None:
     except Exception:  # Damaged metadata fails differently on each Python.
         return None
     requirements = tuple(filter(None, map(_parse_requirement, lines)))
-    package = _Package(name, version, requirements, name == "pytest", commit, folder, distribution)
     # A library that merely ships a plugin, as Faker and zarr do, may well affect a result.
-    needs_pytest = any(each.name.lower() == "pytest" for each in _required(package, ""))
-    is_plugin = has_plugin and (needs_pytest or name.startswith("pytest"))
-    return package._replace(is_harness=True) if is_plugin else package
+    needs_pytest = any(each.name.lower() == "pytest" for each in _required(requirements, ""))
+    is_harness = name == "pytest" or (has_plugin and (needs_pytest or name.startswith("pytest")))
+    return _Package(name, version, requirements, is_harness, commit, folder, distribution)
 
 
 def _origin(distribution: metadata.Distribution) -> tuple[str | None, Path | None]:
@@ -150,7 +149,7 @@ def _parse_requirement(line: str) -> Requirement | None:
     return requirement
 
 
-def _required(package: _Package, extra: str) -> Iterator[Requirement]:
-    for requirement in package.requirements:
+def _required(requirements: Iterable[Requirement], extra: str) -> Iterator[Requirement]:
+    for requirement in requirements:
         if not requirement.marker or requirement.marker.evaluate({"extra": extra}):
             yield requirement

@@ -111,8 +111,8 @@ class CodeReader:
     def units(self, code: Code) -> list[Unit]:
         """Those of a record that this reader has made."""
         found = []
-        for file in sorted({*code.modules, *code.tests}):
-            source, names = self._source(file), code.units(file) or {}
+        for file, names in sorted(code.files.items()):
+            source = self._source(file)
             assert source, "it was read for the record, and is remembered"
             found += [unit for unit in source.all_units if unit.name in names]
         return found

@@ -58,11 +58,11 @@ class Code(msgspec.Struct, frozen=True, dict=True, omit_defaults=True):
         vars(code)["shared"] = self.shared
         return code
 
-    def units(self, path: str) -> dict[str, str] | None:
-        """The digests of a file by unit, or None if it is not in the record."""
-        if path not in self.modules and path not in self.tests:
-            return None
-        return self.modules.get(path, {}) | self.tests.get(path, {})
+    @cached_property
+    def files(self) -> Modules:
+        """`modules` and `tests` as one."""
+        with_tests = {path: self.modules.get(path, {}) | own for path, own in self.tests.items()}
+        return self.modules | with_tests
 
 
 class CodeChange(Struct, frozen=True):
@@ -93,7 +93,7 @@ def code_changes(old: Code, new: Code) -> list[CodeChange]:
         )
     paths = {*_differing(old.modules, new.modules), *_differing(old.tests, new.tests)}
     for path in sorted(paths):
-        found += _file_changes(path, old.units(path), new.units(path))
+        found += _file_changes(path, old.files.get(path), new.files.get(path))
     return found
 
 

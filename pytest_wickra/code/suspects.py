@@ -3,7 +3,6 @@
 import sys
 from collections import defaultdict
 from collections.abc import Callable, Sequence
-from contextlib import suppress
 from itertools import product
 from pathlib import PurePosixPath
 from types import CodeType
@@ -14,7 +13,6 @@ from msgspec.structs import asdict
 from pytest_wickra.code.reader import CodeReader
 from pytest_wickra.code.record import IMPORTS, MODULE_LEVEL, Code, CodeChange, code_changes, is_same
 from pytest_wickra.code.source import Unit
-from pytest_wickra.errors import WickraError
 
 _FILES_NAMED = 3
 
@@ -80,7 +78,7 @@ def code_causes(
         )
         for change in sorted(found, key=unlikeliness)
     ]
-    files = sorted({*now.modules, *now.tests})
+    files = sorted(now.files)
     packages = None if now.python is None else len(now.packages)
     return CodeCauses(suspects, files[:_FILES_NAMED], len(files), packages, untracked=untracked)
 
@@ -98,8 +96,7 @@ def _units_that_run(rerun: Callable[[], object], reader: CodeReader) -> set[_Pla
     called, before = set[CodeType](), sys.gettrace()
     sys.settrace(lambda frame, *_: called.add(frame.f_code))
     try:
-        with suppress(WickraError):
-            rerun()
+        rerun()
     finally:
         sys.settrace(before)
     files = {path: reader.label(path) for path in {code.co_filename for code in called}}
@@ -139,7 +136,7 @@ def _with_renames_once(
             parts = unit.name.split(".")
             file = old_files.get((unit.file, parts[0]), unit.file)
             name = ".".join(old_names.get(part, part) for part in parts)
-            if is_same((frozen.units(file) or {}).get(name), unit.digest_if_renamed(old_names)):
+            if is_same(frozen.files.get(file, {}).get(name), unit.digest_if_renamed(old_names)):
                 follows |= {(unit.file, unit.name), (file, name)}
     kept = [each for each in found if (each.name, each.unit) not in follows]
     former = {
@@ -152,14 +149,9 @@ def _renames(
     found: list[CodeChange], today: dict[_Place, Unit]
 ) -> tuple[dict[CodeChange, CodeChange], dict[str, str]]:
     """What was added, with the removed one that it equals but for names; and the old names."""
-    added, removed = (
-        [
-            each
-            for each in found
-            if each.kind == "code" and each.verb == verb and each.unit != IMPORTS
-        ]
-        for verb in ("added", "removed")
-    )
+    named = [each for each in found if each.kind == "code" and each.unit != IMPORTS]
+    added = [each for each in named if each.verb == "added"]
+    removed = [each for each in named if each.verb == "removed"]
     pairs, old_names = dict[CodeChange, CodeChange](), dict[str, str]()
     # Twice, since one that was renamed may call another.
     for new, old in [*product(added, removed)] * 2:

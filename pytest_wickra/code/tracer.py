@@ -79,7 +79,8 @@ class Tracer:
             return None
         if code.co_name.startswith("<") and code.co_name != "<module>":
             return None  # A lambda or a comprehension, whose result its statement shows.
-        (file, statements), outer, running = source, self._callers, None
+        file, statements = source
+        outer, running = self._callers, None
         callers = 0 if code.co_name == "<module>" else outer  # It runs once, whoever imports it.
 
         def note(name: str, line: int, value: object) -> None:
@@ -113,24 +114,15 @@ class Tracer:
     def _cells(self, value: Any, path: str, depth: int) -> Iterator[tuple[str, Cell]]:
         """Nothing for an object, whose attributes show where they are assigned."""
         kind = type(value)
-        library = kind.__module__.partition(".")[0]
         if issubclass(kind, bool | np.bool_ | str | dt.date | dt.timedelta | None):
             yield path, str(value)
         elif issubclass(kind, int | float | np.number | Decimal):
             yield path, float(value)
-        elif library in ("pandas", "polars") and kind.__name__ == "DataFrame":
+        elif _is_of_frame_library(kind) and kind.__name__ == "DataFrame":
             times = _times(value)
             for name in value.columns[:_MOST_MEMBERS]:
                 yield from self._column(value[name], f"{path}[{_label(name)}]", times)
-        elif (
-            issubclass(kind, np.ndarray)
-            or (library in ("pandas", "polars") and hasattr(value, "dtype"))
-            or (
-                issubclass(kind, list | tuple)
-                and len(value) > _MOST_MEMBERS
-                and issubclass(type(value[0]), int | float | np.number | np.bool_)
-            )
-        ):
+        elif _is_column(value):
             yield from self._column(value, path, _times(value))
         elif depth and issubclass(kind, list | tuple | dict):
             keys = list(value) if issubclass(kind, dict) else range(len(value))
@@ -178,6 +170,19 @@ def numbered(values: list[Value]) -> Iterator[tuple[object, Value]]:
     for value in values:
         counts[place := (value.owners, value.callers, value.file, value.function, value.name)] += 1
         yield (place, counts[place]), value
+
+
+def _is_of_frame_library(kind: type) -> bool:
+    return kind.__module__.partition(".")[0] in ("pandas", "polars")
+
+
+def _is_column(value: Any) -> bool:
+    """An array, a series, or a long list of numbers."""
+    kind = type(value)
+    if issubclass(kind, np.ndarray) or (_is_of_frame_library(kind) and hasattr(value, "dtype")):
+        return True
+    is_long = issubclass(kind, list | tuple) and len(value) > _MOST_MEMBERS
+    return is_long and issubclass(type(value[0]), int | float | np.number | np.bool_)
 
 
 def _times(value: Any) -> bytes | None:

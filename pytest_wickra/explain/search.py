@@ -7,6 +7,7 @@ rerun: `explain/attribute.py` in this process, and `why/undo.py` in a copy of th
 from abc import ABC, abstractmethod
 from bisect import bisect_left
 from collections.abc import Callable, Collection, Sequence
+from functools import partial
 from itertools import chain, combinations
 from typing import Generic, TypeVar
 
@@ -81,19 +82,18 @@ class Search(ABC, Generic[_Change, _Result]):
         def suffices(kept: Collection[_Change], is_probe: bool = False) -> bool:
             return self.is_alike(self.with_only(kept, is_probe), target)
 
+        probe = partial(suffices, is_probe=True)
         fitting = (each for each in likely if all(change in changes for change in each))
         if (found := next(filter(suffices, fitting), None)) is None:
-            bundles = narrow(self.bundles(changes), lambda some: suffices([*chain(*some)], True))
-            found = [*chain(*bundles or [])]
-            if len(found) > len(bundles or []):
-                found = narrow(found, lambda some: suffices(some, True)) or []
+            bundles = narrow(self.bundles(changes), lambda some: probe(list(chain(*some))))
+            found = list(chain(*bundles))
+            if len(found) > len(bundles):  # A part of a bundle may do.
+                found = narrow(found, probe)
         return shrink(found, suffices, self.is_addition)
 
 
-def narrow(
-    changes: Sequence[_Change], suffices: Callable[[list[_Change]], bool]
-) -> list[_Change] | None:
-    """Some that suffice, given that all do and none does not. None if that takes too many.
+def narrow(changes: Sequence[_Change], suffices: Callable[[list[_Change]], bool]) -> list[_Change]:
+    """Some that suffice, given that all do and none does not. Empty if that takes too many.
 
     Each costs one bisection: the last change of the shortest sufficient prefix is needed.
     """
@@ -108,7 +108,7 @@ def narrow(
         for found in [last], needed:
             if suffices(found):
                 return found
-    return None
+    return []
 
 
 def shrink(

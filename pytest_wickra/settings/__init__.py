@@ -179,15 +179,15 @@ def make_settings(
         variant = str(ini.get("wickra_variant") or "")
     default = specs(_lines(ini.get("wickra_engine")) or ["wickra"], ini_folder)
     return Settings(
-        cwd,
-        _project(ini_folder),
-        data_root,
-        named,
-        specs(engines, cwd),
-        default,
-        strict or _is_on(ini.get("wickra_strict")),
-        variant.strip() or None,
-        _tolerance(ini.get("wickra_tolerance")),
+        cwd=cwd,
+        project=_project(ini_folder),
+        data_root=data_root,
+        named=named,
+        from_flags=specs(engines, cwd),
+        default=default,
+        strict=strict or _is_on(ini.get("wickra_strict")),
+        variant=variant.strip() or None,
+        tolerance=_tolerance(ini.get("wickra_tolerance")),
     )
 
 
@@ -220,9 +220,10 @@ def _tolerance(value: object) -> dict[str, float] | None:
 def _is_on(value: object) -> bool:
     """pytest's spellings of a boolean."""
     word = str(value or "no").strip().lower()
-    if word not in ("y", "yes", "t", "true", "on", "1", "n", "no", "f", "false", "off", "0"):
+    is_on = word in ("y", "yes", "t", "true", "on", "1")
+    if not is_on and word not in ("n", "no", "f", "false", "off", "0"):
         raise EngineError(f"wickra_strict is true or false, not {value!r}")
-    return word in ("y", "yes", "t", "true", "on", "1")
+    return is_on
 
 
 def _words(value: object) -> list[str]:
@@ -235,9 +236,7 @@ def _words(value: object) -> list[str]:
 def _seconds(value: float | str | None) -> float:
     if value is None or value == "":
         return DEFAULT_TIMEOUT
-    try:
+    with suppress(TypeError, ValueError):
         if float(value) > 0:
             return float(value)
-    except (TypeError, ValueError):
-        pass
     raise EngineError(f"the engine timeout must be a number of seconds above 0, not {value!r}")

@@ -5,7 +5,6 @@ edits, `undo` hands them to the search, `reruns` tries each choice, and `first_d
 """
 
 from collections.abc import Callable, Iterator, Sequence
-from functools import cached_property
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import NamedTuple
@@ -59,8 +58,6 @@ def prove(
 ) -> Iterator[Outcome]:
     """Yields each outcome whose report has moved, with its `why`."""
     pending = [each for each in outcomes if each.has_moved]
-    if not pending:
-        return
     with TemporaryDirectory(prefix="wickra-why-", ignore_cleanup_errors=True) as scratch:
         prover = _Prover(project, store, invocation, Path(scratch).resolve())
         for number, outcome in enumerate(pending):
@@ -77,15 +74,12 @@ class _Prover:
         self._invocation, self._scratch = invocation, scratch
         self._repository = Repository.of(project)
         self._root = self._repository.root if self._repository else project
+        self._reruns = Reruns(invocation, self._root, scratch)
         # What has served earlier cases is tried first.
         self._good_pasts: list[Past] = []
         self._found: list[list[Edit]] = []
         self._traced: dict[frozenset[Edit], _Traced] = {}
         self._wheels: dict[Edit, Path | str] = {}
-
-    @cached_property
-    def _reruns(self) -> Reruns:
-        return Reruns(self._invocation, self._root, self._scratch)
 
     def why(self, cases: list[Outcome]) -> Why:
         try:
@@ -97,8 +91,6 @@ class _Prover:
             why = Why(proved=False, harmless=harmless, reasons=failure.reasons)
         except (WickraError, OSError, RecursionError) as error:
             why = Why(proved=False, reasons=[f"the reruns had to stop: {error}"])
-        if "_reruns" not in vars(self):
-            return why
         why = replace(why, reruns=self._reruns.counts[cases[0].key])
         text = hide(self._reruns.secrets, msgspec.json.encode(why).decode())
         return msgspec.json.decode(text, type=Why)
@@ -121,7 +113,7 @@ class _Prover:
             moves = (alone or case).diff.moves
             described.append(replace(cause, moves=moves, acts_alone=alone is not None))
         harmless = _titles([edit for edit in past.edits if edit not in causes], case)
-        return Why(True, causes=described, harmless=harmless, first_difference=first)
+        return Why(proved=True, causes=described, harmless=harmless, first_difference=first)
 
     def _search_that_can_succeed(self, cases: list[Outcome]) -> InCopy:
         """In a past that gives the frozen result, given that the case repeats today's."""
@@ -135,7 +127,7 @@ class _Prover:
                 if past not in self._good_pasts:
                     self._good_pasts.append(past)
                 return search
-        reasons = [*past.gaps, *self._other_gaps(case), _UNSEEN]
+        reasons = [*past.obstacles, *self._other_obstacles(case), _UNSEEN]
         if search is None:
             raise _NotProved(*reasons)
         if not past.edits:
@@ -160,10 +152,11 @@ class _Prover:
     def _pasts_in_git(self, cases: list[Outcome]) -> list[Past]:
         case, repository = cases[0], self._repository
         path = joined_path(self._invocation.rootdir, case.suite)
-        frozen = self._store(path).load(case.id, case.former_id)
-        recorded = frozen.fingerprint
-        record = self._store(path).load_code(recorded.code) if recorded else None
-        record = record.with_tests(recorded.test_code) if record and recorded else None
+        store = self._store(path)
+        frozen = store.load(case.id, case.former_id)
+        recorded, record = frozen.fingerprint, None
+        if recorded and (shared := store.load_code(recorded.code)):
+            record = shared.with_tests(recorded.test_code)
         pasts = [Past()]
         if repository:
             stored = path, lock_path(path), frozen_folder(path)
@@ -180,7 +173,7 @@ class _Prover:
         return pasts
 
     def _with_packages(self, past: Past, packages: list[Edit]) -> Past:
-        past = Past(past.commit, past.files, [*past.edits], {}, [*past.gaps])
+        past = Past(past.commit, past.files, [*past.edits], {}, [*past.obstacles])
         for edit in packages:
             if edit not in self._wheels:
                 self._invocation.show_progress(f"fetching {edit.name} {edit.old}")
@@ -190,13 +183,13 @@ class _Prover:
                 except WickraError as error:
                     self._wheels[edit] = f"{edit.name} {edit.old} could not be restored: {error}"
             if isinstance(wheel := self._wheels[edit], str):
-                past.gaps.append(wheel)
+                past.obstacles.append(wheel)
             else:
                 past.edits.append(edit)
                 past.wheels[edit.name] = wheel
         return past
 
-    def _other_gaps(self, case: Outcome) -> Iterator[str]:
+    def _other_obstacles(self, case: Outcome) -> Iterator[str]:
         if self._repository is None:
             yield "git knows no earlier state of the project; commit it with each bless"
         elif self._repository.is_shallow:
@@ -216,20 +209,18 @@ class _Prover:
         case, sides = cases[0], (undone, undone, list[Edit]())
         traced = self._traced.get(frozenset(undone))
         if traced is None or any(case.key not in outcomes for outcomes in traced.outcomes):
-            outcomes, traces = zip(
-                *(self._reruns.run(past, side, cases, traced=True) for side in sides), strict=True
-            )
+            runs = [self._reruns.run(past, side, cases, traced=True) for side in sides]
+            outcomes, traces = zip(*runs, strict=True)
             traced = self._traced[frozenset(undone)] = _Traced(outcomes, first_differences(*traces))
         for side, by_key in zip(sides, traced.outcomes, strict=True):
             if (again := by_key[case.key]).status == "error":  # It may not bear being traced.
                 again = self._reruns.run(past, side, [case])[0][case.key]
             if search.gives(again) != ("frozen" if side else "new"):
                 raise _NotProved("the same rerun gives one result and then another", _UNSTEADY)
-        own = (
-            each for owners, each in traced.differences.items() if case.key in owners or not owners
-        )
-        first = next(own, None)
-        return first and replace(first, file=relative_path(self._root / first.file, self._project))
+        for owners, first in traced.differences.items():
+            if case.key in owners or not owners:
+                return replace(first, file=relative_path(self._root / first.file, self._project))
+        return None
 
 
 def _require_today(search: InCopy) -> None:
@@ -245,9 +236,8 @@ def _of_appended_rows(case: Outcome) -> Why | None:
     if (causes := case.causes) is None or causes.appended != "extended" or causes.has_other_code:
         return None
     names = [table.ref or table.name for table in causes.changed_tables] or [causes.dataset]
-    return Why(
-        True, reruns=1, causes=[Cause("data", f"new rows in {listed(names)}", case.diff.moves)]
-    )
+    cause = Cause("data", f"new rows in {listed(names)}", case.diff.moves)
+    return Why(proved=True, reruns=1, causes=[cause])
 
 
 def _has_other_strategy(case: Outcome) -> bool:

@@ -46,10 +46,8 @@ def describe(
     has_data_back = without.causes is None or not without.causes.has_other_data
     is_data = edit.kind == "file" and case.causes and case.causes.has_other_data and has_data_back
 
-    is_first_here = first is not None and first.file == file and edit.line is not None
-    lines = _changed_lines(
-        *_texts(edit, past), first.line - (edit.line or 0) if first and is_first_here else -1
-    )
+    leading = first.line - edit.line if first and first.file == file and edit.line else -1
+    lines = _changed_lines(*_texts(edit, past), leading)
     # A line that the commit which made the change has added, or else removed.
     mark = min(lines, key=lambda line: line[0] == "-", default=None)
     return Cause(

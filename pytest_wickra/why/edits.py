@@ -52,12 +52,12 @@ class EditedFile:
 
     def __init__(self, file: str, old: bytes | None, new: bytes | None) -> None:
         self.file, self.old, self.new = file, old, new
-        trees = [parse(each or b"") for each in (old, new)] if file.endswith(".py") else [None]
+        trees = [parse(each or b"") for each in (old, new)] if file.endswith(".py") else []
         self._bodies = [tree.body for tree in trees if tree]
-        self.edits = list(self._edits_of_code()) if len(self._bodies) == 2 else []
-        if len(self._bodies) < 2 or (not self.edits and None in (old, new)):
-            digests = (None if each is None else sha256(each).hexdigest() for each in (old, new))
-            self.edits = [Edit("file", file, next(digests), next(digests), file)]
+        is_code = len(self._bodies) == 2
+        self.edits = list(self._edits_of_code()) if is_code else []
+        if not is_code or (not self.edits and None in (old, new)):
+            self.edits = [Edit("file", file, _digest(old), _digest(new), file)]
 
     def content(self, undone: Collection[Edit]) -> bytes | None:
         units = {edit.unit for edit in self.edits if edit in undone}
@@ -72,8 +72,9 @@ class EditedFile:
         differing: dict[str, tuple[list[ast.stmt], list[ast.stmt]]] = {}
 
         def note(unit: str, then: ast.stmt | None, now: ast.stmt | None) -> ast.stmt | None:
-            for side, node in zip(differing.setdefault(unit, ([], [])), (then, now), strict=True):
-                side += [node] if node else []
+            old, new = differing.setdefault(unit, ([], []))
+            old += [then] if then else []
+            new += [now] if now else []
             return now
 
         _merged(self._bodies[0], self._bodies[1], "", note)
@@ -104,14 +105,10 @@ def in_bundles(edits: Sequence[Edit]) -> list[list[Edit]]:
     Additions come first and removals last, so that both sides of a rename find their names.
     """
     bundles = [[edit] for edit in sorted(edits, key=lambda e: (e.old is not None, e.new is None))]
-    for function in (edit for edit in edits if edit.breaks_callers):
-        tied = [
-            bundle
-            for bundle in bundles
-            if any(
-                e == function or (e.old and e.new and function.own_name in e.names) for e in bundle
-            )
-        ]
+    changed = [edit for edit in edits if edit.old and edit.new]
+    for function in (edit for edit in changed if edit.breaks_callers):
+        callers = [each for each in changed if function.own_name in each.names]
+        tied = [bundle for bundle in bundles if not {function, *callers}.isdisjoint(bundle)]
         for bundle in tied[1:]:
             bundles.remove(bundle)
             tied[0] += bundle
@@ -140,25 +137,25 @@ def _aligned(
     old: list[ast.stmt], new: list[ast.stmt]
 ) -> Iterator[tuple[str, ast.stmt | None, ast.stmt | None]]:
     """By name; and where there is none, by what the statement says, if both sides have it."""
-    said = [
-        [spell([n])[0] if _name(n) == MODULE_LEVEL else "" for n in side] for side in (old, new)
-    ]
-    shared = set(said[0]) & set(said[1])
-    old_keys, new_keys = (
-        [
-            (_name(node), text if text in shared else "")
-            for node, text in zip(side, texts, strict=True)
-        ]
-        for side, texts in zip((old, new), said, strict=True)
-    )
+    old_keys, new_keys = list(map(_key, old)), list(map(_key, new))
+    shared = {*old_keys} & {*new_keys}
+    old_keys = [key if key in shared else (key[0], "") for key in old_keys]
+    new_keys = [key if key in shared else (key[0], "") for key in new_keys]
     for verb, a, b, c, d in SequenceMatcher(None, old_keys, new_keys, autojunk=False).get_opcodes():
         if verb == "equal":
-            yield from (
-                (_name(now), then, now) for then, now in zip(old[a:b], new[c:d], strict=True)
-            )
+            yield from zip(map(_name, new[c:d]), old[a:b], new[c:d], strict=True)
         else:
             yield from ((_name(then), then, None) for then in old[a:b])
             yield from ((_name(now), None, now) for now in new[c:d])
+
+
+def _key(node: ast.stmt) -> tuple[str, str]:
+    name = _name(node)
+    return name, spell([node])[0] if name == MODULE_LEVEL else ""
+
+
+def _digest(content: bytes | None) -> str | None:
+    return None if content is None else sha256(content).hexdigest()
 
 
 def _statements(body: list[ast.stmt]) -> Iterator[ast.stmt]:

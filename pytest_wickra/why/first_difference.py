@@ -21,9 +21,10 @@ def first_differences(
         if value.owners in found or key not in before or key not in again:
             continue
         for path, cell in value.cells.items():
-            then = before[key].cells.get(path)
-            is_steady = then is not None and repr(then) == repr(again[key].cells.get(path))
-            if then is not None and then != cell and is_steady and (move := _move(then, cell)):
+            if (then := before[key].cells.get(path)) is None or then == cell:
+                continue
+            is_steady = repr(then) == repr(again[key].cells.get(path))
+            if is_steady and (move := _move(then, cell)):
                 text = without_secrets(value.name + path + move)
                 found[value.owners] = FirstDifference(value.file, value.line, text)
                 break
@@ -37,19 +38,22 @@ def _move(old: Cell, new: Cell) -> str | None:
             return " has another shape"
         is_noise = isinstance(old, float) and isinstance(new, float) and _agree(old, new)
         return None if is_noise else _arrow(old, new)
-    then, now = (
-        np.frombuffer(c) if isinstance(c, bytes) else np.array(c, object) for c, _ in (old, new)
-    )
+    (old_cells, old_times), (new_cells, times) = old, new
+    then, now = _as_array(old_cells), _as_array(new_cells)
     if len(then) != len(now):
         return f", {len(then):,} → {len(now):,} rows"
     same = _agree(then, now) if then.dtype == now.dtype == np.float64 else then == now
     if same.all():
-        return " has other times" if old[1] and new[1] and old[1] != new[1] else None
+        return " has other times" if old_times and times and old_times != times else None
     row = int(same.argmin())
-    time = (
-        np.datetime_as_string(np.frombuffer(new[1], "datetime64[s]")[row], "auto") if new[1] else ""
-    )
-    return (f" on {time}" if time else f"[{row}]") + _arrow(then[row], now[row])
+    if not times:
+        return f"[{row}]{_arrow(then[row], now[row])}"
+    time = np.datetime_as_string(np.frombuffer(times, "datetime64[s]")[row], "auto")
+    return f" on {time}{_arrow(then[row], now[row])}"
+
+
+def _as_array(cells: bytes | tuple[str, ...]) -> Any:
+    return np.frombuffer(cells) if isinstance(cells, bytes) else np.array(cells, object)
 
 
 def _agree(old: Any, new: Any) -> Any:
@@ -58,8 +62,7 @@ def _agree(old: Any, new: Any) -> Any:
 
 def _arrow(old: object, new: object) -> str:
     if not (isinstance(old, float) and isinstance(new, float)):
-        return (
-            f", {old} → {new}" if len(f"{old}{new}") <= 2 * _LONGEST_SHOWN else " is another text"
-        )
+        is_short = len(f"{old}{new}") <= 2 * _LONGEST_SHOWN
+        return f", {old} → {new}" if is_short else " is another text"
     digits = next((n for n in range(4, 17) if f"{old:.{n}g}" != f"{new:.{n}g}"), 17)
     return f", {old:.{digits}g} → {new:.{digits}g}".replace("nan", "NaN")

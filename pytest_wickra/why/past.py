@@ -30,12 +30,12 @@ class Past:
     # By package: the folder that has its old version.
     wheels: dict[str, Path] = field(default_factory=dict)
     # Sentences on what is known to differ and cannot be undone.
-    gaps: list[str] = field(default_factory=list)
+    obstacles: list[str] = field(default_factory=list)
 
     def of_code_alone(self) -> "Past":
         """For a bless on a dirty tree, whose settings or data the commit may not have."""
         edits = [edit for edit in self.edits if str(edit.file).endswith(".py")]
-        return Past(self.commit, self.files, edits, gaps=self.gaps)
+        return Past(self.commit, self.files, edits, obstacles=self.obstacles)
 
     def contents(self, undone: Collection[Edit]) -> dict[str, bytes | None]:
         """Of the files that then differ from today's."""
@@ -62,19 +62,17 @@ def past_at(
     touched = [*repository.touched_since(commit), *(imported & repository.untracked())]
     old = {file: repository.content(commit, file) for file in touched if _is_input(root, file)}
     lost = []
-    for file in sorted({*record.modules, *record.tests}) if record else ():
-        name, units = from_root(file), record and record.units(file)
+    for file, units in sorted(record.files.items()) if record else ():
+        name, scratch_file = from_root(file), scratch / Path(file).name
         today = _read(root / name)
         versions = chain([old.get(name, today), today], repository.versions(name))
-        blessed = (
-            each for each in versions if _has_units(each, scratch / Path(file).name, units or {})
-        )
+        blessed = (each for each in versions if _has_units(each, scratch_file, units))
         if (content := next(blessed, None)) is None:
             lost.append(file)
         else:
             old[name] = content
     if lost:
-        past.gaps.append(
+        past.obstacles.append(
             f"git has no version of {listed(lost)} as blessed; commit each bless with its code"
         )
     for name, content in sorted(old.items()):

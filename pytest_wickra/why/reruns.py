@@ -8,6 +8,7 @@ import time
 from collections import Counter
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 
 import msgspec
@@ -24,6 +25,7 @@ from pytest_wickra.why.workspace import Workspace
 # A rerun hangs once it has taken this many times as long as the first, and some seconds more.
 _SLOWER, _SLOWER_IF_TRACED, _SPARE_SECONDS = 4, 20, 10
 _MOST_HANGS = 5
+_KEY_AND_OUTCOME = msgspec.json.Decoder(tuple[str, Outcome])
 
 
 @dataclass(frozen=True)
@@ -61,11 +63,14 @@ class Reruns:
         self.counts = Counter[str]()
         # Those in the parameters of any rerun, old or new. A hunk or a value may repeat them.
         self.secrets: set[str] = set()
-        self._invocation, self._scratch = invocation, scratch
-        self._workspace = Workspace(root, scratch)
+        self._invocation, self._root, self._scratch = invocation, root, scratch
         self._known: dict[tuple[frozenset[Edit], str], Outcome] = {}
         self._seconds: float | None = None
         self._started = self._hangs = 0
+
+    @cached_property
+    def _workspace(self) -> Workspace:
+        return Workspace(self._root, self._scratch)
 
     def outcome(self, past: Past, undone: Collection[Edit], cases: Sequence[Outcome]) -> Outcome:
         """That of the first case. The others run with it, since they are asked for next."""
@@ -91,9 +96,7 @@ class Reruns:
         wheels = [str(past.wheels[edit.name]) for edit in undone if edit.kind == "package"]
         job = self._job(cases, wheels, undone, traced)
         ending = self._start(job, wheels)
-        outcomes = dict(
-            map(msgspec.json.Decoder(tuple[str, Outcome]).decode, _lines(job.outcomes_file))
-        )
+        outcomes = dict(map(_KEY_AND_OUTCOME.decode, _lines(job.outcomes_file)))
         self.secrets.update(*map(msgspec.json.decode, _lines(job.secrets_file)))
         outcomes.setdefault(cases[0].key, cases[0].error(ending))
         trace = Path(job.trace_file).read_bytes() if job.trace_file else b""
@@ -148,9 +151,8 @@ class Reruns:
         folder = Path(translate(str(self._invocation.folder)))
         folder.mkdir(parents=True, exist_ok=True)
         slower = _SLOWER_IF_TRACED if job.trace_file or not self._seconds else _SLOWER
-        limit = _SPARE_SECONDS + slower * (
-            self._seconds or self._invocation.seconds + _SPARE_SECONDS
-        )
+        usual = self._seconds or self._invocation.seconds + _SPARE_SECONDS
+        limit = _SPARE_SECONDS + slower * usual
         command = [sys.executable, "-P", "-m", "pytest_wickra.plugin.rerun"]
         start = time.monotonic()
         child, kill_group = start_group(command, folder, environment, subprocess.STDOUT)

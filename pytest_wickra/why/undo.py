@@ -21,7 +21,8 @@ class InCopy(Search[Edit, Outcome]):
         self.past, self.cases, self._reruns = past, cases, reruns
 
     def without(self, undone: Collection[Edit], is_probe: bool = False) -> Outcome:
-        return self._reruns.outcome(self.past, {*undone}, self.cases[: 1 if is_probe else None])
+        cases = self.cases[:1] if is_probe else self.cases
+        return self._reruns.outcome(self.past, {*undone}, cases)
 
     def gives(self, result: Outcome) -> Gives:
         if result.status == "error":
@@ -52,8 +53,8 @@ class InCopy(Search[Edit, Outcome]):
 
 
 def _is_same_move(one: Change, other: Change) -> bool:
-    are_floats = type(one.new) is type(other.new) is float
-    is_close = (
-        math.isclose(one.new, other.new, rel_tol=_NOISE) if are_floats else one.new == other.new
-    )
-    return is_close and (one.path, one.what) == (other.path, other.what)
+    if (one.path, one.what) != (other.path, other.what):
+        return False
+    if type(one.new) is type(other.new) is float:
+        return math.isclose(one.new, other.new, rel_tol=_NOISE)
+    return bool(one.new == other.new)

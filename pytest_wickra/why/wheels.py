@@ -50,15 +50,10 @@ def _install(requirement: str, target: Path) -> None:
     installers = [[sys.executable, "-m", "pip", "install"]] if util.find_spec("pip") else []
     if uv := shutil.which("uv"):
         installers.append([uv, "pip", "install", "--python", sys.executable])
+    options = "--no-deps", "--only-binary=:all:", f"--target={target}"
     reason = "there is neither pip nor uv to fetch it"
     for installer in installers:
-        command = [
-            *installer,
-            "--no-deps",
-            "--only-binary=:all:",
-            f"--target={target}",
-            requirement,
-        ]
+        command = [*installer, *options, requirement]
         try:
             subprocess.run(
                 command, stdin=subprocess.DEVNULL, capture_output=True, check=True, timeout=_SECONDS
