@@ -40,7 +40,7 @@ _FAILURES: dict[str, Callable[[Any], bool]] = {
 
 def why_it_protects_nothing(report: Report, comparison: Comparison) -> str | None:
     if comparison.new.text == b"{}":
-        return "the report is empty, so freezing it would pin nothing"
+        return "the report is empty, so freezing it would protect nothing"
     if not report.may_be_faulty:
         return None
     values = _brief_values(report)
@@ -51,7 +51,7 @@ def why_it_protects_nothing(report: Report, comparison: Comparison) -> str | Non
     if failure := next(_stated_failures(columns, has_series), None):
         return f"the report states a failure, not a result: {failure}; if it is one, `ignore` that"
     if all(_is_missing(value) for column in columns.values() for value in column):
-        return "the report holds nothing but NaN and empty parts, so it would pin nothing"
+        return "the report holds nothing but NaN and empty parts, so it would protect nothing"
     equity = names.find_key(values, names.EQUITY)
     if equity and not values[equity] and not with_numbers:
         return f"{equity} is empty, so the backtest has not worked"
@@ -87,7 +87,7 @@ def why_it_protects_little(label: Label, report: Report, comparison: Comparison)
         bytes(trades) == b"[]" or bytes(trades).endswith(b'"rows":[]}')
     )
     if is_empty and not is_meant_to_idle:
-        yield "the case makes no trades, so it pins very little"
+        yield "the case makes no trades, so it protects very little"
     if len(comparison.frozen_form) > _LARGE_REPORT_BYTES and rules.freeze == "full":
         size = f"{len(comparison.frozen_form) / 1e6:.1f} MB"
         smaller = f"{len(compact(comparison.new.with_summaries())) / 1e3:,.0f} KB"
@@ -129,7 +129,7 @@ def _telling_rows(column: Column) -> list[int]:
 def _emptiness(report: dict[str, Any]) -> Iterator[str]:
     columns = scalars_by_path(report)
     if not any(_is_finite(value) for column in columns.values() for value in column):
-        yield "the report holds no number, so it pins very little"
+        yield "the report holds no number, so it protects very little"
         return
     hollow = [
         path.removesuffix("[*]")
@@ -146,11 +146,11 @@ def _emptiness(report: dict[str, Any]) -> Iterator[str]:
     if not any(containers.values()):
         hollow += [key for key in containers if names.bare(key) not in names.TRADES]
     if hollow:
-        yield f"there is no number in {_listed(hollow)}, so the report pins little there"
+        yield f"there is no number in {_listed(hollow)}, so the report protects little there"
         return
     curves = [path for path in columns if equity and path.startswith(f"{equity}[")]
     if ended := [path for path in curves if _ends_in_nan(columns[path])]:
-        yield f"{_listed(ended)} is NaN in all its later half, so the report pins little there"
+        yield f"{_listed(ended)} is NaN in all its later half, so the report protects little there"
 
 
 def _ends_in_nan(column: list[Any]) -> bool:

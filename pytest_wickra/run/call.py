@@ -82,7 +82,7 @@ class CallEngine(FunctionEngine):
 def as_report(result: object) -> Report:
     """A test may freeze a frame, a list or one number as well as a mapping."""
     if result is None:
-        raise ReportError("the result is None, so freezing it would pin nothing")
+        raise ReportError("the result is None, so freezing it would protect nothing")
     return PythonResult(result, adapted, wraps_series=True)
 
 

@@ -1,4 +1,4 @@
-"""Bless freezes nothing that the run has shown to be bad, and says what pins little."""
+"""Bless freezes nothing that the run has shown to be bad, and says what protects little."""
 
 import os
 import sys

@@ -76,6 +76,6 @@ def test_any_two_reports_with_or_without_data(old, changes, form, inputs):
             refrozen = proposal.applied_to(expectation)
             assert compare(refrozen, Report(new), rules).matches
         else:
-            assert blessed.problems[0].endswith(("would pin nothing", "has not worked"))
+            assert blessed.problems[0].endswith(("would protect nothing", "has not worked"))
     if outcome.diff.chart:
         assert b"<polyline" in page.render(verdict, False) or outcome.is_green

@@ -115,7 +115,7 @@ def test_the_projects_tolerance_holds_where_a_test_states_nothing(desk):
             "names b[*].m, which is not in the report",
         ),
         ("{'equity': wide() * np.nan, 'n': 1}", "nothing but NaN in equity"),
-        ("pd.DataFrame()", "would pin nothing"),
+        ("pd.DataFrame()", "would protect nothing"),
     ],
 )
 def test_bless_refuses(desk, call, message):
