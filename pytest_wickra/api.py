@@ -36,7 +36,7 @@ class CaseResult:
     hash: str
     #: Why the case could not run, or why its report cannot be trusted.
     error: str | None = None
-    #: What makes the case red beside the two checks: other candles, a broken pin or limit.
+    #: What makes the case red beside its report and hash: other candles, a broken pin or limit.
     problems: tuple[str, ...] = ()
     #: The explanation that pytest would print; empty if the case reproduced.
     message: str = field(default="", compare=False, repr=False)

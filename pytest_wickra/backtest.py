@@ -31,11 +31,18 @@ class DataFile(Struct, frozen=True):
 
 
 class Loaded(Struct, frozen=True):
+    """Inputs, and what is known of where they came from."""
+
     inputs: Inputs
     files: list[DataFile] = []
-    # Data that may be misread, and keys that have no effect where they stand. A case that is
-    # frozen only warns of them, but bless freezes nothing new.
-    ambiguities: Sequence[str] = ()
+    # Sentences on keys that have no effect where they stand. Of these and of `doubts`, a case
+    # that is frozen only warns, but bless freezes nothing new.
+    stray_keys: Sequence[str] = ()
+
+    @property
+    def doubts(self) -> list[str]:
+        """Sentences on data that may be misread."""
+        return [doubt for file in self.files for doubt in file.reading.doubts]
 
 
 class Backtest(Struct, frozen=True, kw_only=True):

@@ -96,7 +96,7 @@ def beyond(old: Snapshot, new: Snapshot, rules: Rules) -> Snapshot:
 
 
 def kind_without_comparing(comparison: Comparison) -> Kind | None:
-    """What the two checks and the lock settle by themselves."""
+    """What `passed`, `hash_match` and the lock settle by themselves."""
     frozen = comparison.expectation
     has_frozen_hash = comparison.hash == frozen.hash
     if comparison.matches:

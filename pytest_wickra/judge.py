@@ -14,7 +14,7 @@ from pytest_wickra.wickra.strategy import indicator_types
 
 
 def judge(run: Run, comparison: Comparison, needs_fingerprint: bool) -> Outcome:
-    """Green takes both checks, every limit, and the very data that was frozen."""
+    """Green takes the frozen report and its hash, every limit, and the very same data."""
     backtest, frozen = run.backtest, comparison.expectation
     problems = [*comparison.broken_rules, *comparison.lost_frames]
     if frozen.fingerprint:

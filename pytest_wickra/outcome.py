@@ -231,11 +231,11 @@ class Outcome(Label, frozen=True, kw_only=True, omit_defaults=True):
     """It is final when its item ends. Every front, message and report renders these."""
 
     status: Status
-    # The two checks: the report is the frozen one, and it has the frozen hash. None for a skip.
+    # Whether the report is the frozen one, and whether it has the frozen hash. None for a skip.
     passed: bool | None = None
     hash_match: bool | None = None
     hash: str | None = None
-    # What makes it red beside the two checks, or why it is excused.
+    # What makes it red beside those two, or why it is excused.
     problems: list[str] = []
     warnings: list[str] = []
     # The warnings on data that may be misread. No filter makes these an error.

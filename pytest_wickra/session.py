@@ -177,8 +177,7 @@ class Session:
 
         is_blessing = options.bless and may_write
         if warnings := list(self._warnings(run, is_blessing and not comparison.matches)):
-            of_data = [text for file in run.loaded.files for text in file.reading.doubts]
-            outcome = replace(outcome, warnings=warnings, ambiguities=of_data)
+            outcome = replace(outcome, warnings=warnings, ambiguities=run.loaded.doubts)
         if options.keeps_reports:
             outcome = replace(outcome, report=Raw(comparison.new.with_plain_frames()))
         if options.relock and may_write and outcome.is_green:
@@ -198,7 +197,8 @@ class Session:
 
     def _warnings(self, run: Run, is_freezing: bool) -> Iterable[str]:
         backtest, files = run.backtest, run.loaded.files
-        yield from run.loaded.ambiguities
+        yield from run.loaded.stray_keys
+        yield from run.loaded.doubts
         yield from (warning for file in files for warning in file.reading.warnings)
         if backtest.engine and not is_freezing:  # Or else bless refuses the mistakes.
             mistakes = backtest.engine.mistakes(run.inputs)

@@ -93,7 +93,7 @@ def _refusals(run: Run, comparison: Comparison, anew: Comparison | None) -> list
     reasons, engine = list((anew or comparison).broken_rules), run.backtest.engine
     recorded = comparison.expectation.fingerprint
     if not comparison.matches or (recorded and not recorded.has_data_of(run.inputs)):
-        reasons += run.loaded.ambiguities
+        reasons += [*run.loaded.stray_keys, *run.loaded.doubts]
     if anew and not comparison.matches:
         report = run.report.without(comparison.rules.ignore)
         reasons += filter(None, [why_it_protects_nothing(report, anew)])

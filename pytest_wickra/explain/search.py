@@ -1,4 +1,4 @@
-"""The one search over changes, be they to parameters, data, code, files or packages.
+"""Reruns with some changes undone, and the bisection by which `--wickra-why` finds the causes.
 
 It knows no kind of change, and runs nothing itself. A subclass brings the way to undo some and
 rerun: `explain/attribute.py` in this process, and `why/undo.py` in a copy of the project.

@@ -73,7 +73,7 @@ def parse_frozen(document: Document) -> FrozenFile:
 
 
 def _is_seen_to_be_edited(file: FrozenFile) -> bool:
-    """Whether the report has lost its hash, which the two checks will then say."""
+    """Whether the report has lost its hash, which the comparison will then say."""
     text = msgspec.json.format(file.report, indent=-1)
     return hash_bytes(text) != file.hash and not is_compact(text)
 

@@ -122,8 +122,7 @@ class _Loader:
         read = [self._data_file(refs[name], files[name], tables[name].digest) for name in files]
         if candle_file:
             read.insert(0, self._data_file(case.dataset_ref, candle_file, inputs.candles_digest))
-        doubts = [doubt for file in read for doubt in file.reading.doubts]
-        return Loaded(inputs, read, [*self._suite.warnings, *doubts])
+        return Loaded(inputs, read, self._suite.warnings)
 
     def _data_file(self, ref: str, reading: Dataset, digest: str) -> DataFile:
         # Without the fragment, since a pin is of the whole file.
