@@ -78,7 +78,11 @@ def _no_prices(name: str) -> str:
 
 
 def _by_name(inputs: Inputs, name: str) -> Candles | None:
-    """Times are in nanoseconds here and below."""
+    """The plainest claim to the name wins, and two equal claims count as none.
+
+    A lone column of that name comes last, as it need not hold prices. Times are in nanoseconds here
+    and below.
+    """
     tables = inputs.tables
     own = [_lone_bars(table) for key, table in tables.items() if key.lower() == name.lower()]
     own = own or [_lone_bars(table) for key, table in tables.items() if _is_of_pair(key, name)]

@@ -33,7 +33,10 @@ _FOREIGN = {"pyvenv.cfg", "conda-meta", ".git", "pytest.ini", "pytest.toml", "py
 
 
 def uncollected_suites(config: pytest.Config, collected: set[Path], strict: bool) -> list[Path]:
-    """Those below the folders that the command line names, or else below the current one."""
+    """Those below the folders that the command line names, or else below the current one.
+
+    It goes by neither `testpaths` nor `norecursedirs`, since those are how a suite gets lost.
+    """
     here, is_ignored = config.invocation_params.dir, _ignoring(config)
     folders = [os.path.abspath(here / arg) for arg in named_paths(config)] or [str(here)]
     found, opened = set(), 0

@@ -57,6 +57,7 @@ def choose_cuts(kinds: list[list[Cut]], data: Data, most: int | None) -> list[Cu
     # A peek can also hold a decision back, and there the run has none to cut at.
     bars = chain(_spread(range(_EARLY_BAR, len(data))), range(1, _EARLY_BAR))
     anywhere = (Cut(bar, keeps_open=True) for bar in bars)
+    # A gap that was interpolated has used the bar that ends it.
     after_gaps = (Cut(bar, keeps_open=True) for bar in _spread(sorted(data.resuming)))
     # Three cuts in five are at decisions, for as long as there are any.
     first = at_decisions()

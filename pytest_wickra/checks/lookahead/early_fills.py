@@ -58,6 +58,7 @@ def _decided_by_the_close(reruns: Reruns) -> Iterator[tuple[Decision, str]]:
         fills = one.fills_at(bar)
         for decision in fills:
             timing = real.timing
+            # In a bar without a high and a low, only the close can have reached a resting order.
             if not timing.is_long_before_close(decision, one) or not timing.has_range(decision):
                 continue
             if decision in other.fills:

@@ -34,7 +34,8 @@ _POWERS = (-1, 2)
 # Three closes so near to the open that no rule takes them for a large move. The steps between
 # them are unequal, so that rounded prices or sums cannot give the same slope over both.
 _SMALL_MOVES = [Scenario(1 + move, later=1) for move in (0.00002, 0.00004, 0.00024)]
-# In small moves a position may be twice that in large ones, plus this share of the largest.
+# In small moves a position may be twice that in large ones, plus this share of the largest. That
+# leaves room for fees. Weights by the bar's own volatility exceed it, yet hardly bend the line.
 _SHRINKAGE = 0.25
 # Closes between the open and either end of the swing.
 _HALF_DOWN, _HALF_UP = Scenario(0.88, later=-1), Scenario(1.12, later=1)
