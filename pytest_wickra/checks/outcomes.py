@@ -33,9 +33,11 @@ def outcome_of_check(
             coverage=result.coverage,
             command=None if result else backtest.command(name, flags),
         )
+    # `stream` skips only where there is no twin to run, and `all` does not promise one.
+    is_due = name != "stream" or name in chosen.asked
     if name in backtest.required_checks:
         problem = f"`{name}` is named in `checks`, but cannot run: {result.message}"
-    elif settings.strict:
+    elif settings.strict and is_due:
         problem = f"`{name}` skipped, which a strict run does not allow: {result.message}"
     else:
         return label.skipped(result.message)
