@@ -21,6 +21,7 @@ from pytest_wickra.plugin.run_log import COLLECTED, Record, RunLog
 from pytest_wickra.plugin.runner import Runner
 from pytest_wickra.plugin.selection import selects_tests
 from pytest_wickra.plugin.survey import is_collected_by_default
+from pytest_wickra.plugin.untracked import untracked_lines
 from pytest_wickra.settings import CHECK_NAMES
 from pytest_wickra.store import Claims
 from pytest_wickra.support.files import atomic_write, joined_path, relative_path, shown_path
@@ -42,6 +43,7 @@ def close_run(run: pytest.Session, log: RunLog, uncollected: list[Path]) -> list
         verdict.errors.append("the run was cut short, so some cases may not have run")
     if config.option.wickra_bless:
         verdict.losses += _uncollected_by_default(config, verdict)
+    verdict.losses += untracked_lines(verdict.written)
     _write_reports(config, verdict)
     is_calm = run.exitstatus in (pytest.ExitCode.OK, pytest.ExitCode.NO_TESTS_COLLECTED)
     if is_calm and not verdict.is_green:
