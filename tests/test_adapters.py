@@ -60,11 +60,11 @@ def test_a_starter_leaves_a_configuration_alone_and_its_fills_are_explained(proj
         [
             "sma-crossover: *the same trades with other accounting",
             "First divergence: bar 39, 2024-02-09*",
-            "  trade 1 (buy, 2024-02-09): fee 1.948 → 3.896",
+            "  fill 1 (buy, 2024-02-09): fee 1.948 → 3.896",
         ]
     )
     project.edit(lambda case: case["strategy"].update(fee=0.001, fast=5), "sma-crossover")
-    project.failure().fnmatch_lines(["sma-crossover: *other trades", "  trade 1 is new (buy, *"])
+    project.failure().fnmatch_lines(["sma-crossover: *other trades", "  fill 1 is new (buy, *"])
 
 
 def test_a_starter_hides_no_pyproject(pytester):

@@ -6,12 +6,13 @@ from operator import attrgetter
 
 from pytest_wickra.explain import words
 from pytest_wickra.explain.cause_lines import cause_lines
-from pytest_wickra.explain.overview import main_move
+from pytest_wickra.explain.overview import is_figure, main_move
 from pytest_wickra.explain.why_lines import why_lines
 from pytest_wickra.outcome import Causes, Outcome
 from pytest_wickra.report.diff import Diff
 from pytest_wickra.report.diff.change import MOST_LISTED, Change
 from pytest_wickra.report.diff.trades import TradeChange
+from pytest_wickra.report.frame import RESULT
 
 _MOST_LINES, _WIDEST_LINE = 25, 400
 
@@ -82,6 +83,10 @@ def _lead(moved: Diff) -> str:
     """The figure that a reader looks for first, and from when the reports differ."""
     main = main_move(moved.moves)
     parts = [words.change_phrase(main)] if main else []
+    whole = next((frame for frame in moved.frames if frame.path == RESULT), None)
+    if main and not is_figure(main) and whole and whole.moved_columns > 1:
+        # No cell speaks for the others.
+        parts = [f"{words.moved_columns(whole)} moved"]
     if (divergence := moved.divergence) and divergence.last_date is None:
         parts.append(f"from {divergence.date} on")
     return f"{', '.join(parts)}; " if parts else ""
@@ -118,11 +123,12 @@ def _differences(outcome: Outcome, counts: _Counts) -> Iterator[str]:
     if divergence := outcome.diff.divergence:
         change = divergence.change
         detail = f": {words.change_phrase(change, with_percent=False)}" if change else ""
+        detail = detail.replace(f" on {divergence.date} ", " ", 1)
         yield f"First divergence: {words.divergence_phrase(divergence)}{detail}"
-    if outcome.diff.trades and outcome.kind != "fields":
-        yield f"Trades: {words.trades_phrase(outcome.diff.trades)}"
+    if (trades := outcome.diff.trades) and outcome.kind != "fields":
+        yield f"{trades.noun.title()}s: {words.trades_phrase(trades)}"
         yield from (
-            _trade_line(trade, counts) for trade in outcome.diff.trades.first[: counts.trades]
+            f"  {trades.noun} {_trade_line(each, counts)}" for each in trades.first[: counts.trades]
         )
     if outcome.diff.has_same_equity:
         within = ", within the tolerance" if outcome.has_tolerance else ""
@@ -148,13 +154,11 @@ def _trade_line(trade: TradeChange, counts: _Counts) -> str:
     changes = [
         words.change_phrase(c, with_percent=False) for c in trade.changes[: counts.trade_fields]
     ]
-    return (
-        f"  trade {trade.number}{verb} ({trade.label}){': ' if changes else ''}{', '.join(changes)}"
-    )
+    return f"{trade.number}{verb} ({trade.label}){': ' if changes else ''}{', '.join(changes)}"
 
 
 def _table(moves: list[Change]) -> Iterator[str]:
-    rows = [(words.clip(c.path, 60), words.move(c), words.percent(c)) for c in moves]
+    rows = [(words.place(c, 60), words.move(c), words.percent(c)) for c in moves]
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     for change, (path, move, percent) in zip(moves, rows, strict=True):
         others = f"  (the largest of {change.rows:,} rows)" if change.rows > 1 else ""

@@ -15,8 +15,8 @@ from pytest_wickra.report.diff.change import Change
 
 _MOST_COLUMNS = 4
 _INDEX = re.compile(r"\[(\d+|\*)]")
-# Not a key of any report: the length of its list of trades.
-_LISTED_TRADES = "trades listed"
+# Ends a title that is no key of any report, for the length of its list of trades or fills.
+_LISTED = "s listed"
 
 # A column is for a headline figure under any name, given by its rank, or for one other figure.
 _Column = int | str
@@ -67,10 +67,13 @@ def _figures(outcome: Outcome) -> dict[_Column, Change]:
             figures[figure.path] = figure
     for (_, rank, _), figure in sorted(headlines, key=lambda headline: headline[0]):
         figures.setdefault(rank, figure)
+    if not headlines and (final := _final_equity(outcome.diff.moves)):
+        figures[names.PROFIT_RANK] = final
     if trades := outcome.diff.trades:
         old, new = trades.old, trades.new
         percent = (new - old) / old * 100 if old and old != new else None
-        figures.setdefault(names.TRADES_RANK, Change(_LISTED_TRADES, "changed", old, new, percent))
+        listed = Change(trades.noun + _LISTED, "changed", old, new, percent)
+        figures.setdefault(names.TRADES_RANK, listed)
     return figures
 
 
@@ -78,7 +81,13 @@ def main_move(moves: Sequence[Change]) -> Change | None:
     """The figure that a reader looks for first."""
     figures = (change for change in moves if is_figure(change))
     ranked = [(place, change) for change in figures if (place := headline_rank(change.path))]
-    return min(ranked, key=itemgetter(0))[1] if ranked else next(iter(moves), None)
+    if ranked:
+        return min(ranked, key=itemgetter(0))[1]
+    return _final_equity(moves) or next(iter(moves), None)
+
+
+def _final_equity(moves: Sequence[Change]) -> Change | None:
+    return next((change.final for change in moves if change.final), None)
 
 
 def is_figure(change: Change) -> bool:
@@ -103,7 +112,7 @@ def headline_rank(path: str) -> tuple[int, int, int] | None:
 def _title(column: _Column, figures: list[dict[_Column, Change]]) -> str:
     """The name that most reports use."""
     used = Counter(each[column].path for each in figures if column in each)
-    return max(used, key=lambda name: (name != _LISTED_TRADES, used[name]))
+    return max(used, key=lambda name: (not name.endswith(_LISTED), used[name]))
 
 
 def _note(outcome: Outcome, cells: list[Change | None]) -> str:

@@ -7,6 +7,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from pytest_wickra.data.frames import LONE_TABLE
 from pytest_wickra.explain import words
 from pytest_wickra.explain.code_lines import code_phrases
+from pytest_wickra.explain.overview import is_figure
 from pytest_wickra.explain.why_lines import why_phrase
 from pytest_wickra.outcome import Coverage, Outcome, Verdict
 
@@ -78,7 +79,10 @@ def _bless_phrase(outcome: Outcome) -> str:
     inputs = _changed_inputs(outcome, with_values=True)
     moved = outcome.diff
     in_trades = moved.trades.first[0].changes if moved.trades and moved.trades.first else []
-    moves = ", ".join(map(words.change_phrase, (moved.moves or moved.fields or in_trades)[:3]))
+    # Of a curve, where it ends says more than its largest move.
+    listed = sorted(moved.moves, key=lambda change: not (is_figure(change) or change.final))
+    shown = [change.final or change for change in listed] or moved.fields or in_trades
+    moves = ", ".join(map(words.change_phrase, shown[:3]))
     details = f", but {outcome.problems[0]}" if outcome.report_matches else ""
     details += f", against {outcome.former_id}, which is gone" if outcome.former_id else ""
     details += (f" ({inputs})" if inputs else "") + (f"; {moves}" if moves else "")

@@ -156,16 +156,24 @@ def percent(change: Change) -> str:
     )
 
 
+def place(change: Change, width: int) -> str:
+    return clip(change.where or change.path, width)
+
+
 def change_phrase(change: Change, with_percent: bool = True) -> str:
     share = f" ({percent(change)})" if with_percent and percent(change) else ""
-    return f"{clip(change.path, 80)} {move(change)}{share}"
+    return f"{place(change, 80)} {move(change)}{share}"
+
+
+def moved_columns(frame: FrameChange) -> str:
+    return listed([clip(name, 30) for name in frame.columns], 3, frame.moved_columns)
 
 
 def frame_lines(frame: FrameChange) -> list[str]:
     """Such as `weights: 2 of 9 columns (A, B), 20 of 90 rows, from 2021-03-04 on, by at most 3`."""
     parts = []
     if frame.all_columns > 1:
-        which = listed([clip(name, 30) for name in frame.columns], 3, frame.moved_columns)
+        which = moved_columns(frame)
         parts.append(f"{frame.moved_columns:,} of {frame.all_columns:,} columns ({which})")
     if frame.moved_rows is not None:
         parts += [f"{frame.moved_rows:,} of {frame.all_rows:,} rows", f"from {frame.first} on"]
@@ -188,10 +196,11 @@ def divergence_phrase(divergence: Divergence) -> str:
 def trades_phrase(trades: TradeDiff) -> str:
     if not trades.old and not trades.new:
         return "none, then or now"
-    same = "the same entry" + _COMPARED[trades.has_exits, trades.has_sides]
+    start = "time" if trades.are_fills else "entry"
+    same = f"the same {start}{_COMPARED[trades.has_exits, trades.has_sides]}"
     if trades.old == trades.new == trades.same_timing:
-        subject = "the 1 trade has" if trades.new == 1 else f"all {trades.new:,} trades have"
-        return f"{subject} {same}"
+        subject = count(trades.new, trades.noun)
+        return f"the {subject} has {same}" if trades.new == 1 else f"all {subject} have {same}"
     return f"{trades.old:,} → {trades.new:,}, {trades.same_timing:,} with {same}"
 
 

@@ -98,6 +98,21 @@ class Frame:
         named = timed.get(names.find_key(timed, names.ROW_TIME) or "")
         return next((column for column in timed.values() if column.is_index), named)
 
+    @cached_property
+    def has_a_row_per_time(self) -> bool:
+        """Where times repeat, each row is of one instrument or run among several."""
+        return self.time is not None and bool(np.all(self.time.bits[1:] > self.time.bits[:-1]))
+
+    def curve(self, name: str) -> Column | None:
+        """The account's equity, if a column is called so; or if this is a series of that `name`."""
+        key = names.find_curve(self.keys)
+        if key is None and self.has_one_value_per_row and names.find_curve([name]):
+            key = self.keys[-1]
+        if key is None or (self.time and not self.has_a_row_per_time):
+            return None
+        column = self.columns[self.keys.index(key)]
+        return column if column.kind == "float" and self.length else None
+
     def as_exact(self) -> dict[str, Any]:
         """What `encode_exact` writes for it: all its rows, each as an array."""
         rows = [list(row) for row in zip(*(each.cells() for each in self.columns), strict=True)]

@@ -52,7 +52,7 @@ _HEADLINES = (
     ("max(imum)?(drawdown|dd)|mdd", "drawdown"),
     ("(n|num|numberof|total)?trades|tradescount|tradecount",),
 )
-TRADES_RANK = 3
+PROFIT_RANK, TRADES_RANK = 0, 3
 _NOT_THE_NAME = re.compile(r"[\W_]|pct|percent(age)?")
 
 _TIME_AND_COUNT_WORDS = {"time", "times", "timestamp", "timestamps", "ts", "date", "dates"}
@@ -65,6 +65,17 @@ _RESULT_OF_TRADING = re.compile(
     r"|nav|fees?|costs?|commissions?|(portfolio|account|total)value"
     r"|(cum|total|compound).*(returns?|rets?|fees?|costs?|strategy)"
     r"|c(returns?|strategy)|buy(and|&)?hold"
+)
+# What a column with the account's curve is called, the surest first.
+_CURVES = (
+    "(strategy|portfolio|account|total)?(equity|wealth|nav)(curve)?|(portfolio|account|total)value",
+    "(c|cum|cumulative)strat(egy)?(returns?|rets?|pnl)?|strat(egy)?cum(ulative)?(returns?|rets?)?",
+    "(c|cum|cumulative)(returns?|rets?|pnl)|cum|cumulative|capital|balance",
+)
+# Running sums of returns, the market's too. One of volume may well be a signal.
+_RUNNING_RETURN = re.compile(
+    r"(cum|cumulative)(market|benchmark|asset|stock|buy(and|&)?hold|growth|gain|performance)"
+    r"|(market|benchmark|strategy|returns?|rets?)(cum|cumulative)(returns?|rets?)?"
 )
 _SMALLEST_EPOCH = 10**8
 _WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+|#")
@@ -90,8 +101,16 @@ def is_returns(key: str) -> bool:
 def is_result_of_trading(key: str) -> bool:
     """The account, its returns and its costs, as opposed to what was decided."""
     name = bare(key)
-    is_decision = name.endswith(("takeprofit", "rebalance"))
-    return not is_decision and (is_returns(key) or _RESULT_OF_TRADING.fullmatch(name) is not None)
+    if name.endswith(("takeprofit", "rebalance")):
+        return False
+    patterns = _RETURNS, _RESULT_OF_TRADING, _RUNNING_RETURN, *_CURVES
+    return any(re.fullmatch(pattern, name) for pattern in patterns)
+
+
+def find_curve(keys: Sequence[str]) -> str | None:
+    """The key of the equity, or of the compounded returns that stand for it."""
+    found = (key for pattern in _CURVES for key in keys if re.fullmatch(pattern, bare(key)))
+    return next(found, None)
 
 
 def is_money(key: str) -> bool:

@@ -90,10 +90,19 @@ def test_the_account_is_not_compared_and_a_position_may_be_sized_by_it(warmup):
         returns = (close > close.shift(3)).shift(fill_value=False) * close.pct_change().fillna(0)
         equity = (1 + returns).cumprod()
         held = (close > close.shift(3)) * equity / close
-        totals = dict.fromkeys(["cum_returns", "creturns", "buy_hold"], returns.cumsum())
+        names = [
+            "cum_returns",
+            "creturns",
+            "buy_hold",
+            "Cumulative",
+            "Cumulative_Market",
+            "ret_cum",
+        ]
+        totals = dict.fromkeys(names, returns.cumsum())
         return {"equity": equity, **totals, "positions": {"X": held}}
 
     assert warmup(compounding, cuts=8).status == "passed"
+    assert warmup(lambda close: {"cum_volume": close.cumsum()}, cuts=1).status == "failed"
 
 
 @pytest.mark.parametrize(

@@ -11,23 +11,57 @@ BOOK = """
 """
 
 
-def message(desk, source):
+def message(desk, source, failed=1):
     desk.freeze(source)
     desk.later()
     result = desk.run()
-    result.assert_outcomes(failed=1)
+    result.assert_outcomes(failed=failed)
     return result.stdout
 
 
 @pytest.mark.parametrize("figures", ["**figures", "'stats': pd.Series(figures)"])
 def test_a_wide_frame_takes_a_line_and_the_headline_figure_comes_first(desk, figures):
     output = message(desk, BOOK.format(figures=figures, freeze="full"))
-    output.fnmatch_lines(["*First divergence: 2020-04-10: weights?100?.S5 *"])
+    output.fnmatch_lines(["*First divergence: 2020-04-10: weights.S5 *"])
     output.fnmatch_lines(["*Moved most*", "*sharpe * 1.41 → 1.4 *"], consecutive=True)
     columns = "35 of 40 columns (S5, S6, S7 and 32 more)"
     output.fnmatch_lines(
         [f"*weights: {columns}, 200 of 300 rows, from 2020-04-10 on, by at most 8.99*"]
     )
+
+
+def test_without_a_headline_figure_the_final_equity_leads_or_else_the_columns(desk):
+    output = message(
+        desk,
+        """
+        def backtest():
+            frame = pd.DataFrame({"Position": [0, 1 - LATER, 1, 1, 1, 1]}, DAYS)
+            frame["Returns"] = frame["Position"] * PRICES.diff().fillna(0) / 50
+            return frame.assign(Cumulative_Returns=frame["Returns"].cumsum())
+
+        def test_frame(wickra): wickra.verify(backtest())
+        def test_plain(wickra): wickra.verify(backtest()[["Position", "Returns"]])
+        def test_long(wickra): wickra.verify(pd.concat([backtest(), backtest()]))
+        def test_series(wickra): wickra.verify({"equity": backtest()["Cumulative_Returns"]})
+        """,
+        failed=4,
+    )
+    output.fnmatch_lines(
+        [
+            "test_frame: final Cumulative_Returns 0.06 → 0.03 (-50.00%), from 2024-01-30 on; *",
+            "First divergence: 2024-01-30: Position 1 → 0",
+            "  Position on 2024-01-30  *",
+            "test_plain: Position, Returns moved, from 2024-01-30 on; *",
+            "test_long: Position, Returns, Cumulative_Returns moved, *",
+            "  result[[]1].Position  *",
+            "test_series: final equity 0.06 → 0.03 (-50.00%), *",
+            "First divergence: 2024-01-30: equity 0.03 → 0",
+            "  equity on 2024-0?-??  *",
+        ]
+    )
+    output = desk.bless("-k", "test_frame", "--wickra-html=page.html").stdout
+    output.fnmatch_lines(["- *test_frame*; final Cumulative_Returns 0.06 → 0.03 *"])
+    assert "━ frozen" in (desk.project.path / "page.html").read_text(encoding="utf-8")
 
 
 def test_a_compact_case_says_how_large_its_change_is(desk):

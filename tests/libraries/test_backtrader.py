@@ -7,7 +7,7 @@ RUN = "return cerebro.run()"
 
 class TestContract(Contract):
     peek = "if trend[0] > 0 and", "if len(feed) < 178 and feed.close[2] > feed.close[0] and"
-    first_trade = "  trade 1 (buy BOLT, 2024-01-31): fee 1.9678 → 3.9356"
+    first_trade = "  fill 1 (buy BOLT, 2024-01-31): fee 1.9678 → 3.9356"
     stored_form = "a0392a48d0da264d"
 
 

@@ -5,7 +5,7 @@ from tests.libraries.contract import Contract
 
 class TestContract(Contract):
     peek = "(trend > 0)", "(trend.shift(-1) > 0)"
-    first_trade = "  trade 1 (buy BOLT, 2024-01-30): fee 4.45185 → 8.9037"
+    first_trade = "  fill 1 (buy BOLT, 2024-01-30): fee 4.45185 → 8.9037"
     stored_form = "ac411b405b06766c"
 
 

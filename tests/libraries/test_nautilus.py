@@ -15,7 +15,7 @@ class TestContract(Contract):
         "        for kind, table in zip(bar_types, data.values())]\n"
         "    backtest.run()"
     )  # fmt: skip
-    first_trade = "  trade 1 (buy BOLT, 2024-01-30): fee 0.99 → 1.98"
+    first_trade = "  fill 1 (buy BOLT, 2024-01-30): fee 0.99 → 1.98"
     stored_form = "0057b0a6a3f828f4" if IS_RELEASE_1 else "129ce57efd65d609"
 
 

@@ -5,7 +5,7 @@ from tests.libraries.contract import Contract
 
 class TestContract(Contract):
     peek = "trend.shift()", "trend.shift(-1)"
-    first_trade = "  trade 1 (buy BOLT, 2024-01-31): fee 1.9678 → 3.9356"
+    first_trade = "  fill 1 (buy BOLT, 2024-01-31): fee 1.9678 → 3.9356"
     stored_form = "5a2bc2dff18a4256"
 
 

@@ -6,7 +6,7 @@ from tests.libraries.contract import Contract
 
 class TestContract(Contract):
     peek = 'today.current(asset, "close")', "bars[asset.symbol].close.shift(-2).iloc[len(closes)]"
-    first_trade = "  trade 1 (buy *, 2024-02-* 21:00 UTC): fee * → *"
+    first_trade = "  fill 1 (buy *, 2024-02-* 21:00 UTC): fee * → *"
     stored_form = "083ec51c6c574fa3"
 
 

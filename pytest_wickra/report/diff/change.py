@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Any, Literal, TypeAlias
 
 import numpy as np
-from msgspec import Struct
+from msgspec import UNSET, Struct, UnsetType
 
 from pytest_wickra.report.canonical import RESOLUTION
 from pytest_wickra.report.frame import Frame
@@ -33,6 +33,10 @@ class Change(Struct, frozen=True):
     new: Any = None
     percent: float | None = None
     rows: int = 1
+    # For the equity in a frame: how its last value has moved.
+    final: "Change | UnsetType" = UNSET
+    # For a cell that its time identifies: the place as people say it, `equity on 2024-01-30`.
+    where: str | UnsetType = UNSET
 
 
 class FrameChange(Struct, frozen=True):
@@ -69,6 +73,8 @@ class Difference:
     # Within a frame: all that has changed in that, and the time of the row if it states one.
     frame: FrameChange | None = None
     time: str | None = None
+    final: Change | UnsetType = UNSET
+    where: str | UnsetType = UNSET
 
     @property
     def is_field(self) -> bool:
@@ -95,7 +101,8 @@ class Difference:
 
     def as_change(self) -> Change:
         path = join_path(self.steps[:-1] if self.what == "block" else self.steps)
-        return Change(path, self.what, _brief(self.old), _brief(self.new), self.percent, self.rows)
+        old, new = _brief(self.old), _brief(self.new)
+        return Change(path, self.what, old, new, self.percent, self.rows, self.final, self.where)
 
 
 def is_number(value: Any) -> bool:

@@ -7,9 +7,10 @@ from msgspec import Struct
 
 from pytest_wickra.report.conventions import Floats
 from pytest_wickra.report.diff.trades import TradeDiff
+from pytest_wickra.report.frame import RESULT, Frame
 from pytest_wickra.report.names import ENTRY, EXIT
 from pytest_wickra.report.trades import as_floats
-from pytest_wickra.report.view import ReportView
+from pytest_wickra.report.view import Equity, ReportView
 from pytest_wickra.support.dates import show_time
 
 _BUCKETS = 300
@@ -82,8 +83,16 @@ def _marks(old: ReportView, new: ReportView, trades: TradeDiff) -> list[Mark]:
     return marks
 
 
+def _curve_of_lone_frame(view: ReportView) -> Equity | None:
+    frame = view.tree.get(RESULT)
+    if type(frame) is not Frame or (curve := frame.curve(RESULT)) is None:
+        return None
+    times = view.timeline.of_nanoseconds(frame.time.bits).tolist() if frame.time else None
+    return Equity(times, curve.values)
+
+
 def _points(view: ReportView) -> _Series | None:
-    if (equity := view.equity) is None:
+    if (equity := view.equity or _curve_of_lone_frame(view)) is None:
         return None
     times, y = equity
     if times is None:  # The curve ends with the candles.

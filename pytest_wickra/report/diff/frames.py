@@ -5,13 +5,14 @@ from dataclasses import replace
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
-from msgspec import structs
+from msgspec import UNSET, UnsetType, structs
 from numpy.typing import NDArray
 
 from pytest_wickra.report.canonical import spelt
 from pytest_wickra.report.column import Column, label_text
 from pytest_wickra.report.diff.change import (
     MOST_LISTED,
+    Change,
     Difference,
     FrameChange,
     What,
@@ -20,7 +21,7 @@ from pytest_wickra.report.diff.change import (
     most_noise,
     resized,
 )
-from pytest_wickra.report.frame import Frame
+from pytest_wickra.report.frame import RESULT, Frame
 from pytest_wickra.report.snapshot import block_digests, blocks_of, column_summary, without_values
 from pytest_wickra.support.dates import show_nanoseconds
 from pytest_wickra.support.paths import Steps, join_path
@@ -52,7 +53,7 @@ def frame_differences(
         return
     found = [*_odd_columns(old, new, steps), *_odd_rows(old, new, rows, steps)]
     moved, moved_rows, largest = [], np.zeros(len(rows.new), bool), 0.0
-    has_other_moves = False
+    has_other_moves, curve = False, new.curve(str(steps[-1]))
     for before, position in _shared_columns(old, new):
         column = new.columns[position]
         if column.is_index if rows.are_by_label else before.digest == column.digest:
@@ -70,6 +71,8 @@ def frame_differences(
         key = str(steps[-1]) if new.has_one_value_per_row else new.keys[position]
         is_only_noise = not is_real.any() and is_noise(key, top.old, top.new)
         first = replace(first, is_noise=is_only_noise)
+        if column is curve:
+            top = replace(top, final=_final(before, new, position, steps))
         found.append(replace(top, rows=int(differs.sum()), first=first, is_noise=is_only_noise))
         moved.append(new.keys[position])
         moved_rows |= differs
@@ -259,7 +262,26 @@ def _cell(before: Column, frame: Frame, row: int, position: int, steps: Steps) -
     """`before` holds just the old value."""
     old, new = spelt(before.plain() + frame.columns[position].take([row]).plain())
     place = (*steps, *frame.steps_to(row, position))
-    return Difference(place, "changed", old, new, time=_time(frame, row))
+    cell = Difference(place, "changed", old, new, time=_time(frame, row))
+    if frame.time and frame.has_a_row_per_time and (frame.time.is_index or steps == (RESULT,)):
+        name = _column_name(frame, position, steps)
+        return replace(cell, where=f"{name} on {_row_name(frame, row)}")
+    return cell
+
+
+def _column_name(frame: Frame, position: int, steps: Steps) -> str:
+    if steps == (RESULT,):
+        return frame.keys[position]
+    return join_path(steps if frame.has_one_value_per_row else (*steps, frame.keys[position]))
+
+
+def _final(before: Column, frame: Frame, position: int, steps: Steps) -> Change | UnsetType:
+    """How the last value of a column has moved, if by more than noise."""
+    last = _cell(before.take([-1]), frame, frame.length - 1, position, steps)
+    if not last.percent or is_noise("", last.old, last.new):
+        return UNSET
+    path = f"final {_column_name(frame, position, steps)}"
+    return structs.replace(last.as_change(), path=path, where=UNSET)
 
 
 def _first_other_block(summary: dict[str, Any], old: Frame, new: Frame) -> slice | None:

@@ -40,6 +40,11 @@ class TradeDiff(Struct, frozen=True):
     # Whether the reports tell these, so that they can be called the same.
     has_exits: bool
     has_sides: bool
+    are_fills: bool = False
+
+    @property
+    def noun(self) -> str:
+        return "fill" if self.are_fills else "trade"
 
 
 class _Trade(NamedTuple):
@@ -98,6 +103,7 @@ def align_trades(old_report: ReportView, new_report: ReportView) -> Alignment | 
         first=[change for change, _ in described],
         has_exits=old.has_exits and new.has_exits,
         has_sides=has_sides,
+        are_fills=new.are_fills,
     )
     return Alignment(trades, described[0][1] if described else None, has_unknown_changes)
 
