@@ -28,11 +28,16 @@ class Notes:
     as_released: bool = False
     differs_from_release: bool = False
 
-    def revise(self, finding: str) -> bool:
-        """Whether to go by something that the file decides, and that release 0.2.0 overlooked."""
+    def revise(self, finding: str, fix: str = "") -> bool:
+        """Whether to go by something that the file decides, and that release 0.2.0 overlooked.
+
+        With a `fix`, overlooking it is a doubt. Without one, the caller raises its own.
+        """
         if not self.as_released:
             self.inferred.append(finding)
             self.differs_from_release = True
+        elif fix:
+            self.doubts.append(f"{finding}; {fix}")
         return not self.as_released
 
     def unused(self, option: str, cause: str) -> None:

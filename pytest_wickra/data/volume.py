@@ -23,12 +23,12 @@ _PART_OR_DERIVED = "taker|maker|buy|sell|bid|ask|adj|change|count$|trades"
 ROWS_COMPARED = 500
 _QUOTE = (
     r"(\w{0,2}usd[tc]?|dollars?|eur|gbp|jpy|chf|[ac][au]d|krw|cny|inr|rs|brl|rub|try|ccy|currency"
-    "|value|[$€£¥₹])"
+    "|value|notional|[$€£¥₹])"
 )
 _IN_CURRENCY = (
     rf"(vol|volume|close)[\W_]*(in )?{_QUOTE}\W*$|^\W*{_QUOTE}[\W_]*(vol|close)|^volume_?to$"
 )
-_SCALED = r"000|thousand|million|lakh|crore|\((k|m[mn]?|mi[lo]|bn)\)"
+_SCALED = r"000|x ?100|00s|thousand|million|lakh|crore|(\(|\bin )(k|ml?n|mm?|mi[lo]|bn)\.?(\)|$)"
 _FEWEST_RISES = 8
 _COLUMNS_COMPARED = 50
 
@@ -54,7 +54,7 @@ def choose_volume(
     fix = f"if it is the volume all the same, or another column is, {_SETTLE}"
     if len(candidates) == 1 and _name_says(_IN_CURRENCY, name, prices[3]):
         notes.doubts.append(f"column {label(name)} may be a value in the quote currency; {fix}")
-    elif _name_says("cum|running", name, prices[3]):
+    elif _name_says("cum|running|24 ?h", name, prices[3]):
         notes.doubts.append(f"column {label(name)} is named as a running total; {fix}")
     elif _is_like_total(volume):
         notes.doubts.append(f"column {label(name)} keeps rising, as a running total does; {fix}")

@@ -33,6 +33,10 @@ TICKS = [638_774_208_000_000_000 + 864 * 10**9 * day for day in range(9)]
 DOUBTS_OF_CANDLES = [
     (named("Turnover"), "it may be 'Turnover'", {"columns": {"volume": None}}, "volume", [0] * 12),
     (named("Volume (000s)"), "may be scaled", {"volume_scale": 1}, "volume", VOLUMES),
+    (named("Volume in Mio"), "may be scaled", {"volume_scale": 1}, "volume", VOLUMES),
+    (named("Volume (x100)"), "may be scaled", {"volume_scale": 1}, "volume", VOLUMES),
+    (named("volume_24h"), "running total", {"columns": {"volume": 6}}, "volume", VOLUMES),
+    (named("Notional Volume"), "quote currency", {"columns": {"volume": 6}}, "volume", VOLUMES),
     (named("Volume USDT"), "quote currency", {"columns": {"volume": 6}}, "volume", VOLUMES),
     (named("Dollar Volume"), "quote currency", {"columns": {"volume": 6}}, "volume", VOLUMES),
     (named("Cumulative Volume"), "running total", {"columns": {"volume": 6}}, "volume", VOLUMES),
@@ -189,6 +193,10 @@ REFUSALS_OF_TABLES = [
     ("date,x,y\n" + TWO_DAYS + "Mar 17,3.5,\n", "skip_rows", [4], [1.5, 2.5]),
     ("date,x\n1871.01,1.5\n", "time_format", "%Y.%m", [1.5]),
     ("date,x\n199004,1.5\n199101,2.5\n", "time_format", "%Y%q", [1.5, 2.5]),
+    ("date,x\n1990.4,1.5\n", "time_format", "%Y.%q", [1.5]),
+    ("date,x\n199832,1.5\n", "time_format", "%G%V", [1.5]),
+    ("year,x\n2001-02,1.5\n2002-03,2.5\n", "time_format", "%Y-%m", [1.5, 2.5]),
+    ("year,x\n1998,1.5\n1999,2.5\n1998 Q1,9\n", "skip_rows", [4], [1.5, 2.5]),
     ("yearweek,x\n199801,1.5\n", "time_format", "%G%V", [1.5]),
     ("time,x\n170001,1.5\n", "time_format", "%Y%m", [1.5]),
     ("date,x\n191212,1.5\n200102,2.5\n", "time_format", "%y%m%d", [1.5, 2.5]),
@@ -279,7 +287,7 @@ def test_months_are_not_read_as_days_of_2020(file):
 def test_names_that_hold_the_spaces_between_columns(file):
     text = "Date Open High Low Close Adj Close Volume\n2025-03-13 1.5 2 1 2 1.9 700\n"
     with pytest.raises(
-        WickraError, match=r"7 fields under 8 names; put quotes.*header_rows to \[\]"
+        WickraError, match=r"7 fields under 8 names; put quotes.*header_rows.* to \[\]"
     ):
         read_table(file(text))
     assert read_table(file(text), header_rows=[])["6"].tolist() == [1.9]

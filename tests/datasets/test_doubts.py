@@ -55,6 +55,7 @@ TOP, ROW = "date,name,px\n", "2024-01-02,A,1.5\n"
         (f"{TOP}{ROW}Q1 2024\n", 1, "name px", 0),
         ("date,x\n2024-01-02,1.5\n\ndate,x\n2024-01-02,2.5\n", 2, "x", 1),
         ("Title,Dollar,Yen\nCurrency,USD,JPY\n2024-01-02,1.5,2.5\n", 1, "USD JPY", 1),
+        ("Name,A,B,C,D\nUnit,kg,kg,g,\n2024-01-02,1,2,3,4\n", 1, "kg kg.1 g D", 1),
     ],
 )
 def test_frozen_cases_get_the_table_that_they_were_frozen_on(file, text, rows, names, doubts):

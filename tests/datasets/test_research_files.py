@@ -77,9 +77,36 @@ def test_a_period_may_stand_in_any_column(file, text):
     assert times(read_table(file(text))) == ["1998-10-01"]
 
 
-def test_a_year_beside_its_months_is_not_the_time(file):
-    with pytest.raises(WickraError, match="export the times as dates"):
-        read_table(file("Year,Month,x\n1998,11,1.5\n1998,12,2.5\n"))
+@pytest.mark.parametrize("names", ["Year,Month", "year,m", "year,month_num", "Jahr,Quartal"])
+def test_a_year_beside_its_parts_is_not_the_time_unless_it_is_named(file, names):
+    path = file(f"{names},x\n1998,1,1.5\n1998,2,2.5\n")
+    with pytest.raises(WickraError, match='"time": 1} for the year alone'):
+        read_table(path)
+    assert times(read_table(path, columns={"time": 1})) == ["1998-01-01"] * 2
+
+
+def test_a_gap_in_the_last_row_of_a_header_leaves_the_names(file):
+    table = read_table(file("Name,Oak,Elm,Fir\nCURRENCY,U$,U$,\n2020-01-13,1.5,2.5,3.5\n"))
+    assert table.columns == ("Oak.U$", "Elm.U$", "Fir")
+
+
+def test_blocks_in_columns_whose_names_hold_numbers(file):
+    block = "Portfolios weighted by {}\n      Lo 30 Med 40  Hi 30\n199811 {} 2.5 3.5\n\n"
+    path = file(block.format("their market value", 9) + block.format("their number", 1.5))
+    with pytest.raises(WickraError, match="2 for 'Portfolios weighted by their number'"):
+        read_table(path)
+    with pytest.raises(WickraError, match=r"header_rows to their line, or to \[\]"):
+        read_table(path, block=2)
+    with pytest.raises(WickraError, match=r"add \[6\] to the option skip_rows"):
+        read_table(path, header_rows=[], block=2)
+    assert read_table(path, header_rows=[], block=2, skip_rows=[6])["2"].tolist() == [1.5]
+
+
+def test_a_title_above_times_that_start_again_begins_a_block(file):
+    path = file(",a,b\n199811,9,9\n199812,9,9\nEqual\n199811,1.5,2.5\n")
+    with pytest.raises(WickraError, match="block to 1 for that from line 1, or 2"):
+        read_table(path)
+    assert read_table(path, block=2)["2"].tolist() == [1.5]
 
 
 FACTORS = """This file was made up, for a test.
@@ -201,7 +228,7 @@ ROWS = "13/01/2020,10.5,20.5\n14/01/2020,10.6,20.6\n"
         (NAME, {"header_rows": []}, ("2", "3")),
         ("sasdate,A,B\nTransform:,5,2\n", {}, ("A", "B")),
         ("sasdate,A,B\nfactors,1,0\ntransform,5,2\n", {}, ("A", "B")),
-        (",A,B\n-,-,-\n", {}, ("A", "B")),
+        (",A,B\n-,-,-\n", {}, ("A.-", "B.-")),
         ("date,A,B\ntcode,5,2\n", {}, ("A", "B")),
     ],
 )

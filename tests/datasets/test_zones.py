@@ -65,6 +65,7 @@ def test_a_local_zone_needs_the_option(times, header, row, zone):
         ("time_chicago", "2025-03-13 09:30", "chicago"),
         ("TimeEST", "2025-03-13 09:30", "EST"),
         ("Date Time NZST", "2025-03-13 09:30", "NZST"),
+        ("Time (Japan)", "2025-03-13 09:30", "Time (Japan)"),
         ("NY Time", "2025-03-13 09:30", "NY Time"),
         ("Time (Exchange)", "2025-03-13 09:30", "Time (Exchange)"),
         ("Time (UTC+5.5)", "2025-03-13 09:30", "UTC+5"),

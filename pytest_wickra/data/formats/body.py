@@ -61,7 +61,7 @@ def _choice_of_blocks(blocks: list[_Block], text: bytes, lines: Places) -> Datas
         return DatasetError("the file has only one table; remove the option block")
     starts = (lines.of(text.count(b"\n", 0, block.start)) for block in blocks)
     choices = [
-        f"{at} for {quoted(block.title)} from {start}"
+        f"{at} for {quoted(block.title) if block.title else 'that'} from {start}"
         for at, (block, start) in enumerate(zip(blocks[:20], starts, strict=False), 1)
     ]
     cause = f"the file has {len(blocks)} tables, one under another"
@@ -79,18 +79,21 @@ def _later_blocks(text: bytes, heading: Heading) -> Iterator[_Block]:
         quotes, seen = quotes + text.count(b'"', seen, found.start()), found.start()
         *titles, last = (_cells(line, heading) for line in found[1].splitlines())
         names, (time, *values) = filled(last), _cells(found[2], heading) or [""]
-        if quotes % 2 or len(names) < 2 or heading.skips(names) or any(map(is_stamp, names)):
-            continue
         is_row = is_stamp(time) or (count_numbers(values) and (is_period(time) or is_number(time)))
-        is_heading = titles or named(names[:1], "time") or names in above
-        if not (is_row and is_heading) or (count_numbers(names) and names not in above):
+        if quotes % 2 or not is_row or heading.skips(names) or any(map(is_stamp, names)):
             continue
         is_bars = is_header(names)
         new = [row for row in titles if any(row) and filled(row) not in above]
-        title = new[-1][0] if new else ""
+        title = " ".join(filled(new[-1])) if new else ""
         new = [row for row in new if not heading.skips(row)]
-        new += [] if is_bars or names in above else [last]
-        if len(time) != len(first_time) and time.isdigit() and is_period(time):
+        new += [] if is_bars or not names or names in above else [last]
+        is_other_span = len(time) != len(first_time) and time.isdigit() and is_period(time)
+        is_worded = not count_numbers(names) and (titles or named(names[:1], "time"))
+        # Under a title, times that start again need no names to show another table.
+        starts_again = (time == first_time or is_other_span) and not all(map(heading.fits, new))
+        if not (starts_again or (len(names) > 1 and (is_worded or names in above))):
+            continue
+        if is_other_span:
             yield _Block(found.start(1), title, is_summary=len(time) < len(first_time))
         elif new:
             # Among bars, a title as wide as they are passes for a row without prices.

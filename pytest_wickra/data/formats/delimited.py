@@ -44,9 +44,9 @@ def delimited_table(file: bytes, options: ReadOptions, notes: Notes) -> RawTable
     start, stop = chosen_block(text, lines, heading, options.block, notes)
     if (start, stop) != (0, len(text)):
         text, lines = text[start:stop], lines.pick(slice(text.count(b"\n", 0, start), None))
-        heading = read_heading(
-            _top(text), replace(options, header_rows=None) if start else options, notes
-        )
+        if start and options.header_rows:  # Those lines are in the first block.
+            options = replace(options, header_rows=None)
+        heading = read_heading(_top(text), options, notes)
     notes.inferred.append(f"text separated by {_DELIMITER_NAMES[heading.delimiter]}")
     _doubt_header(heading, lines, notes)
     _doubt_commented_rows(text, lines, heading, notes)
@@ -148,9 +148,8 @@ def _gaps_in_titles(
     others = set(codes) - {code.removesuffix(".0") for code in known}
     if any(re.search(f"{spellings(code)}(?![0-9.])".encode(), body) for code in others):
         finding = f"a title says that {' or '.join(codes)} stands for a missing value"
-        if notes.revise(finding):
+        if notes.revise(finding, how_to_declare_missing(codes)):
             return tuple(codes)
-        notes.doubts.append(f"{finding}; {how_to_declare_missing(codes)}")
     return ()
 
 
@@ -245,12 +244,12 @@ def _wrong_width(row: Row, line: int, lines: Places, heading: Heading) -> Datase
     fix = f"correct it, or {lines.how_to_skip([line])}"
     if count > expected:
         cause = f"{count} fields where {expected} are expected; a value that holds "
-        cause += f"{_DELIMITER_NAMES[heading.delimiter]} needs quotes"
+        cause += f"{_DELIMITER_NAMES[heading.delimiter]} needs quotes; {fix}"
         if heading.names and line == 0 and is_header(heading.names):
             cause += "; if the header lacks a name instead, list all in the option columns"
-    elif heading.delimiter == " " and heading.names and line == 0:
+    elif heading.delimiter == " " and heading.names and (line == 0 or count == len(heading.first)):
         cause = f"{count} fields under {expected} names; put quotes around each name that holds a "
-        cause += "space, or set the option header_rows to [] to go by positions"
+        cause += "space, or set the option header_rows to their line, or to [] to go by positions"
     elif line + 1 == len(lines.numbers):
         cause = f"the last row is truncated: {count} of {expected} fields; {fix}"
     else:

@@ -4,6 +4,7 @@ import re
 
 from pytest_wickra.data.formats.top import Row, Top, count_numbers, filled, is_comment
 from pytest_wickra.data.names import is_header, is_numbering, is_ticker_name, named, squashed
+from pytest_wickra.data.notes import Notes
 from pytest_wickra.data.numbers import is_currency, is_number, may_be_currency
 from pytest_wickra.data.times.stamps import is_clock, is_stamp
 
@@ -43,10 +44,15 @@ def _header_by_shape(top: Top, above: list[int]) -> list[int]:
     known = [at for at in wide if _names_a_time(top.rows[at], top)]
     # Under the names may be a row of units, which has nothing to say about the time.
     labelled = [at for at in levels if top.rows[at][top.time : top.time + 1] != [""]]
-    worded = [at for at in labelled if not count_numbers(top.rows[at])]
+    worded = [at for at in labelled if _is_worded(top.rows[at], top)]
     head = (known or worded or labelled or levels[:1])[-1]
     names = filled(top.rows[head])[1:]
     return levels if len(set(names)) < len(names) and head in levels else [head]
+
+
+def _is_worded(row: Row, top: Top) -> bool:
+    """Unlike a row of codes. Spaces split names such as `Lo 30` into words and numbers."""
+    return count_numbers(row) < (min(len(row), 50) - 1 if top.delimiter == " " else 1)
 
 
 def rival_rows(top: Top, header: list[int]) -> tuple[int, ...]:
@@ -106,7 +112,7 @@ def _label(top: Top, at: int) -> str:
 
 def _may_be_header(row: Row, top: Top) -> bool:
     width = len(filled(top.first))
-    if len(filled(row)) < max(width - 1, min(len(top.first), 2)) or set(row) == {"-"}:
+    if len(filled(row)) < max(width - 1, min(len(top.first), 2)):
         return False
     if not count_numbers(row) or _names_a_time(row, top) or is_numbering(row):
         return True
@@ -127,22 +133,31 @@ def _is_index_row(row: Row, top: Top, levels: int) -> bool:
     return levels > 1 or bool(named(names, "time"))
 
 
-def joined_levels(header: list[Row], delimiter: str) -> Row:
+def joined_levels(header: list[Row], top: Top, notes: Notes) -> Row:
     """With a dot: `Close.AAPL`."""
     if len(header) == 1:
         names = header[0]
         if not is_comment(names):
             return names
         first = names[0].lstrip("# ")  # NumPy writes its header as a comment.
-        return [first, *names[1:]] if first or delimiter != " " else names[1:]
+        return [first, *names[1:]] if first or top.delimiter != " " else names[1:]
     width = max(map(len, header))
     levels = [row + [""] * (width - len(row)) for row in header]
-    index = filled(levels.pop()) if len(filled(header[-1])) < len(filled(header[-2])) else []
+    index = filled(levels.pop()) if _ends_with_index(header, top, notes) else []
     for level in levels[:-1]:
         for at in range(max(len(index), 1) + 1, len(filled(levels[-1]))):
             level[at] = level[at] or level[at - 1]  # A workbook merges the cells that repeat.
     names = [".".join(filter(None, parts)) for parts in zip(*levels, strict=True)]
     return [*index, *names[len(index) :]]
+
+
+def _ends_with_index(header: list[Row], top: Top, notes: Notes) -> bool:
+    """pandas names the index in a last, short row, under cells that the levels leave empty."""
+    level, last = map(filled, header[-2:])
+    if len(last) < len(level) and any(level[top.time + 1 : len(last)]):
+        fix = "set the option header_rows to the line of the names"
+        return not notes.revise("the header's last line has gaps, and names no index", fix)
+    return len(last) < len(level)
 
 
 def with_lacking_name(names: Row, top: Top, *, is_quoted: bool) -> Row:

@@ -104,12 +104,10 @@ def read_heading(lines: list[str], options: ReadOptions, notes: Notes) -> Headin
             header, rivals = [best], ()
     # Unlike the rows, names keep a `=` or a quote, as in `EUR=`.
     levels = [list(map(cell_text, untrimmed(lines[at], top.delimiter))) for at in header]
-    if top.delimiter == " " and (aligned := aligned_names(lines[header[0]], top)):
-        if notes.revise(finding := "some names of columns hold a space"):
-            levels = [aligned]
-        else:
-            notes.doubts.append(f"{finding}; put quotes around each of those")
-    names = joined_levels(levels, top.delimiter)
+    aligned = aligned_names(lines[header[0]], top) if top.delimiter == " " else None
+    if aligned and notes.revise("some names of columns hold a space", "put quotes around those"):
+        levels = [aligned]
+    names = joined_levels(levels, top, notes)
     if widest == len(names) + 1 <= len(first):
         names = with_lacking_name(names, top, is_quoted=lines[header[0]].startswith('"'))
     placed = {role for role, column in options.columns or () if isinstance(column, int)}

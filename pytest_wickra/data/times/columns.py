@@ -20,7 +20,10 @@ _WEAK_NAME = re.compile(".{0,3}|unnamed[0-9]*|data|month|week|period|index|start
 _ROWS_COMPARED = 100
 _PRICE_LEVEL = "price", "priceticker", "pricetickerdate"
 _PERIOD_NAME = re.compile("time|date|period|y(ea)?r|month|quarter|qtr|yyyy|^ym$|^obs|jahr|monat")
-_PART_OF_YEAR = re.compile("month|mon?|mm|mn?th|quarter|qtr|q|week|wk|day|period|monat")
+_PART_OF_YEAR = re.compile(
+    "(month|mon?|mm?|mn?th|quarter|qtr|q|half|week|wk|day|period)(n[or]|num(ber)?|name|id)?"
+    "|monat|quartal|mois|mes|trimestre"
+)
 
 
 def time_of_table(raw: RawTable, stated: dict[str, int], options: ReadOptions) -> TimeColumns:
@@ -136,7 +139,7 @@ def _periods(raw: RawTable, free: list[int], options: ReadOptions) -> list[int]:
     cause = f"the time may be in two columns, {raw.label(years[0])} and {raw.label(parts[0])}"
     fix = f'set the option columns to {{"date": {years[0] + 1}, "time": {parts[0] + 1}}} and '
     fix += "time_format to their notation, like '%Y %m' or '%Y %q'"
-    raise raw.refusal(f"{cause}; {fix}, or export the times as dates")
+    raise raw.refusal(f'{cause}; {fix}, or to {{"time": {years[0] + 1}}} for the year alone')
 
 
 def _holds_periods(raw: RawTable, at: int) -> bool:

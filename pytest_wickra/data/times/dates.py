@@ -174,6 +174,8 @@ def doubt_periods(days: Integers, column: Column, notes: Notes) -> None:
             other, fix = "a week", f"{fix}, or to '%G{mark}%V' for an ISO week"
         elif (months % 12 < 4).all() and (9 in np.diff(months) or re.search("quart|qtr", label)):
             other, fix = "a quarter", f"{fix}, or to '%Y{mark}%q' for a quarter"
+        elif len(months) > 1 and (months % 12 == (1970 + months // 12) % 100).all():
+            other, fix = "a fiscal year", f"{fix}, or else write the day on which each starts"
     if other:
         cause = f"may be {other}; set the option time_format to {fix}"
         notes.doubts.append(str(column.refusal(0, cause)))

@@ -11,10 +11,10 @@ from numpy.typing import NDArray
 from pytest_wickra.data import arrays
 from pytest_wickra.data.candles import shown_time
 from pytest_wickra.data.notes import Notes, first
-from pytest_wickra.data.numbers import is_number, read_numbers
+from pytest_wickra.data.numbers import are_numbers, is_number, read_numbers
 from pytest_wickra.data.raw_table import Column
 from pytest_wickra.data.times import DAY, MICROS, NANOS, NO_OFFSET, Integers, Stamps
-from pytest_wickra.data.times.dates import full_year, steps_out_of_order
+from pytest_wickra.data.times.dates import full_year, steps_out_of_order, unreadable_times
 from pytest_wickra.errors import DatasetError
 
 _PER_SECOND = {"s": 1, "ms": 10**3, "us": 10**6, "ns": 10**9}
@@ -28,6 +28,12 @@ _LARGEST_SECONDS = 2 * 10**11
 _EXCEL_DAY_OF_1970 = 25_569
 _DATES = {"ymd": ["YYMMDD"], "dmy": ["DDMMYYYY", "DDMMYY"], "mdy": ["MMDDYYYY", "MMDDYY"]}
 _CLOCKS = ("", "hh", "hhmm", "hhmmss", "hhmmssfff")
+_PARTS_OF_A_YEAR = (
+    ("a month", "%Y.%m", r"\.(0?[1-9]|1[0-2])"),
+    ("a quarter", "%Y.%q", r"\.[1-4]"),
+    ("a quarter", "%Y%q", "[1-4]"),
+    ("an ISO week", "%G%V", "[0-5][0-9]"),
+)
 _ROUNDED_BY_FLOAT32 = "was rounded, as float32 cannot hold these times; export them as integers"
 
 
@@ -42,7 +48,12 @@ def time_numbers(column: Column) -> NDArray[Any]:
             mark = ","
         if arrays.matching(values, r"[0-9][.,][0-9]{1,5}E\+[0-9]+").all():
             raise column.refusal(0, "was rounded by a spreadsheet; export the times in full")
-    numbers = read_numbers(column, mark)
+    try:
+        numbers = read_numbers(column, mark)
+    except DatasetError:
+        if arrays.is_text(values) and (words := ~are_numbers(values)).any():
+            raise unreadable_times(column, words, "is not a number, unlike the first") from None
+        raise
     if (numbers == np.floor(numbers)).all() and np.abs(numbers).max() < 2**53:
         return numbers.astype(np.int64)
     return numbers
@@ -240,9 +251,9 @@ def _advice(column: Column) -> str:
             if _is_sound(seconds, is_epoch=unit in _PER_SECOND):
                 start = shown_time(int(seconds[0]))
                 sound.setdefault(start, f"{setting} if the first row is at {start}")
-    if found := re.fullmatch(r"(?:1[6-9]|20)[0-9]{2}(?:(\.[01][0-9]?)|[1-4])", column.cell(0)):
-        notation, unit = ("%Y.%m", "month") if found[1] else ("%Y%q", "quarter")
-        sound[unit] = f"time_format to {notation!r} if it is a year and a {unit}"
+    for unit, notation, part in _PARTS_OF_A_YEAR:
+        if re.fullmatch(f"(?:1[6-9]|20)[0-9]{{2}}{part}", column.cell(0)):
+            sound[unit] = f"time_format to {notation!r} if it is a year and {unit}"
     if not sound:
         return "no option makes a sound series of this column; export the times as dates"
     return f"set the option {', or '.join(sound.values())}"

@@ -25,7 +25,8 @@ _IN_BRACKETS = re.compile(r"[(\[](.*)[)\]]")
 _AFTER_MIDNIGHT = re.compile(r"[T ](?:00?|12):?00(?::?00(?:\.0+)?)?(?: ?AM)? ?(.*)")
 _WORD_FOR_TIME = re.compile(r"(?i)(?:open|start|trade)?[ _]?(?:date|time(?:stamp)?|\bts)|[()\[\]']")
 _LOCAL_HEADING = re.compile(
-    r"(?i)lo[ck]al|ortszeit|exchange|server|broker|summer|daylight|beijing|北京|\b(?:nyc?|hk)\b"
+    r"(?i)lo[ck]al|ortszeit|exchange|server|broker|summer|daylight|\b(?:nyc?|hk|uk)\b"
+    "|beijing|北京|china|japan|korea|india|mumbai|german|frankfurt"
 )
 _MOST_ZONES = 100
 _START = dt.datetime(1970, 1, 1)
