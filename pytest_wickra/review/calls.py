@@ -20,6 +20,7 @@ from pytest_wickra.review.sources import (
     Function,
     Place,
     Sources,
+    conftests_above,
     positional_parameters,
     statements,
 )
@@ -66,8 +67,8 @@ class _Definition(NamedTuple):
     # As in a test's id: `TestBook::test_fees`.
     name: str
     place: Place
-    # What its classes and its module put on it.
-    outer_marks: list[ast.AST]
+    # The marks and automatic fixtures that its classes, its module and conftest.py put on it.
+    around: list[Place]
 
 
 def read_calls(tree: Tree) -> list[Call]:
@@ -104,20 +105,25 @@ class _Reader:
             if file not in frozen_modules and not _MENTION.search(tree.read(file)):
                 continue
             if module := self._sources.module(file):
-                yield from self._definitions_in(module, file, "", _skips_of_module(module))
+                around = [Place(skip, file) for skip in _skips_of_module(module)]
+                for conftest in conftests_above(file):
+                    around += _automatic_fixtures(self._sources.module(conftest), conftest)
+                yield from self._definitions_in(module, file, "", around)
             elif file in frozen_modules:
                 raise WickraError(f"{file}: not valid on this Python, so its rules cannot be read")
 
     def _definitions_in(
-        self, scope: ast.AST, file: str, prefix: str, marks: list[ast.AST]
+        self, scope: ast.AST, file: str, prefix: str, around: list[Place]
     ) -> Iterator[_Definition]:
-        marks = marks + self._sources.bindings(scope).get("pytestmark", [])
+        marks = self._sources.bindings(scope).get("pytestmark", [])
+        if isinstance(scope, ast.ClassDef):
+            marks = [*marks, *scope.decorator_list]
+        around = around + [Place(mark, file) for mark in marks] + _automatic_fixtures(scope, file)
         for node in statements(scope):
             if isinstance(node, Function):
-                yield _Definition(prefix + node.name, Place(node, file, node), marks)
+                yield _Definition(prefix + node.name, Place(node, file, node), around)
             elif isinstance(node, ast.ClassDef):
-                inner_marks = [*marks, *node.decorator_list]
-                yield from self._definitions_in(node, file, f"{prefix}{node.name}::", inner_marks)
+                yield from self._definitions_in(node, file, f"{prefix}{node.name}::", around)
 
     def _passed_to(self, function: Function, parameter: str) -> Iterator[Place]:
         """Only for a helper. A rule that is passed by its own name is read at the caller."""
@@ -158,8 +164,7 @@ class _Reader:
             """Not what other tests pass to a helper of this one."""
             return place.function in (None, place.node) and self._is_of_tests(place.file)
 
-        own = definition.place
-        start = [own, *(Place(mark, own.file) for mark in definition.outer_marks)]
+        start = [definition.place, *definition.around]
         reached = [place.node for place in self._sources.reached(start, is_followed)]
         nodes = dict.fromkeys(node for root in reached for node in ast.walk(root))
         attributes = [node for node in nodes if isinstance(node, ast.Attribute)]
@@ -197,6 +202,15 @@ def _skips_of_module(module: ast.Module) -> list[ast.AST]:
     """Those that take effect as it is imported, unlike a mark that is only given a name."""
     calls = (node for node in statements(module) if isinstance(node, ast.Call))
     return [call for call in calls if ast.unparse(call.func) in _SKIPS_ON_IMPORT]
+
+
+def _automatic_fixtures(scope: ast.AST | None, file: str) -> list[Place]:
+    functions = [node for node in statements(scope) if isinstance(node, Function)] if scope else []
+    return [
+        Place(function, file, function)
+        for function in functions
+        if any("autouse=True" in ast.unparse(each) for each in function.decorator_list)
+    ]
 
 
 def _is_of_tests(source: bytes) -> bool:

@@ -46,6 +46,18 @@ class Frozen:
         return f"{self.id}@{self.expectation.variant}" if self.expectation.variant else self.id
 
     @property
+    def family(self) -> tuple[str, str]:
+        """The cases of one matrix or one parametrized call have the same, and so the same rules."""
+        return self.suite, re.sub(r"\[.*\]", "", self.id)
+
+    @property
+    def data_names(self) -> frozenset[str]:
+        """Those of its tables, and the file of its candles."""
+        fingerprint = self.expectation.fingerprint
+        names = [*fingerprint.tables, fingerprint.dataset_ref] if fingerprint else []
+        return frozenset(filter(None, names))
+
+    @property
     def folder(self) -> str:
         return f"{posixpath.splitext(self.suite)[0]}.frozen/"
 

@@ -51,8 +51,10 @@ def is_edited(old: Frozen | None, new: Frozen) -> bool:
 
 
 def _origin(old: Frozen, new: Frozen, is_same: bool) -> Iterator[str]:
-    if (old.suite, old.name) != (new.suite, new.name):
+    if old.name != new.name:
         yield f"{'was' if is_same else 'probably was'} {old.suite}::{old.name}"
+    elif old.suite != new.suite:
+        yield f"was in {old.suite}"
     if old.is_fallback:
         yield "this variant used the plain result before"
     if new.is_fallback:

@@ -5,7 +5,6 @@ from collections import defaultdict, deque
 from collections.abc import Callable, Hashable
 from dataclasses import dataclass
 from difflib import SequenceMatcher
-from itertools import product
 from typing import Generic, TypeVar
 
 import msgspec
@@ -61,16 +60,39 @@ def paired_cases(old: list[Frozen], new: list[Frozen], head: Tree) -> Pairing[Fr
         _result,
         name_if_moved,
     )
-    return _with_fallbacks(pairing.joining(_likely_renames(pairing)))
+    renames = _likeliest(pairing.removed, pairing.added, _kept_by_rename, _may_be_renamed)
+    return _with_fallbacks(pairing.joining(renames))
+
+
+def successors(cases: Pairing[Frozen]) -> list[tuple[Frozen, Frozen]]:
+    """Removed cases, each with an added one that is another case, but may be meant in its place."""
+
+    def one_of_each_family(listed: list[Frozen]) -> list[Frozen]:
+        return list({case.family: case for case in listed}.values())
+
+    return _likeliest(
+        one_of_each_family(cases.removed),
+        one_of_each_family(cases.added),
+        key=lambda case: (case.suite, case.data_names),
+        may_pair=lambda old, new: bool(old.keys & new.keys),
+    )
 
 
 def _result(case: Frozen) -> Hashable:
     return case.expectation.hash, case.expectation.variant, msgspec.json.encode(case.params)
 
 
-def _likely_renames(pairing: Pairing[Frozen]) -> list[tuple[Frozen, Frozen]]:
-    """Of cases whose result has changed too. The likeliest pairs choose first."""
-    candidates = [pair for pair in product(pairing.removed, pairing.added) if _may_be_one(*pair)]
+def _likeliest(
+    removed: list[Frozen],
+    added: list[Frozen],
+    key: Callable[[Frozen], Hashable],
+    may_pair: Callable[[Frozen, Frozen], bool],
+) -> list[tuple[Frozen, Frozen]]:
+    """Among cases that share a key. The likeliest pairs choose first."""
+    by_key = defaultdict(list)
+    for old in removed:
+        by_key[key(old)].append(old)
+    candidates = [(old, new) for new in added for old in by_key[key(new)] if may_pair(old, new)]
     pairs, taken = [], set[Frozen]()
     for pair in sorted(candidates, key=lambda pair: _likelihood(*pair), reverse=True):
         if taken.isdisjoint(pair):
@@ -79,27 +101,28 @@ def _likely_renames(pairing: Pairing[Frozen]) -> list[tuple[Frozen, Frozen]]:
     return pairs
 
 
-def _may_be_one(old: Frozen, new: Frozen) -> bool:
-    """By the signs from which a run, too, follows a rename."""
-    then, now = old.expectation.fingerprint, new.expectation.fingerprint
-    if not then or not now or old.expectation.variant != new.expectation.variant:
-        return False
+def _kept_by_rename(case: Frozen) -> Hashable:
+    """The signs from which a run, too, follows a rename."""
+    fingerprint = case.expectation.fingerprint
+    if fingerprint is None:
+        return case  # It shares that with no other.
+    name_of_call = case.id.removeprefix(case.test)
+    sign = name_of_call if case.test else likeness(fingerprint)
+    return case.expectation.variant, case.data_names, sign
+
+
+def _may_be_renamed(old: Frozen, new: Frozen) -> bool:
     if old.suite != new.suite and old.id != new.id:
         return False
-    if then.tables.keys() != now.tables.keys() or (then.candles is None) != (now.candles is None):
-        return False
-    if old.test and new.test:
-        return _is_same_call(old, new)
-    return old.params == new.params and likeness(then) == likeness(now)
+    return not old.test or _is_same_call(old, new)
 
 
 def _is_same_call(old: Frozen, new: Frozen) -> bool:
-    has_same_name = old.id.removeprefix(old.test) == new.id.removeprefix(new.test)
     shares_params = old.params == new.params or not old.params.keys().isdisjoint(new.params)
     # `test_x[5]` is another case than `test_x[6]`, unless only its id is new.
     has_same_id = old.test.partition("[")[2] == new.test.partition("[")[2]
     is_same_case = has_same_id or (bool(old.params) and old.params == new.params)
-    return has_same_name and shares_params and is_same_case and bool(old.keys & new.keys)
+    return shares_params and is_same_case and bool(old.keys & new.keys)
 
 
 def _likelihood(old: Frozen, new: Frozen) -> tuple[int, float]:

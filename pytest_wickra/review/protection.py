@@ -16,10 +16,9 @@ from pytest_wickra.support.validation import validate
 _PROTECTING = "limits", "checks", "exact"
 _EXCUSING = "tolerance", "wickra_tolerance", "ignore"
 # With another value, other cases run, or they run on something else.
-MUST_STAY = (
-    *("engine", "wickra_engine", "wickra_engines", "wickra_variant", "wickra_data_root"),
-    *("testpaths", "norecursedirs", "python_files", "python_classes", "python_functions", "**"),
-)
+MUST_STAY = "engine", "wickra_engine", "wickra_variant", "wickra_data_root", "norecursedirs", "**"
+# The same, except that a further word only brings more tests.
+MAY_GROW = "testpaths", "python_files", "python_classes", "python_functions"
 _WIDEST_VALUE = 120
 
 
@@ -63,6 +62,10 @@ def _sentences(key: str, old: Any, new: Any) -> Iterator[str]:
             yield from (f"{option} added" for option in _beyond(new, old))
         case "checks" | "check":
             yield from (f"check removed: {name}" for name in _beyond(old, new))
+        case "engines":
+            yield from (f"engine changed or removed: {line}" for line in _beyond(old, new))
+        case "required_plugins" if old and not new:
+            yield "pytest-wickra is no longer required, so a run without it passes over suites"
         case "exact" | "strict" | "orders" if old and not new:
             yield f"{key} dropped"
         case "xfail" | "optional_data" | "bless" | "bless_only" | "prune" if new and not old:
@@ -75,7 +78,7 @@ def _sentences(key: str, old: Any, new: Any) -> Iterator[str]:
             yield f"{key} lowered: {_move(old, new)}"
         case "fuzz" if _count(new, 0) < _count(old, 0):
             yield f"{key} lowered: {_move(old, new)}"
-        case _ if key in MUST_STAY:
+        case _ if key in MUST_STAY or (key in MAY_GROW and not _has_grown(old, new)):
             yield f"{key} changed, so other code or cases may run: {_move(old, new)}"
 
 
@@ -106,6 +109,10 @@ def _is_looser(old: Limit, new: Limit) -> bool:
     is_lower = old.min is not None and (new.min is None or new.min < old.min)
     is_higher = old.max is not None and (new.max is None or new.max > old.max)
     return is_lower or is_higher
+
+
+def _has_grown(old: str | None, new: str | None) -> bool:
+    return bool(old and new and set(old.split()) <= set(new.split()))
 
 
 def _beyond(items: Any, others: Any) -> list[str]:

@@ -113,8 +113,7 @@ class Sources:
         for decorator in function.decorator_list:
             if name in ast.unparse(decorator):
                 yield Place(decorator, file)
-        conftests = [str(folder / "conftest.py") for folder in PurePosixPath(file).parents]
-        for owner in (file, *conftests):
+        for owner in (file, *conftests_above(file)):
             yield from (fixture for fixture in self._global(owner, name) if fixture.function)
         yield from self._passed_to(function, name)
 
@@ -139,6 +138,11 @@ class Sources:
         if not files:
             return ""
         return max(files, key=lambda file: len(posixpath.commonprefix([file, importer])))
+
+
+def conftests_above(path: str) -> list[str]:
+    """Where they would lie, the nearest first."""
+    return [str(folder / "conftest.py") for folder in PurePosixPath(path).parents]
 
 
 def statements(scope: ast.AST) -> Iterator[ast.AST]:

@@ -26,7 +26,9 @@ def suspects(old: Frozen, new: Frozen, has_moved: bool) -> Suspects:
     if then == now and not has_moved:
         return Suspects([], [])
     if not then or not now:
-        return Suspects(["not known, for lack of a fingerprint"], [])
+        if has_moved:
+            return Suspects(["not known, for lack of a fingerprint"], [])
+        return Suspects([], [f"it has {'gained a' if now else 'lost its'} fingerprint"])
 
     # The rows of the data are not at hand, so only its digests are compared.
     causes = changes(then, now, None, Inputs({}, None))

@@ -15,10 +15,11 @@ from pytest_wickra.report.rules import Rules
 from pytest_wickra.review.calls import Call, read_calls
 from pytest_wickra.review.cases import Frozen, Stems
 from pytest_wickra.review.changes import is_edited
-from pytest_wickra.review.configuration import configuration
+from pytest_wickra.review.configuration import configuration, selectors
 from pytest_wickra.review.findings import Weakened
-from pytest_wickra.review.pairs import Pairing, paired
+from pytest_wickra.review.pairs import Pairing, paired, successors
 from pytest_wickra.review.protection import weakenings
+from pytest_wickra.review.sources import conftests_above
 from pytest_wickra.review.trees import Tree
 from pytest_wickra.suite.data_root import PINS_FILE, normal_ref
 from pytest_wickra.suite.model import Case
@@ -35,6 +36,7 @@ def all_weakened(old: Tree, new: Tree, cases: Pairing[Frozen], stems: Stems) -> 
         *_in_cases(cases),
         *_in_tests(old, new, cases),
         *_in_configuration(old, new, cases, stems),
+        *_in_conftests(old, new, stems),
         *_in_pins(old, new),
     ]
     return list(dict.fromkeys(found))
@@ -42,19 +44,33 @@ def all_weakened(old: Tree, new: Tree, cases: Pairing[Frozen], stems: Stems) -> 
 
 def _in_cases(cases: Pairing[Frozen]) -> Iterator[Weakened]:
     for old, new in cases.pairs:
-        for loss in (*_lost_by_case(old, new), *_damage(old, new)):
+        for loss in (*_lost_rules_of_case(old, new), *_lost_by_case(old, new), *_damage(old, new)):
             yield Weakened(new.suite, new.name, *loss)
+    for old, new in successors(cases):
+        for rule, text in _lost_rules_of_case(old, new):
+            yield Weakened(new.suite, new.name, rule, f"{text}, if it replaces {old.name}")
     for new in cases.added:
         yield from (Weakened(new.suite, new.name, *loss) for loss in _damage(None, new))
 
 
-def _lost_by_case(old: Frozen, new: Frozen) -> _Losses:
+def _lost_rules_of_case(old: Frozen, new: Frozen) -> _Losses:
     if old.case and new.case:
         yield from weakenings(_spelt(old.case, old.engine), _spelt(new.case, new.engine))
-    elif old.case:
+
+
+def _lost_by_case(old: Frozen, new: Frozen) -> _Losses:
+    if old.case and not new.case:
         yield "case", "no longer in its suite, though its frozen file is still there"
+    if _is_hidden(new.suite) and not _is_hidden(old.suite):
+        yield "skips", "moved into a hidden folder, which pytest passes over by default"
     if old.expectation.fingerprint and (gap := new.expectation.gap):
         yield "lock", f"{GAPS[gap]}, so a change of its data would go unseen"
+    elif old.data_names and not new.data_names:
+        yield "data", "its data is no longer recorded, so a change of it would go unseen"
+
+
+def _is_hidden(path: str) -> bool:
+    return any(folder.startswith(".") for folder in path.split("/")[:-1])
 
 
 def _damage(old: Frozen | None, new: Frozen) -> _Losses:
@@ -84,12 +100,15 @@ def _in_tests(old: Tree, new: Tree, cases: Pairing[Frozen]) -> Iterator[Weakened
         return
     calls = _paired_calls(read_calls(old), read_calls(new), cases)
     gone = list(calls.removed)
+    removed = {case.family for case in cases.removed}
     for then, now in calls.pairs:
         if then.method and not now.method:
             gone.append(then)
             continue
-        for loss in (*_lost_rules(then, now, old, new), *_lost_by_context(then, now, new)):
-            yield Weakened(now.suite, now.id, *loss)
+        is_replaced = then.id != now.id and (then.suite, then.id) in removed
+        condition = f", if it replaces {then.id}" if is_replaced else ""
+        for rule, text in (*_lost_rules(then, now, old, new), *_lost_by_context(then, now, new)):
+            yield Weakened(now.suite, now.id, rule, text + condition)
     listed_as_removed = set(map(_function_of, cases.removed))
     for call in gone:
         if (call.suite, call.function) not in listed_as_removed:
@@ -97,7 +116,8 @@ def _in_tests(old: Tree, new: Tree, cases: Pairing[Frozen]) -> Iterator[Weakened
 
 
 def _paired_calls(old: list[Call], new: list[Call], cases: Pairing[Frozen]) -> Pairing[Call]:
-    renamed = {_function_of(then): _function_of(now) for then, now in cases.pairs}
+    pairs = *successors(cases), *cases.pairs
+    renamed = {_function_of(then): _function_of(now) for then, now in pairs}
 
     def todays_function(call: Call) -> tuple[str, str]:
         function = call.suite, call.function
@@ -111,6 +131,7 @@ def _paired_calls(old: list[Call], new: list[Call], cases: Pairing[Frozen]) -> P
         lambda call: (call.suite, call.function, call.subject),
         lambda call: (call.id, call.subject),
         lambda call: (call.suite, call.name, call.subject),
+        todays_function,
     )
     # A further call under the same name, as in a new `else`, verifies the same case.
     formerly = {(now.suite, now.id): then for then, now in calls.pairs}
@@ -169,6 +190,15 @@ def _in_configuration(
         then, now = configuration(old, old_folder), configuration(new, new_folder)
         for key, text in weakenings(then.keys, now.keys):
             yield Weakened(now.file or then.file, key, key, text)
+
+
+def _in_conftests(old: Tree, new: Tree, stems: Stems) -> Iterator[Weakened]:
+    paths = {path for stem in stems for path in conftests_above(stem)}
+    for path in sorted(path for path in paths if old.differs(new, path)):
+        known = selectors(old, path)
+        for name, source in selectors(new, path):
+            if (name, source) not in known:
+                yield Weakened(path, name, "skips", f"{name} is new or changed, and may skip cases")
 
 
 def _in_pins(old: Tree, new: Tree) -> Iterator[Weakened]:

@@ -57,6 +57,9 @@ def test_errors(branched, monkeypatch, tmp_path):
     assert "in the work tree, suite.json:1: invalid JSON: an unresolved merge conflict" in error()
     branched.write("suite.json", "version https://git-lfs.github.com/spec/v1\n")
     assert "a Git LFS pointer" in error()
+    branched.git("checkout", ".")
+    branched.write("pytest.ini", "[pytest]\nwickra_check = lookback\n")
+    assert "in the work tree, pytest.ini: " in error()
 
     branched.git("clone", "--depth=1", "--no-single-branch", branched.path.as_uri(), "shallow")
     monkeypatch.chdir("shallow")

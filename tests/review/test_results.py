@@ -81,6 +81,7 @@ def test_pandas_tests_in_a_subfolder(repo, monkeypatch):
     ]
 
 
+@pytest.mark.slow
 def test_a_report_of_which_one_parquet_file_is_missing(repo):
     call = "wickra.verify({'a': desk.book(6001, 1), 'b': desk.book(6002, 1)})"
     repo.write("desk.py", DESK)
@@ -143,6 +144,7 @@ def test_other(wickra):
 """
 
 
+@pytest.mark.slow
 def test_a_rename_hides_no_move_and_a_lost_record_is_named(repo):
     repo.write("desk.py", DESK)
     repo.write("test_desk.py", RENAMED)

@@ -1,5 +1,7 @@
 """Protection that a change takes away, mostly with no frozen file touched."""
 
+import pytest
+
 MODULE = """
 import pytest
 from rules import *
@@ -51,6 +53,7 @@ def lenient(wickra, result):
     wickra.verify(result, tolerance={"abs": 99})
 """
 INI = "[pytest]\nwickra_tolerance = 1e-5\nwickra_check = all\naddopts = -q --wickra-strict\n"
+INI += "required_plugins = pytest-wickra\ntestpaths = one two\nwickra_engines = e = m:f\n"
 UNKNOWN = "may be weaker, which only a run could tell:"
 EDITS = [
     ('"repeat", "lookahead"', '"repeat"', "test_call: check removed: lookahead"),
@@ -91,10 +94,16 @@ EDITS = [
     (" --wickra-strict", " --wickra-strict tests", None),
     ("-q", "--wickra-prune", "wickra_prune: wickra_prune added"),
     ("-q", "-k 'not book'", "addopts: -k 'not book' added"),
+    ("= pytest-wickra", "= pytest-cov", "required_plugins: pytest-wickra is no longer required"),
+    ("one two", "one two three", None),
+    ("one two", "one", "testpaths: testpaths changed"),
+    ("m:f", "m:f\n  other = m:g", None),
+    ("m:f", "m:g", "wickra_engines: engine changed or removed: e = m:f"),
     ("-q", "--wickra-cuts=4", "wickra_cuts: wickra_cuts lowered"),
 ]
 
 
+@pytest.mark.slow
 def test_in_tests_and_the_configuration(repo):
     files = {"test_x.py": MODULE, "rules.py": RULES, "pytest.ini": INI}
     for name, text in files.items():
@@ -122,6 +131,7 @@ def test_a(wickra, prices, size):
     wickra.verify(prices)
 """
 CONFTEST = "import pytest\n\n@pytest.fixture\ndef prices():\n    return 1\n"
+AUTOMATIC = "@pytest.fixture(autouse=True)\ndef offline():\n    pytest.skip()\n"
 
 
 def test_each_way_to_leave_a_test_out(repo):
@@ -134,6 +144,8 @@ def test_each_way_to_leave_a_test_out(repo):
         ("SIZES = ", "pytest.importorskip('bt')\nSIZES = ", ["importorskip('bt') added"]),
         ("SIZES = ", "unused = pytest.mark.skip()\nSIZES = ", []),
         ("return 1", "pytest.skip('no data')", ["skip added"]),
+        ("return 1\n", f"return 1\n{AUTOMATIC}", ["skip added"]),
+        ("SIZES = ", f"{AUTOMATIC}SIZES = ", ["skip added"]),
         ("[1, ", "[pytest.param(1, marks=pytest.mark.xfail(OLD)), ", ["xfail(OLD) added"]),
         ("(OLD)", "(True)", ["xfail(True) added"]),
         ("def test_a", "@pytest.mark.fast\ndef test_a", []),
@@ -147,6 +159,28 @@ def test_each_way_to_leave_a_test_out(repo):
         repo.replace(name, old, new)
         assert repo.weakened() == [f"test_a: {text}" for text in expected]
         repo.write(name, files[name])
+
+
+def test_ways_to_leave_a_whole_suite_out(repo):
+    repo.project.freeze(repo.project.case())
+    repo.write("conftest.py", "collect_ignore = ['docs']\n")
+    repo.commit()
+    repo.write("conftest.py", "import os\ncollect_ignore = ['docs']\n")
+    assert repo.weakened() == []
+    repo.write("conftest.py", "collect_ignore = ['docs']\ncollect_ignore.append('cases')\n")
+    assert repo.weakened() == [
+        "collect_ignore: collect_ignore is new or changed, and may skip cases"
+    ]
+    repo.commit()
+    (repo.path / "pytest.ini").unlink()
+    repo.write("pyproject.toml", "[tool.pytest.ini_options]\naddopts = ['-m', 'not wickra']\n")
+    assert repo.weakened() == ["addopts: -m 'not wickra' added"]
+    repo.commit()
+    repo.git("mv", "cases", ".cases")
+    assert repo.weakened() == [
+        "one: moved into a hidden folder, which pytest passes over by default"
+    ]
+    assert "`.cases/suite.json::one`: was in cases/suite.json\n" in repo.text()
 
 
 def test_a_nearer_configuration_hides_none_above_it(repo):
@@ -168,6 +202,51 @@ def test_a_renamed_test_is_held_to_its_old_rules(repo):
     repo.bless("--wickra-prune")
     assert repo.weakened() == ['test_b: tolerance added: {"abs": 1}']
     assert repo.text().index("### Weakened") < repo.text().index("### Same result")
+
+
+REPLACED = """
+import pandas as pd
+
+def test_a(wickra):
+    wickra.verify({"pnl": 1.5}, params={"fast": 5}, limits={"pnl": {"min": 0}})
+
+def test_named(wickra):
+    wickra.verify({"sharpe": 2.5}, name="long", exact=True)
+
+def test_data(wickra):
+    wickra.verify({"count": 3}, pd.Series([1.0], pd.date_range("2020", periods=1)))
+"""
+
+
+@pytest.mark.slow
+def test_a_test_that_takes_the_place_of_another_is_held_to_its_rules(repo):
+    repo.write("test_a.py", REPLACED)
+    repo.bless()
+    repo.commit()
+    for old, new in [
+        ("test_a(", "test_b("),
+        ('1.5}, params={"fast": 5}, limits={"pnl": {"min": 0}}', '-1.5}, params={"slow": 9}'),
+        ('2.5}, name="long", exact=True', '0.5}, name="short"'),
+        (', pd.Series([1.0], pd.date_range("2020", periods=1))', ""),
+    ]:
+        repo.replace("test_a.py", old, new)
+    repo.bless("--wickra-prune")
+    assert repo.ids()["added"] == ["test_b", "test_named.short"]
+    assert repo.weakened() == [
+        "test_data: its data is no longer recorded, so a change of it would go unseen",
+        'test_b: limit on pnl removed: {"min": 0}, if it replaces test_a',
+        "test_named.short: exact dropped, if it replaces test_named.long",
+    ]
+
+
+def test_a_case_that_takes_the_place_of_another_is_held_to_its_rules(repo):
+    project = repo.project
+    project.freeze(project.case())
+    repo.commit()
+    project.write_suite(project.case("two", capital=5, tolerance={"rel": 0.1}))
+    repo.bless("--wickra-prune")
+    assert repo.ids() == {"weakened": ["two"], "added": ["two"], "removed": ["one"]}
+    assert repo.weakened() == ['two: tolerance added: {"rel": 0.1}, if it replaces one']
 
 
 def test_in_a_suite(repo):
