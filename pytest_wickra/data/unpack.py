@@ -83,5 +83,6 @@ def _only_file(data: bytes) -> IO[bytes]:
     # macOS adds hidden files of its own to what it packs.
     names = [n for n in archive.namelist() if not re.search(r"(^|/)(\.\w|__MACOSX)|/$", n)]
     if len(names) != 1:
-        raise DatasetError(f"the zip holds {len(names)} files, not one: {listed(names)}")
+        cause = f"the zip holds {len(names)} files, not one: {listed(names)}"
+        raise DatasetError(f"{cause}; unpack the one that has the rows")
     return archive.open(names[0])

@@ -212,6 +212,8 @@ REFUSALS_OF_TABLES = [
     ("date,x\n2025-03-12,0.02\n2025-03-13,-99\n", "missing_values", ["-99"], [0.02, NAN]),
     ("date,x\n2025-03-12,1.5\n2025-03-13,-9.99e2\n", "missing_values", ["-999"], [1.5, NAN]),
     ('date,x\n2025-03-12,1.5\n2025-03-13,"-9,999.0"\n', "missing_values", ["-9999"], [1.5, NAN]),
+    (",x,y\n\nDate,USD,EUR\n" + TWO_DAYS, "header_rows", 1, [1.5, 2.5]),
+    ("date,x,y\n0,5,2\n" + TWO_DAYS, "skip_rows", [2], [1.5, 2.5]),
     (",x,y\nDate,US Dollar,Euro\n" + TWO_DAYS, "header_rows", 1, [1.5, 2.5]),
     (",x\n199811,9\n199812,9\n,x\n199812,1.5\n", "block", 2, [1.5]),
     ("date,x\n13-Jan-2020,9\n\nEqual\ndate,x\n13-Jan-2020,1.5\n", "block", 2, [1.5]),

@@ -102,6 +102,20 @@ def test_blocks_in_columns_whose_names_hold_numbers(file):
     assert read_table(path, header_rows=[], block=2, skip_rows=[6])["2"].tolist() == [1.5]
 
 
+def test_the_header_of_a_later_block_does_not_shift_the_choice(file):
+    path = file("".join(f"Part {number}\n,x\n199811,{number}.5\n\n" for number in (1, 2, 3)))
+    with pytest.raises(WickraError, match="set the option block to 1, or add the lines above"):
+        read_table(path, block=2, header_rows=6)
+    assert read_table(path, block=1, header_rows=6)["x"].tolist() == [2.5]
+    assert read_table(path, block=2, header_rows=6, skip_rows=5)["x"].tolist() == [3.5]
+    assert read_table(path, block=2, header_rows=2)["x"].tolist() == [2.5]
+
+
+def test_quarters_above_months_are_not_one_series(file):
+    with pytest.raises(WickraError, match=r"line 3: '1998 JAN'.*keep one frequency"):
+        read_table(file("date,x\n1998 Q1,4.5\n1998 JAN,1.5\n"))
+
+
 def test_a_title_above_times_that_start_again_begins_a_block(file):
     path = file(",a,b\n199811,9,9\n199812,9,9\nEqual\n199811,1.5,2.5\n")
     with pytest.raises(WickraError, match="block to 1 for that from line 1, or 2"):

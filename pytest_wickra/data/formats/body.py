@@ -18,9 +18,9 @@ from pytest_wickra.errors import DatasetError
 
 _SUMMARY = re.compile(r"(grand )?totals?|sum(me)?|gesamt|average|mean|min(imum)?|max(imum)?", re.I)
 _LABEL = re.compile(rf"\b({_SUMMARY.pattern}|subtotals?|count|rows)\b", re.I)
-_ROW_START = rb'[ "]*(?:[0-9][0-9./-]{3}|[0-9]{1,2}[ -]?[A-Za-z]{3}[ -]?[0-9]{2})'
+ROW_START = rb'[ "]*(?:[0-9][0-9./-]{3}|[0-9]{1,2}[ -]?[A-Za-z]{3}[ -]?[0-9]{2})'
 # Lines that start with no time, and the row below them.
-_INTERRUPTION = re.compile(rb"\n(?!%s)((?:(?!%s).*\n)++)(?=(.+))" % (_ROW_START, _ROW_START))
+_INTERRUPTION = re.compile(rb"\n(?!%s)((?:(?!%s).*\n)++)(?=(.+))" % (ROW_START, ROW_START))
 _BYTES_COMPARED = 20_000
 _BYTES_SEARCHED = 2**20
 _FEWEST_ROWS_COMPARED = 8
@@ -71,7 +71,7 @@ def _choice_of_blocks(blocks: list[_Block], text: bytes, lines: Places) -> Datas
 def _later_blocks(text: bytes, heading: Heading) -> Iterator[_Block]:
     """Each is a header above a row. One that only repeats the top, as in joined files, is none."""
     first_time = heading.first[0]
-    if heading.time or not re.match(_ROW_START, first_time.encode()):
+    if heading.time or not re.match(ROW_START, first_time.encode()):
         return
     above = [filled(row) for row in heading.above]
     quotes, seen = 0, sum(map(len, islice(io.BytesIO(text), len(above))))

@@ -14,7 +14,12 @@ from msgspec.structs import replace
 
 from pytest_wickra.data import arrays
 from pytest_wickra.data.candles import COLUMNS
-from pytest_wickra.data.formats.body import check_last_field, chosen_block, without_footer
+from pytest_wickra.data.formats.body import (
+    ROW_START,
+    check_last_field,
+    chosen_block,
+    without_footer,
+)
 from pytest_wickra.data.formats.heading import Heading, read_heading
 from pytest_wickra.data.formats.top import Row, count_numbers, filled, split_line
 from pytest_wickra.data.limits import LINES_SEARCHED, MAX_LINE_BYTES, check_shape
@@ -87,9 +92,9 @@ def _without_skipped_lines(text: bytes, options: ReadOptions) -> tuple[bytes, Pl
     """And the numbers of the others. What stands above or within a stated header is skipped too."""
     lines = Places.counting("line", 1, _count_lines(text))
     header, skipped = options.header_rows or (), options.skip_rows or ()
-    if not header and not skipped:
+    if not (listed := {*header, *skipped}):
         return text, lines
-    if (last := max(*header, *skipped, 0)) > len(lines.numbers):
+    if (last := max(listed)) > len(lines.numbers):
         option = "header_rows" if last in header else "skip_rows"
         cause = f"names line {last}, but the file has {len(lines.numbers)}"
         raise DatasetError(f"the option {option} {cause}")
@@ -97,6 +102,10 @@ def _without_skipped_lines(text: bytes, options: ReadOptions) -> tuple[bytes, Pl
         if line in header and content.isspace():
             cause = "which is empty; the first line is number 1"
             raise DatasetError(f"the option header_rows names line {line}, {cause}")
+        if (options.block or 1) > 1 and re.match(ROW_START, content) and line not in listed:
+            cause = "blocks count from header_rows on, and a table seems to stand above that"
+            fix = "set the option block to 1, or add the lines above the header to skip_rows"
+            raise lines.refusal(line - 1, f"{cause}; {fix}")
     below = (lines.numbers > max(header, default=0)) & ~np.isin(lines.numbers, skipped)
     kept = below | np.isin(lines.numbers, header)
     return b"".join(compress(io.BytesIO(text), kept.tolist())), lines.pick(kept)

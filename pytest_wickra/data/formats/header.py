@@ -71,7 +71,9 @@ def rival_rows(top: Top, header: list[int]) -> tuple[int, ...]:
         start -= 1
     if _is_labelled(top, head) and not any(map(may_be_currency, names)):
         return ()
-    return tuple(at for at in others if start <= at < head)
+    # Beyond an empty line, only a row that leaves the place of the time free is no title.
+    alike = [at for at in others if at < head and len(filled(top.rows[at])) == len(filled(row))]
+    return tuple(at for at in alike if at >= start or not _label(top, at))
 
 
 def row_of_names(top: Top, rows: list[int]) -> int | None:

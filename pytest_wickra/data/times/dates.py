@@ -73,6 +73,11 @@ def read_dates(column: Column, order: str | None, notes: Notes) -> Integers:
     rows = np.unique(index, return_index=True)[1].tolist()
     if (unreadable := np.array([not reading for reading in readings])[index]).any():
         raise unreadable_times(column, unreadable, "is not a date or a time that can be read")
+    if _period_start(texts[0]):
+        units = np.array([re.sub("[^a-z]", "", text.lower()) for text in texts])
+        if (other := (units != units[0])[index]).any():
+            cause = f"is not a period like {column.evidence(0)}; keep one frequency per file"
+            raise column.refusal(first(other), cause)
     for row, reading in zip(rows, readings, strict=True):
         if order and order not in reading:
             raise column.refusal(row, f"is not a {_ORDER_NAMES[order]} date, as date_order says")

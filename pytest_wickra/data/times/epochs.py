@@ -51,8 +51,9 @@ def time_numbers(column: Column) -> NDArray[Any]:
     try:
         numbers = read_numbers(column, mark)
     except DatasetError:
-        if arrays.is_text(values) and (words := ~are_numbers(values)).any():
-            raise unreadable_times(column, words, "is not a number, unlike the first") from None
+        if arrays.is_text(values) and 0 < (words := ~are_numbers(values)).mean() < 1:
+            fewer = words if words.mean() <= 0.5 else ~words
+            raise unreadable_times(column, fewer, "is unlike the other times") from None
         raise
     if (numbers == np.floor(numbers)).all() and np.abs(numbers).max() < 2**53:
         return numbers.astype(np.int64)
