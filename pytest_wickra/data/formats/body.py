@@ -77,8 +77,9 @@ def _later_blocks(text: bytes, heading: Heading) -> Iterator[_Block]:
     quotes, seen = 0, sum(map(len, islice(io.BytesIO(text), len(above))))
     for found in _INTERRUPTION.finditer(text, seen):
         quotes, seen = quotes + text.count(b'"', seen, found.start()), found.start()
-        *titles, last = (_cells(line, heading) for line in found[1].splitlines())
-        names, (time, *values) = filled(last), _cells(found[2], heading) or [""]
+        lines = (*found[1].splitlines(), found[2])
+        *titles, last, below = (split_line(line.decode(), heading.delimiter) for line in lines)
+        names, (time, *values) = filled(last), below or [""]
         is_row = is_stamp(time) or (count_numbers(values) and (is_period(time) or is_number(time)))
         if quotes % 2 or not is_row or heading.skips(names) or any(map(is_stamp, names)):
             continue
@@ -103,10 +104,6 @@ def _later_blocks(text: bytes, heading: Heading) -> Iterator[_Block]:
             start = re.match(rb'[ "]*%s.' % re.escape(time.encode()), found[2])
             if start and text.find(b"\n" + start[0], 0, min(found.start(), _BYTES_SEARCHED)) >= 0:
                 yield _Block(found.start(1), title, may_go_on=True)
-
-
-def _cells(line: bytes, heading: Heading) -> Row:
-    return split_line(line.decode(), heading.delimiter)
 
 
 def without_footer(

@@ -112,7 +112,7 @@ def _named_candidates(raw: RawTable, free: list[int], options: ReadOptions) -> l
     timely = [at for at in free if re.search("time|date|stamp", _key(raw, at))]
     epochs = [at for at in timely if is_stamp(raw.sample(at))]
     # Where the first time is damaged, reading the column says so.
-    damaged = [at for at in free[:1] if _is_date(raw.sample(at, last=True))]
+    damaged = [at for at in free[:1] if _is_spelled(raw, at, last=True)]
     return dates or stamps or epochs or _periods(raw, free, options) or known[:1] or damaged
 
 
@@ -162,12 +162,8 @@ def _leading_dates(raw: RawTable, free: list[int]) -> list[int]:
     ]
 
 
-def _is_spelled(raw: RawTable, at: int) -> bool:
-    return _is_date(raw.sample(at))
-
-
-def _is_date(cell: str) -> bool:
-    return not is_number(cell) and is_stamp(cell)
+def _is_spelled(raw: RawTable, at: int, *, last: bool = False) -> bool:
+    return not is_number(cell := raw.sample(at, last=last)) and is_stamp(cell)
 
 
 def _with_next_clock(raw: RawTable, time: int) -> TimeColumns:
