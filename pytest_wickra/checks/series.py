@@ -31,19 +31,36 @@ class Stated(NamedTuple):
     is_long: bool = False
 
 
-def series_in(value: Any, steps: tuple[str, ...] = ()) -> Iterator[Stated]:
+def series_in(value: Any, timeline: Timeline, steps: tuple[str, ...] = ()) -> Iterator[Stated]:
     """From a list, an object by time, rows in the wide or the long form, or a mapping of those."""
-    if steps and names.bare(steps[-1]) in _NOT_BY_BAR:
+    if steps and _is_named(steps[-1], _NOT_BY_BAR):
         return
-    if type(value) is dict and value and all(map(names.is_row_label, value)):
+    if type(value) is dict and _is_by_time(value, timeline):
         yield from _split(Stated(steps, list(value), list(value.values())))
     elif type(value) is dict:
         for key, member in value.items():
-            yield from series_in(member, (*steps, key))
+            yield from series_in(member, timeline, (*steps, key))
     elif type(value) is list and set(map(type, value)) == {dict}:
         yield from _columns_of_rows(with_named_levels(value), steps)
     elif type(value) is list:
         yield from _split(Stated(steps, None, value))
+
+
+def _is_named(key: str, among: tuple[str, ...]) -> bool:
+    """`DT`, `BAR` and `STATS` are tickers."""
+    return names.bare(key) in among and not key.isupper()
+
+
+def _is_by_time(mapping: dict[str, Any], timeline: Timeline) -> bool:
+    """Whether its keys are times or rows. Instruments go by numbers too, as in Tokyo."""
+    keys = list(mapping)
+    if not keys or not all(map(names.is_row_label, keys)):
+        return False
+    sizes = [len(member) for member in mapping.values() if type(member) in (dict, list)]
+    if not sizes:
+        return True
+    counts_rows = keys == list(map(str, range(len(keys)))) and len(keys) > max(sizes)
+    return counts_rows or bool((timeline.bars_at(keys) != NO_BAR).any())
 
 
 def _columns_of_rows(rows: list[dict[str, Any]], steps: tuple[str, ...]) -> Iterator[Stated]:
@@ -53,8 +70,7 @@ def _columns_of_rows(rows: list[dict[str, Any]], steps: tuple[str, ...]) -> Iter
     )
     if steps and names.find_key(keys, names.ENTRY):
         return  # Trades, unless the caller has handed over these very rows.
-    # `DT` and `BAR` are tickers.
-    labels = [key for key in keys if names.bare(key) in _ROW_LABELS and not key.isupper()]
+    labels = [key for key in keys if _is_named(key, _ROW_LABELS)]
     by_instrument: dict[tuple[str, ...], list[dict[str, Any]]] = {}
     for row in rows:
         by_instrument.setdefault((str(row.get(name_key)),) if name_key else (), []).append(row)
@@ -95,7 +111,7 @@ def with_named_levels(value: Any) -> Any:
 
 def numbers_by_bar(stated: Any, timeline: Timeline) -> dict[str, Floats]:
     """By instrument, or under "" for a lone series. NaN at bars that the report leaves out."""
-    found = list(series_in(stated))
+    found = list(series_in(stated, timeline))
     amount = names.find_key((each.steps[-1] for each in found if each.is_long), _AMOUNT)
     wide, long = dict[str, Floats](), dict[str, Floats]()
     for steps, times, cells, is_long in found:

@@ -160,7 +160,7 @@ def _decisions(report: Report, timeline: Timeline, bars: slice | None = None) ->
     found = {
         series.steps: values
         for key, stated in report.values.items()
-        for series in series_in(stated, (key,))
+        for series in series_in(stated, timeline, (key,))
         if (values := _by_bar(series, timeline, stop, fewest_rows))
     }
     equity = next((found[steps] for steps in found if names.bare(steps[-1]) in names.EQUITY), {})

@@ -263,8 +263,12 @@ def test_fills_alone_do_not_pass_if_their_side_is_not_understood(walk):
     [
         lambda held: {"positions": held * 0, "weights": held},
         lambda held: {"weights": np.column_stack([held, 1 - held])},
+        lambda held: {"weights": {7203: held, 6758: 1 - held}},
+        lambda held: {"weights": {0: held, 1: 1 - held}},
+        lambda held: {"weights": {"Tokyo": {7203: held}, "ACME": held * 0}},
+        lambda held: {"weights": {"STATS": held, "ACME": held * 0}},
     ],
-    ids=["beside positions", "a matrix"],
+    ids=["beside positions", "a matrix", "numbered", "counted", "nested", "named as a part"],
 )
 @pytest.mark.parametrize(("shift", "status"), [(-2, "failed"), (0, "passed")])
 def test_weights_are_compared_in_any_shape(walk, shape, shift, status):

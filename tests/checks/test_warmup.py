@@ -63,6 +63,13 @@ def test_a_longer_memory_fails_and_says_what_would_do(warmup, signal, advice):
     assert re.search(advice, result.message.splitlines()[-1])
 
 
+def test_instruments_may_go_by_numbers(warmup):
+    def signals(close):
+        return {"sma": close.rolling(5).mean(), "signals": {7203: close.expanding().mean()}}
+
+    assert "these differ: `signals.7203` at 6" in warmup(signals).message
+
+
 def test_a_failure_names_the_column_and_how_far_off_it_is(warmup):
     def frame(close):
         return {"rows": pd.DataFrame({"sma": close.rolling(5).mean(), "bars": range(len(close))})}
