@@ -110,7 +110,7 @@ def _run(
         try:
             warnings.warn(text, WickraWarning, stacklevel=3)
         except WickraWarning as warning:
-            if not any(text in outcome.ambiguities for outcome in outcomes):
+            if not any(text in outcome.doubts for outcome in outcomes):
                 raise
             warnings.showwarning(warning, WickraWarning, str(suite.path), 1)
     return list(map(_result, verdict.rows))

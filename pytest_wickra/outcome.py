@@ -239,7 +239,7 @@ class Outcome(Label, frozen=True, kw_only=True, omit_defaults=True):
     problems: list[str] = []
     warnings: list[str] = []
     # The warnings on data that may be misread. No filter makes these an error.
-    ambiguities: list[str] = []
+    doubts: list[str] = []
 
     # What it was compared with: a variant's expectation, or that of its name before a rename.
     variant: str | None = None

@@ -177,7 +177,7 @@ class Session:
 
         is_blessing = options.bless and may_write
         if warnings := list(self._warnings(run, is_blessing and not comparison.matches)):
-            outcome = replace(outcome, warnings=warnings, ambiguities=run.loaded.doubts)
+            outcome = replace(outcome, warnings=warnings, doubts=run.loaded.doubts)
         if options.keeps_reports:
             outcome = replace(outcome, report=Raw(comparison.new.with_plain_frames()))
         if options.relock and may_write and outcome.is_green:

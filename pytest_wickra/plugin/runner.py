@@ -85,7 +85,7 @@ class Runner:
                 try:
                     warnings.warn_explicit(WickraWarning(for_terminal(text)), None, str(path), line)
                 except WickraWarning as warning:
-                    if text not in outcome.ambiguities:
+                    if text not in outcome.doubts:
                         cause = text.removeprefix(f"{outcome.id}: ")
                         return outcome.error(f"{cause} (a warning that your filters make an error)")
                     warnings.showwarning(warning, WickraWarning, str(path), line)
