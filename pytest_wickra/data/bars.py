@@ -1,7 +1,8 @@
 """Candles as a view of a table: five of its columns, checked, with one row for each time."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,9 +12,6 @@ from pytest_wickra.data.names import NULLS
 from pytest_wickra.data.notes import OR_DATA, Mask, Notes, Places, first, label, listed
 from pytest_wickra.data.options import ReadOptions
 from pytest_wickra.errors import DatasetError
-
-if TYPE_CHECKING:
-    from pytest_wickra.data.table import Table
 
 # Real data has the odd bar that closes outside its range; columns in another order have many.
 MISFITS_ALLOWED = 0.02
@@ -35,16 +33,21 @@ class Bars:
 
 
 def candles_of(
-    table: "Table", bars: Bars, places: Places, options: ReadOptions, notes: Notes
+    times: NDArray[np.datetime64],
+    columns: Mapping[str, NDArray[Any]],
+    bars: Bars,
+    places: Places,
+    options: ReadOptions,
+    notes: Notes,
 ) -> Candles:
     """They share their memory with the table, unless a row has to be left out."""
-    time = table.time.view(np.int64)
+    time = times.view(np.int64)
     if bars.nanos_per_tick > 1:
         time, fraction = np.divmod(time, bars.nanos_per_tick)
         if fraction.any():
-            raise DatasetError(f"{table.time[first(fraction != 0)]} has a fraction of a second")
-    open_, high, low, close = (_numbers(table, name) for name in bars.prices)
-    volume = _numbers(table, bars.volume) if bars.volume else np.zeros(len(time))
+            raise DatasetError(f"{times[first(fraction != 0)]} has a fraction of a second")
+    open_, high, low, close = (_numbers(columns, name) for name in bars.prices)
+    volume = _numbers(columns, bars.volume) if bars.volume else np.zeros(len(time))
     candles, rows = Candles(time, open_, high, low, close, volume), np.ones(len(time), np.bool_)
     if not all(np.isfinite(column).all() for column in candles.columns()[1:]):
         candles, rows = _without_gaps(candles, bars, places)
@@ -52,7 +55,7 @@ def candles_of(
     if not len(candles):
         return candles  # A window may have left no bar.
     if bars.ticker:
-        _check_one_ticker(table[bars.ticker][rows], bars.ticker, places)
+        _check_one_ticker(columns[bars.ticker][rows], bars.ticker, places)
     _check_ranges(candles, bars, places, notes)
     candles = _without_duplicates(candles, places, notes)
     _doubt_series(candles, options, notes)
@@ -65,8 +68,8 @@ def outside_range(
     return (open_ > high) | (open_ < low) | (close > high) | (close < low)
 
 
-def _numbers(table: "Table", name: str) -> NDArray[np.float64]:
-    column = table[name]
+def _numbers(columns: Mapping[str, NDArray[Any]], name: str) -> NDArray[np.float64]:
+    column = columns[name]
     try:
         casting: Any = "unsafe" if column.dtype.kind == "O" else "same_kind"
         return column.astype(np.float64, casting=casting, copy=False)

@@ -14,11 +14,11 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from pytest_wickra.data import arrays, numbers
+from pytest_wickra.data.limits import OUT_OF_RANGE
 from pytest_wickra.data.names import squashed
 from pytest_wickra.data.notes import Mask, Notes, first, listed
 from pytest_wickra.data.raw_table import CRSP_RETURN, Column, RawTable, cell_text
 from pytest_wickra.data.selection import Selection
-from pytest_wickra.data.table import OUT_OF_RANGE
 from pytest_wickra.data.times import Integers
 from pytest_wickra.errors import DatasetError
 

@@ -1,10 +1,12 @@
 """The columns of a bar's prices and volume: as the user says, else by name, else by position."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from pytest_wickra.data import arrays
 from pytest_wickra.data.bars import Bars
@@ -14,7 +16,6 @@ from pytest_wickra.data.notes import OR_DATA, Mask, Notes, listed, quoted
 from pytest_wickra.data.numbers import Numbers, is_number
 from pytest_wickra.data.options import ReadOptions
 from pytest_wickra.data.raw_table import RawTable
-from pytest_wickra.data.table import Table
 from pytest_wickra.data.times import TimeColumns
 from pytest_wickra.data.times.columns import time_of_bars
 from pytest_wickra.data.times.stamps import is_clock, is_stamp
@@ -58,9 +59,9 @@ def find_layout(raw: RawTable, stated: dict[str, int], options: ReadOptions) -> 
     return layout
 
 
-def bars_in(table: Table) -> Bars:
+def bars_in(table: Mapping[str, NDArray[Any]]) -> Bars:
     """For a table that no file has told where its bars are."""
-    names = list(table.columns)
+    names = list(table)
     amounts = {name: table[name] for name in table if table[name].dtype.kind in "fi"}
     # Without a header, columns are called by their positions, less those of the time.
     positions = [str(at) for at in range(1, len(names) + 3) if str(at) in table]

@@ -9,6 +9,7 @@ MAX_LINE_BYTES = 2**20
 MAX_JSON_DEPTH = 32
 # For the first bar from the top, and for the last from the bottom.
 LINES_SEARCHED = 200
+OUT_OF_RANGE = "is outside 1677-09-22 to 2262-04-11, the times that a table can hold"
 
 
 def check_size(size: int, what: str) -> None:

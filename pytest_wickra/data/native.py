@@ -16,10 +16,9 @@ from pytest_wickra.data.bars import Bars
 from pytest_wickra.data.candles import COLUMNS
 from pytest_wickra.data.limits import check_shape
 from pytest_wickra.data.names import PRICES
-from pytest_wickra.data.notes import Notes, Places
+from pytest_wickra.data.notes import AS_WRITTEN, Notes, Places
 from pytest_wickra.data.table import FileRows
 
-AS_WRITTEN = "native CSV: the times are kept as written"
 # Below this, Arrow saves too little to be worth importing.
 ARROW_FROM_BYTES = 2**17
 

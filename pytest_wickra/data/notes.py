@@ -11,6 +11,7 @@ from pytest_wickra.errors import DatasetError
 
 Mask = NDArray[np.bool_]
 OR_DATA = "or read it as a table, with a case's `data`"
+AS_WRITTEN = "native CSV: the times are kept as written"
 
 
 @dataclass

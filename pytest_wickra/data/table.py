@@ -15,11 +15,11 @@ from numpy.typing import NDArray
 
 from pytest_wickra.data.bars import Bars, candles_of
 from pytest_wickra.data.candles import Candles, read_only, time_frame
+from pytest_wickra.data.limits import OUT_OF_RANGE
 from pytest_wickra.data.notes import Notes, Places, listed
 from pytest_wickra.data.options import NO_OPTIONS, ReadOptions
 from pytest_wickra.errors import DatasetError, did_you_mean
 
-OUT_OF_RANGE = "is outside 1677-09-22 to 2262-04-11, the times that a table can hold"
 _WINDOWS_KEPT = 16
 _ROWS_SAMPLED = 2**16
 
@@ -118,7 +118,8 @@ class Table:
 
         try:
             places = Places.counting("row", 1, len(self))
-            return candles_of(self, self._bars or bars_in(self), places, NO_OPTIONS, Notes())
+            bars = self._bars or bars_in(self._columns)
+            return candles_of(self._time, self._columns, bars, places, NO_OPTIONS, Notes())
         except DatasetError as error:
             raise DatasetError(f"the table does not hold candles: {error}") from None
 
@@ -177,7 +178,8 @@ class FileRows:
     def candles(self, options: ReadOptions, notes: Notes) -> Candles:
         """Those of `Table.candles`, with the file's own lines in what is said of them."""
         assert self.table._bars, "the table was read for its bars"
-        return candles_of(self.table, self.table._bars, self.places, options, notes)
+        time, columns = self.table.time, self.table._columns
+        return candles_of(time, columns, self.table._bars, self.places, options, notes)
 
 
 def _unchecked(time: NDArray[Any], columns: dict[str, NDArray[Any]], bars: Bars | None) -> Table:

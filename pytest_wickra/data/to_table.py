@@ -7,7 +7,7 @@ from dataclasses import replace
 import numpy as np
 
 from pytest_wickra.data import numbers, volume
-from pytest_wickra.data.bars import MISFITS_ALLOWED, Bars, candles_of, outside_range
+from pytest_wickra.data.bars import MISFITS_ALLOWED, Bars, outside_range
 from pytest_wickra.data.cells import Values, read_cells
 from pytest_wickra.data.layout import Layout, inferred_scale
 from pytest_wickra.data.names import PRICES, is_feed_price, is_feed_size, named
@@ -51,7 +51,7 @@ def to_table(chosen: Selection, notes: Notes) -> FileRows:
         # They are raised as the file is read, since `Table.candles` must serve frozen cases too.
         with suppress(DatasetError):
             top = slice(volume.ROWS_COMPARED)
-            candles_of(rows.table.rows(0, top.stop), bars, rows.places.pick(top), options, of_bars)
+            FileRows(rows.table.rows(0, top.stop), rows.places.pick(top)).candles(options, of_bars)
             notes.doubts += of_bars.doubts
     return rows
 

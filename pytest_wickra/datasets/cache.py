@@ -14,7 +14,8 @@ from cachetools import LRUCache
 from pytest_wickra.data.limits import check_size
 from pytest_wickra.data.options import NO_OPTIONS, ReadOptions
 from pytest_wickra.data.table import table_bytes
-from pytest_wickra.datasets.reader import Dataset, Request, SharedRun, read_dataset
+from pytest_wickra.datasets.reader import Dataset, Request, read_dataset
+from pytest_wickra.datasets.shared_run import SharedRun
 from pytest_wickra.errors import DatasetError, did_you_mean
 from pytest_wickra.support.files import shown_path
 

@@ -1,12 +1,10 @@
 """From a file's bytes to its table, and to the candles in that."""
 
 from contextlib import suppress
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
-from typing import Any
-
-from numpy.typing import NDArray
+from typing import TYPE_CHECKING
 
 from pytest_wickra.data.candles import Candles, shown_time
 from pytest_wickra.data.native import read_plain_native
@@ -14,18 +12,12 @@ from pytest_wickra.data.notes import Notes
 from pytest_wickra.data.options import NO_OPTIONS, ReadOptions
 from pytest_wickra.data.table import FileRows, Table, table_span
 from pytest_wickra.data.unpack import unpacked
+from pytest_wickra.datasets.shared_run import SharedRun
 from pytest_wickra.errors import DatasetError
 from pytest_wickra.support.files import shown_path
 
-
-@dataclass(frozen=True)
-class SharedRun:
-    """One run of a manifest for all the tables that a case takes from it."""
-
-    # By file, the fragments that are about to be read.
-    expected: dict[Path, set[str]] = field(default_factory=dict)
-    # By the manifest's text and their kind, events that were made and are not yet taken.
-    ready: dict[tuple[bytes, str], dict[str, NDArray[Any]]] = field(default_factory=dict)
+if TYPE_CHECKING:
+    from pytest_wickra.data.raw_table import RawTable
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -119,14 +111,20 @@ def _rows(request: Request, data: bytes, notes: Notes, run: SharedRun) -> FileRo
     if request.only_bars and options == NO_OPTIONS and (rows := read_plain_native(data, notes)):
         return rows
     # These import pyarrow, which a suite of small native files never needs.
-    from pytest_wickra.data.formats import read_raw_table
     from pytest_wickra.data.selection import select_all, select_bars
     from pytest_wickra.data.to_table import to_table
 
-    raw = None
+    select = select_bars if request.only_bars else select_all
+    return to_table(select(raw_table_of(data, options, notes), options, notes), notes)
+
+
+def raw_table_of(data: bytes, options: ReadOptions, notes: Notes) -> "RawTable":
+    """The cells of a file. Those of a simulator's events are its candles."""
+    from pytest_wickra.data.formats import read_raw_table
+
     if data.startswith(b"PAR1"):
         from pytest_wickra.datasets.event_file import raw_table_of_events
 
-        raw = raw_table_of_events(data, notes)
-    select = select_bars if request.only_bars else select_all
-    return to_table(select(raw or read_raw_table(data, options, notes), options, notes), notes)
+        if candles := raw_table_of_events(data, options, notes):
+            return candles
+    return read_raw_table(data, options, notes)

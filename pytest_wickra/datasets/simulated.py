@@ -9,12 +9,12 @@ import numpy as np
 
 from pytest_wickra.data.bars import Bars
 from pytest_wickra.data.candles import COLUMNS
-from pytest_wickra.data.limits import check_shape, check_size
+from pytest_wickra.data.limits import OUT_OF_RANGE, check_shape, check_size
 from pytest_wickra.data.names import PRICES, book_level
 from pytest_wickra.data.notes import Notes, Places
 from pytest_wickra.data.options import NO_OPTIONS, ReadOptions
-from pytest_wickra.data.table import OUT_OF_RANGE, FileRows
-from pytest_wickra.datasets.reader import SharedRun
+from pytest_wickra.data.table import FileRows
+from pytest_wickra.datasets.shared_run import SharedRun
 from pytest_wickra.errors import DatasetError, ManifestError, did_you_mean
 from pytest_wickra.market.events import ASK, BID, SIDES, Columns
 from pytest_wickra.market.manifest import SimulationManifest, trades_per_book

@@ -22,6 +22,7 @@ from pytest_wickra.data.limits import check_size
 from pytest_wickra.data.notes import Notes, Places, listed
 from pytest_wickra.data.raw_table import RawTable
 from pytest_wickra.data.unpack import is_workbook, unpacked
+from pytest_wickra.datasets.reader import raw_table_of
 from pytest_wickra.errors import DatasetError, ReportError, did_you_mean
 from pytest_wickra.fills import FillList, exports, no_fills
 from pytest_wickra.fills.cells import Cells
@@ -135,7 +136,7 @@ def _from_file(side: Side, path: Path, part: str) -> Side:
     if part:
         raise DatasetError("only a suite and freqtrade's files have parts to pick with ::")
     notes = Notes()
-    rows = read_raw_table(data, side.options, notes)
+    rows = raw_table_of(data, side.options, notes)
     if notes.doubts:
         raise DatasetError(notes.doubts[0])
     return replace(side, rows=rows)

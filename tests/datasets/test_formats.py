@@ -16,6 +16,7 @@ import pyarrow.parquet as pq
 import pytest
 from click.testing import CliRunner
 
+from pytest_wickra import diff
 from pytest_wickra.cli import main
 from pytest_wickra.data import limits
 from pytest_wickra.data.candles import COLUMNS, native_csv
@@ -292,6 +293,19 @@ def test_event_files_give_the_candles_of_their_manifest(read, refusal, events):
     assert read_candles(events) == read(MANIFEST, ".sim.json").candles
     pq.write_table(table[:1], events)
     assert "no candles among them" in refusal(events.read_bytes())
+
+
+@pytest.mark.parametrize("option", [{"sheet": "Bars"}, {"skip_rows": 1}, {"encoding": "gbk"}])
+def test_event_files_refuse_the_options_of_other_formats(refusal, events, option):
+    assert f"the option {next(iter(option))} is for a " in refusal(events.read_bytes(), **option)
+
+
+def test_event_files_are_compared_by_their_candles(events, tmp_path):
+    candles = read_candles(events).to_pandas()
+    candles.to_parquet(tmp_path / "candles.parquet")
+    assert diff(events, tmp_path / "candles.parquet").same
+    candles.assign(close=candles.close + 1).to_parquet(tmp_path / "candles.parquet")
+    assert "close" in str(diff(events, tmp_path / "candles.parquet"))
 
 
 def test_reading_imports_pyarrow_only_at_need_and_pandas_never(forms, tmp_path, hourly, events):

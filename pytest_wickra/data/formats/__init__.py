@@ -48,17 +48,23 @@ def _read(data: bytes, options: ReadOptions, notes: Notes) -> RawTable:
     if is_workbook(data):
         _refuse_options(options, "a text file", "encoding")
         return delimited_table(_sheet_as_csv(data, options.sheet, notes), options, notes)
-    _refuse_options(options, "a workbook", "sheet")
     if data.startswith((b"PAR1", b"ARROW1")):
         from pytest_wickra.data.formats.parquet import read_arrow_file
 
-        _refuse_options(options, "a text file", "encoding", *_LINE_OPTIONS)
+        refuse_options_of_other_formats(options)
         return read_arrow_file(data, notes)
+    _refuse_options(options, "a workbook", "sheet")
     text = utf8_text(data, options.encoding, notes)
     if is_json(text):
         _refuse_options(options, "a delimited file", *_LINE_OPTIONS)
         return json_table(text, notes)
     return delimited_table(text, options, notes)
+
+
+def refuse_options_of_other_formats(options: ReadOptions) -> None:
+    """For a Parquet or Arrow file."""
+    _refuse_options(options, "a workbook", "sheet")
+    _refuse_options(options, "a text file", "encoding", *_LINE_OPTIONS)
 
 
 def _refuse_options(options: ReadOptions, kind: str, *names: str) -> None:

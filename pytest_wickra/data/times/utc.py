@@ -10,11 +10,10 @@ import pyarrow as pa
 import tzdata
 
 from pytest_wickra.data import arrays
-from pytest_wickra.data.native import AS_WRITTEN
-from pytest_wickra.data.notes import OR_DATA, Notes, first, listed, quoted
+from pytest_wickra.data.limits import OUT_OF_RANGE
+from pytest_wickra.data.notes import AS_WRITTEN, OR_DATA, Notes, first, listed, quoted
 from pytest_wickra.data.options import ReadOptions, find_zone
 from pytest_wickra.data.raw_table import Column, RawTable
-from pytest_wickra.data.table import OUT_OF_RANGE
 from pytest_wickra.data.times import (
     DAY,
     DAY_MICROS,
