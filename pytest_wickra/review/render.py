@@ -20,6 +20,8 @@ from pytest_wickra.review.findings import Changed, Entry, Listed, Review
 # GitHub's limit for a comment, of which weakened protections may take three quarters.
 _LONGEST_COMMENT = 65_536
 _MOST_LISTED = 1000
+# On one line. A rule of a large matrix would otherwise leave little room for the results.
+_MOST_NAMES_IF_WEAKENED = 20
 _MOST_NAMES_IF_SAME = 5
 _WIDEST_TEXT = 300
 _Entry = TypeVar("_Entry", bound=Entry)
@@ -73,7 +75,8 @@ def _tally(review: Review) -> str:
 
 def _weakened(review: Review, most: int) -> Iterator[str]:
     groups = _grouped(review.weakened, lambda entry: entry.text)
-    items = [_with_names(text, entries, most) for text, entries in groups.items()]
+    most_names = min(most, _MOST_NAMES_IF_WEAKENED)
+    items = [_with_names(text, entries, most_names) for text, entries in groups.items()]
     yield from _section("Weakened", items, most)
 
 

@@ -46,6 +46,14 @@ def test_a_suite_under_any_name_with_no_lock(repo):
     assert repo.ids() == {"changed": ["a"]}
 
 
+def test_a_rule_that_many_cases_lose_takes_one_short_line(repo):
+    document = json.loads(suite(**{f"case{n}": n for n in range(100)}))
+    for rules in ({}, {"ignore": ["pnl"]}):
+        repo.commit()
+        repo.write("suite.json", json.dumps({"cases": [c | rules for c in document["cases"]]}))
+    assert repo.text().endswith("`suite.json::case19` and 80 more: ignore added: pnl\n")
+
+
 def test_errors(branched, monkeypatch, tmp_path):
     def error(*args):
         return branched.text(*args, exit_code=2)
