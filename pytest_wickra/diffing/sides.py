@@ -41,6 +41,7 @@ from pytest_wickra.suite.store import SuiteStore
 from pytest_wickra.support.json_text import load_json
 
 _ARROW_FILE = b"PAR1", b"ARROW1"
+_CONFLICT = b"<<<<<<< "
 
 
 @dataclass(frozen=True)
@@ -129,12 +130,14 @@ def _from_file(side: Side, path: Path, part: str) -> Side:
         data = exports.freqtrade_zip(data) or unpacked(data, Notes())
     if not is_workbook(data) and not data.startswith(_ARROW_FILE):
         text = utf8_text(data, side.options.encoding, Notes())
+        if text.startswith(_CONFLICT) or b"\n" + _CONFLICT in text:
+            raise DatasetError("has an unresolved merge conflict")
         if re.match(rb"\s*[\[{]", text) and (found := _from_json(side, path, part, text)):
             return found
         if rows := exports.statement_table(text) or _header_alone(text):
+            _refuse_part(part)
             return replace(side, rows=rows)
-    if part:
-        raise DatasetError("only a suite and freqtrade's files have parts to pick with ::")
+    _refuse_part(part)
     notes = Notes()
     rows = raw_table_of(data, side.options, notes)
     if notes.doubts:
@@ -156,6 +159,9 @@ def _from_json(side: Side, path: Path, part: str, text: bytes) -> Side | None:
         tree = load_json(text, lenient=True)
     except ValueError:
         return None  # The reader names the fault.
+    if type(tree) is dict and (picked := _part_of_json(side, path, part, tree)):
+        return picked
+    _refuse_part(part)
     if type(tree) is list:
         if rows := _as_table(tree):
             return replace(side, rows=rows)
@@ -163,20 +169,35 @@ def _from_json(side: Side, path: Path, part: str, text: bytes) -> Side | None:
     if {"version", "hash", "report"} <= tree.keys():
         frozen = parse_frozen(Document.read(path)).expectation(None)
         return _with_frozen(side, with_frame_files(frozen, path))
-    if {"name", "cases"} <= tree.keys() or "expected_hash" in tree:
-        suite = load_suite(path) if "cases" in tree else load_case(path)
-        case = _picked([case.id for case in suite.cases], part, "case")
-        return _with_frozen(side, SuiteStore(suite, path.parent).load_plain(case))
-    if runs := exports.freqtrade_runs(tree):
-        run = runs[_picked(list(runs), part, "strategy")]
-        tree = as_report({"metrics": metrics_of(run), "trades": run["trades"]}).tree
-        rows = exports.freqtrade_table(run["trades"])
-        return replace(side, kind="freqtrade", tree=tree, rows=rows)
     report = _with_report(side, as_report(tree).tree)
     if report.rows is None and names.find_key(tree, (*names.EQUITY, *names.METRICS)) is None:
         with suppress(DatasetError):  # As pandas saves a frame, or an envelope around rows.
             return replace(report, kind="table", rows=read_raw_table(text, side.options, Notes()))
     return report
+
+
+def _part_of_json(side: Side, path: Path, part: str, tree: dict[str, Any]) -> Side | None:
+    """None unless it is a suite, a file with one case, or a backtest of freqtrade's."""
+    if _is_suite(tree) or "expected_hash" in tree:
+        suite = load_suite(path) if "cases" in tree else load_case(path)
+        case = _picked([case.id for case in suite.cases], part, "case")
+        return _with_frozen(side, SuiteStore(suite, path.parent).load_plain(case))
+    if runs := exports.freqtrade_runs(tree):
+        run = runs[_picked(list(runs), part, "strategy")]
+        report = as_report({"metrics": metrics_of(run), "trades": run["trades"]}).tree
+        rows = exports.freqtrade_table(run["trades"])
+        return replace(side, kind="freqtrade", tree=report, rows=rows)
+    return None
+
+
+def _is_suite(tree: dict[str, Any]) -> bool:
+    cases = tree.get("cases")
+    return type(cases) is list and any(type(case) is dict and "strategy" in case for case in cases)
+
+
+def _refuse_part(part: str) -> None:
+    if part:
+        raise DatasetError("only a suite and freqtrade's files have parts to pick with ::")
 
 
 def _picked(choices: list[str], part: str, noun: str) -> str:

@@ -79,6 +79,21 @@ def test_a_case_of_a_suite_against_a_report_in_json(desk):
     assert found["trades"]["differing"] == 1
 
 
+def test_a_suite_needs_no_name_and_only_it_has_cases_to_pick(desk):
+    case = {"id": "a", "strategy": {}, "dataset_ref": "a.csv", "expected": {"pnl": 1}}
+    suite = desk.write("suite.json", {"cases": [case | {"expected_hash": "0" * 64}]})
+    report = desk.write("report.json", {"pnl": 1})
+    desk.run(f"{suite}::a", report, code=0)
+    assert "has no case 'b'" in desk.run(f"{suite}::b", report, code=2)
+    assert "parts to pick with ::" in desk.run(suite, f"{report}::a", code=2)
+
+
+@pytest.mark.parametrize("start", ["", "{\n", "time,equity\n"])
+def test_a_merge_conflict_is_named(desk, start):
+    file = desk.write("merged", f"{start}<<<<<<< ours\n1\n=======\n2\n>>>>>>> theirs\n")
+    assert "merged: has an unresolved merge conflict" in desk.run(file, file, code=2)
+
+
 def test_a_report_in_json_against_its_frames(desk):
     desk.write(
         "a.json", canonicalize({"equity": pd.Series(np.arange(30.0), DAYS), "n": 3}).decode()
