@@ -29,7 +29,6 @@ from pytest_wickra.review.trees import Tree
 _RULES = (*Rules.__struct_fields__, "checks")
 _METHODS = "verify", "run"
 _SKIPS = "skip", "skipif", "importorskip", "xfail"
-_SKIPS_ON_IMPORT = "pytest.skip", "pytest.importorskip"
 _MENTION = re.compile(rb"\b[Ww]ickra\b")
 _FROZEN_FILE = re.compile(r"(.+)\.frozen/(\w+)")
 
@@ -166,42 +165,50 @@ class _Reader:
 
         start = [definition.place, *definition.around]
         reached = [place.node for place in self._sources.reached(start, is_followed)]
-        nodes = dict.fromkeys(node for root in reached for node in ast.walk(root))
-        attributes = [node for node in nodes if isinstance(node, ast.Attribute)]
-        arguments = {node.func: node.args for node in nodes if isinstance(node, ast.Call)}
-        others = (node for node in reached[1:] if isinstance(node, Function))
+        inside = dict.fromkeys(node for root in reached for node in ast.walk(root))
+        nodes = [node for node in inside if isinstance(node, ast.expr)]
+        other_functions = [node for node in reached[1:] if isinstance(node, Function)]
         return Context(
-            skips=[_skip(node, arguments.get(node, [])) for node in attributes if _is_skip(node)],
-            marks={node.attr for node in attributes if last_name(node.value) == "mark"},
-            helpers={node.name for node in others if any(map(_method, self._calls_in(node)))},
+            skips=list(_skips_among(nodes)),
+            marks={last_name(node) for node in nodes if _owner(node) == "mark"},
+            helpers={each.name for each in other_functions if self._calls_fixture(each)},
         )
+
+    def _calls_fixture(self, function: Function) -> bool:
+        return any(_method(call) for call in self._calls_in(function))
+
+
+def _owner(node: ast.AST) -> str:
+    """`mark` of `pytest.mark.slow`; empty for all but an attribute."""
+    return last_name(node.value) if isinstance(node, ast.Attribute) else ""
 
 
 def _method(call: ast.Call) -> str:
     """That of the fixture which it calls, if any. It may be the first argument, as of `partial`."""
     for node in (call.func, *call.args[:1]):
-        is_of_fixture = isinstance(node, ast.Attribute) and last_name(node.value) == "wickra"
-        if is_of_fixture and last_name(node) in _METHODS:
+        if _owner(node) == "wickra" and last_name(node) in _METHODS:
             return last_name(node)
     return ""
 
 
-def _is_skip(node: ast.Attribute) -> bool:
-    return node.attr in _SKIPS and last_name(node.value) in ("pytest", "mark")
-
-
-def _skip(node: ast.Attribute, arguments: list[ast.expr]) -> str:
-    """Another reason changes nothing, but another condition does."""
-    is_conditional_mark = last_name(node.value) == "mark" and node.attr != "skip"
-    if arguments and (is_conditional_mark or node.attr == "importorskip"):
-        return f"{node.attr}({ast.unparse(arguments[0])})"
-    return node.attr
+def _skips_among(nodes: list[ast.expr]) -> Iterator[str]:
+    """Each with its condition, since another reason changes nothing, but another condition does."""
+    arguments = {node.func: node.args for node in nodes if isinstance(node, ast.Call)}
+    for node in nodes:
+        is_called_by_name = isinstance(node, ast.Name) and node in arguments
+        if not is_called_by_name and _owner(node) not in ("pytest", "mark"):
+            continue
+        if (name := last_name(node)) not in _SKIPS:
+            continue
+        takes_condition = name == "importorskip" or (_owner(node) == "mark" and name != "skip")
+        given = arguments.get(node)
+        yield f"{name}({ast.unparse(given[0])})" if takes_condition and given else name
 
 
 def _skips_of_module(module: ast.Module) -> list[ast.AST]:
     """Those that take effect as it is imported, unlike a mark that is only given a name."""
     calls = (node for node in statements(module) if isinstance(node, ast.Call))
-    return [call for call in calls if ast.unparse(call.func) in _SKIPS_ON_IMPORT]
+    return [call for call in calls if ast.unparse(call.func).removeprefix("pytest.") in _SKIPS]
 
 
 def _automatic_fixtures(scope: ast.AST | None, file: str) -> list[Place]:

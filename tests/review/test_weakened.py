@@ -147,6 +147,7 @@ def test_each_way_to_leave_a_test_out(repo):
         ("return 1\n", f"return 1\n{AUTOMATIC}", ["skip added"]),
         ("SIZES = ", f"{AUTOMATIC}SIZES = ", ["skip added"]),
         ("[1, ", "[pytest.param(1, marks=pytest.mark.xfail(OLD)), ", ["xfail(OLD) added"]),
+        ("return 1", "from pytest import skip; skip('no data')", ["skip added"]),
         ("(OLD)", "(True)", ["xfail(True) added"]),
         ("def test_a", "@pytest.mark.fast\ndef test_a", []),
         (
