@@ -19,6 +19,7 @@ class _Candidate(NamedTuple):
     has_same_report: bool
     in_common: int
     likeness_of_names: float
+    has_same_params: bool
     file: Unclaimed
 
 
@@ -37,27 +38,46 @@ def former_id(item: pytest.Item, backtest: Backtest, report: Report) -> str:
     }
     tests = [name for each in groups.values() for name, node in each.items() if uses_fixture(node)]
     files = store.folder.unclaimed(tests)
-    with_files = {backtest.test, *(file.test for file in files)}
-    rivals = [test for test in tests if test not in with_files and not store.folder.has_file(test)]
-    candidates = []
-    for file in files:
-        if not (file.test and file.has_own_name and _is_gone(file.test, groups)):
-            continue
-        frozen = store.load(case_id, file.name)
-        comparison = compare(frozen, report, backtest.rules)
-        is_same = comparison.matches
-        has_like_report = not frozen.report().keys().isdisjoint(comparison.new.tree())
-        old = frozen.fingerprint
-        if is_same or (old and _is_same_call(file, old, backtest) and has_like_report):
-            in_common = _in_common(old, backtest.load(0).inputs) if old else 0
-            candidates.append(_Candidate(is_same, in_common, _likeness(file.name, case_id), file))
+
+    def candidates_among(some: list[Unclaimed]) -> list[_Candidate]:
+        named = (file for file in some if file.test and file.has_own_name)
+        gone = (file for file in named if _is_gone(file.test, groups))
+        return list(filter(None, (_candidate(file, backtest, report) for file in gone)))
+
+    # A test with hundreds of parameters would otherwise compare each with all the others.
+    candidates = candidates_among([file for file in files if _has_same_id(file, backtest)])
+    if not any(each.has_same_report or each.has_same_params for each in candidates):
+        candidates = candidates_among(files)
     if not candidates:
         return ""
     best, *others = sorted(candidates, key=lambda each: each[:3], reverse=True)
-    stands_out = bool(others) and best.in_common > others[0].in_common
+    if best.has_same_report or (others and best.in_common > others[0].in_common):
+        return best.file.name
+    with_files = {backtest.test, *(file.test for file in files)}
+    rivals = (test for test in tests if test not in with_files and not store.folder.has_file(test))
     own_claim = _likeness(best.file.test, backtest.test)
     has_no_rival = all(_likeness(best.file.test, rival) < own_claim for rival in rivals)
-    return best.file.name if best.has_same_report or stands_out or has_no_rival else ""
+    return best.file.name if has_no_rival else ""
+
+
+def _candidate(file: Unclaimed, backtest: Backtest, report: Report) -> _Candidate | None:
+    frozen = backtest.store.load(backtest.label.id, file.name)
+    comparison = compare(frozen, report, backtest.rules)
+    has_like_report = not frozen.report().keys().isdisjoint(comparison.new.tree())
+    old, new = frozen.fingerprint, backtest.load(0).inputs
+    if not (comparison.matches or (old and _is_same_call(file, old, backtest) and has_like_report)):
+        return None
+    return _Candidate(
+        has_same_report=comparison.matches,
+        in_common=_in_common(old, new) if old else 0,
+        likeness_of_names=_likeness(file.name, backtest.label.id),
+        has_same_params=bool(old and old.params and old.params == new.params),
+        file=file,
+    )
+
+
+def _has_same_id(file: Unclaimed, backtest: Backtest) -> bool:
+    return file.test.partition("[")[2] == backtest.test.partition("[")[2]
 
 
 def _is_gone(test: str, groups: dict[str, dict[str, object]]) -> bool:
@@ -75,7 +95,7 @@ def _is_same_call(file: Unclaimed, old: Fingerprint, backtest: Backtest) -> bool
     new = backtest.load(0).inputs
     shares_params = not old.params.keys().isdisjoint(new.params) or old.params == new.params
     # `test_x[5]` is another case than `test_x[6]`, unless only its id is new.
-    has_same_id = file.test.partition("[")[2] == backtest.test.partition("[")[2]
+    has_same_id = _has_same_id(file, backtest)
     return (
         shares_params
         and (has_same_id or (bool(old.params) and old.params == new.params))
