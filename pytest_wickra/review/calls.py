@@ -28,7 +28,7 @@ from pytest_wickra.review.trees import Tree
 
 _RULES = (*Rules.__struct_fields__, "checks")
 _METHODS = "verify", "run"
-_SKIPS = "skip", "skipif", "importorskip", "xfail"
+_SKIPS = "skip", "skipif", "skipIf", "skipUnless", "importorskip", "xfail"
 _MENTION = re.compile(rb"\b[Ww]ickra\b")
 _FROZEN_FILE = re.compile(r"(.+)\.frozen/(\w+)")
 
@@ -196,11 +196,12 @@ def _skips_among(nodes: list[ast.expr]) -> Iterator[str]:
     arguments = {node.func: node.args for node in nodes if isinstance(node, ast.Call)}
     for node in nodes:
         is_called_by_name = isinstance(node, ast.Name) and node in arguments
-        if not is_called_by_name and _owner(node) not in ("pytest", "mark"):
+        if not is_called_by_name and _owner(node) not in ("pytest", "mark", "unittest"):
             continue
         if (name := last_name(node)) not in _SKIPS:
             continue
-        takes_condition = name == "importorskip" or (_owner(node) == "mark" and name != "skip")
+        is_mark = _owner(node) in ("mark", "unittest")
+        takes_condition = name == "importorskip" or (is_mark and name != "skip")
         given = arguments.get(node)
         yield f"{name}({ast.unparse(given[0])})" if takes_condition and given else name
 

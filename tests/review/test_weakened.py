@@ -149,6 +149,7 @@ def test_each_way_to_leave_a_test_out(repo):
         ("[1, ", "[pytest.param(1, marks=pytest.mark.xfail(OLD)), ", ["xfail(OLD) added"]),
         ("return 1", "from pytest import skip; skip('no data')", ["skip added"]),
         ("(OLD)", "(True)", ["xfail(True) added"]),
+        ("def test_a", "@unittest.skipIf(OLD, 'why')\ndef test_a", ["skipIf(OLD) added"]),
         ("def test_a", "@pytest.mark.fast\ndef test_a", []),
         (
             "def test_a",
