@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from pytest_wickra.checks.instrument_bars import find_bars
-from pytest_wickra.checks.subject import Subject, show_bar, show_number
+from pytest_wickra.checks.subject import HOW_TO_LIST_FILLS, Subject, show_bar, show_number
 from pytest_wickra.data.candles import Candles
 from pytest_wickra.errors import CannotCheck
 from pytest_wickra.explain.words import count
@@ -75,7 +75,8 @@ def _priced_lists(subject: Subject) -> list[Fills]:
     # Property tests on candles meet strategies that never trade, and count on a pass.
     is_idle = subject.view.lists_nothing_traded and not subject.inputs.tables
     if not lists and not is_idle:
-        raise CannotCheck("the report lists no trades or fills with a time and a price")
+        lack = "the report lists no trades or fills with a time and a price"
+        raise CannotCheck(lack + HOW_TO_LIST_FILLS)
     return lists
 
 

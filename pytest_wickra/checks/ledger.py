@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pytest_wickra.checks.account import CENT, NOISE, Account, others, stands_still
-from pytest_wickra.checks.subject import Subject, show_bar, show_number
+from pytest_wickra.checks.subject import HOW_TO_LIST_FILLS, Subject, show_bar, show_number
 from pytest_wickra.errors import CannotCheck
 from pytest_wickra.report.canonical import RESOLUTION
 from pytest_wickra.report.conventions import (
@@ -29,7 +29,8 @@ def ledger_problems(subject: Subject) -> list[str]:
         if trades is None and fills is not None:
             return list(_problems_of_fills(subject, fills))
         if trades is None or not trades.has_qty or np.isnan(trades.entry_price).any():
-            raise CannotCheck("the report lists no trades or fills with times, prices and sizes")
+            lack = "the report lists no trades or fills with times, prices and sizes"
+            raise CannotCheck(lack + HOW_TO_LIST_FILLS)
         account = Account.of(subject, fills_of_trades(trades), subject.terms.is_exact)
         if len(outside := np.flatnonzero(account.fills.bar == NO_BAR)):
             row = account.fills.row[outside[0]]

@@ -19,6 +19,8 @@ from pytest_wickra.settings import DEFAULT_CUTS, Cuts
 from pytest_wickra.support.dates import show_time
 from pytest_wickra.wickra.terms import Terms, read_terms
 
+HOW_TO_LIST_FILLS = "; return `fills`, with the columns `time`, `price` and `qty`"
+
 
 @dataclass(frozen=True)
 class CheckResult:

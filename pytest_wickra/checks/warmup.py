@@ -252,7 +252,8 @@ def _shortest_history(full: _FullRun, history: int, ends: list[int]) -> str:
     if history > ends[-1]:
         return (
             f"no history would do that is shorter than the data, which has {len(times):,} bars; "
-            "if a column is only a running total that decides nothing, list its path in `ignore`"
+            "if a column is only a running total that decides nothing, end its name in `equity` or "
+            "`pnl`, or list its path in `ignore`"
         )
     return f"the shortest history that would do at these ends is {count(history, 'bar')}"
 

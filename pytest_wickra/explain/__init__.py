@@ -15,7 +15,7 @@ from pytest_wickra.backtest import Loaded, Run
 from pytest_wickra.comparison import Comparison, kind_without_comparing
 from pytest_wickra.errors import WickraError
 from pytest_wickra.explain import words
-from pytest_wickra.explain.attribute import attribute, view_of
+from pytest_wickra.explain.attribute import attribute, view_of, without_appended_rows
 from pytest_wickra.explain.code_history import CodeHistory
 from pytest_wickra.explain.rounded_times import RoundedTimes, find_rounded_times
 from pytest_wickra.outcome import Label, Outcome
@@ -107,6 +107,8 @@ def _hints(run: Run, comparison: Comparison, kind: Kind | None) -> list[str]:
     )
     if kind != "expected_edited" and not has_own_hash and not is_compact(comparison.old.text):
         hints.append("`expected` no longer has its own hash: the case was also edited by hand")
+    if not engine and frozen.fingerprint and without_appended_rows(frozen.fingerprint, run.inputs):
+        hints.append("rows were only appended; `wickra.run` could prove that the past is unchanged")
     if excess := comparison.excess:
         hints.append(f"first beyond the tolerance: {excess.path}")
         if excess.is_guessed:

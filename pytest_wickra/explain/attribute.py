@@ -85,7 +85,7 @@ def attribute(
         causes = replace(causes, old_strategy_gives=params.gives(again))
         if again and not params.is_alike(again, comparison):
             causes = replace(causes, effects=_effects_alone(changed, params, again))
-    elif not causes.strategy and (old := _without_appended_rows(recorded, inputs)):
+    elif not causes.strategy and (old := without_appended_rows(recorded, inputs)):
         rows = InProcess(engine, comparison, old, _backfills(old, inputs))
         again = rows.all_undone()
         causes = replace(causes, appended=_appending(run, comparison.new, old, again, rows))
@@ -157,7 +157,7 @@ def _appending(
     return "extended" if first_revision(then, now) is None else "rewritten"
 
 
-def _without_appended_rows(recorded: Fingerprint, inputs: Inputs) -> Inputs | None:
+def without_appended_rows(recorded: Fingerprint, inputs: Inputs) -> Inputs | None:
     """The inputs with the data that was frozen, if rows were only added after the last."""
     if recorded.has_data_of(inputs) or list(recorded.tables) != list(inputs.tables):
         return None

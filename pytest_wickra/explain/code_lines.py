@@ -2,13 +2,16 @@
 
 import textwrap
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 
 from pytest_wickra.code import CodeCauses, Suspect
 from pytest_wickra.explain.words import count, listed
 
 _NAMES_IN_SUMMARY, _NAMES_IN_MESSAGE = 3, 6
 _WIDEST_LINE = 300
+# A package is recorded while the code imports it, and may be installed before and after.
+_PACKAGE_VERBS = {"added": " newly used", "removed": " no longer used", "changed": ""}
+_Order = Callable[[list[str]], list[str]]
 
 
 def code_lines(causes: CodeCauses, shows_all: bool) -> Iterator[tuple[str, list[str]]]:
@@ -26,10 +29,10 @@ def code_lines(causes: CodeCauses, shows_all: bool) -> Iterator[tuple[str, list[
 
 
 def code_phrases(causes: CodeCauses) -> Iterator[str]:
-    """For the summary."""
+    """For the summary. Sorted, so that cases with the same suspects share a line."""
     for what, kinds in (("code changed in", ["code"]), ("packages", ["python", "package"])):
         if changes := [change for change in causes.candidates if change.kind in kinds]:
-            yield f"{what} {_phrase(changes, _NAMES_IN_SUMMARY)}"
+            yield f"{what} {_phrase(changes, _NAMES_IN_SUMMARY, sorted)}"
 
 
 def _lines(causes: CodeCauses, kinds: list[str], shows_all: bool) -> list[str]:
@@ -50,22 +53,24 @@ def _lines(causes: CodeCauses, kinds: list[str], shows_all: bool) -> list[str]:
     ]
 
 
-def _phrase(changes: Sequence[Suspect], most: int) -> str:
+def _phrase(changes: Sequence[Suspect], most: int, order: _Order = list) -> str:
+    """The likeliest ones, which come first, in this `order`."""
     by_name = defaultdict(list)
     for change in changes:
         by_name[change.name].append(change)
-    return listed([_one_name(own, most) for own in by_name.values()], most)
+    names = [_one_name(own, most, order) for own in by_name.values()]
+    return listed(order(names[:most]), most, len(names))
 
 
-def _one_name(changes: list[Suspect], most: int) -> str:
+def _one_name(changes: list[Suspect], most: int, order: _Order) -> str:
     first = changes[0]
     if first.kind != "code":
         versions = " → ".join(filter(None, (first.old, first.new)))
-        return f"{first.name} {versions}{_verb(first)}"
+        return f"{first.name} {versions}{_PACKAGE_VERBS[first.verb]}"
     if first.unit is None:
         return f"{first.name}{_verb(first)}"
     units = [f"{str(change.unit).strip('()')}{_verb(change)}" for change in changes]
-    return f"{first.name} ({listed(units, most)})"
+    return f"{first.name} ({listed(order(units[:most]), most, len(units))})"
 
 
 def _verb(change: Suspect) -> str:

@@ -83,10 +83,11 @@ def _lead(moved: Diff) -> str:
     """The figure that a reader looks for first, and from when the reports differ."""
     main = main_move(moved.moves)
     parts = [words.change_phrase(main)] if main else []
-    whole = next((frame for frame in moved.frames if frame.path == RESULT), None)
-    if main and not is_figure(main) and whole and whole.moved_columns > 1:
+    frames = [frame for frame in moved.frames if frame.moved_columns]
+    if main and not is_figure(main) and sum(frame.moved_columns for frame in frames) > 1:
         # No cell speaks for the others.
-        parts = [f"{words.moved_columns(whole)} moved"]
+        names = (words.moved_columns(f) if f.path == RESULT else f.path for f in frames)
+        parts = [f"{words.listed(list(names), 3)} moved"]
     if (divergence := moved.divergence) and divergence.last_date is None:
         parts.append(f"from {divergence.date} on")
     return f"{', '.join(parts)}; " if parts else ""

@@ -82,7 +82,7 @@ def _bless_phrase(outcome: Outcome) -> str:
     # Of a curve, where it ends says more than its largest move.
     listed = sorted(moved.moves, key=lambda change: not (is_figure(change) or change.final))
     shown = [change.final or change for change in listed] or moved.fields or in_trades
-    moves = ", ".join(map(words.change_phrase, shown[:3]))
+    moves = ", ".join(list(dict.fromkeys(map(words.change_phrase, shown)))[:3])
     details = f", but {outcome.problems[0]}" if outcome.report_matches else ""
     details += f", against {outcome.former_id}, which is gone" if outcome.former_id else ""
     details += (f" ({inputs})" if inputs else "") + (f"; {moves}" if moves else "")

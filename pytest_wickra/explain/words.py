@@ -104,6 +104,8 @@ def tolerance_advice(label: Label, comparison: Comparison) -> str:
 
 def has_booleans(outcome: Outcome) -> bool:
     """Not a check, nor a case that fails only by passing in spite of its `xfail`."""
+    if outcome.wording.origin and outcome.kind not in ("hash_edited", "expected_edited"):
+        return False  # Who writes a test has not met the two words, and the headline says as much.
     is_unexpected_pass = outcome.status == "failed" and outcome.kind is None
     return outcome.check is None and outcome.passed is not None and not is_unexpected_pass
 
@@ -175,7 +177,7 @@ def frame_lines(frame: FrameChange) -> list[str]:
     if frame.all_columns > 1:
         which = moved_columns(frame)
         parts.append(f"{frame.moved_columns:,} of {frame.all_columns:,} columns ({which})")
-    if frame.moved_rows is not None:
+    if frame.moved_rows is not None and frame.all_rows > 1:
         parts += [f"{frame.moved_rows:,} of {frame.all_rows:,} rows", f"from {frame.first} on"]
     if frame.largest:
         bound = "least" if frame.moved_rows is None else "most"

@@ -64,6 +64,24 @@ def test_without_a_headline_figure_the_final_equity_leads_or_else_the_columns(de
     assert "━ frozen" in (desk.project.path / "page.html").read_text(encoding="utf-8")
 
 
+def test_several_frames_lead_by_name_and_a_lost_row_goes_by_its_day(desk):
+    output = message(
+        desk,
+        """
+        def test_two(wickra): wickra.verify({"book": BOOK + LATER, "signal": PRICES + LATER})
+        def test_rows(wickra): wickra.verify(BOOK.rename(columns={"a": "NAV"}).iloc[: 6 - LATER])
+        """,
+        failed=2,
+    )
+    output.fnmatch_lines(
+        [
+            "test_two: book, signal moved, from 2024-01-29 on; *",
+            "test_rows: final NAV 53 → 53.5 (+0.94%), *",
+            "First divergence: 2024-02-03: the row removed",
+        ]
+    )
+
+
 def test_a_compact_case_says_how_large_its_change_is(desk):
     output = message(desk, BOOK.format(figures="**figures", freeze="compact"))
     output.fnmatch_lines(["*First divergence: in the block, 2020-04-06 to 2020-05-07*"])

@@ -70,7 +70,7 @@ def test_a_check_that_does_not_apply_skips_with_the_reason(project, freeze_on):
     freeze_on("summary_only")
     result = project.run("--wickra-check=all", "-rs")
     result.assert_outcomes(passed=2, skipped=4)
-    result.stdout.fnmatch_lines(["SKIPPED*the report lists no trades or fills with times, prices*"])
+    result.stdout.fnmatch_lines(["SKIPPED*no trades or fills with times, *; return `fills`, *"])
 
 
 def test_a_failed_check_says_why_and_how_to_rerun_it(project, freeze_on):

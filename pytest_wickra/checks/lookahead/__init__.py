@@ -79,7 +79,7 @@ def _baseline(subject: Subject) -> Baseline:
         hint = '; name what the function returns, as in {"equity": curve}'
         raise CannotCheck(
             "the report has neither trades or fills with times, "
-            "nor equity, returns or positions by bar" + hint * (list(report) == ["result"])
+            "nor equity, returns or positions by bar" + hint * subject.engine.runs_user_code
         )
     if any(each.bar == NO_BAR and each.event != "exit" for each in history.fills):
         raise CannotCheck("the times of the report's trades are not those of the data")

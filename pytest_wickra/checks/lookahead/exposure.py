@@ -105,7 +105,7 @@ class _Line:
         values = ", ".join(
             f"{show_number(self[s])} at {100 * (s.close - 1):+.3g}%" for s in scenarios
         )
-        return f"{self.name} is {values}, which no fixed position gives"
+        return f"{self.name} is {values}, which no fixed position gives (is a shift missing?)"
 
 
 def positions_that_peek(reruns: Reruns) -> Iterator[str]:

@@ -51,7 +51,9 @@ def frame_differences(
         yield from differences(spelt(old.plain()), spelt(new.plain()), steps)
         yield from _in_frame([], layout, steps, _change(new, steps, layout, []))
         return
-    found = [*_odd_columns(old, new, steps), *_odd_rows(old, new, rows, steps)]
+    final = _final(old, new, steps)
+    odd_rows = (replace(each, final=final) for each in _odd_rows(old, new, rows, steps))
+    found = [*_odd_columns(old, new, steps), *odd_rows]
     moved, moved_rows, largest = [], np.zeros(len(rows.new), bool), 0.0
     has_other_moves, curve = False, new.curve(str(steps[-1]))
     for before, position in _shared_columns(old, new):
@@ -72,7 +74,7 @@ def frame_differences(
         is_only_noise = not is_real.any() and is_noise(key, top.old, top.new)
         first = replace(first, is_noise=is_only_noise)
         if column is curve:
-            top = replace(top, final=_final(before, new, position, steps))
+            top = replace(top, final=final)
         found.append(replace(top, rows=int(differs.sum()), first=first, is_noise=is_only_noise))
         moved.append(new.keys[position])
         moved_rows |= differs
@@ -229,6 +231,8 @@ def _odd_rows(old: Frame, new: Frame, rows: _Rows, steps: Steps) -> Iterator[Dif
             what: What = "removed" if frame is old else "added"
             row = int(lone[0])
             first = Difference((*steps, row), what, None, None, time=_time(frame, row))
+            if steps == (RESULT,) and frame.has_a_row_per_time:
+                first = replace(first, where=f"the row on {_row_name(frame, row)}")
             if len(shared) < min(old.length, new.length):  # Some came, and others went.
                 yield replace(first, rows=len(lone), first=first)
             else:
@@ -275,12 +279,16 @@ def _column_name(frame: Frame, position: int, steps: Steps) -> str:
     return join_path(steps if frame.has_one_value_per_row else (*steps, frame.keys[position]))
 
 
-def _final(before: Column, frame: Frame, position: int, steps: Steps) -> Change | UnsetType:
-    """How the last value of a column has moved, if by more than noise."""
-    last = _cell(before.take([-1]), frame, frame.length - 1, position, steps)
+def _final(old: Frame, new: Frame, steps: Steps) -> Change | UnsetType:
+    """How the last value of the equity has moved, if by more than noise."""
+    before, curve = old.curve(str(steps[-1])), new.curve(str(steps[-1]))
+    if before is None or curve is None or before.name != curve.name:
+        return UNSET
+    position = next(at for at, column in enumerate(new.columns) if column is curve)
+    last = _cell(before.take([-1]), new, new.length - 1, position, steps)
     if not last.percent or is_noise("", last.old, last.new):
         return UNSET
-    path = f"final {_column_name(frame, position, steps)}"
+    path = f"final {_column_name(new, position, steps)}"
     return structs.replace(last.as_change(), path=path, where=UNSET)
 
 
