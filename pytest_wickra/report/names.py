@@ -66,9 +66,12 @@ _RESULT_OF_TRADING = re.compile(
     r"|(cum|total|compound).*(returns?|rets?|fees?|costs?|strategy)"
     r"|c(returns?|strategy)|buy(and|&)?hold"
 )
+_WORTH = (
+    "(strategy|portfolio|account|total)?(equity|wealth|nav)(curve)?|(portfolio|account|total)value"
+)
 # What a column with the account's curve is called, the surest first.
 _CURVES = (
-    "(strategy|portfolio|account|total)?(equity|wealth|nav)(curve)?|(portfolio|account|total)value",
+    _WORTH,
     "(c|cum|cumulative)strat(egy)?(returns?|rets?|pnl)?|strat(egy)?cum(ulative)?(returns?|rets?)?",
     "(c|cum|cumulative)(returns?|rets?|pnl)|cum|cumulative|capital|balance",
 )
@@ -105,6 +108,11 @@ def is_result_of_trading(key: str) -> bool:
         return False
     patterns = _RETURNS, _RESULT_OF_TRADING, _RUNNING_RETURN, *_CURVES
     return any(re.fullmatch(pattern, name) for pattern in patterns)
+
+
+def find_worth(keys: Iterable[str]) -> str | None:
+    """The key of the equity under any of its names, such as `Portfolio Value`."""
+    return next((key for key in keys if re.fullmatch(_WORTH, bare(key))), None)
 
 
 def find_curve(keys: Sequence[str]) -> str | None:
