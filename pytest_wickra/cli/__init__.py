@@ -69,6 +69,17 @@ def main() -> None:
       pytest --wickra-bless                        freezes today's results
       pytest                                       fails where one has moved
       pytest --wickra-why                          proves what moved it
+      pytest --wickra-bless-only=extended          takes new rows, no revisions
+      pytest --wickra-check=lookahead              finds uses of the future
+
+    Return a frame, or a dict with keys such as sharpe, equity, position and fills. Beside params,
+    wickra.run takes:
+
+    \b
+      ignore=["run_at"]                            leaves a value out
+      tolerance={"rel": 1e-9}                      lets floats differ
+      limits={"sharpe": {"min": 0.5}}              holds even against a bless
+      checks=["warmup"], history=200               checks it on every run
     """
     # The same bytes on every platform, whatever its code page and line ends.
     for stream in (sys.stdout, sys.stderr):

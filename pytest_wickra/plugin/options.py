@@ -25,7 +25,7 @@ _USERS_FILES = ("suite.json", "MANIFEST.json", ".lock.json", ".sim.json")
 
 
 def add_options(parser: pytest.Parser) -> None:
-    title = "frozen backtests (in a test: wickra.run(function, data, params), or wickra.verify)"
+    title = "frozen backtests (pytest-wickra --help shows how to pin one with wickra.run)"
     group = parser.getgroup("wickra", title)
 
     def add(flag: str, metavar: str, text: str, **how: Any) -> None:
