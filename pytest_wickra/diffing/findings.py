@@ -76,7 +76,7 @@ def _of_reports(moved: Diff, most: int) -> Iterator[Section]:
         yield Section(f"First divergence: {words.divergence_phrase(divergence)}{detail}")
     if changes := moved.moves + moved.fields:
         rows = [
-            (words.clip(each.path, 60), words.move(each), words.percent(each), _of_rows(each.rows))
+            (words.place(each, 60), words.move(each), words.percent(each), _of_rows(each.rows))
             for each in [*moved.moves[:most], *moved.fields[:most]]
         ]
         yield Section(f"Moved most{words.and_more(changes, len(rows))}", rows)
@@ -86,8 +86,8 @@ def _of_reports(moved: Diff, most: int) -> Iterator[Section]:
         listed = []
         for trade in trades.first[: most // 2]:
             phrases = ", ".join(map(words.change_phrase, trade.changes[:2]))
-            listed.append((f"trade {trade.number}", trade.what, trade.label, phrases))
-        yield Section(f"Trades: {words.trades_phrase(trades)}", listed)
+            listed.append((f"{trades.noun} {trade.number}", trade.what, trade.label, phrases))
+        yield Section(f"{trades.noun.title()}s: {words.trades_phrase(trades)}", listed)
 
 
 def _of_rows(count: int) -> str:
