@@ -58,13 +58,15 @@ def _parse_with_arrow(data: bytes, start: int, width: int) -> list[NDArray[Any]]
     import pyarrow as pa
     import pyarrow.csv
 
+    from pytest_wickra.support.arrow import arrow_file
+
     if data.find(b"x", start) >= 0 or data.find(b"X", start) >= 0:
         return None  # Arrow would take 0x10 for an integer.
     names = COLUMNS[:width]
     types = {name: pa.int64() if name == "time" else pa.float64() for name in names}
     try:
         table = pyarrow.csv.read_csv(
-            pa.BufferReader(pa.py_buffer(data)[start:]),
+            arrow_file(memoryview(data)[start:]),
             pyarrow.csv.ReadOptions(column_names=names),
             pyarrow.csv.ParseOptions(quote_char=False, ignore_empty_lines=False),
             pyarrow.csv.ConvertOptions(column_types=types, null_values=[]),

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from contextlib import suppress
-from io import BytesIO
 from pathlib import Path
 
 import numpy as np
@@ -60,10 +59,12 @@ def _columns(
         notes.inferred.append(f"{which}simulated from a manifest")
         events = _simulated(path, data, name, run)
     else:
-        from pytest_wickra.market.parquet import kind_from_events  # It imports pyarrow.
+        # These import pyarrow.
+        from pytest_wickra.market.parquet import kind_from_events
+        from pytest_wickra.support.arrow import arrow_file
 
         notes.inferred.append(f"{which}from a simulator's events")
-        events = kind_from_events(BytesIO(data), kind)
+        events = kind_from_events(arrow_file(data), kind)
     if not len(events["timestamp_ms"]):
         raise DatasetError(f"#{name} is empty: the simulation has no {kind} events")
     return to_table(events)

@@ -10,6 +10,7 @@ import pyarrow.parquet as pq
 from pytest_wickra.report.canonical import encode_exact
 from pytest_wickra.report.column import Column, array_of
 from pytest_wickra.report.frame import Frame
+from pytest_wickra.support.arrow import arrow_file
 
 # Each suits its kind far better than the dictionary that Parquet would try first.
 _ENCODINGS = {"f": "BYTE_STREAM_SPLIT"} | dict.fromkeys("iMm", "DELTA_BINARY_PACKED")
@@ -38,7 +39,7 @@ def to_parquet(frame: Frame) -> bytes:
 def from_parquet(data: bytes, empty: Frame) -> Frame | None:
     """`empty` with the values of this file; None if they cannot be read."""
     try:
-        file = pq.ParquetFile(pa.BufferReader(data), page_checksum_verification=True)
+        file = pq.ParquetFile(arrow_file(data), page_checksum_verification=True)
         pairs = zip(empty.columns, file.read(use_threads=False).columns, strict=True)
         return replace(empty, columns=tuple(_from_arrow(*pair) for pair in pairs))
     except (pa.ArrowException, OSError, ValueError, TypeError, KeyError):

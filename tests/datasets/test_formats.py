@@ -22,6 +22,7 @@ from pytest_wickra.data import limits
 from pytest_wickra.data.candles import COLUMNS, native_csv
 from pytest_wickra.datasets import read_candles
 from pytest_wickra.market import HyperSynthReactor, SimulationManifest
+from pytest_wickra.support.arrow import arrow_file
 
 MANIFEST = json.dumps({"symbol": "WKRA", "seed": 7, "duration_seconds": 7200, "bar_seconds": 600})
 
@@ -306,6 +307,13 @@ def test_event_files_are_compared_by_their_candles(events, tmp_path):
     assert diff(events, tmp_path / "candles.parquet").same
     candles.assign(close=candles.close + 1).to_parquet(tmp_path / "candles.parquet")
     assert "close" in str(diff(events, tmp_path / "candles.parquet"))
+
+
+def test_arrow_holds_on_to_none_of_pythons_bytes():
+    data = bytearray(b"time,close")
+    file = arrow_file(memoryview(data))
+    data.clear()  # A BufferError while anything refers to them.
+    assert file.read() == b"time,close"
 
 
 def test_reading_imports_pyarrow_only_at_need_and_pandas_never(forms, tmp_path, hourly, events):

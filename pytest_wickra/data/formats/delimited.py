@@ -30,6 +30,7 @@ from pytest_wickra.data.options import ReadOptions
 from pytest_wickra.data.raw_table import PADDING, RawTable, spellings
 from pytest_wickra.data.times.stamps import is_stamp
 from pytest_wickra.errors import DatasetError
+from pytest_wickra.support.arrow import arrow_file
 
 _DELIMITER_NAMES = {"\t": "tabs", ";": "semicolons", "|": "bars", ",": "commas", " ": "spaces"}
 _ROWS_PER_CHUNK = 50_000
@@ -195,7 +196,7 @@ def _parse_regular(
     block_size = max(2**20, 2**13 * len(types))
     try:
         table = pyarrow.csv.read_csv(
-            pa.BufferReader(body),
+            arrow_file(body),
             pyarrow.csv.ReadOptions(column_names=list(types), block_size=block_size),
             pyarrow.csv.ParseOptions(delimiter=heading.delimiter, ignore_empty_lines=False),
             pyarrow.csv.ConvertOptions(column_types=types, check_utf8=False),

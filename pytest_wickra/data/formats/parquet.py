@@ -12,6 +12,7 @@ from pytest_wickra.data.limits import check_shape, check_size
 from pytest_wickra.data.notes import Notes, Places
 from pytest_wickra.data.raw_table import RawTable
 from pytest_wickra.errors import DatasetError
+from pytest_wickra.support.arrow import arrow_file
 
 # pandas stores a period as a count since 1970. These are its frequencies in NumPy's units.
 _PERIODS = {"s": "s", "min": "m", "h": "h", "D": "D", "M": "M", "Q-DEC": "3M", "Y-DEC": "Y"}
@@ -24,7 +25,7 @@ def read_arrow_file(data: bytes, notes: Notes) -> RawTable:
     try:
         if kind == "Parquet":
             return _parquet(data, notes)
-        file = pa.ipc.open_file(pa.BufferReader(data))
+        file = pa.ipc.open_file(arrow_file(data))
         return _table(file.schema, map(file.get_batch, range(file.num_record_batches)), notes)
     except (pa.ArrowException, OSError, ValueError) as error:
         raise DatasetError(f"the {kind} file is damaged or cut short ({error})") from None
@@ -36,7 +37,7 @@ def check_unpacked_size(file: pq.ParquetFile) -> None:
 
 
 def _parquet(data: bytes, notes: Notes) -> RawTable:
-    file = pq.ParquetFile(pa.BufferReader(data))
+    file = pq.ParquetFile(arrow_file(data))
     check_unpacked_size(file)
     check_shape(file.metadata.num_rows, file.metadata.num_columns)
     return _table(file.schema_arrow, file.iter_batches(), notes)
