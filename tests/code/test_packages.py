@@ -2,6 +2,7 @@
 
 import json
 import sys
+from importlib.machinery import EXTENSION_SUFFIXES
 
 import pytest
 from msgspec.structs import replace
@@ -36,7 +37,7 @@ def test_what_is_imported_counts_with_what_it_requires(repo, install):
     requires = ["Dep_One>=1", "old; python_version<'3'", "plots; extra=='all'", "absent", "?"]
     install("Fast.TA", {"fta/__init__.py": "def engine(): pass"}, requires)
     install("dep-one", {"one.py": ""}, ["dep-two", "fast-ta"])
-    install("native", {"native.cpython-311-x86_64-linux-gnu.so": ""})
+    install("native", {f"native{EXTENSION_SUFFIXES[0]}": ""})
     for name in "dep-two", "old", "plots":
         install(name, {})
     repo.write({"adapter.py": "import json, fta\ndef engine():\n import native"})

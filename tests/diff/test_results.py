@@ -1,6 +1,7 @@
 """Reports, frozen files and tables as sides, and the four formats."""
 
 import json
+import os
 import re
 from pathlib import Path
 
@@ -141,7 +142,9 @@ def test_a_file_that_is_no_such_result(desk, content, cause):
 
 def test_bad_arguments(desk):
     result()["fills"].to_csv("a.csv")
-    assert "nowhere.csv: No such file" in desk.run("a.csv", "nowhere.csv", code=2)
+    with pytest.raises(FileNotFoundError) as missing:  # Each system has its own words for it.
+        os.stat("nowhere.csv")
+    assert f"nowhere.csv: {missing.value.strerror}" in desk.run("a.csv", "nowhere.csv", code=2)
     for flag, cause in [
         ("--within=90", "such as 500ms, 90s"),
         ("--timezone=Mars", "'Mars' is neither"),
