@@ -80,6 +80,8 @@ def test_a_backtesting_py_strategy_is_pinned_on_real_data(project, backtesting_p
 def test_the_portfolio_is_pinned_over_a_grid_and_two_windows(project):
     shutil.copytree(EXAMPLES / "portfolio", project.path / "example")
     project.run("example", "--tb=short").assert_outcomes(passed=8, warnings=0)
+    # It may have been frozen on other releases of its packages.
+    assert project.run("example", "--tb=short", "--wickra-relock").ret == 0
     stock = project.path / "example/datasets/stocks/ACME.sim.json"
     stock.write_bytes(stock.read_bytes().replace(b"126230400", b"128908800"))  # A month more.
     result = project.run("example", "--tb=short")

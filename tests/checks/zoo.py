@@ -305,7 +305,7 @@ def momentum(close, peeks):
 
 
 def monthly(close, peeks):
-    months = (np.datetime64("2024-01-02") + np.arange(len(close))).astype("M8[M]")
+    months = (np.datetime64("2024-01-02") + np.arange(len(close), dtype="m8[D]")).astype("M8[M]")
     rebalanced = np.maximum.accumulate(np.where(months != lag(months), np.arange(len(close)), 0))
     return lag(best_two(close / lag(close, 10))[rebalanced], -peeks)
 
