@@ -118,6 +118,9 @@ def statement_table(text: bytes) -> RawTable | None:
     for cells in reader:
         cells = [cell.strip() for cell in cells]
         section, kind, *_ = [*map(str.lower, cells[:2]), "", ""]
+        if section != "trades" and "order" in map(str.lower, cells[:3]):
+            cause = "is an order outside the section Trades; export the statement in English"
+            raise DatasetError(f"line {reader.line_num}: {quoted(','.join(cells[:3]))} {cause}")
         if section != "trades" or kind in ("subtotal", "total", "notes"):
             continue
         if kind == "header":

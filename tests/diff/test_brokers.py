@@ -152,3 +152,14 @@ def test_no_trade_of_a_statement_is_passed_over(desk, kind, code):
     """
     output = desk.run(desk.write("a.csv", BACKTEST), desk.write("b.csv", statement), code=code)
     assert ("b.csv: line 3" in output) == (code == 2)
+
+
+@pytest.mark.parametrize("start", ["Transaktionen,Data,Order", "Data,Trades,Order"])
+def test_a_statement_whose_orders_stand_elsewhere_is_not_empty(desk, start):
+    statement = f"""
+        Statement,Header,Field Name,Field Value
+        {start},OAK,"2024-03-04, 15:15:00",40,25.5,-1
+    """
+    output = desk.run(desk.write("a.csv", BACKTEST), desk.write("b.csv", statement), code=2)
+    assert "b.csv: line 2" in output
+    assert "an order outside the section Trades" in output
