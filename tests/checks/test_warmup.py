@@ -63,6 +63,14 @@ def test_a_longer_memory_fails_and_says_what_would_do(warmup, signal, advice):
     assert re.search(advice, result.message.splitlines()[-1])
 
 
+def test_rows_may_be_numbered_from_anywhere(warmup):
+    def signals(close):
+        slow = close.expanding().mean().reset_index(drop=True).to_frame("slow").iloc[5:]
+        return {"sma": close.rolling(5).mean(), "signals": slow.to_dict("index")}
+
+    assert "these differ: `signals.slow` at 6" in warmup(signals).message
+
+
 def test_instruments_may_go_by_numbers(warmup):
     def signals(close):
         return {"sma": close.rolling(5).mean(), "signals": {7203: close.expanding().mean()}}
