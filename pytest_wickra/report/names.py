@@ -112,7 +112,8 @@ def is_result_of_trading(key: str) -> bool:
 
 def find_worth(keys: Iterable[str]) -> str | None:
     """The key of the equity under any of its names, such as `Portfolio Value`."""
-    return next((key for key in keys if re.fullmatch(_WORTH, bare(key))), None)
+    found = (key for key in keys if re.fullmatch(_WORTH, bare(key)))
+    return min(found, key=lambda key: bare(key) == "nav", default=None)  # It is a fund's price too.
 
 
 def find_curve(keys: Sequence[str]) -> str | None:
