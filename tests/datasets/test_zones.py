@@ -71,6 +71,9 @@ def test_a_local_zone_needs_the_option(times, header, row, zone):
         ("Time (UTC+5.5)", "2025-03-13 09:30", "UTC+5"),
         ("Oak, by the minute (EST)\nTime", "2025-03-13 09:30", "EST"),
         ("Exchange time (New York)\nTime", "2025-03-13 09:30", "New York"),
+        ("Times are shown in New York time\nTime", "2025-03-13 09:30", "New York time"),
+        ("Times are local (New York)\nTime", "2025-03-13 09:30", "local (New York)"),
+        ("# Time zone: exchange\nTime", "2025-03-13 09:30", "exchange"),
     ],
 )
 def test_what_may_be_the_zone_needs_the_option_too(times, header, row, zone):
@@ -112,6 +115,7 @@ def test_a_zone_column_counts_beyond_its_first_value(times):
         ("# tz: UTC (converted from America/New_York)\nTime", "2025-03-13 09:30"),
         ("# timezone=UTC symbol=MSFT\nTime", "2025-03-13 09:30"),
         ("Symbol: BRT; Timezone: UTC\nTime", "2025-03-13 09:30"),
+        ("Times are in UTC (not local)\nTime", "2025-03-13 09:30"),
         ("Time (UTC),timezone", "2025-03-13 09:30,-04:00"),
         ("UTC Time,tz", "2025-03-13 09:30,-04:00"),
         ("timestampUTC,tz", "2025-03-13 09:30,-04:00"),

@@ -61,8 +61,9 @@ def mentioned_zone(table: RawTable, date: Column, clock: Column | None) -> str |
             return zone
         if any(map(_PLAIN_UTC.match, texts)):
             return None
-    labels = (each for each in (heading, date.label) if _LOCAL_HEADING.search(_beside_time(each)))
-    return next(labels, "").strip("'") or None
+    labels = heading, date.label, *table.zone_titles
+    local = (each for each in labels if _LOCAL_HEADING.search(_beside_time(each)))
+    return next(local, "").strip("' ") or None
 
 
 def _beside_time(heading: str) -> str:
