@@ -19,7 +19,7 @@ class _Candidate(NamedTuple):
     has_same_report: bool
     in_common: int
     likeness_of_names: float
-    has_same_inputs: bool
+    has_same_params: bool
     file: Unclaimed
 
 
@@ -46,7 +46,7 @@ def former_id(item: pytest.Item, backtest: Backtest, report: Report) -> str:
 
     # A test with hundreds of parameters would otherwise compare each with all the others.
     candidates = candidates_among([file for file in files if _has_same_id(file, backtest)])
-    if not any(each.has_same_report or each.has_same_inputs for each in candidates):
+    if not any(each.has_same_report or each.has_same_params for each in candidates):
         candidates = candidates_among(files)
     if not candidates:
         return ""
@@ -71,9 +71,7 @@ def _candidate(file: Unclaimed, backtest: Backtest, report: Report) -> _Candidat
         has_same_report=comparison.matches,
         in_common=_in_common(old, new) if old else 0,
         likeness_of_names=_likeness(file.name, backtest.label.id),
-        has_same_inputs=bool(
-            old and old.params and old.params == new.params and old.has_data_of(new)
-        ),
+        has_same_params=bool(old and old.params and old.params == new.params),
         file=file,
     )
 
