@@ -35,13 +35,9 @@ def series_in(value: Any, timeline: Timeline, steps: tuple[str, ...] = ()) -> It
     """From a list, an object by time, rows in the wide or the long form, or a mapping of those."""
     if steps and _is_named(steps[-1], _NOT_BY_BAR):
         return
-    if type(value) is dict:
-        if value and all(map(names.is_row_label, value)):
-            yield from _split(Stated(steps, list(value), list(value.values())))
-            is_flat = {dict, list}.isdisjoint(map(type, value.values()))
-            if is_flat or (timeline.bars_at(list(value)) != NO_BAR).any():
-                return
-        # Numbers that are no times count rows, or are tickers, as in Tokyo. Both are tried.
+    if type(value) is dict and _is_by_time(value, timeline):
+        yield from _split(Stated(steps, list(value), list(value.values())))
+    elif type(value) is dict:
         for key, member in value.items():
             yield from series_in(member, timeline, (*steps, key))
     elif type(value) is list and set(map(type, value)) == {dict}:
@@ -53,6 +49,19 @@ def series_in(value: Any, timeline: Timeline, steps: tuple[str, ...] = ()) -> It
 def _is_named(key: str, among: tuple[str, ...]) -> bool:
     """`DT`, `BAR` and `STATS` are tickers."""
     return names.bare(key) in among and not key.isupper()
+
+
+def _is_by_time(mapping: dict[str, Any], timeline: Timeline) -> bool:
+    """Whether its keys are times or rows. Instruments go by numbers too, as in Tokyo."""
+    keys = list(mapping)
+    if not keys or not all(map(names.is_row_label, keys)):
+        return False
+    sizes = [len(member) for member in mapping.values() if type(member) in (dict, list)]
+    if not sizes:
+        return True
+    first = int(keys[0]) if keys[0].isdecimal() else 0
+    counts_rows = keys == list(map(str, range(first, first + len(keys)))) and len(keys) > max(sizes)
+    return counts_rows or bool((timeline.bars_at(keys) != NO_BAR).any())
 
 
 def _columns_of_rows(rows: list[dict[str, Any]], steps: tuple[str, ...]) -> Iterator[Stated]:

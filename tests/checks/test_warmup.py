@@ -63,12 +63,20 @@ def test_a_longer_memory_fails_and_says_what_would_do(warmup, signal, advice):
     assert re.search(advice, result.message.splitlines()[-1])
 
 
-def test_rows_may_be_numbered_from_anywhere(warmup):
+def test_numbered_rows_may_start_late(warmup):
     def signals(close):
         slow = close.expanding().mean().reset_index(drop=True).to_frame("slow").iloc[5:]
         return {"sma": close.rolling(5).mean(), "signals": slow.to_dict("index")}
 
     assert "these differ: `signals.slow` at 6" in warmup(signals).message
+
+
+def test_numbered_rows_that_start_late_and_agree_pass(warmup):
+    def signals(close):
+        mean = close.rolling(5).mean().reset_index(drop=True).to_frame("mean")
+        return {"signals": mean.dropna().to_dict("index")}
+
+    assert warmup(signals).status == "passed"
 
 
 def test_instruments_may_go_by_numbers(warmup):
