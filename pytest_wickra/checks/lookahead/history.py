@@ -87,7 +87,8 @@ class History:
 def read_history(report: dict[str, Any], times: Bars, zone: dt.tzinfo, changes: Changes) -> History:
     report = {key: with_named_levels(value) for key, value in report.items()}
     report = _columns_of_frame(report) or report
-    if not names.find_key(report, names.EQUITY) and (worth := names.find_worth(report)):
+    series = [key for key, value in report.items() if type(value) in (dict, list)]
+    if not names.find_key(report, names.EQUITY) and (worth := names.find_worth(series)):
         report["equity"] = report[worth]
     view, dates = ReportView(report, times), DayTimeline(times, zone)
     listed, fills = view.listed_fills, {}
