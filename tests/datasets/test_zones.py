@@ -73,6 +73,7 @@ def test_a_local_zone_needs_the_option(times, header, row, zone):
         ("Exchange time (New York)\nTime", "2025-03-13 09:30", "New York"),
         ("Times are shown in New York time\nTime", "2025-03-13 09:30", "New York time"),
         ("Times are local (New York)\nTime", "2025-03-13 09:30", "local (New York)"),
+        ("Times are EST in 24-hour format\nTime", "2025-03-13 09:30", "EST"),
         ("# Time zone: exchange\nTime", "2025-03-13 09:30", "exchange"),
     ],
 )
@@ -115,6 +116,8 @@ def test_a_zone_column_counts_beyond_its_first_value(times):
         ("# tz: UTC (converted from America/New_York)\nTime", "2025-03-13 09:30"),
         ("# timezone=UTC symbol=MSFT\nTime", "2025-03-13 09:30"),
         ("Symbol: BRT; Timezone: UTC\nTime", "2025-03-13 09:30"),
+        ("Times are exchange time (UTC)\nTime", "2025-03-13 09:30"),
+        ("# timezone=+00:00 exchange=binance\nTime", "2025-03-13 09:30"),
         ("Times are in UTC (not local)\nTime", "2025-03-13 09:30"),
         ("Time (UTC),timezone", "2025-03-13 09:30,-04:00"),
         ("UTC Time,tz", "2025-03-13 09:30,-04:00"),

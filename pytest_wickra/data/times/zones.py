@@ -4,6 +4,7 @@ import datetime as dt
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import filterfalse
 
 import numpy as np
 import pyarrow as pa
@@ -21,6 +22,7 @@ _OFFSET = rf"{_SIGN}(?!00?(?::?00)?\b)[01]?[0-9](?::?[0-9]{{2}})?\b"
 _LIKE_A_ZONE = re.compile(rf"{_ABBREVIATION}|(?:^|(?<=UTC)|(?<=GMT)){_OFFSET}")
 # Not `GMT+1`, `GMT/local` or `GMT Summer Time`.
 _PLAIN_UTC = re.compile(rf"\(?(?:UTC|GMT)\b(?! ?(?:{_SIGN}|/|summer|daylight))", re.I)
+_SAYS_UTC = re.compile(r"(?i)\b(?:UTC|GMT)\b|\+00:?00")
 _IN_BRACKETS = re.compile(r"[(\[](.*)[)\]]")
 _AFTER_MIDNIGHT = re.compile(r"[T ](?:00?|12):?00(?::?00(?:\.0+)?)?(?: ?AM)? ?(.*)")
 _WORD_FOR_TIME = re.compile(r"(?i)(?:open|start|trade)?[ _]?(?:date|time(?:stamp)?|\bts)|[()\[\]']")
@@ -61,7 +63,7 @@ def mentioned_zone(table: RawTable, date: Column, clock: Column | None) -> str |
             return zone
         if any(map(_PLAIN_UTC.match, texts)):
             return None
-    labels = heading, date.label, *table.zone_titles
+    labels = heading, date.label, *filterfalse(_SAYS_UTC.search, table.zone_titles)
     local = (each for each in labels if _LOCAL_HEADING.search(_beside_time(each)))
     return next(local, "").strip("' ") or None
 
