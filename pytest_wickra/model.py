@@ -208,6 +208,11 @@ class Expectation(Struct, frozen=True):
     def is_draft(self) -> bool:
         return self.hash == "0" * 64 and self.text() == b"{}"
 
+    @property
+    def has_all_digits(self) -> bool:
+        """False for a report that was rounded to 8 decimals."""
+        return self.form == "full" or bool(self.fingerprint and self.fingerprint.exact)
+
     def text(self) -> bytes:
         """The report without whitespace: its canonical form, if bless wrote it."""
         return msgspec.json.format(self.stored, indent=-1)

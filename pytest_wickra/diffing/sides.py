@@ -216,11 +216,10 @@ def _of_strategy(trades: list[dict[str, Any]], part: str) -> list[dict[str, Any]
 def _with_frozen(side: Side, frozen: Expectation) -> Side:
     if frozen.is_draft:
         raise DatasetError("the case is a draft, with nothing frozen yet")
-    is_exact = bool(frozen.fingerprint and frozen.fingerprint.exact)
     snapshot, lost = stored_report(frozen, b"", frozen.form, exact=True)
     if lost:
         raise DatasetError(lost[0])
-    side = replace(side, frozen=snapshot, has_all_digits=is_exact or frozen.form == "full")
+    side = replace(side, frozen=snapshot, has_all_digits=frozen.has_all_digits)
     return _with_report(side, snapshot.tree())
 
 

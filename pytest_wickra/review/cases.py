@@ -76,11 +76,6 @@ class Frozen:
         return set(self.expectation.report())
 
     @property
-    def has_all_digits(self) -> bool:
-        fingerprint = self.expectation.fingerprint
-        return self.expectation.form == "full" or bool(fingerprint and fingerprint.exact)
-
-    @property
     def report(self) -> Snapshot:
         return self._stored[0]
 

@@ -79,7 +79,7 @@ def _moved(old: Frozen, new: Frozen, with_chart: bool) -> tuple[Diff, list[str]]
 
 
 def _compared(old: Frozen, new: Frozen, with_chart: bool) -> tuple[Diff, list[str]]:
-    is_rounded = old.has_all_digits != new.has_all_digits
+    is_rounded = old.expectation.has_all_digits != new.expectation.has_all_digits
     has_other_form = is_rounded or old.report.form != new.report.form
     then, now, is_partial = in_one_form(old.report, new.report, is_rounded)
     moved = diff(ReportView(then.tree()), ReportView(now.tree()), with_chart=with_chart)
