@@ -12,6 +12,7 @@ from pytest_wickra.model import Fingerprint, Inputs
 from pytest_wickra.plugin.known_tests import members_beside, uses_fixture
 from pytest_wickra.report import Report
 from pytest_wickra.store.folder import Unclaimed
+from pytest_wickra.store.renames import has_same_id, may_be_same_case, params_in_common
 from pytest_wickra.support.layout import any_parameters
 
 
@@ -45,7 +46,7 @@ def former_id(item: pytest.Item, backtest: Backtest, report: Report) -> str:
         return list(filter(None, (_candidate(file, backtest, report) for file in gone)))
 
     # A test with hundreds of parameters would otherwise compare each with all the others.
-    candidates = candidates_among([file for file in files if _has_same_id(file, backtest)])
+    candidates = candidates_among([file for file in files if has_same_id(file.test, backtest.test)])
     if not any(each.has_same_report or each.has_same_params for each in candidates):
         candidates = candidates_among(files)
     if not candidates:
@@ -76,10 +77,6 @@ def _candidate(file: Unclaimed, backtest: Backtest, report: Report) -> _Candidat
     )
 
 
-def _has_same_id(file: Unclaimed, backtest: Backtest) -> bool:
-    return file.test.partition("[")[2] == backtest.test.partition("[")[2]
-
-
 def _is_gone(test: str, groups: dict[str, dict[str, object]]) -> bool:
     """Whether it is missing from a group that should hold it."""
     return any(
@@ -93,12 +90,8 @@ def _is_gone(test: str, groups: dict[str, dict[str, object]]) -> bool:
 def _is_same_call(file: Unclaimed, old: Fingerprint, backtest: Backtest) -> bool:
     """By all that a rename leaves alone: which parameters it has, and which data."""
     new = backtest.load(0).inputs
-    shares_params = not old.params.keys().isdisjoint(new.params) or old.params == new.params
-    # `test_x[5]` is another case than `test_x[6]`, unless only its id is new.
-    has_same_id = _has_same_id(file, backtest)
     return (
-        shares_params
-        and (has_same_id or (bool(old.params) and old.params == new.params))
+        may_be_same_case(file.test, backtest.test, old.params, new.params)
         and file.name.removeprefix(file.test) == backtest.label.id.removeprefix(backtest.test)
         and old.tables.keys() == new.tables.keys()
         and (old.candles is None) == (new.candles is None)
@@ -107,8 +100,7 @@ def _is_same_call(file: Unclaimed, old: Fingerprint, backtest: Backtest) -> bool
 
 def _in_common(old: Fingerprint, new: Inputs) -> int:
     """How many of the parameters, and whether the data, are as they were."""
-    same_params = (new.params.get(name) == value for name, value in old.params.items())
-    return sum(same_params) + old.has_data_of(new)
+    return params_in_common(old.params, new.params) + old.has_data_of(new)
 
 
 def _likeness(one: str, other: str) -> float:

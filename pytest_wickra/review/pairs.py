@@ -12,6 +12,7 @@ from msgspec.structs import replace
 
 from pytest_wickra.review.cases import Frozen
 from pytest_wickra.review.trees import Tree
+from pytest_wickra.store.renames import may_be_same_case, params_in_common
 from pytest_wickra.suite.inline import likeness
 
 _Item = TypeVar("_Item")
@@ -114,21 +115,17 @@ def _kept_by_rename(case: Frozen) -> Hashable:
 def _may_be_renamed(old: Frozen, new: Frozen) -> bool:
     if old.suite != new.suite and old.id != new.id:
         return False
-    return not old.test or _is_same_call(old, new)
-
-
-def _is_same_call(old: Frozen, new: Frozen) -> bool:
-    shares_params = old.params == new.params or not old.params.keys().isdisjoint(new.params)
-    # `test_x[5]` is another case than `test_x[6]`, unless only its id is new.
-    has_same_id = old.test.partition("[")[2] == new.test.partition("[")[2]
-    is_same_case = has_same_id or (bool(old.params) and old.params == new.params)
-    return shares_params and is_same_case and bool(old.keys & new.keys)
+    if not old.test:
+        return True
+    return may_be_same_case(old.test, new.test, old.params, new.params) and bool(
+        old.keys & new.keys
+    )
 
 
 def _likelihood(old: Frozen, new: Frozen) -> tuple[int, float]:
     """How many of the parameters, and whether the data, are as they were; then by the names."""
     then, now = old.expectation.fingerprint, new.expectation.fingerprint
-    same_params = sum(new.params.get(name) == value for name, value in old.params.items())
+    same_params = params_in_common(old.params, new.params)
     has_same_data = bool(then and now and then.has_data_of(now))
     return same_params + has_same_data, SequenceMatcher(None, old.id, new.id).ratio()
 
