@@ -29,12 +29,14 @@ _PIN = re.compile(rb'("(?:[^"\\\x00-\x1f]|\\[\\/]|\\u[0-9a-fA-F]{4})+")\s*:\s*"[
 _CALL_IS_GONE = "its call of the fixture is gone, or has moved to where it cannot be followed"
 # The name of a rule, and a sentence.
 _Losses = Iterator[tuple[str, str]]
+_Pairs = list[tuple[Frozen, Frozen]]
 
 
 def all_weakened(old: Tree, new: Tree, cases: Pairing[Frozen], stems: Stems) -> list[Weakened]:
+    replaced = successors(cases)
     found = [
-        *_in_cases(cases),
-        *_in_tests(old, new, cases),
+        *_in_cases(cases, replaced),
+        *_in_tests(old, new, cases, replaced),
         *_in_configuration(old, new, cases, stems),
         *_in_conftests(old, new, stems),
         *_in_pins(old, new),
@@ -42,11 +44,11 @@ def all_weakened(old: Tree, new: Tree, cases: Pairing[Frozen], stems: Stems) -> 
     return list(dict.fromkeys(found))
 
 
-def _in_cases(cases: Pairing[Frozen]) -> Iterator[Weakened]:
+def _in_cases(cases: Pairing[Frozen], replaced: _Pairs) -> Iterator[Weakened]:
     for old, new in cases.pairs:
         for loss in (*_lost_rules_of_case(old, new), *_lost_by_case(old, new), *_damage(old, new)):
             yield Weakened(new.suite, new.name, *loss)
-    for old, new in successors(cases):
+    for old, new in replaced:
         for rule, text in _lost_rules_of_case(old, new):
             yield Weakened(new.suite, new.name, rule, f"{text}, if it replaces {old.name}")
     for new in cases.added:
@@ -95,10 +97,10 @@ def _without(bounds: dict[str, Any], default: object) -> dict[str, Any]:
     return {key: bound for key, bound in bounds.items() if bound != default}
 
 
-def _in_tests(old: Tree, new: Tree, cases: Pairing[Frozen]) -> Iterator[Weakened]:
+def _in_tests(old: Tree, new: Tree, cases: Pairing[Frozen], replaced: _Pairs) -> Iterator[Weakened]:
     if not any(path.endswith(".py") and old.differs(new, path) for path in old.files | new.files):
         return
-    calls = _paired_calls(read_calls(old), read_calls(new), cases)
+    calls = _paired_calls(read_calls(old), read_calls(new), replaced + cases.pairs)
     gone = list(calls.removed)
     removed = {case.family for case in cases.removed}
     for then, now in calls.pairs:
@@ -115,9 +117,8 @@ def _in_tests(old: Tree, new: Tree, cases: Pairing[Frozen]) -> Iterator[Weakened
             yield Weakened(call.suite, call.id, "call", _CALL_IS_GONE)
 
 
-def _paired_calls(old: list[Call], new: list[Call], cases: Pairing[Frozen]) -> Pairing[Call]:
-    pairs = *successors(cases), *cases.pairs
-    renamed = {_function_of(then): _function_of(now) for then, now in pairs}
+def _paired_calls(old: list[Call], new: list[Call], cases: _Pairs) -> Pairing[Call]:
+    renamed = {_function_of(then): _function_of(now) for then, now in cases}
 
     def todays_function(call: Call) -> tuple[str, str]:
         function = call.suite, call.function
