@@ -13,8 +13,8 @@ from pytest_wickra.report.limits import broken_limits
 from pytest_wickra.report.rules import Rules
 from pytest_wickra.report.snapshot import Snapshot, has_frames, kept_in_files
 from pytest_wickra.report.tolerance import Excess, settle, unknown_paths
+from pytest_wickra.support.files import LFS_POINTER
 
-_LFS_POINTER = b"version https://git-lfs"
 NOT_FETCHED = "is a Git LFS pointer; run git lfs pull to fetch the file"
 _MEND = "restore it from version control, or bless the case"
 
@@ -196,7 +196,7 @@ def stored_report(
         path, data = expectation.frame_files.get(digest, ("its Parquet file", None))
         if data is None:
             lost.append(f"{path} is missing; {_MEND}")
-        elif data.startswith(_LFS_POINTER):
+        elif data.startswith(LFS_POINTER):
             lost.append(f"{path} {NOT_FETCHED}")
         elif (frame := from_parquet(data, empty)) and frame.digest == digest:
             frames[digest] = frame

@@ -16,7 +16,7 @@ import pyarrow as pa
 from pytest_wickra.adapters.freqtrade import metrics_of
 from pytest_wickra.comparison import stored_report
 from pytest_wickra.data import ReadOptions, arrays
-from pytest_wickra.data.formats import read_raw_table, utf8_text
+from pytest_wickra.data.formats import ARROW_FILE, read_raw_table, utf8_text
 from pytest_wickra.data.formats.json_rows import array_of_json, table_of_rows
 from pytest_wickra.data.limits import check_size
 from pytest_wickra.data.notes import Notes, Places, listed
@@ -40,7 +40,6 @@ from pytest_wickra.suite.load import load_case, load_suite
 from pytest_wickra.suite.store import SuiteStore
 from pytest_wickra.support.json_text import load_json
 
-_ARROW_FILE = b"PAR1", b"ARROW1"
 _CONFLICT = b"<<<<<<< "
 
 
@@ -128,7 +127,7 @@ def _from_file(side: Side, path: Path, part: str) -> Side:
         return replace(side, rows=exports.freqtrade_table(trades))
     if not is_workbook(data):
         data = exports.freqtrade_zip(data) or unpacked(data, Notes())
-    if not is_workbook(data) and not data.startswith(_ARROW_FILE):
+    if not is_workbook(data) and not data.startswith(ARROW_FILE):
         text = utf8_text(data, side.options.encoding, Notes())
         if text.startswith(_CONFLICT) or b"\n" + _CONFLICT in text:
             raise DatasetError("has an unresolved merge conflict")

@@ -19,6 +19,7 @@ from pytest_wickra.store.frozen_file import file_stem, file_suffix, parse_frozen
 from pytest_wickra.suite.load import parse_suite
 from pytest_wickra.suite.lock import Lock, parse_lock
 from pytest_wickra.suite.model import Case, Suite
+from pytest_wickra.support.files import LFS_POINTER
 
 # `tests/test_x` is the stem of `tests/test_x.json`, of its lock, and of all in its folder.
 _STEM = re.compile(r"(.+?)(?:\.frozen/[^/]+|\.lock\.json|\.json)", re.DOTALL)
@@ -158,7 +159,7 @@ def _cases_of_stem(tree: Tree, other: Tree, stem: str, paths: list[str]) -> Iter
 def _has_keys(tree: Tree, path: str, keys: tuple[bytes, ...]) -> bool:
     """Or may have them, as a file that Git LFS has not fetched."""
     text = tree.read(path).replace(b"\0", b"")  # It may be UTF-16.
-    return all(key in text for key in keys) or text.startswith(b"version https://git-lfs")
+    return all(key in text for key in keys) or text.startswith(LFS_POINTER)
 
 
 def _read_file(tree: Tree, path: str) -> tuple[str, Expectation]:

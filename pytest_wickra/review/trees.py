@@ -12,9 +12,10 @@ from pathlib import Path
 
 from pytest_wickra.errors import WickraError
 from pytest_wickra.store.document import MAX_FILE_BYTES, Document
+from pytest_wickra.support.files import LFS_POINTER
 from pytest_wickra.support.git import GIT, run_git
 
-_LFS_POINTER = re.compile(rb"version https://git-lfs\S+\s+oid sha256:([0-9a-f]{64})\s+size \d+\s*")
+_LFS_OBJECT = re.compile(LFS_POINTER + rb"\S+\s+oid sha256:([0-9a-f]{64})\s+size \d+\s*")
 _SHALLOW = (
     "; this clone is shallow, so fetch more of it: `git fetch --unshallow`, "
     "or `fetch-depth: 0` for actions/checkout"
@@ -63,7 +64,7 @@ def open_trees(folder: Path, base: str, head: str | None) -> Iterator[tuple[Tree
 
         def load(source: _Source) -> bytes:
             data = source.read_bytes() if isinstance(source, Path) else _blob(git, source)
-            if pointer := _LFS_POINTER.fullmatch(data):  # Its file may have been fetched.
+            if pointer := _LFS_OBJECT.fullmatch(data):  # Its file may have been fetched.
                 name = pointer[1].decode()
                 fetched = lfs / name[:2] / name[2:4] / name
                 return fetched.read_bytes() if fetched.is_file() else data

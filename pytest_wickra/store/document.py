@@ -13,7 +13,7 @@ import msgspec
 
 from pytest_wickra.errors import SuiteError, TooLargeError
 from pytest_wickra.report.snapshot import has_frames
-from pytest_wickra.support.files import atomic_write, shown_path
+from pytest_wickra.support.files import LFS_POINTER, atomic_write, shown_path
 from pytest_wickra.support.json_text import MAX_DEPTH, load_json, locate_syntax_error
 
 MAX_FILE_BYTES = 2**30
@@ -182,7 +182,7 @@ class Document:
     def _syntax_error(self, message: str) -> SuiteError:
         if conflict := _CONFLICT_MARKER.search(self.text):
             return self.error(conflict.start(), "invalid JSON: an unresolved merge conflict")
-        if self.text.startswith(b"version https://git-lfs"):
+        if self.text.startswith(LFS_POINTER):
             return self.error(0, "a Git LFS pointer, not the file itself; run `git lfs pull`")
         if found := locate_syntax_error(self.text, message):
             return self.error(found[0], f"invalid JSON: {found[1]}")

@@ -10,6 +10,8 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import BinaryIO
 
+# How a file starts that Git LFS has not fetched.
+LFS_POINTER = b"version https://git-lfs"
 _SECONDS_FOR_OTHERS_TO_CLOSE = 5.0
 _LONGEST_WINDOWS_PATH = 259
 

@@ -5,6 +5,8 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 
+from pytest_wickra.support.files import LFS_POINTER
+
 LOCK_ENDING = ".lock.json"
 FROZEN_ENDING = ".frozen"
 # Judged on the text, not the parsed value: a broken suite of ours must not pass for a stranger.
@@ -111,7 +113,7 @@ def _has_our_marks(path: Path, size: int) -> bool:
     text = _start_of(path, size)
     if _OUR_KEY.search(text) or (_STRATEGY.search(text) and _CASES_WITH_IDS.search(text)):
         return True
-    return text.startswith(b"version https://git-lfs")
+    return text.startswith(LFS_POINTER)
 
 
 def any_parameters(test: str) -> str:

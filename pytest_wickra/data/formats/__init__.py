@@ -15,6 +15,7 @@ from pytest_wickra.data.options import ReadOptions
 from pytest_wickra.data.raw_table import RawTable
 from pytest_wickra.data.unpack import is_workbook
 from pytest_wickra.errors import DatasetError
+from pytest_wickra.support.files import LFS_POINTER
 
 # A table has too few letters to tell more encodings apart.
 _ENCODINGS = [
@@ -29,10 +30,11 @@ _ENCODINGS = [
     "cp1252",
     "latin-1",
 ]
+ARROW_FILE = b"PAR1", b"ARROW1"
 _NOT_TABLES = {
     rb"7z\xbc\xaf|Rar!|(?s:.{257})ustar": "an archive; unpack it, or use .gz or .zip",
     rb"\x89HDF|\x80[\x02-\x05]|SQLite format|%PDF|FEA1": "a format that is not read; export as CSV",
-    rb"version https://git-lfs": "a Git LFS pointer, not the data; run `git lfs pull`",
+    LFS_POINTER: "a Git LFS pointer, not the data; run `git lfs pull`",
 }
 _MARKUP = rb"(?i)\s*<(!doctype|!--|\?xml|html|head|body|meta|table|title|script|div|h1|br)\b"
 _LINE_OPTIONS = "header_rows", "skip_rows", "block"
@@ -48,7 +50,7 @@ def _read(data: bytes, options: ReadOptions, notes: Notes) -> RawTable:
     if is_workbook(data):
         _refuse_options(options, "a text file", "encoding")
         return delimited_table(_sheet_as_csv(data, options.sheet, notes), options, notes)
-    if data.startswith((b"PAR1", b"ARROW1")):
+    if data.startswith(ARROW_FILE):
         from pytest_wickra.data.formats.parquet import read_arrow_file
 
         refuse_options_of_other_formats(options)
