@@ -110,10 +110,9 @@ def is_result_of_trading(key: str) -> bool:
     return any(re.fullmatch(pattern, name) for pattern in patterns)
 
 
-def find_worth(keys: Iterable[str]) -> str | None:
-    """The key of the equity under any of its names, such as `Portfolio Value`."""
-    found = (key for key in keys if re.fullmatch(_WORTH, bare(key)))
-    return min(found, key=lambda key: bare(key) == "nav", default=None)  # It is a fund's price too.
+def is_worth(key: str) -> bool:
+    """The equity under any of its names, such as `Portfolio Value`."""
+    return re.fullmatch(_WORTH, bare(key)) is not None
 
 
 def find_curve(keys: Sequence[str]) -> str | None:

@@ -9,6 +9,7 @@ import numpy as np
 
 from pytest_wickra.checks.lookahead.data import Changes
 from pytest_wickra.checks.series import DayTimeline, numbers_by_bar, with_named_levels
+from pytest_wickra.errors import CannotCheck
 from pytest_wickra.report import names
 from pytest_wickra.report.conventions import Floats
 from pytest_wickra.report.fills import Fills, may_list_fills
@@ -87,8 +88,7 @@ class History:
 def read_history(report: dict[str, Any], times: Bars, zone: dt.tzinfo, changes: Changes) -> History:
     report = {key: with_named_levels(value) for key, value in report.items()}
     report = _columns_of_frame(report) or report
-    series = [key for key, value in report.items() if type(value) in (dict, list)]
-    if not names.find_key(report, names.EQUITY) and (worth := names.find_worth(series)):
+    if not names.find_key(report, names.EQUITY) and (worth := _key_of_worth(report)):
         report["equity"] = report[worth]
     view, dates = ReportView(report, times), DayTimeline(times, zone)
     listed, fills = view.listed_fills, {}
@@ -112,6 +112,14 @@ def read_history(report: dict[str, Any], times: Bars, zone: dt.tzinfo, changes: 
         curves=({} if equity is None else {EQUITY: equity}) | _returns(report, dates),
         positions=positions,
     )
+
+
+def _key_of_worth(report: dict[str, Any]) -> str | None:
+    """`nav` may be a fund's price, and `portfolio_value` that of the holdings alone."""
+    keys = [key for key in report if names.is_worth(key) and type(report[key]) in (dict, list)]
+    if len(keys) > 1:
+        raise CannotCheck(f"`{keys[0]}` or `{keys[1]}` may be the equity; call that one `equity`")
+    return keys[0] if keys else None
 
 
 def _columns_of_frame(report: dict[str, Any]) -> dict[str, Any]:
