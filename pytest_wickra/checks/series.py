@@ -56,12 +56,20 @@ def _is_by_time(mapping: dict[str, Any], timeline: Timeline) -> bool:
     keys = list(mapping)
     if not keys or not all(map(names.is_row_label, keys)):
         return False
-    sizes = [len(member) for member in mapping.values() if type(member) in (dict, list)]
+    members = [member for member in mapping.values() if type(member) in (dict, list)]
+    sizes = [max(len(member), _longest_series(member)) for member in members]
     if not sizes:
         return True
     first = int(keys[0]) if keys[0].isdecimal() else 0
     counts_rows = keys == list(map(str, range(first, first + len(keys)))) and len(keys) > max(sizes)
     return counts_rows or bool((timeline.bars_at(keys) != NO_BAR).any())
+
+
+def _longest_series(value: Any) -> int:
+    """The length of the longest in it, at any depth."""
+    if type(value) is dict and not all(map(names.is_row_label, value)):
+        return max(map(_longest_series, value.values()))
+    return len(value) if type(value) in (dict, list) else 0
 
 
 def _columns_of_rows(rows: list[dict[str, Any]], steps: tuple[str, ...]) -> Iterator[Stated]:

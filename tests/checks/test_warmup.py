@@ -79,6 +79,15 @@ def test_numbered_rows_that_start_late_and_agree_pass(warmup):
     assert warmup(signals).status == "passed"
 
 
+@pytest.mark.parametrize("first", [0, 7201])
+def test_numbered_instruments_may_outnumber_their_columns(warmup, first):
+    def signals(close):
+        own = {number: {"slow": close.expanding().mean()} for number in range(first, first + 3)}
+        return {"sma": close.rolling(5).mean(), "signals": own}
+
+    assert f"these differ: `signals.{first}.slow` at 6" in warmup(signals).message
+
+
 def test_instruments_may_go_by_numbers(warmup):
     def signals(close):
         return {"sma": close.rolling(5).mean(), "signals": {7203: close.expanding().mean()}}
