@@ -23,6 +23,13 @@ def test_a_trade_that_is_still_open_is_listed(starter):
     starter.assert_books_are_right()
 
 
+def test_a_closed_trade_keeps_its_stops_and_its_tag(starter):
+    starter.edit("size=20)", "size=20, sl=10, tp=900, tag='cross')")
+    first = starter.report()["trades"][0]
+    assert first["exit_price"] is not None
+    assert (first["stop_loss"], first["take_profit"], first["tag"]) == (10, 900, "cross")
+
+
 def test_an_open_fraction_is_in_the_units_of_the_data(starter):
     starter.edit("Backtest, Strategy", "Strategy\nfrom backtesting.lib import FractionalBacktest")
     starter.edit("= Backtest(", "= FractionalBacktest(")
