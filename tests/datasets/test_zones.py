@@ -74,6 +74,9 @@ def test_a_local_zone_needs_the_option(times, header, row, zone):
         ("Times are shown in New York time\nTime", "2025-03-13 09:30", "New York time"),
         ("Times are local (New York)\nTime", "2025-03-13 09:30", "local (New York)"),
         ("Times are EST in 24-hour format\nTime", "2025-03-13 09:30", "EST"),
+        ("Times are in GMT (BST in summer)\nTime", "2025-03-13 09:30", "BST"),
+        ("Times are in GMT or BST\nTime", "2025-03-13 09:30", "BST"),
+        ("Timezone: Chicago (CME)\nTime", "2025-03-13 09:30", "Chicago"),
         ("# Time zone: exchange\nTime", "2025-03-13 09:30", "exchange"),
     ],
 )

@@ -35,8 +35,8 @@ from pytest_wickra.support.arrow import arrow_file
 _DELIMITER_NAMES = {"\t": "tabs", ";": "semicolons", "|": "bars", ",": "commas", " ": "spaces"}
 _ROWS_PER_CHUNK = 50_000
 _ZONE_TITLE = re.compile(
-    r"(?i:\b(?:time[ _-]?zone|tz|times? (?:are|is|in)|time(?= \())\b"
-    r'(?:(?: shown| given| displayed| stated)? in\b)?)[\s:=,;|"(]*([^\t,;|"()]+(?:\([^)]*\))?)'
+    r"(?i:\b(?:time[ _-]?zone|tz|times? (?:are|is|in)|time(?= \())\b)"
+    r'[\s:=,;|"(]*([^\t,;|"()]+(?:\([^)]*\))?)'
     r"|\b((?:America|Europe|Asia|Australia|US)/[A-Z][a-z]\w+|(?:[ECMP][SD]T|[CE]ES?T|JST)\b)"
 )
 _MISSING_TITLE = re.compile(r"(?i)\bmissing\b")

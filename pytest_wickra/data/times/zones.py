@@ -84,9 +84,10 @@ def _remarks(heading: str) -> list[str]:
 def _possible_zone(text: str) -> str | None:
     if _PLAIN_UTC.match(text):
         return None
-    city = "/" + text.strip().title().removesuffix(" Time").replace(" ", "_")
+    place = re.sub(r"^(?:\w+ )?in | \(.*", "", text.strip())  # As in `shown in Chicago (CME)`.
+    city = "/" + place.title().removesuffix(" Time").replace(" ", "_")
     if city not in ("/North", "/South", "/West") and any(n.endswith(city) for n in zone_names()):
-        return text
+        return place
     like = _LIKE_A_ZONE.search(text)
     return local_zone_in(text) or (like[0] if like else None)
 
