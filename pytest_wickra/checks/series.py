@@ -35,11 +35,15 @@ def series_in(value: Any, timeline: Timeline, steps: tuple[str, ...] = ()) -> It
     """From a list, an object by time, rows in the wide or the long form, or a mapping of those."""
     if steps and _is_named(steps[-1], _NOT_BY_BAR):
         return
-    if type(value) is dict and _is_by_time(value, timeline):
-        yield from _split(Stated(steps, list(value), list(value.values())))
-    elif type(value) is dict:
-        for key, member in value.items():
-            yield from series_in(member, timeline, (*steps, key))
+    if type(value) is dict:
+        # Numbered records may be rows or instruments. Both are read, so that neither is missed.
+        is_either = _are_numbered_records(value)
+        is_by_time = _is_by_time(value, timeline)
+        if is_either or is_by_time:
+            yield from _split(Stated(steps, list(value), list(value.values())))
+        if is_either or not is_by_time:
+            for key, member in value.items():
+                yield from series_in(member, timeline, (*steps, key))
     elif type(value) is list and set(map(type, value)) == {dict}:
         yield from _columns_of_rows(with_named_levels(value), steps)
     elif type(value) is list:
@@ -51,25 +55,34 @@ def _is_named(key: str, among: tuple[str, ...]) -> bool:
     return names.bare(key) in among and not key.isupper()
 
 
+def _are_numbered_records(mapping: dict[str, Any]) -> bool:
+    """Whether its keys count up, and its members have named fields."""
+    keys = list(mapping)
+    if not keys or not keys[0].isdecimal():
+        return False
+    first = int(keys[0])
+    return keys == list(map(str, range(first, first + len(keys)))) and all(
+        type(member) is dict and not all(map(names.is_row_label, member))
+        for member in mapping.values()
+    )
+
+
 def _is_by_time(mapping: dict[str, Any], timeline: Timeline) -> bool:
     """Whether its keys are times or rows. Instruments go by numbers too, as in Tokyo."""
     keys = list(mapping)
     if not keys or not all(map(names.is_row_label, keys)):
         return False
     members = [member for member in mapping.values() if type(member) in (dict, list)]
-    sizes = [max(len(member), _longest_series(member)) for member in members]
-    if not sizes:
+    if not members or _are_times(keys, timeline):
         return True
-    first = int(keys[0]) if keys[0].isdecimal() else 0
-    counts_rows = keys == list(map(str, range(first, first + len(keys)))) and len(keys) > max(sizes)
-    return counts_rows or bool((timeline.bars_at(keys) != NO_BAR).any())
+    counts_rows = keys == list(map(str, range(len(keys)))) and len(keys) > max(map(len, members))
+    return counts_rows and not any(
+        type(member) is dict and _are_times(list(member), timeline) for member in members
+    )
 
 
-def _longest_series(value: Any) -> int:
-    """The length of the longest in it, at any depth."""
-    if type(value) is dict and not all(map(names.is_row_label, value)):
-        return max(map(_longest_series, value.values()))
-    return len(value) if type(value) in (dict, list) else 0
+def _are_times(keys: list[str], timeline: Timeline) -> bool:
+    return all(map(names.is_row_label, keys)) and bool((timeline.bars_at(keys) != NO_BAR).any())
 
 
 def _columns_of_rows(rows: list[dict[str, Any]], steps: tuple[str, ...]) -> Iterator[Stated]:

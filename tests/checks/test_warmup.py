@@ -88,6 +88,25 @@ def test_numbered_instruments_may_outnumber_their_columns(warmup, first):
     assert f"these differ: `signals.{first}.slow` at 6" in warmup(signals).message
 
 
+def test_numbered_rows_may_hold_long_lists(warmup):
+    def signals(close):
+        means = enumerate(close.expanding().mean())
+        rows = {row: {"slow": mean, "features": [0.0] * (len(close) + 300)} for row, mean in means}
+        return {"sma": close.rolling(5).mean(), "signals": rows}
+
+    assert "these differ: `signals.slow` at 6" in warmup(signals).message
+
+
+@pytest.mark.parametrize("first", [0, 1])
+def test_numbered_instruments_may_outnumber_their_dates(warmup, first):
+    def signals(close):
+        slow = close.expanding().mean().iloc[-5:]
+        own = dict.fromkeys(range(first, first + 20), slow)
+        return {"sma": close.rolling(5).mean(), "signals": own}
+
+    assert f"these differ: `signals.{first}` at" in warmup(signals).message
+
+
 def test_instruments_may_go_by_numbers(warmup):
     def signals(close):
         return {"sma": close.rolling(5).mean(), "signals": {7203: close.expanding().mean()}}
