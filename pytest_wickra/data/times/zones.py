@@ -88,7 +88,7 @@ def _possible_zone(text: str) -> str | None:
     city = "/" + place.title().removesuffix(" Time").replace(" ", "_")
     if city not in ("/North", "/South", "/West") and any(n.endswith(city) for n in zone_names()):
         return place
-    like = _LIKE_A_ZONE.search(text)
+    like = _LIKE_A_ZONE.search(text) or _LIKE_A_ZONE.search(place)
     return local_zone_in(text) or (like[0] if like else None)
 
 
