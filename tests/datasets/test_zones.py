@@ -78,6 +78,7 @@ def test_a_local_zone_needs_the_option(times, header, row, zone):
         ("Times are in GMT or BST\nTime", "2025-03-13 09:30", "BST"),
         ("Timezone: Chicago (CME)\nTime", "2025-03-13 09:30", "Chicago"),
         ("Times are in +02:00\nTime", "2025-03-13 09:30", "+02:00"),
+        ("# Times are bar opens (UTC+2,\n# all year)\nTime", "2025-03-13 09:30", "UTC+2"),
         ("# Time zone: exchange\nTime", "2025-03-13 09:30", "exchange"),
     ],
 )

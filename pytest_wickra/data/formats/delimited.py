@@ -36,7 +36,7 @@ _DELIMITER_NAMES = {"\t": "tabs", ";": "semicolons", "|": "bars", ",": "commas",
 _ROWS_PER_CHUNK = 50_000
 _ZONE_TITLE = re.compile(
     r"(?i:\b(?:time[ _-]?zone|tz|times? (?:are|is|in)|time(?= \())\b)"
-    r'[\s:=,;|"(]*([^\t,;|"()]+(?:\([^)]*\))?)'
+    r'[\s:=,;|"(]*([^\t,;|"()]+(?:\([^)]*\)?)?)'
     r"|\b((?:America|Europe|Asia|Australia|US)/[A-Z][a-z]\w+|(?:[ECMP][SD]T|[CE]ES?T|JST)\b)"
 )
 _MISSING_TITLE = re.compile(r"(?i)\bmissing\b")
