@@ -37,9 +37,8 @@ def series_in(value: Any, timeline: Timeline, steps: tuple[str, ...] = ()) -> It
         return
     if type(value) is dict:
         # Numbered records may be rows or instruments. Both are read, so that neither is missed.
-        is_either = _are_numbered_records(value)
-        is_by_time = _is_by_time(value, timeline)
-        if is_either or is_by_time:
+        is_either, is_by_time = _are_numbered_records(value), _is_by_time(value, timeline)
+        if is_by_time or (is_either and _have_named_fields(value)):
             yield from _split(Stated(steps, list(value), list(value.values())))
         if is_either or not is_by_time:
             for key, member in value.items():
@@ -56,15 +55,16 @@ def _is_named(key: str, among: tuple[str, ...]) -> bool:
 
 
 def _are_numbered_records(mapping: dict[str, Any]) -> bool:
-    """Whether its keys count up, and its members have named fields."""
+    """Whether its keys count up, and its members are mappings."""
     keys = list(mapping)
-    if not keys or not keys[0].isdecimal():
+    if set(map(type, mapping.values())) != {dict} or not keys[0].isdecimal():
         return False
     first = int(keys[0])
-    return keys == list(map(str, range(first, first + len(keys)))) and all(
-        type(member) is dict and not all(map(names.is_row_label, member))
-        for member in mapping.values()
-    )
+    return keys == list(map(str, range(first, first + len(keys))))
+
+
+def _have_named_fields(records: dict[str, dict[str, Any]]) -> bool:
+    return any(not names.is_row_label(key) for record in records.values() for key in record)
 
 
 def _is_by_time(mapping: dict[str, Any], timeline: Timeline) -> bool:
@@ -72,17 +72,11 @@ def _is_by_time(mapping: dict[str, Any], timeline: Timeline) -> bool:
     keys = list(mapping)
     if not keys or not all(map(names.is_row_label, keys)):
         return False
-    members = [member for member in mapping.values() if type(member) in (dict, list)]
-    if not members or _are_times(keys, timeline):
+    sizes = [len(member) for member in mapping.values() if type(member) in (dict, list)]
+    if not sizes:
         return True
-    counts_rows = keys == list(map(str, range(len(keys)))) and len(keys) > max(map(len, members))
-    return counts_rows and not any(
-        type(member) is dict and _are_times(list(member), timeline) for member in members
-    )
-
-
-def _are_times(keys: list[str], timeline: Timeline) -> bool:
-    return all(map(names.is_row_label, keys)) and bool((timeline.bars_at(keys) != NO_BAR).any())
+    counts_rows = keys == list(map(str, range(len(keys)))) and len(keys) > max(sizes)
+    return counts_rows or bool((timeline.bars_at(keys) != NO_BAR).any())
 
 
 def _columns_of_rows(rows: list[dict[str, Any]], steps: tuple[str, ...]) -> Iterator[Stated]:
