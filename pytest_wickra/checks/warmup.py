@@ -3,6 +3,7 @@
 import math
 from collections import Counter
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import pairwise
@@ -124,6 +125,17 @@ def warmup_problems(subject: Subject) -> list[str]:
     if len(full.timeline) <= history:
         bars = count(len(full.timeline), "bar")
         raise CannotCheck(f"the data has {bars}, which is no more than the history of {history:,}")
+    # Apart, since an end at which trades cannot be judged may still show another signal.
+    held = {name: column for name, column in full.columns.items() if column.is_from_trades}
+    stated = {name: column for name, column in full.columns.items() if name not in held}
+    problems = _problems(_FullRun(full.subject, full.timeline, stated or held), history)
+    if stated and held and not problems:
+        with suppress(CannotCheck):
+            return _problems(_FullRun(full.subject, full.timeline, held), history)
+    return problems
+
+
+def _problems(full: _FullRun, history: int) -> list[str]:
     ends = _choose_ends(full, history)
     found = [each for end in ends for each in full.differences(end, history)]
     if found and any(column.is_from_trades for column in full.columns.values()):
@@ -171,7 +183,8 @@ def _decisions(report: Report, timeline: Timeline, bars: slice | None = None) ->
             columns.append(_Column(name, values, default=0, equity=equity))
         elif not any(map(names.is_result_of_trading, steps)):
             columns.append(_Column(name, values))
-    if bars or not columns:
+    has_positions = any(column.default is not None for column in columns)
+    if bars or not has_positions:
         columns += _sides_held(report, timeline, bars or slice(0, stop))
     return {column.name: column for column in columns}
 

@@ -178,6 +178,32 @@ def test_trades_are_compared_by_the_side_that_is_held(walk, crossover, history, 
     assert checks.warmup(crossover, walk(bars=300), history=history).status == status
 
 
+@pytest.mark.parametrize(
+    ("history", "lists_open_trades", "status"),
+    [(5, True, "failed"), (150, True, "passed"), (150, False, "passed")],
+)
+def test_another_series_does_not_hide_the_trades(
+    walk, crossover, tampered, history, lists_open_trades, status
+):
+    def engine(strategy, candles, capital):
+        trades = tampered()(strategy, candles, capital)["trades"]
+        closed = [trade for trade in trades if trade["exit_time"] < candles.time[-1]]
+        return {"trades": trades if lists_open_trades else closed, "close": candles.close.tolist()}
+
+    result = checks.warmup(crossover, walk(bars=300), engine=engine, history=history, cuts=4)
+    assert result.status == status, result.message
+
+
+def test_trades_that_show_nothing_do_not_hide_a_signal(walk, crossover, tampered):
+    def engine(strategy, candles, capital):
+        trades = tampered()(strategy, candles, capital)["trades"]
+        closed = [trade for trade in trades if trade["exit_time"] < candles.time[-1]]
+        return {"trades": closed, "signal": candles.close.cumsum().tolist()}
+
+    result = checks.warmup(crossover, walk(bars=300), engine=engine, history=150, cuts=4)
+    assert "of 8 ends that were tried, these differ: `signal` at 8" in result.message
+
+
 def test_a_list_that_leaves_out_open_trades_shows_nothing(walk, crossover, tampered):
     def engine(strategy, candles, capital):
         trades = tampered()(strategy, candles, capital)["trades"]
