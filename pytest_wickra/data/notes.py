@@ -94,10 +94,10 @@ def first(rows: Mask) -> int:
     return int(rows.argmax())
 
 
-def quoted(value: object) -> str:
+def quoted(value: object, most: int = 60) -> str:
     """A value from the file, short enough for a message."""
     text = str(value)
-    return repr(text if len(text) <= 60 else text[:57] + "...")
+    return repr(text if len(text) <= most else text[: most - 3] + "...")
 
 
 def label(name: str) -> str:

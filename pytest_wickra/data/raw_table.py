@@ -112,8 +112,8 @@ class RawTable:
     zone_remark: str | None = None
     # Whether it is in our own format, whose integer times are kept as written.
     is_native: bool = False
-    # What the titles say that may be a zone.
-    zone_titles: tuple[str, ...] = ()
+    # The lines above and below the rows, but for the header.
+    remarks: tuple[str, ...] = ()
     # The rows that count, where some do not; `places` has only these.
     kept: NDArray[np.intp] | None = None
     # The columns that were the index of a pandas frame.

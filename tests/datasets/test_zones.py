@@ -13,10 +13,10 @@ pytestmark = pytest.mark.filterwarnings("error")
 def times(request, tmp_path):
     """The times, in UTC, of bars that start with these cells."""
 
-    def times(header, *rows, **options):
+    def times(header, *rows, title="", footer="", **options):
         path = tmp_path / "bars"
         lines = [f"{header},Open,High,Low,Close\n", *(f"{row},1,2,1,2\n" for row in rows)]
-        path.write_text("".join(lines), encoding="utf-8")
+        path.write_text("".join([title, *lines, footer]), encoding="utf-8")
         return request.param(path, **options).to_pandas().index.strftime("%d %H:%M").tolist()
 
     return times
@@ -27,8 +27,8 @@ def times(request, tmp_path):
     [
         ("Date,Time (CET)", "2025-03-13 00:00-04:00,09:30", "CET"),
         ("Time,TZ", "2025-03-13 09:30,+05:30", r"\+05:30"),
-        ("Time (GMT Daylight Time),Timezone", "2025-03-13 09:30,+01:00", r"\+01:00"),
-        ("Time (UTC\N{EN DASH}5),Timezone", "2025-03-13 09:30,-05:00", "\N{EN DASH}5"),
+        ("Time (GMT Daylight Time),Timezone", "2025-03-13 09:30,+01:00", "GMT Daylight Time"),
+        ("Time (UTC\N{EN DASH}5),Timezone", "2025-03-13 09:30,-05:00", "UTC\N{EN DASH}5"),
         ("Time (GMT),Timezone", "2025-03-13 09:30,Europe/London", "Europe/London"),
         ("Time (GMT/local),Timezone", "2025-03-13 09:30,BST", "BST"),
     ],
@@ -54,13 +54,14 @@ def test_a_local_zone_needs_the_option(times, header, row, zone):
         ("Date (EST),Time", "2025-03-13,09:30", "EST"),
         ("Date,Time (NZDT)", "2025-03-13,09:30", "NZDT"),
         ("Date (+02:00),Time", "2025-03-13,09:30", "+02:00"),
-        ("Time (UTC\N{EN DASH}5)", "2025-03-13 09:30", "\N{EN DASH}5"),
-        ("Time (UTC\N{MINUS SIGN}05:00)", "2025-03-13 09:30", "\N{MINUS SIGN}05:00"),
+        ("Time (UTC\N{EN DASH}5)", "2025-03-13 09:30", "UTC\N{EN DASH}5"),
+        ("Time (UTC\N{MINUS SIGN}05:00)", "2025-03-13 09:30", "UTC\N{MINUS SIGN}05:00"),
         ("Time,TZ", "2025-03-13 09:30,+0530", "+0530"),
         ("Time,tz", "2025-03-13 09:30,-5", "-5"),
         ("Time,Timezone", "2025-03-13 09:30,NPT", "NPT"),
-        ("Time zone: BRT\nTime", "2025-03-13 09:30", "BRT"),
-        ("# Timezone,UZT\nTime", "2025-03-13 09:30", "UZT"),
+        ("Time,Timezone", "2025-03-13 09:30,GMT (+2)", "GMT (+2)"),
+        ("Time,Timezone", "2025-03-13 09:30,(GMT) London", "(GMT) London"),
+        ("Time (GMT; summer time)", "2025-03-13 09:30", "GMT; summer time"),
         ("New York Time", "2025-03-13 09:30", "New York"),
         ("time_chicago", "2025-03-13 09:30", "chicago"),
         ("TimeEST", "2025-03-13 09:30", "EST"),
@@ -69,17 +70,6 @@ def test_a_local_zone_needs_the_option(times, header, row, zone):
         ("NY Time", "2025-03-13 09:30", "NY Time"),
         ("Time (Exchange)", "2025-03-13 09:30", "Time (Exchange)"),
         ("Time (UTC+5.5)", "2025-03-13 09:30", "UTC+5"),
-        ("Oak, by the minute (EST)\nTime", "2025-03-13 09:30", "EST"),
-        ("Exchange time (New York)\nTime", "2025-03-13 09:30", "New York"),
-        ("Times are shown in New York time\nTime", "2025-03-13 09:30", "New York time"),
-        ("Times are local (New York)\nTime", "2025-03-13 09:30", "local (New York)"),
-        ("Times are EST in 24-hour format\nTime", "2025-03-13 09:30", "EST"),
-        ("Times are in GMT (BST in summer)\nTime", "2025-03-13 09:30", "BST"),
-        ("Times are in GMT or BST\nTime", "2025-03-13 09:30", "BST"),
-        ("Timezone: Chicago (CME)\nTime", "2025-03-13 09:30", "Chicago"),
-        ("Times are in +02:00\nTime", "2025-03-13 09:30", "+02:00"),
-        ("# Times are bar opens (UTC+2,\n# all year)\nTime", "2025-03-13 09:30", "UTC+2"),
-        ("# Time zone: exchange\nTime", "2025-03-13 09:30", "exchange"),
     ],
 )
 def test_what_may_be_the_zone_needs_the_option_too(times, header, row, zone):
@@ -87,6 +77,47 @@ def test_what_may_be_the_zone_needs_the_option_too(times, header, row, zone):
         times(header, row)
     assert times(header, row, timezone="UTC") == ["13 09:30"]
     assert times(header, row, timezone="+02:00") == ["13 07:30"]
+
+
+@pytest.mark.parametrize(
+    "remark",
+    [
+        "Time zone: BRT",
+        "Timezone,UZT",
+        "Time zone: exchange",
+        "Timezone: Chicago (CME)",
+        "Oak, by the minute (EST)",
+        "Exchange time (New York)",
+        "Oak in Berlin time",
+        "Times are shown in New York time",
+        "Times are local (New York)",
+        "Times are EST in 24-hour format",
+        "Times are in +02:00",
+        "Times are bar opens (UTC+2",
+        "Times are in GMT or BST",
+        "Times are GMT (BST in summer)",
+        "Time zone: GMT (+2)",
+        "Time zone,GMT,+2",
+        "UTC (+02:00)",
+        "UTC + 3",
+        "GMT (summer time)",
+        "(GMT+00:00) Dublin, Edinburgh, Lisbon, London",
+        "Two hours ahead of UTC",
+        "Converted from UTC to local",
+        "Downloaded from the site of the vendor as of 03-13-2025 09:30am CDT",
+    ],
+)
+@pytest.mark.parametrize("place", ["title", "footer"])
+def test_any_sign_of_another_zone_in_a_remark_needs_the_option(times, place, remark):
+    line = {place: f"# {remark}\n"}
+    with pytest.raises(WickraError, match=re.escape(f"the file mentions '{remark}'")):
+        times("Time", "2025-03-13 09:30", **line)
+    assert times("Time", "2025-03-13 09:30", **line, timezone="+02:00") == ["13 07:30"]
+
+
+def test_one_title_does_not_outweigh_another(times):
+    with pytest.raises(WickraError, match="mentions '\\+1 in summer time'"):
+        times("Times are GMT\n+1 in summer time\nTime", "2025-03-13 09:30")
 
 
 @pytest.mark.parametrize(
@@ -124,6 +155,12 @@ def test_a_zone_column_counts_beyond_its_first_value(times):
         ("Times are exchange time (UTC)\nTime", "2025-03-13 09:30"),
         ("# timezone=+00:00 exchange=binance\nTime", "2025-03-13 09:30"),
         ("Times are in UTC (not local)\nTime", "2025-03-13 09:30"),
+        ("All times are in UTC and mark the open\nTime", "2025-03-13 09:30"),
+        ("# Generated 2025-03-14 10:00 UTC by the exchange\nTime", "2025-03-13 09:30"),
+        ("BTC/USDT - 1h - UTC - 2025\nTime", "2025-03-13 09:30"),
+        ("# Time zone: Etc/UTC (no DST)\nTime", "2025-03-13 09:30"),
+        ("# Time zone: Coordinated Universal Time\nTime", "2025-03-13 09:30"),
+        ("Time series of MSFT on the London Stock Exchange\nTime", "2025-03-13 09:30"),
         ("Time (UTC),timezone", "2025-03-13 09:30,-04:00"),
         ("UTC Time,tz", "2025-03-13 09:30,-04:00"),
         ("timestampUTC,tz", "2025-03-13 09:30,-04:00"),

@@ -34,11 +34,6 @@ from pytest_wickra.support.arrow import arrow_file
 
 _DELIMITER_NAMES = {"\t": "tabs", ";": "semicolons", "|": "bars", ",": "commas", " ": "spaces"}
 _ROWS_PER_CHUNK = 50_000
-_ZONE_TITLE = re.compile(
-    r"(?i:\b(?:time[ _-]?zone|tz|times? (?:are|is|in)|time(?= \())\b)"
-    r'[\s:=,;|"(]*([^\t,;|"()]+(?:\([^)]*\)?)?)'
-    r"|\b((?:America|Europe|Asia|Australia|US)/[A-Z][a-z]\w+|(?:[ECMP][SD]T|[CE]ES?T|JST)\b)"
-)
 _MISSING_TITLE = re.compile(r"(?i)\bmissing\b")
 
 _Parsed = tuple[list[pa.ChunkedArray], Places]
@@ -57,7 +52,7 @@ def delimited_table(file: bytes, options: ReadOptions, notes: Notes) -> RawTable
     notes.inferred.append(f"text separated by {_DELIMITER_NAMES[heading.delimiter]}")
     _doubt_header(heading, lines, notes)
     _doubt_commented_rows(text, lines, heading, notes)
-    columns, places = _read_body(text, lines, heading, options, notes)
+    (columns, places), footer = _read_body(text, lines, heading, options, notes)
 
     header_line = int(lines.numbers[heading.header[0]]) if heading.header else None
     top = _top(file)[: lines.numbers[len(heading.above)] - 1]
@@ -76,9 +71,7 @@ def delimited_table(file: bytes, options: ReadOptions, notes: Notes) -> RawTable
         zone_remark=local_zone_in(*(line for line in top if "timezone" in squashed(line))),
         is_native=heading.names in (COLUMNS, COLUMNS[:5]),
         missing_values=missing_values,
-        zone_titles=tuple(
-            found[1] or found[2] for found in map(_ZONE_TITLE.search, titles) if found
-        ),
+        remarks=(*titles, *footer.decode().splitlines()),
     )
 
 
@@ -166,7 +159,8 @@ def _gaps_in_titles(
 
 def _read_body(
     text: bytes, lines: Places, heading: Heading, options: ReadOptions, notes: Notes
-) -> _Parsed:
+) -> tuple[_Parsed, bytes]:
+    """And the footer."""
     above = list(islice(io.BytesIO(text), len(heading.above)))
     whole, lines = text[sum(map(len, above)) :], lines.pick(slice(len(above), None))
     body = without_footer(whole, lines, heading, options.time_format, notes)
@@ -178,7 +172,7 @@ def _read_body(
         columns.pop()  # Only the trace of a trailing delimiter.
     if len(body) == len(whole):
         check_last_field(text, lines, heading, notes)
-    return columns, places
+    return (columns, places), whole[len(body) :]
 
 
 def _is_blank(column: pa.ChunkedArray) -> bool:

@@ -25,14 +25,9 @@ from pytest_wickra.data.times import (
     TimeColumns,
 )
 from pytest_wickra.data.times.epochs import check_float32, time_numbers
+from pytest_wickra.data.times.mentions import mentioned_zone, zone_of_heading
 from pytest_wickra.data.times.stamps import read_stamps
-from pytest_wickra.data.times.zones import (
-    Series,
-    local_midnights,
-    mentioned_zone,
-    utc_offsets,
-    zone_of_heading,
-)
+from pytest_wickra.data.times.zones import Series, local_midnights, utc_offsets
 from pytest_wickra.errors import DatasetError
 from pytest_wickra.support.dates import ticks_per_second
 
@@ -157,7 +152,7 @@ def _in_utc(
         # They are UTC by default, but not against what the file itself says.
         fix = "set the option timezone to its zone, like 'America/New_York', '-05:00' or 'UTC'"
         if mention := min(stamps.zone_names, default=mention):
-            cause = f"may be a local time, as the file mentions {quoted(mention)}"
+            cause = f"may be a local time, as the file mentions {quoted(mention, most=200)}"
             notes.doubts.append(str(column.refusal(first(zoneless), f"{cause}; {fix}")))
         if stamps.offsets[~zoneless].any():
             raise column.refusal(first(zoneless), f"has no offset, though other times do; {fix}")

@@ -1,36 +1,15 @@
-"""Zones: those that a file mentions, and clocks that change. All times here are whole seconds."""
+"""Clocks that change. All times here are whole seconds."""
 
 import datetime as dt
-import re
 from collections.abc import Iterator
 from dataclasses import dataclass
-from itertools import filterfalse
 
 import numpy as np
-import pyarrow as pa
 from tzdata import IANA_VERSION
 
-from pytest_wickra.data import arrays
-from pytest_wickra.data.names import local_zone_in, named
-from pytest_wickra.data.options import find_zone, zone_names
-from pytest_wickra.data.raw_table import Column, RawTable
+from pytest_wickra.data.raw_table import Column
 from pytest_wickra.data.times import DAY, Integers
 
-_SIGN = "[+\N{MINUS SIGN}\N{EN DASH}-]"
-_ABBREVIATION = r"\b(?!GMT|UCT|DST|LAST|EAST)(?:[A-Z]{2,3}T|MES?Z|WIB)\b"
-_OFFSET = rf"{_SIGN}(?!00?(?::?00)?\b)[01]?[0-9](?::?[0-9]{{2}})?\b"
-_LIKE_A_ZONE = re.compile(rf"{_ABBREVIATION}|(?:^|(?<=UTC)|(?<=GMT)){_OFFSET}")
-# Not `GMT+1`, `GMT/local` or `GMT Summer Time`.
-_PLAIN_UTC = re.compile(rf"\(?(?:UTC|GMT)\b(?! ?(?:{_SIGN}|/|summer|daylight))", re.I)
-_SAYS_UTC = re.compile(r"(?i)\b(?:UTC|GMT)\b|\+00:?00")
-_IN_BRACKETS = re.compile(r"[(\[](.*)[)\]]")
-_AFTER_MIDNIGHT = re.compile(r"[T ](?:00?|12):?00(?::?00(?:\.0+)?)?(?: ?AM)? ?(.*)")
-_WORD_FOR_TIME = re.compile(r"(?i)(?:open|start|trade)?[ _]?(?:date|time(?:stamp)?|\bts)|[()\[\]']")
-_LOCAL_HEADING = re.compile(
-    r"(?i)lo[ck]al|ortszeit|exchange|server|broker|summer|daylight|\b(?:nyc?|hk|uk)\b"
-    "|beijing|北京|china|japan|korea|india|mumbai|german|frankfurt"
-)
-_MOST_ZONES = 100
 _START = dt.datetime(1970, 1, 1)
 
 
@@ -40,66 +19,6 @@ class Series:
 
     nanos: Integers
     ticker: Integers
-
-
-def zone_of_heading(heading: str) -> str | None:
-    """Where it leaves no choice, as `Time (UTC+8)` does. `CST` stands for three zones."""
-    zone = _beside_time(heading)
-    is_exact = re.fullmatch("(?:UTC|GMT) ?[+-].+|[+-][0-9]{2}:[0-9]{2}|.+/.+", zone)
-    return zone if is_exact and find_zone(zone) not in (None, dt.UTC) else None
-
-
-def mentioned_zone(table: RawTable, date: Column, clock: Column | None) -> str | None:
-    """What a heading, a title or a column says that may be the zone of the times, if not UTC."""
-    heading, zone_column = (clock or date).label, _zone_column(table)
-    if zone := table.zone_remark or local_zone_in(heading, heading.upper(), *zone_column[:1]):
-        return zone
-    # From the nearest to the time of day outwards. The first that says anything counts.
-    places = [_remarks(heading), zone_column, _remarks(date.label), list(table.zone_titles)]
-    if clock and len(date.values):
-        places.append(_AFTER_MIDNIGHT.findall(date.cell(0)))
-    for texts in places:
-        if zone := next(filter(None, map(_possible_zone, texts)), None):
-            return zone
-        if any(map(_PLAIN_UTC.match, texts)):
-            return None
-    labels = heading, date.label, *filterfalse(_SAYS_UTC.search, table.zone_titles)
-    local = (each for each in labels if _LOCAL_HEADING.search(_beside_time(each)))
-    return next(local, "").strip("' ") or None
-
-
-def _beside_time(heading: str) -> str:
-    """`New York` in `New York Time`, and `utc` in `timestamp_utc`."""
-    return _WORD_FOR_TIME.sub("", heading).strip(" _/,")
-
-
-def _remarks(heading: str) -> list[str]:
-    rest = _beside_time(heading)
-    # Among capitals, `EXIT` looks like the abbreviation of a zone.
-    rest = rest.lower() if heading.isupper() else rest
-    utc = re.findall(r"(?i)(?:utc|gmt)$", rest)
-    return [*_IN_BRACKETS.findall(heading), local_zone_in(heading) or rest, *utc]
-
-
-def _possible_zone(text: str) -> str | None:
-    if _PLAIN_UTC.match(text):
-        return None
-    place = re.sub(r"^(?:\w+ )?in | \(.*", "", text.strip())  # As in `shown in Chicago (CME)`.
-    city = "/" + place.title().removesuffix(" Time").replace(" ", "_")
-    if city not in ("/North", "/South", "/West") and any(n.endswith(city) for n in zone_names()):
-        return place
-    like = _LIKE_A_ZONE.search(text) or _LIKE_A_ZONE.search(place)
-    return local_zone_in(text) or (like[0] if like else None)
-
-
-def _zone_column(table: RawTable) -> list[str]:
-    """Its different values, the first one first: a file from London says GMT until the spring."""
-    found = named(table.names or (), "zone")
-    if not found or not table.sample(found[0][0]):
-        return []
-    column = table.column(found[0][0])
-    values = column.pick(~column.missing()).values.cast(pa.string())
-    return arrays.distinct(values)[0][:_MOST_ZONES]
 
 
 def utc_offsets(
