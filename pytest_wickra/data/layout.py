@@ -1,5 +1,6 @@
 """The columns of a bar's prices and volume: as the user says, else by name, else by position."""
 
+import json
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -133,7 +134,9 @@ def _by_name(raw: RawTable, stated: dict[str, int], options: ReadOptions) -> Lay
     except DatasetError as error:
         raise raw.refusal(str(error)) from None
     taken = dict(zip(PRICES, prices, strict=True)) | stated
-    return Layout(time_of_bars(raw, taken, options), prices, volumes, ticker)
+    times = time_of_bars(raw, taken, options)
+    # In a header of several rows, `Code` stands above the dates.
+    return Layout(times, prices, volumes, None if ticker in times.both() else ticker)
 
 
 def _named_columns(
@@ -173,7 +176,7 @@ def _price_columns(names: Sequence[str], free: list[str], stated: dict[str, int]
         raise DatasetError(
             f"more than one ticker or set of prices ({listed(closes)}); {fix}, {OR_DATA}"
         )
-    raise _no_column(list(names), next(role for role in wanted if role not in best))
+    raise _no_column(list(names), [role for role in wanted if role not in best])
 
 
 def _volume_columns(names: list[str]) -> list[int]:
@@ -208,14 +211,15 @@ def _is_word(cell: str) -> bool:
     return bool(cell) and not (is_number(cell) or is_stamp(cell) or is_clock(cell))
 
 
-def _no_column(names: list[str], role: str) -> DatasetError:
+def _no_column(names: list[str], roles: list[str]) -> DatasetError:
     kind = "a table rather than candles, of the kind that a case's `data` is for"
     has_range = any(named(names, price) for price in ("open", "high", "low"))
     if len(names) < 5 and not has_range:
         return DatasetError(f"no open, high or low among {listed(names)}: this is {kind}")
-    fix = f'if one of them is it, say so with the option columns, like {{"{role}": "NAME"}}'
+    example = json.dumps(dict.fromkeys(roles, "NAME"))
+    fix = f"if one of them is it, say so with the option columns, like {example}"
     if not "".join(names).isascii():
-        fix += "; if they look garbled, set the option encoding"
+        fix += "; if they look garbled, set the option encoding, such as 'cp932' or 'cp949'"
     if not has_range:
         fix += f"; if none is, this is {kind}"
-    return DatasetError(f"no {role} column among {listed(names)}; {fix}")
+    return DatasetError(f"no {roles[0]} column among {listed(names)}; {fix}")

@@ -12,6 +12,7 @@ from pytest_wickra.errors import DatasetError
 Mask = NDArray[np.bool_]
 OR_DATA = "or read it as a table, with a case's `data`"
 AS_WRITTEN = "native CSV: the times are kept as written"
+_MOST_LINES = 20
 
 
 @dataclass
@@ -70,7 +71,7 @@ class Places:
         return int(np.flatnonzero(rows)[self.numbers[rows].argmin()])
 
     def lacking(self, rows: Mask, what: str) -> DatasetError:
-        fix = self.how_to_skip(np.flatnonzero(rows)[:20].tolist())
+        fix = self.how_to_skip(np.flatnonzero(rows).tolist())
         return self.refusal(self.topmost(rows), f"{what} is missing; fill it in, or {fix}")
 
     def refusal(self, row: int, cause: str) -> DatasetError:
@@ -79,7 +80,10 @@ class Places:
     def how_to_skip(self, rows: Sequence[int]) -> str:
         if self.noun != "line":
             return "remove the row"
-        return f"add {self.numbers[list(rows)].tolist()} to the option skip_rows"
+        lines = self.numbers[list(rows)].tolist()
+        if len(lines) > _MOST_LINES and lines[-1] - lines[0] == len(lines) - 1:
+            return f"add the lines from {lines[0]} to {lines[-1]} to the option skip_rows"
+        return f"add {lines[:_MOST_LINES]} to the option skip_rows"
 
     def commented_out(self, rows: Sequence[int], ticker: str) -> str:
         cause = f"rows that start like {quoted(ticker)} may be comments or data"

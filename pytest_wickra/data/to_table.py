@@ -99,9 +99,8 @@ def _find_bars(
     if at is None:
         notes.inferred.append("no volume column: read as 0")
         taken = (*layout.times.both(), layout.ticker, *layout.prices)
-        unused = (each for each in enumerate(chosen.raw.names or ()) if each[0] not in taken)
         if "volume" not in options.given_columns:
-            volume.doubt_no_volume({name: chosen.raw.sample(at) for at, name in unused}, notes)
+            volume.doubt_no_volume(chosen.raw, taken, notes)
     return Bars(
         prices=tuple(names[at] for at in layout.prices),
         volume=None if at is None else names[at],

@@ -1,15 +1,17 @@
 """The volume, in units of the asset, among the columns that may be it."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from pytest_wickra.data.names import ALIASES, squashed
+from pytest_wickra.data.names import ALIASES, is_header, squashed
 from pytest_wickra.data.notes import Notes, label, listed
-from pytest_wickra.data.numbers import Numbers
+from pytest_wickra.data.numbers import Numbers, read_numbers
+from pytest_wickra.data.raw_table import RawTable
 from pytest_wickra.errors import DatasetError
 
 # A table's columns of numbers, by name.
@@ -28,8 +30,13 @@ _QUOTE = (
 _IN_CURRENCY = (
     rf"(vol|volume|close)[\W_]*(in )?{_QUOTE}\W*$|^\W*{_QUOTE}[\W_]*(vol|close)|^volume_?to$"
 )
-_SCALED = r"000|x ?100|00s|thousand|million|lakh|crore|(\(|\bin )(k|ml?n|mm?|mi[lo]|bn)\.?(\)|$)"
+_SCALED = (
+    "000|x ?100|00s|thousand|million|lakh|crore|[千万萬천만]"
+    r"|(\(|\bin )(k|ml?n|mm?|mi[lo]|bn)\.?(\)|$)"
+)
 _FEWEST_RISES = 8
+# A volume is mostly above this count, and changes by more than this share from bar to bar.
+_USUAL_COUNT, _USUAL_JUMP = 100, 0.1
 _COLUMNS_COMPARED = 50
 
 
@@ -61,9 +68,13 @@ def choose_volume(
     return name
 
 
-def doubt_no_volume(samples: Mapping[str, str], notes: Notes) -> None:
-    """`samples` has the first value of each column that has no role, by its name."""
-    if similar := [name for name, sample in samples.items() if _may_be_volume(name, sample)]:
+def doubt_no_volume(raw: RawTable, taken: Collection[int | None], notes: Notes) -> None:
+    """`taken` are the columns that have a role."""
+    names = (raw.names or ())[:_COLUMNS_COMPARED]
+    # Where the prices go by names that are not known, so may the volume.
+    is_foreign = raw.has_names and not (is_header(names) and "".join(names).isascii())
+    free = (at for at in range(len(names)) if at not in taken)
+    if similar := [names[at] for at in free if _may_be_volume(raw, at, names[at], is_foreign)]:
         cause = f"no column is called the volume, but it may be {listed(similar)}"
         notes.doubts.append(f"{cause}; {_SETTLE}")
 
@@ -87,10 +98,27 @@ def _name_says(pattern: str, volume: str, close: str) -> bool:
     return bool(re.search(pattern, volume, re.I) and not re.search(pattern, close, re.I))
 
 
-def _may_be_volume(name: str, sample: str) -> bool:
-    """By its name, or as a count under a name in another script or a garbled one."""
-    is_amount = re.search(_AMOUNT, squashed(name)) and not re.search(_INDICATOR, squashed(name))
-    return bool(is_amount) or (not name.isascii() and sample.isdigit())
+def _may_be_volume(raw: RawTable, at: int, name: str, is_foreign: bool) -> bool:
+    """By its name, or by its values, which jump from bar to bar as those of no price do."""
+    if re.search(_INDICATOR, squashed(name)):
+        return False
+    if re.search(_AMOUNT, squashed(name)) or (not name.isascii() and raw.sample(at).isdigit()):
+        return True
+    values = _top_numbers(raw, at)
+    traded = values[values > 0]
+    if len(traded) < 3 or values.min() < 0 or re.search(_PART_OR_DERIVED, squashed(name)):
+        return False
+    is_count = np.median(traded) >= _USUAL_COUNT and not (traded % 1).any()
+    return bool((is_count or is_foreign) and np.median(abs(np.diff(np.log(traded)))) > _USUAL_JUMP)
+
+
+def _top_numbers(raw: RawTable, at: int) -> Numbers:
+    """Empty for a column of anything else."""
+    for mark in ".,":
+        with suppress(DatasetError):
+            column = raw.column(at, ROWS_COMPARED)
+            return read_numbers(column.pick(~column.gaps()), mark)
+    return np.zeros(0)
 
 
 def _best_named(volumes: dict[str, Numbers], close: Numbers) -> str:

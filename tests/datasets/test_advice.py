@@ -1,6 +1,7 @@
 """A file that could be misread is refused, and the refusal's advice gives the right values."""
 
 import json
+import re
 from itertools import accumulate
 
 import pytest
@@ -35,6 +36,7 @@ DOUBTS_OF_CANDLES = [
     (named("Volume (000s)"), "may be scaled", {"volume_scale": 1}, "volume", VOLUMES),
     (named("Volume in Mio"), "may be scaled", {"volume_scale": 1}, "volume", VOLUMES),
     (named("Volume (x100)"), "may be scaled", {"volume_scale": 1}, "volume", VOLUMES),
+    (named("Volume (千株)"), "may be scaled", {"volume_scale": 1}, "volume", VOLUMES),
     (named("volume_24h"), "running total", {"columns": {"volume": 6}}, "volume", VOLUMES),
     (named("Notional Volume"), "quote currency", {"columns": {"volume": 6}}, "volume", VOLUMES),
     (named("Volume USDT"), "quote currency", {"columns": {"volume": 6}}, "volume", VOLUMES),
@@ -135,6 +137,26 @@ def test_a_last_value_that_looks_cut(file, forms, daily):
     assert len(read_candles(file(whole[:-2] + "\n"))) == 12
 
 
+@pytest.mark.parametrize(
+    ("name", "notation"), [("Traded", "{}"), ("出来高(株)", '"{:,}"'), ("거래량", "{}.0")]
+)
+def test_a_volume_under_an_unknown_name_is_known_by_its_values(file, name, notation):
+    path = file(bars(f"Time,Open,High,Low,Close,{name}", map(notation.format, VOLUMES)))
+    with pytest.raises(WickraError, match=re.escape(f"the volume, but it may be '{name}'")):
+        read_candles(path)
+    assert read_candles(path, columns={"volume": name}).volume.tolist() == VOLUMES
+
+
+def test_prices_under_unknown_names_are_asked_for_at_once(file):
+    path = file(bars("Code,PO,PH,PL,P,VO", [volume / 4 for volume in VOLUMES]))
+    with pytest.raises(WickraError, match='"open": "NAME", "high": "NAME", "low": "NAME", "close'):
+        read_candles(path)
+    columns = {"open": "PO", "high": "PH", "low": "PL", "close": "P"}
+    with pytest.raises(WickraError, match="the volume, but it may be 'VO'"):
+        read_candles(path, columns=columns)
+    assert (read_candles(path, columns=columns | {"volume": "VO"}).volume * 4).tolist() == VOLUMES
+
+
 def test_a_code_for_every_price(file):
     path = file(bars() + "2025-03-14 00:00,HOL,HOL,HOL,HOL,0\n")
     with pytest.raises(WickraError, match=r'add \["HOL"\] to the option missing_values'):
@@ -149,8 +171,10 @@ def test_a_code_for_every_price(file):
         "2025-03-13,152000,153500,151000,153000,7\n",
         bars(volumes=range(1000, 1012)),
         named("Volume BTC"),
+        bars("Time,Open,High,Low,Close,%K", [volume / 30 for volume in VOLUMES]),
+        bars("Time,Open,High,Low,Close,Settle", range(1000, 1012)),
     ],
-    ids=["yen", "won", "made-up volumes", "the asset's volume"],
+    ids=["yen", "won", "made-up volumes", "the asset's volume", "an indicator", "another price"],
 )
 def test_an_ordinary_file_raises_no_doubt(file, text):
     assert read_table(file(text)).candles == read_candles(file(text))

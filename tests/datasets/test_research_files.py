@@ -116,6 +116,15 @@ def test_quarters_above_months_are_not_one_series(file):
         read_table(file("date,x\n1998 Q1,4.5\n1998 JAN,1.5\n"))
 
 
+def test_the_advice_for_a_second_frequency_takes_one_step(file):
+    quarters = [f"{year} Q{quarter},4.5\n" for year in range(1990, 2000) for quarter in range(1, 5)]
+    months = [f"{year} {name},1.5\n" for year in range(1970, 2000) for name in ("JAN", "FEB")]
+    path = file("".join(["date,x\n", *quarters, *months]))
+    with pytest.raises(WickraError, match="add the lines from 42 to 101 to the option skip_rows"):
+        read_table(path)
+    assert read_table(path, skip_rows=list(range(42, 102)))["x"].tolist() == [4.5] * 40
+
+
 def test_a_title_above_times_that_start_again_begins_a_block(file):
     path = file(",a,b\n199811,9,9\n199812,9,9\nEqual\n199811,1.5,2.5\n")
     with pytest.raises(WickraError, match="block to 1 for that from line 1, or 2"):

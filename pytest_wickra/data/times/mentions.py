@@ -17,15 +17,24 @@ _OFFSET = rf"{_SIGN}(?!00?(?::?00)?\b)[01]?[0-9](?::?[0-9]{{2}})?\b"
 _ABBREVIATION = r"\b(?!GMT|UCT|DST|LAST|EAST)(?:[A-Z]{2,3}T|MES?Z|WIB)\b"
 _PLACE = (
     r"(?i:lo[ck]al|ortszeit|exchange|server|broker|summer|daylight|\b(?:nyc?|hk|uk)\b"
-    "|beijing|北京|china|japan|korea|india|mumbai|german|frankfurt)"
+    "|beijing|北京|日本|한국|china|japan|korea|india|mumbai|german|frankfurt)"
 )
 _NOT_CITIES = {"North", "South", "East", "West", "Center", "General"}
 
 # In headings and in a column of zones.
 _LIKE_A_ZONE = re.compile(rf"{_ABBREVIATION}|(?:^|(?<=UTC)|(?<=GMT)){_OFFSET}")
-_IN_BRACKETS = re.compile(r"[(\[](.*)[)\]]")
+_IN_BRACKETS = re.compile(
+    r"[(\[\N{FULLWIDTH LEFT PARENTHESIS}](.*)[)\]\N{FULLWIDTH RIGHT PARENTHESIS}]"
+)
 _AFTER_MIDNIGHT = re.compile(r"[T ](?:00?|12):?00(?::?00(?:\.0+)?)?(?: ?AM)? ?(.*)")
 _WORD_FOR_TIME = re.compile(r"(?i)(?:open|start|trade)?[ _]?(?:date|time(?:stamp)?|\bts)|[()\[\]']")
+# The words of a notation, of a unit or of a bar. Any other in a heading's brackets may be a place.
+_OF_NO_ZONE = re.compile(
+    r"(?i)[ymdhstfzju]+|[n\N{MICRO SIGN}]s|(?:milli|micro|nano)?sec(?:ond)?s?"
+    r"|min(?:ute)?s?|hour(?:s|ly)?|hr"
+    r"|unix|epoch|iso|rfc|format|am|pm|date|time(?:stamp)?|utc|gmt|bar|candle|period|interval"
+    r"|open(?:ing)?|start|begin|clos(?:e|ing)|end|of|in|the"
+)
 _MOST_ZONES = 100
 
 # In prose.
@@ -77,8 +86,16 @@ def mentioned_zone(table: RawTable, date: Column, clock: Column | None) -> str |
             return zone
         if any(map(_is_only_utc, texts)):
             return None
-    local = (each for each in (heading, date.label) if re.search(_PLACE, _beside_time(each)))
-    return next(local, "").strip("' ") or None
+    return next(filter(_may_name_a_place, (heading, date.label)), "").strip("' ") or None
+
+
+def _may_name_a_place(heading: str) -> bool:
+    # The heading is in quotes, and `('Date', '')` is a name from a header of several rows.
+    remarks = _IN_BRACKETS.findall(heading[2:])
+    words = re.findall(r"[^\W\d_]+", " ".join(remarks))
+    return bool(re.search(_PLACE, _beside_time(heading))) or not all(
+        map(_OF_NO_ZONE.fullmatch, words)
+    )
 
 
 def _is_only_utc(text: str) -> bool:
