@@ -3,7 +3,7 @@
 import datetime as dt
 import re
 from collections.abc import Iterator
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
@@ -12,6 +12,9 @@ from pytest_wickra.report.conventions import Floats
 from pytest_wickra.report.timeline import NO_BAR, Bars, Timeline
 from pytest_wickra.report.trades import as_floats
 from pytest_wickra.support.dates import ticks_per_second
+
+# The keys that lead to a series.
+Steps: TypeAlias = tuple[str, ...]
 
 _NOT_BY_BAR = (*names.TRADES, *names.FILLS, *names.ORDERS, *names.METRICS)
 _ROW_LABELS = (*names.FILL_TIME, "bar")
@@ -24,14 +27,14 @@ _OFFSET = re.compile(r"(Z|[+-]\d\d:\d\d)$")
 class Stated(NamedTuple):
     """One series, as the report has it."""
 
-    # The keys that lead to it. In the long form, the last two are its instrument and its column.
-    steps: tuple[str, ...]
+    # In the long form, the last two are its instrument and its column.
+    steps: Steps
     times: list[Any] | None
     cells: list[Any]
     is_long: bool = False
 
 
-def series_in(value: Any, timeline: Timeline, steps: tuple[str, ...] = ()) -> Iterator[Stated]:
+def series_in(value: Any, timeline: Timeline, steps: Steps = ()) -> Iterator[Stated]:
     """From a list, an object by time, rows in the wide or the long form, or a mapping of those."""
     if steps and _is_named(steps[-1], _NOT_BY_BAR):
         return
@@ -79,7 +82,7 @@ def _is_by_time(mapping: dict[str, Any], timeline: Timeline) -> bool:
     return counts_rows or bool((timeline.bars_at(keys) != NO_BAR).any())
 
 
-def _columns_of_rows(rows: list[dict[str, Any]], steps: tuple[str, ...]) -> Iterator[Stated]:
+def _columns_of_rows(rows: list[dict[str, Any]], steps: Steps) -> Iterator[Stated]:
     keys = dict.fromkeys(key for row in rows for key in row)
     time_key, name_key = (
         names.find_key(keys, each) for each in (names.FILL_TIME, names.INSTRUMENT)
@@ -141,6 +144,15 @@ def numbers_by_bar(stated: Any, timeline: Timeline) -> dict[str, Floats]:
     is_listed = np.isfinite(list(long.values())).any(axis=0)
     return wide | {
         name: np.where(is_listed & np.isnan(each), 0, each) for name, each in long.items()
+    }
+
+
+def all_numbers_by_bar(report: dict[str, Any], timeline: Timeline) -> dict[Steps, Floats]:
+    return {
+        (key, name) if name else (key,): numbers
+        for key, stated in report.items()
+        if not _is_named(key, _NOT_BY_BAR)
+        for name, numbers in numbers_by_bar(stated, timeline).items()
     }
 
 

@@ -1,5 +1,6 @@
 """`warmup`: on its last `history` bars alone, a backtest decides as it does in the full run."""
 
+import dataclasses
 import math
 from collections import Counter
 from collections.abc import Iterator
@@ -8,13 +9,14 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import pairwise
 from random import Random
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 from msgspec.structs import replace
 
-from pytest_wickra.checks.lookahead.data import bars_of_rows, possible_bar_times, zone_of
-from pytest_wickra.checks.series import DayTimeline, Stated, series_in
+from pytest_wickra.checks.lookahead.data import Data, bars_of_rows, possible_bar_times
+from pytest_wickra.checks.lookahead.gains import find_gains
+from pytest_wickra.checks.series import DayTimeline, Stated, Steps, series_in
 from pytest_wickra.checks.subject import Subject, require_rising_times, show_bar, show_number
 from pytest_wickra.errors import CannotCheck, EngineError, ReportError
 from pytest_wickra.explain.words import count, listed
@@ -22,7 +24,11 @@ from pytest_wickra.model import Inputs
 from pytest_wickra.report import Report, names
 from pytest_wickra.report.conventions import is_number
 from pytest_wickra.report.timeline import NO_BAR, Bars, Timeline
+from pytest_wickra.report.trades import as_floats
 from pytest_wickra.report.view import ReportView
+
+# By bar, where there is a value.
+_Series: TypeAlias = dict[Steps, dict[int, Any]]
 
 # Of a value, or of its column's usual size. A rolling sum keeps the rounding of all earlier rows.
 _ROUNDING = 1e-8
@@ -76,6 +82,8 @@ class _FullRun:
     subject: Subject
     timeline: DayTimeline
     columns: dict[str, _Column]
+    # The series that follow from trading, and are not compared.
+    account: frozenset[Steps]
 
     def differences(self, end: int, history: int) -> list[_Difference]:
         """Of a run on so many bars, the last of which is `end`."""
@@ -84,7 +92,9 @@ class _FullRun:
             report = self.subject.engine.run(self._inputs(bars))
         except (EngineError, ReportError) as error:
             return [_Difference(end, None, f"ending at {at}, {error}")]
-        short = _decisions(report.without(self.subject.rules.ignore), self.timeline, bars)
+        report = report.without(self.subject.rules.ignore)
+        series = _series(report, self.timeline, bars.stop, is_full=False)
+        short = _columns(series, self.account) | _sides_held(report, self.timeline, bars)
         found = []
         for name, column in self.columns.items():
             other = short.get(name) or _Column(name, {}, column.default)
@@ -128,10 +138,10 @@ def warmup_problems(subject: Subject) -> list[str]:
     # Apart, since an end at which trades cannot be judged may still show another signal.
     held = {name: column for name, column in full.columns.items() if column.is_from_trades}
     stated = {name: column for name, column in full.columns.items() if name not in held}
-    problems = _problems(_FullRun(full.subject, full.timeline, stated or held), history)
+    problems = _problems(dataclasses.replace(full, columns=stated or held), history)
     if stated and held and not problems:
         with suppress(CannotCheck):
-            return _problems(_FullRun(full.subject, full.timeline, held), history)
+            return _problems(dataclasses.replace(full, columns=held), history)
     return problems
 
 
@@ -155,38 +165,61 @@ def _full_run(subject: Subject) -> _FullRun:
         require_rising_times(inputs.candles)
     report = subject.engine.run(inputs).without(subject.rules.ignore)
     for times in filter(len, possible_bar_times(inputs)):
-        timeline = DayTimeline(times, zone_of(inputs))
-        if columns := _decisions(report, timeline):
-            return _FullRun(subject, timeline, columns)
+        data = Data(inputs, times)
+        timeline = DayTimeline(times, data.zone)
+        series = _series(report, timeline, len(times), is_full=True)
+        account = _account(series, data)
+        columns = _columns(series, account)
+        if not any(column.default is not None for column in columns.values()):
+            columns |= _sides_held(report, timeline, slice(0, len(times)))
+        if columns:
+            return _FullRun(subject, timeline, columns, account)
     raise CannotCheck(
         "the report has no positions, signals or trades by bar; "
         "equity and returns follow from those, and are not compared"
     )
 
 
-def _decisions(report: Report, timeline: Timeline, bars: slice | None = None) -> dict[str, _Column]:
-    """By name, of a run on these `bars` of the timeline, or on all. Sums of money are left out."""
-    stop = bars.stop if bars else len(timeline)
+def _series(report: Report, timeline: Timeline, stop: int, *, is_full: bool) -> _Series:
+    """Of a run whose last bar is the one before `stop`."""
     # In the full run, a list that is much shorter than the data is of something else than bars.
-    fewest_rows = 0 if bars else stop / 2
-    found = {
+    fewest_rows = stop / 2 if is_full else 0
+    return {
         series.steps: values
         for key, stated in report.values.items()
         for series in series_in(stated, timeline, (key,))
         if (values := _by_bar(series, timeline, stop, fewest_rows))
     }
-    equity = next((found[steps] for steps in found if names.bare(steps[-1]) in names.EQUITY), {})
-    columns = []
-    for steps, values in found.items():
+
+
+def _account(series: _Series, data: Data) -> frozenset[Steps]:
+    """Sums of money, returns and costs: by their names, or by what they do."""
+    tickers = {each.instrument for each in data.prices if each.instrument.isupper()}
+    named = (
+        steps
+        for steps in series
+        if any(names.is_result_of_trading(step) and step not in tickers for step in steps)
+    )
+    bars = range(len(data))
+    numbers = {steps: as_floats([*map(series[steps].get, bars)]) for steps in series}
+    return frozenset(each for each in (*named, *find_gains(numbers, data)) if not _is_held(each))
+
+
+def _is_held(steps: Steps) -> bool:
+    return any(names.bare(step) in names.POSITIONS for step in steps)
+
+
+def _columns(series: _Series, account: frozenset[Steps]) -> dict[str, _Column]:
+    """By name."""
+    equity = next((series[steps] for steps in series if names.bare(steps[-1]) in names.EQUITY), {})
+    columns = {}
+    for steps, values in series.items():
         name = "`" + ".".join(steps[1:] if steps[0] == "result" and steps[1:] else steps) + "`"
-        if any(names.bare(step) in names.POSITIONS for step in steps):
-            columns.append(_Column(name, values, default=0, equity=equity))
-        elif not any(map(names.is_result_of_trading, steps)):
-            columns.append(_Column(name, values))
-    has_positions = any(column.default is not None for column in columns)
-    if bars or not has_positions:
-        columns += _sides_held(report, timeline, bars or slice(0, stop))
-    return {column.name: column for column in columns}
+        if _is_held(steps):
+            columns[name] = _Column(name, values, default=0, equity=equity)
+        elif steps not in account:
+            columns[name] = _Column(name, values)
+    return columns
 
 
 def _by_bar(series: Stated, timeline: Timeline, stop: int, fewest_rows: float) -> dict[int, Any]:
@@ -205,19 +238,21 @@ def _by_bar(series: Stated, timeline: Timeline, stop: int, fewest_rows: float) -
     }
 
 
-def _sides_held(report: Report, timeline: Timeline, bars: slice) -> Iterator[_Column]:
+def _sides_held(report: Report, timeline: Timeline, bars: slice) -> dict[str, _Column]:
     """1 or -1 from the bar of a trade's entry to that of its exit. Its size goes by the equity."""
     trades = ReportView(report.values, timeline.times[bars]).trades
     if trades is None:
-        return
+        return {}
     held: dict[str, Any] = {}
     for at, instrument in enumerate(trades.instrument):
         sides = held.setdefault(instrument, np.zeros(bars.stop - bars.start))
         sides[trades.entry_bar[at] : trades.exit_bar[at] + 1] = -1 if trades.qty[at] < 0 else 1
+    columns = {}
     for instrument, sides in held.items():
         name = f"the side held in {instrument}" if instrument else "the side held"
         values = dict(enumerate(sides.tolist(), bars.start))
-        yield _Column(name, values, default=0, is_from_trades=True)
+        columns[name] = _Column(name, values, default=0, is_from_trades=True)
+    return columns
 
 
 def _choose_ends(full: _FullRun, history: int) -> list[int]:

@@ -12,7 +12,7 @@ from collections import Counter
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from decimal import Decimal
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 from types import FrameType
 from typing import Any, NamedTuple, TypeAlias
@@ -52,10 +52,14 @@ class _Statement(NamedTuple):
     assigns: tuple[str, ...]
     # Its first line, in a spelling that no layout changes.
     text: bytes
+    is_long: bool = False
 
 
 class Tracer:
-    def __init__(self, root: Path) -> None:
+    """`in_steps` also records what each call gives within a statement of several lines."""
+
+    def __init__(self, root: Path, *, in_steps: bool = False) -> None:
+        self._in_steps = in_steps
         self.owners: tuple[str, ...] = ()
         self.values: list[Value] = []
         self._project, self._file = Project(root), cache(self._read_file)
@@ -75,21 +79,14 @@ class Tracer:
 
     def _on_call(self, frame: FrameType, event: str, argument: object) -> Callable[..., Any] | None:
         code = frame.f_code
-        if (source := self._file(code.co_filename)) is None or self._is_full(code):
-            return None
-        if code.co_name.startswith("<") and code.co_name != "<module>":
+        if (source := self._file(code.co_filename)) is None:
+            return self._step_of(frame) if self._in_steps else None
+        if self._is_full(code) or (code.co_name.startswith("<") and code.co_name != "<module>"):
             return None  # A lambda or a comprehension, whose result its statement shows.
         file, statements = source
         outer, running = self._callers, None
         callers = 0 if code.co_name == "<module>" else outer  # It runs once, whoever imports it.
-
-        def note(name: str, line: int, value: object) -> None:
-            if not self._is_full((file, code.co_qualname, name)):
-                cells = {}
-                with suppress(Exception):  # It would be raised from the user's own line.
-                    cells = {} if is_secret(name, value) else dict(self._cells(value, "", _DEPTH))
-                place = self.owners, callers, file, code.co_qualname
-                self.values.append(Value(*place, name, line, cells))
+        note = partial(self._note, callers, file, code.co_qualname)
 
         def on_line(frame: FrameType, event: str, result: object) -> Callable[..., Any]:
             nonlocal running
@@ -105,6 +102,31 @@ class Tracer:
             return on_line
 
         return on_line
+
+    def _step_of(self, call: FrameType) -> Callable[..., Any] | None:
+        """For a call into a library, such as one link of a chain."""
+        caller = call.f_back
+        if not caller or not (source := self._file(caller.f_code.co_filename)):
+            return None
+        file, line, function = source[0], caller.f_lineno, caller.f_code.co_qualname
+        if line not in source[1] or not source[1][line].is_long:
+            return None
+        call.f_trace_lines = False
+
+        def on_return(frame: FrameType, event: str, result: object) -> None:
+            if event == "return" and getattr(type(result), "ndim", None):
+                self._note(self._callers, file, function, "the result", line, result)
+
+        return on_return
+
+    def _note(
+        self, callers: int, file: str, function: str, name: str, line: int, value: object
+    ) -> None:
+        if not self._is_full((file, function, name)):
+            cells = {}
+            with suppress(Exception):  # It would be raised from the user's own line.
+                cells = {} if is_secret(name, value) else dict(self._cells(value, "", _DEPTH))
+            self.values.append(Value(self.owners, callers, file, function, name, line, cells))
 
     def _is_full(self, place: object) -> bool:
         self._counts[self.owners, place] += 1
@@ -159,7 +181,8 @@ class Tracer:
         for node in ast.walk(tree):  # The outer first, so a line ends up with its innermost.
             if isinstance(node, ast.stmt):
                 text = ast.unparse(node).partition("\n")[0].encode(errors="replace")
-                statement = _Statement(node.lineno, tuple(_assigned(node)), text)
+                is_long = node.end_lineno != node.lineno and not hasattr(node, "body")
+                statement = _Statement(node.lineno, tuple(_assigned(node)), text, is_long)
                 statements |= dict.fromkeys(lines_of(node), statement)
         return label, statements
 

@@ -75,6 +75,7 @@ _CURVES = (
     "(c|cum|cumulative)strat(egy)?(returns?|rets?|pnl)?|strat(egy)?cum(ulative)?(returns?|rets?)?",
     "(c|cum|cumulative)(returns?|rets?|pnl)|cum|cumulative|capital|balance",
 )
+_PROFIT = "(strategy|strat|portfolio|daily|net|total)?(pnl|p&l|profit)"
 # Running sums of returns, the market's too. One of volume may well be a signal.
 _RUNNING_RETURN = re.compile(
     r"(cum|cumulative)(market|benchmark|asset|stock|buy(and|&)?hold|growth|gain|performance)"
@@ -113,6 +114,11 @@ def is_result_of_trading(key: str) -> bool:
 def is_worth(key: str) -> bool:
     """The equity under any of its names, such as `Portfolio Value`."""
     return re.fullmatch(_WORTH, bare(key)) is not None
+
+
+def is_gain(key: str) -> bool:
+    """The account's curve or its profit, under any name that means nothing else."""
+    return any(re.fullmatch(pattern, bare(key)) for pattern in (*_CURVES, _PROFIT))
 
 
 def find_curve(keys: Sequence[str]) -> str | None:

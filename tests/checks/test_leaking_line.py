@@ -157,6 +157,50 @@ def dropped_column(close):
     return curve(universe.count(axis=1) == 2, close)
 
 
+def chain(close):
+    smooth = (
+        close.sort_index()
+        .rolling(9, center=True, min_periods=1)
+        .median()  # here
+        .round(2)
+    )
+    return curve(smooth > close, close)
+
+
+def condition_in_a_loop(close):
+    prices, signal = close.to_numpy(), np.zeros(len(close))
+    for bar in range(len(prices)):
+        coming = prices[bar : bar + 4]  # here
+        if prices[bar] == coming.min():
+            signal[bar] = 1
+    return curve(signal, close)
+
+
+def appended(close):
+    prices, signals = close.to_numpy(), []
+    for bar in range(len(prices)):
+        now = prices[bar]
+        best = prices[bar : bar + 4].max()  # here
+        signals.append(best > 1.02 * now)
+    signal = np.array(signals)
+    return curve(signal, close)
+
+
+def unshifted(close):
+    signal = above_mean(close, 10)
+    held = signal.astype(float)  # here
+    gains = held * close.pct_change().fillna(0)
+    return {"equity": (1 + gains).cumprod().to_numpy()}
+
+
+def unshifted_in_a_loop(close):
+    prices, held, worth = close.to_numpy(), np.zeros(len(close)), np.ones(len(close))
+    for bar in range(5, len(prices)):
+        held[bar] = prices[bar] > prices[bar - 5]  # here
+        worth[bar] = worth[bar - 1] * (1 + held[bar] * (prices[bar] / prices[bar - 1] - 1))
+    return {"equity": worth}
+
+
 def lookahead(backtest):
     def engine(strategy, candles, capital, data):
         return backtest(pd.Series(data["data"]["Close"], data["data"].time, name="Close"))
@@ -176,7 +220,8 @@ def _in_the_project(monkeypatch, request):
         *(negative_shift, next_bar, centred_window, whole_mean, rank, weekly_close),
         *(best_parameter, behind_an_honest_label, plain_arrays, newest_first, loop),
         *(figure_in_steps, fitted_object, in_place, stacked_panel, date_column, matrix),
-        *(words, shifted_booleans, dropped_column),
+        *(words, shifted_booleans, dropped_column, chain, condition_in_a_loop, appended),
+        *(unshifted, unshifted_in_a_loop),
     ],
 )
 def test_the_first_line_that_is_named_is_the_one_that_peeks(backtest):
@@ -195,12 +240,19 @@ def test_it_says_how_far_ahead_the_value_reaches():
     )
 
 
-def test_a_missing_shift_has_no_such_line_and_is_not_given_one():
-    def unshifted(close):
-        held = above_mean(close, 10)
-        return {"equity": (1 + held * close.pct_change().fillna(0)).cumprod().to_numpy()}
+def test_a_missing_shift_is_shown_from_the_position_to_its_gain():
+    assert re.search(
+        r": held for bar \d+ \(.*\) changes with that bar\n.*\n"
+        r".*: gains goes by that value times the same bar's move\n +gains = held",
+        lookahead(unshifted).message,
+    )
 
-    message = lookahead(unshifted).message
+
+def test_a_peek_that_no_variable_shows_is_given_no_line():
+    def in_one_line(close):
+        return {"returns": (close.diff() > 0) * close.pct_change()}
+
+    message = lookahead(in_one_line).message
     assert "the line is not known" in message
     assert "test_leaking_line" not in message
 

@@ -110,8 +110,8 @@ def test_a_peek_at_the_next_range_is_caught(walk, signal):
 def test_the_first_decision_affected_is_named(walk):
     result = checks.lookahead({}, walk(), engine=engine_of(PEEKING["one bar"]), cuts="all")
     *finding, place, source, columns = result.message.splitlines()
-    assert re.search(r"test_lookahead.py:\d+: signal for bar .* at least 1 bar ahead", place)
-    assert source == "    signal = list(wants_in(bars))"
+    assert re.search(r"test_lookahead.py:\d+: the result for bar .* at least 1 bar ahead", place)
+    assert source == '    "one bar": lambda bars: bars.close.shift(-1) > bars.close,'
     assert [*finding, columns] == [
         "the past depends on the future: the long entry at bar 1 (2023-11-14 23:13:20 UTC), "
         "filled at the open, is made if that bar closes up, and not if that bar closes down",

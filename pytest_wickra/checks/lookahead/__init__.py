@@ -10,6 +10,7 @@ import numpy as np
 
 from pytest_wickra.checks.lookahead.blame import Rule, explain, find_peek
 from pytest_wickra.checks.lookahead.columns import ColumnId
+from pytest_wickra.checks.lookahead.curves import other_curves
 from pytest_wickra.checks.lookahead.cuts import choose_cuts, decision_cuts
 from pytest_wickra.checks.lookahead.data import Data, possible_bar_times, zone_of
 from pytest_wickra.checks.lookahead.early_fills import fills_that_peek
@@ -72,9 +73,11 @@ def _baseline(subject: Subject) -> Baseline:
         raise CannotCheck("a cut needs three bars: one before it, its own and one after it")
     # A series without times fits only the bars that it is as long as.
     zone = zone_of(inputs)
-    fitting = (times for times in choices if read_history(report, times, zone, {}).has_series)
+    fitting = (times for times in choices if read_history(report, times, zone, {}, {}).has_series)
     data = Data(inputs, next(fitting, choices[0]))
-    history = read_history(report, data.times, zone, {})
+    history = read_history(report, data.times, zone, {}, {})
+    if (others := other_curves(report, history, data)).found:
+        history = read_history(report, data.times, zone, {}, others.found)
     if not history.lists_fills and not history.has_series:
         hint = '; name what the function returns, as in {"equity": curve}'
         raise CannotCheck(
@@ -84,9 +87,8 @@ def _baseline(subject: Subject) -> Baseline:
     if any(each.bar == NO_BAR and each.event != "exit" for each in history.fills):
         raise CannotCheck("the times of the report's trades are not those of the data")
     timing = FillTiming(data, history, subject.terms.execution, subject.rules.orders == "market")
-    return Baseline(
-        subject, data, history, timing, largest_positions(history, data, inputs.capital)
-    )
+    largest = largest_positions(history, data, inputs.capital)
+    return Baseline(subject, data, history, others, timing, largest)
 
 
 def _for_small_moves(cuts: list[Cut], real: Baseline) -> set[Cut]:

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from typing import TypeAlias
 
 from pytest_wickra.checks.lookahead.columns import ColumnId
-from pytest_wickra.checks.lookahead.history import read_history
+from pytest_wickra.checks.lookahead.history import name_of
 from pytest_wickra.checks.lookahead.leaking_line import leaking_line
 from pytest_wickra.checks.lookahead.past import changes_before
 from pytest_wickra.checks.lookahead.reruns import (
@@ -16,7 +16,7 @@ from pytest_wickra.checks.lookahead.reruns import (
     past_that_knows_survivors,
 )
 from pytest_wickra.checks.lookahead.scenarios import Cut
-from pytest_wickra.errors import EngineError
+from pytest_wickra.errors import CannotCheck, EngineError
 from pytest_wickra.explain.words import listed
 
 # From the reruns of a cut to what they show of a peek.
@@ -43,25 +43,32 @@ def find_peek(rule: Rule, reruns: Reruns) -> Peek | None:
 
 
 def explain(peek: Peek, is_in_cut_bar: bool, later_cuts: list[Cut]) -> str:
-    if not _repeats(peek.reruns.real):
+    if not _repeats(real := peek.reruns.real):
         return (
             "two runs on the same data give different reports, so a peek cannot be told from "
             "chance; see the check `repeat`"
         )
     if is_in_cut_bar:
         peek = _own_bar_or_later(peek, later_cuts)
+        is_in_cut_bar = peek.rule is not past_that_changes
+        if is_in_cut_bar and (curves := real.other_curves).may_be_signal:
+            name = listed(list(map(name_of, curves.found)))
+            raise CannotCheck(
+                f"{name} follows its own bar, as a position may and the equity must not; "
+                'name what the function returns, as in {"equity": curve} or {"position": held}'
+            )
     elif not peek.reruns.cut.keeps_open:
         # If less has to change for it to show, that says more about the peek.
         peek = find_peek(peek.rule, peek.reruns.keeping_the_open()) or peek
     lines = [f"the past depends on the future: {peek.text}", _what_changed(peek)]
-    if peek.reruns.real.subject.engine.runs_user_code:
-        lines += leaking_line(peek.reruns)
-    return "\n".join([*lines, _leak(peek)])
+    if real.subject.engine.runs_user_code:
+        lines += leaking_line(peek.reruns, is_in_cut_bar)
+    # Any instrument that goes missing shows a choice of the survivors.
+    return "\n".join(lines if peek.rule is past_that_knows_survivors else [*lines, _leak(peek)])
 
 
 def _repeats(real: Baseline) -> bool:
-    data = real.data
-    again = read_history(real.subject.engine.run(data.inputs).values, data.times, data.zone, {})
+    data, again = real.data, real.rerun({}, len(real.data))
     return not any(changes_before(len(data), real.history, again, data))
 
 

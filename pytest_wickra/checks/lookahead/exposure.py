@@ -10,7 +10,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from pytest_wickra.checks.lookahead.data import Data
-from pytest_wickra.checks.lookahead.history import EQUITY, History
+from pytest_wickra.checks.lookahead.history import History
 from pytest_wickra.checks.lookahead.past import NOISE
 from pytest_wickra.checks.lookahead.reruns import Reruns
 from pytest_wickra.checks.lookahead.scenarios import (
@@ -67,9 +67,9 @@ class _Line:
     @property
     def without_gain(self) -> float:
         """The value if the bar brings nothing."""
-        if self.name != EQUITY:
+        if self.name not in self.reruns.real.history.totals:
             return 0.0
-        before = self.reruns.real.history.curves[EQUITY][: self.reruns.cut.bar]
+        before = self.reruns.real.history.curves[self.name][: self.reruns.cut.bar]
         return float(np.append(0.0, before[np.isfinite(before)])[-1])
 
     @property
@@ -147,7 +147,7 @@ def largest_positions(history: History, data: Data, capital: float) -> dict[str,
     for name, curve in history.curves.items():
         (bars, gains), is_solvent = history.gains(name), history.is_solvent(name)
         gains = np.abs(gains / curve[bars[:-1]] if is_solvent else gains)
-        whole_account = capital if name == EQUITY and not is_solvent else 1.0
+        whole_account = capital if name in history.totals and not is_solvent else 1.0
         if data.tradable:
             moves = _market_moves(data, bars)
             is_large = (moves > 0) & (moves >= (np.quantile(moves, 0.75) if len(moves) else 0))

@@ -1,14 +1,20 @@
 """What one run traded, held and was worth, bar by bar."""
 
 import datetime as dt
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
 from pytest_wickra.checks.lookahead.data import Changes
-from pytest_wickra.checks.series import DayTimeline, numbers_by_bar, with_named_levels
+from pytest_wickra.checks.series import (
+    DayTimeline,
+    Steps,
+    all_numbers_by_bar,
+    numbers_by_bar,
+    with_named_levels,
+)
 from pytest_wickra.errors import CannotCheck
 from pytest_wickra.report import names
 from pytest_wickra.report.conventions import Floats
@@ -62,6 +68,8 @@ class History:
     # By a name for messages: `EQUITY`, and any returns. NaN at bars that a series leaves out.
     curves: dict[str, Floats]
     positions: dict[str, Floats]
+    # The curves that are running totals, unlike returns.
+    totals: frozenset[str]
 
     @property
     def has_series(self) -> bool:
@@ -69,13 +77,13 @@ class History:
 
     def is_solvent(self, curve: str) -> bool:
         """Whether that is an equity which stays above zero."""
-        return curve == EQUITY and bool(np.nanmin(self.curves[curve]) > 0)
+        return curve in self.totals and bool(np.nanmin(self.curves[curve]) > 0)
 
     def gains(self, curve: str) -> tuple[Bars, Floats]:
         """The bars at which it is stated, and the gain from each of these to the next."""
         bars = np.flatnonzero(np.isfinite(self.curves[curve]))
         values = self.curves[curve][bars]
-        return bars, np.diff(values) if curve == EQUITY else values[1:]
+        return bars, np.diff(values) if curve in self.totals else values[1:]
 
     def fills_at(self, bar: int) -> dict[Decision, Fill]:
         return {each: fill for each, fill in self.fills.items() if each.bar == bar}
@@ -85,9 +93,15 @@ class History:
         return has_fills and self.curves.keys() >= other.curves.keys()
 
 
-def read_history(report: dict[str, Any], times: Bars, zone: dt.tzinfo, changes: Changes) -> History:
-    report = {key: with_named_levels(value) for key, value in report.items()}
-    report = _columns_of_frame(report) or report
+def read_history(
+    report: dict[str, Any],
+    times: Bars,
+    zone: dt.tzinfo,
+    changes: Changes,
+    other_curves: Mapping[Steps, bool],
+) -> History:
+    """`other_curves` go by no name that is read. Each is True if it is a running total."""
+    report = parts_of(report)
     if not names.find_key(report, names.EQUITY) and (worth := _key_of_worth(report)):
         report["equity"] = report[worth]
     view, dates = ReportView(report, times), DayTimeline(times, zone)
@@ -103,15 +117,28 @@ def read_history(report: dict[str, Any], times: Bars, zone: dt.tzinfo, changes: 
     equity = view.equity_by_bar
     if equity is None and (stated := view.equity) and len(stated.values) == len(times) - 1:
         equity = np.append(np.nan, stated.values)  # As the returns behind it, a bar late.
+    curves = ({} if equity is None else {EQUITY: equity}) | _returns(report, dates)
+    others = all_numbers_by_bar({key: report.get(key) for key, *_ in other_curves}, dates)
+    curves |= {name_of(steps): others[steps] for steps in other_curves if steps in others}
     return History(
         changes=changes,
         bars=len(times),
         lists_fills=listed is not None or trades is not None,
         fills=fills,
         trades=trades,
-        curves=({} if equity is None else {EQUITY: equity}) | _returns(report, dates),
+        curves=curves,
         positions=positions,
+        totals=frozenset([EQUITY, *(name_of(each) for each in other_curves if other_curves[each])]),
     )
+
+
+def parts_of(report: dict[str, Any]) -> dict[str, Any]:
+    report = {key: with_named_levels(value) for key, value in report.items()}
+    return _columns_of_frame(report) or report
+
+
+def name_of(steps: Steps) -> str:
+    return f"`{'.'.join(steps)}`"
 
 
 def _key_of_worth(report: dict[str, Any]) -> str | None:

@@ -8,20 +8,24 @@ from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import replace
 from functools import cache, partial
-from itertools import islice
+from itertools import product
 from operator import getitem, itemgetter
 from typing import NamedTuple
 
 import numpy as np
 
 from pytest_wickra.checks.lookahead.data import Data
+from pytest_wickra.checks.lookahead.gains import find_gains
 from pytest_wickra.checks.lookahead.past import changes_before, differs, rows_that_differ
 from pytest_wickra.checks.lookahead.reruns import Reruns
 from pytest_wickra.checks.lookahead.scenarios import DOWN, UP, Scenario
+from pytest_wickra.checks.series import Steps
 from pytest_wickra.checks.subject import Subject
+from pytest_wickra.code.source import lines_of
 from pytest_wickra.code.tracer import Cell, Tracer, Value, numbered
 from pytest_wickra.errors import EngineError
 from pytest_wickra.explain.words import clip, count
+from pytest_wickra.report.conventions import Floats
 from pytest_wickra.support.dates import in_nanoseconds
 from pytest_wickra.support.secrets import without_secrets
 
@@ -43,7 +47,7 @@ class _Changed(NamedTuple):
     bar: int | None
 
 
-def leaking_line(caught: Reruns) -> list[str]:
+def leaking_line(caught: Reruns, is_in_cut_bar: bool) -> list[str]:
     subject, data = caught.real.subject, caught.real.data
     traced = _trace(subject, partial(subject.engine.run, data.inputs))
     for reruns, scenario in _futures(caught)[:_MOST_TRACES]:
@@ -55,14 +59,60 @@ def leaking_line(caught: Reruns) -> list[str]:
             bar, at = min(dated)
             finding = f"depends on data at least {count(cut - bar, 'bar')} ahead"
             lines = _quoted(subject, changed[at], f"for {data.show_bar(bar)} {finding}")
-            for figure in islice(_origins(subject, changed, at), _MOST_FIGURES):
+            for figure in list(_origins(subject, changed, at))[-_MOST_FIGURES:]:
                 lines = _quoted(subject, figure, "depends on the data that was changed") + lines
             return lines
-    return [_NOT_KNOWN]
+    return (is_in_cut_bar and _unshifted_position(caught, traced)) or [_NOT_KNOWN]
+
+
+def _unshifted_position(caught: Reruns, traced: list[Value]) -> list[str]:
+    """A value that changes with the cut bar, and is multiplied by that same bar's move."""
+    subject, data, cut = caught.real.subject, caught.real.data, caught.cut.bar
+    pairs = list(_unshifted_pairs(traced, data))
+    for scenario in list(caught.done)[:_MOST_TRACES] if pairs else ():
+        other = _trace(subject, partial(getitem, replace(caught), scenario))
+        changed = [each for each in _changed_values(traced, other, data, cut + 1) if each.bar]
+        for (position, gain), held in product(pairs, changed):
+            if _steps(held.value, held.path)[: len(position)] == position:
+                return [
+                    *_quoted(subject, held, f"for {data.show_bar(cut)} changes with that bar"),
+                    *_quoted(subject, gain, "goes by that value times the same bar's move"),
+                ]
+    return []
+
+
+def _unshifted_pairs(traced: list[Value], data: Data) -> Iterator[tuple[Steps, _Changed]]:
+    """Each gain in the order of the run, with the positions before it that it does not shift."""
+    columns = _columns_by_bar(traced, len(data))
+    gains = find_gains({steps: numbers for steps, (_, numbers) in columns.items()}, data)
+    earlier: set[Steps] = set()
+    for steps, (value, _) in columns.items():
+        for position, lag in gains[steps].positions.items() if steps in gains else ():
+            if lag == 0 and position in earlier:
+                yield position, _Changed(value, steps[-1], None)
+        earlier |= {steps, steps[:-1]}
+
+
+def _columns_by_bar(traced: list[Value], bars: int) -> dict[Steps, tuple[Value, Floats]]:
+    """Each at the line that changed it, as that line last left it."""
+    columns, latest = {}, dict[object, Cell]()
+    for value in traced:
+        for path, cell in value.cells.items():
+            variable = value.file, value.function, value.name, path
+            if isinstance(cell, tuple) and isinstance(cell[0], bytes):
+                numbers = np.frombuffer(cell[0])
+                if len(numbers) == bars and latest.get(variable) != cell and "(" not in value.name:
+                    columns[_steps(value, path)] = value, numbers
+            latest[variable] = cell
+    return columns
+
+
+def _steps(value: Value, path: str) -> Steps:
+    return value.file, str(value.line), value.name, path
 
 
 def _futures(caught: Reruns) -> list[tuple[Reruns, Scenario]]:
-    """Those first that reach furthest back in the report."""
+    """Those first that change the report's past: at the later cut, and then furthest back."""
     # A peek is often caught on the first bars, which have too little past to show its reach.
     late_cut = caught.cut._replace(bar=len(caught.real.data) * 2 // 3)
     reach = []
@@ -70,7 +120,7 @@ def _futures(caught: Reruns) -> list[tuple[Reruns, Scenario]]:
         for scenario in dict.fromkeys([*caught.done, UP, DOWN]):
             with suppress(EngineError):
                 bars = reruns.cut.bar - _first_changed_bar(reruns, scenario)
-                reach.append((bars, (reruns, scenario)))
+                reach.append(((bars and reruns.cut.bar, bars), (reruns, scenario)))
     return [future for _, future in sorted(reach, key=itemgetter(0), reverse=True)]
 
 
@@ -85,7 +135,7 @@ def _first_changed_bar(reruns: Reruns, scenario: Scenario) -> int:
 
 
 def _trace(subject: Subject, run: Callable[[], object]) -> list[Value]:
-    tracer = Tracer(subject.project)
+    tracer = Tracer(subject.project, in_steps=True)
     with suppress(EngineError), tracer.tracing():
         run()
     return tracer.values
@@ -149,17 +199,38 @@ def _first_other_bar(old: Cell, new: Cell, data: Data, cut: int) -> int | None:
 def _origins(subject: Subject, changed: list[_Changed], leak: int) -> Iterator[_Changed]:
     """A figure without bars, such as a mean of all prices, that the leak reads; and so on back."""
     # By scope. The leak may show first in a helper, and then in the line that called that.
-    users = {scope: each.value for each in reversed(changed[leak:]) for scope in _scopes(each)}
-    source, lines = cache(partial(_source, subject)), set()
-    for figure in reversed(changed[:leak]):
+    users = {scope: [each.value] for each in reversed(changed[leak:]) for scope in _scopes(each)}
+    # In a loop, what changes on the earliest round has looked furthest ahead.
+    firsts: dict[object, _Changed] = {}
+    for each in changed[:leak]:
+        if each.bar is None:
+            firsts.setdefault((each.value.file, each.value.line), each)
+    reads = cache(partial(_names_behind, subject))
+    for figure in reversed(firsts.values()):
         value, scopes = figure.value, _scopes(figure)
-        user = users.get(scopes["." in value.name])
-        if figure.bar is None and user and (value.file, value.line) not in lines:
-            name = re.escape(value.name.removesuffix("()"))
-            if re.search(rf"(?<![\w.]){name}\b(?! ?=[^=])", source(user.file, user.line)):
-                yield figure
-                lines.add((value.file, value.line))
-                users |= dict.fromkeys(scopes, value)
+        readers = users.get(scopes["." in value.name], ())
+        if any(value.name.removesuffix("()") in reads(each.file, each.line) for each in readers):
+            yield figure
+            for scope in scopes:
+                users.setdefault(scope, []).append(value)
+
+
+def _names_behind(subject: Subject, file: str, line: int) -> set[str]:
+    """What a statement reads, with the conditions that it runs under and the lists that it uses."""
+
+    def read_in(node: ast.AST) -> set[str]:
+        names = (each for each in ast.walk(node) if isinstance(each, ast.Name | ast.Attribute))
+        return {ast.unparse(each) for each in names if isinstance(each.ctx, ast.Load)}
+
+    def behind(line: int) -> Iterator[str]:
+        for node in nodes:
+            if isinstance(node, ast.If | ast.While | _SIMPLE_STATEMENT) and line in lines_of(node):
+                yield from read_in(getattr(node, "test", node))
+
+    nodes = _nodes(subject, file)
+    names = set(behind(line))
+    appends = [each for each in nodes if isinstance(each, ast.Attribute) and each.attr == "append"]
+    return names.union(*(behind(each.lineno) for each in appends if read_in(each.value) & names))
 
 
 def _scopes(changed: _Changed) -> tuple[object, object]:
@@ -178,10 +249,14 @@ def _quoted(subject: Subject, changed: _Changed, finding: str) -> list[str]:
 
 def _source(subject: Subject, file: str, line: int) -> str:
     """The statement that starts there, as one line."""
-    path = str(subject.project / file)
-    linecache.checkcache(path)
+    for node in _nodes(subject, file):
+        if isinstance(node, _SIMPLE_STATEMENT) and node.lineno == line != node.end_lineno:
+            return ast.unparse(node)
+    return linecache.getline(str(subject.project / file), line).strip()
+
+
+def _nodes(subject: Subject, file: str) -> list[ast.AST]:
+    linecache.checkcache(path := str(subject.project / file))
     with suppress(SyntaxError):
-        for node in ast.walk(ast.parse("".join(linecache.getlines(path)))):
-            if isinstance(node, _SIMPLE_STATEMENT) and node.lineno == line != node.end_lineno:
-                return ast.unparse(node)
-    return linecache.getline(path, line).strip()
+        return list(ast.walk(ast.parse("".join(linecache.getlines(path)))))
+    return []

@@ -5,7 +5,8 @@ from contextlib import suppress
 from dataclasses import dataclass, field, replace
 
 from pytest_wickra.checks.lookahead.columns import ColumnId
-from pytest_wickra.checks.lookahead.data import Data
+from pytest_wickra.checks.lookahead.curves import OtherCurves
+from pytest_wickra.checks.lookahead.data import Changes, Data
 from pytest_wickra.checks.lookahead.fill_timing import FillTiming
 from pytest_wickra.checks.lookahead.history import History, read_history
 from pytest_wickra.checks.lookahead.past import changes_before
@@ -31,6 +32,7 @@ class Baseline:
     subject: Subject
     data: Data
     history: History
+    other_curves: OtherCurves
     timing: FillTiming
     # By the name of each curve: the largest position behind it, as `exposure.py` measures it.
     largest_positions: dict[str, float]
@@ -38,6 +40,12 @@ class Baseline:
     @property
     def has_market_orders(self) -> bool:
         return self.subject.rules.orders == "market"
+
+    def rerun(self, changes: Changes, stop: int) -> History:
+        """On the data with these changes, up to the bar `stop`."""
+        data = self.data
+        report = self.subject.engine.run(data.changed(changes, stop)).values
+        return read_history(report, data.times[:stop], data.zone, changes, self.other_curves.found)
 
 
 @dataclass
@@ -86,8 +94,7 @@ class Reruns:
         changes = self._rewrite.changes(scenario)
         if self.columns is not None:
             changes = {column: changes[column] for column in changes if column in self.columns}
-        report = engine.run(data.changed(changes, stop))
-        return read_history(report.values, data.times[:stop], data.zone, changes)
+        return self.real.rerun(changes, stop)
 
 
 def past_that_changes(

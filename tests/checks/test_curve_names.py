@@ -1,0 +1,123 @@
+"""Both checks know the account's curve by what it does, whatever it is called."""
+
+import re
+
+import numpy as np
+import pandas as pd
+import pytest
+from backtesting.test import GOOG
+
+from pytest_wickra import Table, checks
+
+BARS = 160
+CLOSES = GOOG.Close.to_numpy()
+
+
+def check(function, report, tickers=("Close",), **options):
+    def engine(strategy, candles, capital, data):
+        frame = pd.DataFrame({name: data["data"][name] for name in tickers}, data["data"].time)
+        return report(frame.squeeze("columns"))
+
+    columns = {name: CLOSES[700 + 200 * at :][:BARS] for at, name in enumerate(tickers)}
+    table = Table(GOOG.index[:BARS].to_numpy("M8[ns]"), columns)
+    return function({}, None, engine=engine, data={"data": table}, cuts=6, **options)
+
+
+def trade(close, shift=1):
+    """The signal, and what it gains on each bar after a fee."""
+    signal = (close > close.rolling(10).mean()).astype(float)
+    held = signal.shift(shift).fillna(0)
+    return signal, (held * close.pct_change() - 0.001 * held.diff().abs()).fillna(0)
+
+
+def compounded(gains):
+    return (1 + gains).cumprod()
+
+
+REPORTS = {
+    "beside a position": lambda close, signal, gains: {"position": signal, "g": compounded(gains)},
+    "by bar": lambda close, signal, gains: {"position": signal, "earned": gains},
+    "beside the market's returns": lambda close, signal, gains: {
+        "returns": close.pct_change(),
+        "long": signal,
+        "total": 5000 + 1000 * gains.cumsum(),
+    },
+    "beside a fund's price": lambda close, signal, gains: {
+        "nav": close,
+        "position": signal,
+        "mine": compounded(gains) - 1,
+    },
+    "beside its drawdown": lambda close, signal, gains: {
+        "position": signal,
+        "growth": compounded(gains),
+        "underwater": compounded(gains) / compounded(gains).cummax() - 1,
+    },
+    "by its name alone": lambda close, signal, gains: {
+        "creturns": close / close.iloc[0],
+        "cstrategy": compounded(gains),
+    },
+}
+
+
+@pytest.mark.parametrize("name", REPORTS)
+@pytest.mark.parametrize(("shift", "status"), [(0, "failed"), (1, "passed")])
+def test_a_missing_shift_shows_in_a_curve_of_any_name(name, shift, status):
+    result = check(checks.lookahead, lambda close: REPORTS[name](close, *trade(close, shift)))
+    assert result.status == status, result.message
+
+
+@pytest.mark.parametrize(("shift", "status"), [(0, "failed"), (1, "passed")])
+def test_also_in_that_of_a_portfolio(shift, status):
+    def report(panel):
+        signal, gains = trade(panel, shift)
+        return {"weights": signal / 3, "book": compounded(gains.mean(axis=1))}
+
+    result = check(checks.lookahead, report, tickers="ABC")
+    assert result.status == status, result.message
+
+
+def test_profit_that_is_booked_as_a_trade_ends_is_no_curve():
+    def report(close):
+        signal, _ = trade(close)
+        entry = close.where(signal.diff() > 0).ffill()
+        return {"position": signal, "pnl": (close - entry).where(signal.diff() < 0, 0)}
+
+    assert check(checks.lookahead, report).status == "passed"
+
+
+@pytest.mark.parametrize(
+    ("series", "status", "words"),
+    [
+        (lambda close: compounded(trade(close)[1]), "passed", ""),
+        (lambda close: compounded(trade(close, -3)[1]), "failed", "depends on the future"),
+        (lambda close: compounded(trade(close, 0)[1]), "skipped", "`x` follows its own bar"),
+        (lambda close: 0.01 / close.pct_change().rolling(9).std(), "skipped", "as a position may"),
+    ],
+)
+def test_a_lone_series_is_judged_as_far_as_its_meaning_does_not_matter(series, status, words):
+    result = check(checks.lookahead, lambda close: {"x": series(close)})
+    assert (result.status, words in result.message) == (status, True), result.message
+
+
+def test_warmup_leaves_out_the_account_and_no_other_running_total():
+    def report(close, **more):
+        signal, gains = trade(close)
+        return {"long": signal, "growth": compounded(gains), "mine": gains.cumsum(), **more}
+
+    assert check(checks.warmup, report, history=30).status == "passed"
+
+    def with_totals(close):
+        volume, moves = close.round() % 7 + 1, close.pct_change()
+        totals = {"trend": volume * moves, "drift": moves, "flow": np.sign(moves) * volume}
+        return report(close, volume=volume, **pd.DataFrame(totals).cumsum())
+
+    message = check(checks.warmup, with_totals, history=30).message
+    assert re.findall(r"`(\w+)` at \d", message) == ["trend", "drift", "flow"]
+
+
+def test_warmup_compares_a_ticker_that_is_called_like_the_account():
+    def report(panel):
+        return {"signals": panel.rolling(5).mean().assign(NAV=panel.NAV.expanding().mean())}
+
+    result = check(checks.warmup, report, tickers=("A", "NAV"), history=30)
+    assert "these differ: `signals.NAV` at" in result.message
