@@ -202,7 +202,10 @@ def _account(series: _Series, data: Data) -> frozenset[Steps]:
     )
     bars = range(len(data))
     numbers = {steps: as_floats([*map(series[steps].get, bars)]) for steps in series}
-    return frozenset(each for each in (*named, *find_gains(numbers, data)) if not _is_held(each))
+    account = {each for each in (*named, *find_gains(numbers, data)) if not _is_held(each)}
+    # The highest equity so far, from which a drawdown is measured.
+    peaks = {np.fmax.accumulate(numbers[each]).tobytes() for each in account}
+    return frozenset(account.union(each for each in series if numbers[each].tobytes() in peaks))
 
 
 def _is_held(steps: Steps) -> bool:

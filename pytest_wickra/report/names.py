@@ -61,10 +61,10 @@ _COUNTED = {"trades", "orders", "fills", "wins", "losses", "days", "index"}
 _MONEY = re.compile("price|pnl|profit|gain|fee|comm|cost|slip|return|cash|equity|capital|balance")
 _RETURNS = re.compile(r"(strategy|strat|portfolio|port|daily|net|log)?(returns?|rets?)|strategy")
 _RESULT_OF_TRADING = re.compile(
-    r".*(equity|cash|balance|capital|wealth|drawdown|pnl|profit|turnover)(curve|pct|usd|value)?"
+    r".*(equity|cash|balance|capital|wealth|drawdown|pnl|profit|turnover)(curve|pct|usd|value|index)?"
     r"|nav|fees?|costs?|commissions?|(portfolio|account|total)value"
     r"|(cum|total|compound).*(returns?|rets?|fees?|costs?|strategy)"
-    r"|c(returns?|strategy)|buy(and|&)?hold"
+    r"|c(returns?|strategy)|buy(and|&)?hold|benchmark"
 )
 _WORTH = (
     "(strategy|portfolio|account|total)?(equity|wealth|nav)(curve)?|(portfolio|account|total)value"

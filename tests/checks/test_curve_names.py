@@ -52,6 +52,9 @@ REPORTS = {
         "growth": compounded(gains),
         "underwater": compounded(gains) / compounded(gains).cummax() - 1,
     },
+    "in a frame of the account": lambda close, signal, gains: {
+        "portfolio": pd.DataFrame({"cash": 1.0, "value": compounded(gains)}),
+    },
     "by its name alone": lambda close, signal, gains: {
         "creturns": close / close.iloc[0],
         "cstrategy": compounded(gains),
@@ -67,10 +70,11 @@ def test_a_missing_shift_shows_in_a_curve_of_any_name(name, shift, status):
 
 
 @pytest.mark.parametrize(("shift", "status"), [(0, "failed"), (1, "passed")])
-def test_also_in_that_of_a_portfolio(shift, status):
+@pytest.mark.parametrize("prefix", ["", "w_"])
+def test_also_in_that_of_a_portfolio(prefix, shift, status):
     def report(panel):
         signal, gains = trade(panel, shift)
-        return {"weights": signal / 3, "book": compounded(gains.mean(axis=1))}
+        return {"held": signal.add_prefix(prefix) / 3, "book": compounded(gains.mean(axis=1))}
 
     result = check(checks.lookahead, report, tickers="ABC")
     assert result.status == status, result.message
@@ -102,7 +106,8 @@ def test_a_lone_series_is_judged_as_far_as_its_meaning_does_not_matter(series, s
 def test_warmup_leaves_out_the_account_and_no_other_running_total():
     def report(close, **more):
         signal, gains = trade(close)
-        return {"long": signal, "growth": compounded(gains), "mine": gains.cumsum(), **more}
+        account = {"growth": compounded(gains), "top": compounded(gains).cummax()}
+        return {"long": signal, "mine": gains.cumsum(), **account, **more}
 
     assert check(checks.warmup, report, history=30).status == "passed"
 

@@ -107,6 +107,21 @@ def test_a_peek_at_the_next_range_is_caught(walk, signal):
     assert checks.lookahead({}, walk(), engine=engine_of(signal)).status == "failed"
 
 
+@pytest.mark.parametrize(("ahead", "status"), [(0, "passed"), (1, "failed"), (2, "failed")])
+def test_trades_of_one_length_may_overlap_and_hide_no_entry(walk, ahead, status):
+    def engine(strategy, candles, capital):
+        rises = np.flatnonzero(np.roll(candles.close > candles.open, -ahead)[:-6]).tolist()
+        time, price = candles.time.tolist(), candles.open.tolist()
+        trades = [
+            {"entry_time": time[bar + 1], "entry_price": price[bar + 1], "qty": 1}
+            | {"exit_time": time[bar + 6], "exit_price": price[bar + 6]}
+            for bar in rises
+        ]
+        return {"trades": trades}
+
+    assert checks.lookahead({}, walk(), engine=engine, cuts=8).status == status
+
+
 def test_the_first_decision_affected_is_named(walk):
     result = checks.lookahead({}, walk(), engine=engine_of(PEEKING["one bar"]), cuts="all")
     *finding, place, source, columns = result.message.splitlines()

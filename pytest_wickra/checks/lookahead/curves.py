@@ -28,10 +28,15 @@ def other_curves(report: dict[str, Any], known: History, data: Data) -> OtherCur
         return OtherCurves({} if is_read else {steps: gains[steps].is_total for steps in gains})
     if known.lists_fills or EQUITY in known.curves:
         return OtherCurves({})
-    named = [each for each in series if names.is_gain(each[-1]) and _is_marked(series[each])]
+    named = [each for each in series if _is_named_as_gain(each) and _is_marked(series[each])]
     may_be_signal = not named and not known.has_series and len(series) == 1
     chosen = series if may_be_signal else named
     return OtherCurves({steps: _is_total(series[steps]) for steps in chosen}, may_be_signal)
+
+
+def _is_named_as_gain(steps: Steps) -> bool:
+    """Also `value` in the frame `portfolio`."""
+    return names.is_gain(steps[-1]) or names.is_gain("".join(steps))
 
 
 def _is_among_curves(values: Floats, known: History) -> bool:

@@ -97,8 +97,13 @@ def _lone_and_frames(
     lone: list[tuple[Steps, Floats]] = []
     frames: _Frames = {}
     for steps, values in series.items():
-        if len(instruments) > 1 and (name := squashed(steps[-1])) in instruments:
-            frames.setdefault(steps[:-1], {})[name] = values[-_MOST_BARS:]
+        # As in `AAPL`, `weight_AAPL` or `AAPL_weight`.
+        before, _, after = steps[-1].rpartition("_")
+        owners = {steps[-1]: (), after: (before,), before: (after,)}
+        owner = next((each for each in owners if squashed(each) in instruments), None)
+        if len(instruments) > 1 and owner:
+            frame = frames.setdefault((*steps[:-1], *filter(None, owners[owner])), {})
+            frame[squashed(owner)] = values[-_MOST_BARS:]
         else:
             lone.append((steps, values[-_MOST_BARS:]))
     # A frame of working columns ends with the position and the account.

@@ -16,6 +16,7 @@ from pytest_wickra.report.trades import Trades
 
 # An honest engine that works on whole columns may differ in the last bits.
 NOISE = 1e-9
+_FEWEST_SPANS = 10
 
 
 def changes_before(stop: int, old: History, new: History, data: Data) -> Iterator[str]:
@@ -74,6 +75,10 @@ def _may_hide_entry(entry: Decision, run: History, other: History, data: Data) -
     for trades in (run.trades, other.trades):
         if len(trades) and (FINAL_EXIT in trades.reason or not trades.is_closed.all()):
             return False
+    # Where every trade is held for the same number of bars, this one would have ended in time.
+    spans = np.concatenate([each.exit_bar - each.entry_bar for each in (run.trades, other.trades)])
+    if len(spans) >= _FEWEST_SPANS and not np.ptp(spans) and entry.bar + spans[0] < run.bars - 1:
+        return False
     is_followed = any(
         each.instrument == entry.instrument
         and (each.bar > entry.bar or (each.bar == entry.bar and each.event == "entry"))
