@@ -94,13 +94,31 @@ def test_profit_that_is_booked_as_a_trade_ends_is_no_curve():
     [
         (lambda close: compounded(trade(close)[1]), "passed", ""),
         (lambda close: compounded(trade(close, -3)[1]), "failed", "depends on the future"),
-        (lambda close: compounded(trade(close, 0)[1]), "skipped", "`x` follows its own bar"),
+        (lambda close: compounded(trade(close, 0)[1]), "failed", "is a shift missing?"),
+        (lambda close: trade(close, 0)[1], "failed", "is a shift missing?"),
+        (lambda close: trade(close)[0], "skipped", "name what the function returns"),
+        (lambda close: np.tanh(close.pct_change(5) * 20), "skipped", "`x` follows its own bar"),
         (lambda close: 0.01 / close.pct_change().rolling(9).std(), "skipped", "as a position may"),
     ],
 )
-def test_a_lone_series_is_judged_as_far_as_its_meaning_does_not_matter(series, status, words):
+def test_a_lone_series_is_the_account_if_it_rests_with_the_market(series, status, words):
     result = check(checks.lookahead, lambda close: {"x": series(close)})
     assert (result.status, words in result.message) == (status, True), result.message
+
+
+def test_a_gap_that_is_filled_backwards_is_not_taken_for_a_missing_shift(monkeypatch, request):
+    monkeypatch.chdir(request.path.parent)
+
+    def report(close):
+        close = close.where(np.arange(BARS) % 4 > 0)
+        feed = close.bfill()
+        held = np.sign(feed.diff(2)).shift()
+        return {"returns": held * close.ffill().pct_change()}
+
+    message = check(checks.lookahead, report).message
+    assert "follows that bar's close" in message
+    assert "feed = close.bfill()" in message
+    assert "shift missing" not in message
 
 
 def test_warmup_leaves_out_the_account_and_no_other_running_total():

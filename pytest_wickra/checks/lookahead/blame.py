@@ -5,9 +5,11 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import TypeAlias
 
+import numpy as np
+
 from pytest_wickra.checks.lookahead.columns import ColumnId
-from pytest_wickra.checks.lookahead.history import name_of
-from pytest_wickra.checks.lookahead.leaking_line import leaking_line
+from pytest_wickra.checks.lookahead.exposure import NO_FIXED_POSITION
+from pytest_wickra.checks.lookahead.leaking_line import leaking_line, unshifted_position
 from pytest_wickra.checks.lookahead.past import changes_before
 from pytest_wickra.checks.lookahead.reruns import (
     Baseline,
@@ -25,6 +27,9 @@ Rule: TypeAlias = Callable[[Reruns], Iterator[str]]
 _MOST_LATER_CUTS = 4
 _MOST_TRIALS = 24
 _FEW_COLUMNS = 6
+_LINE_NOT_KNOWN = "the line is not known: no traced value for an earlier bar was seen to change"
+# Over so many bars of a flat market, fees move an account by less than this share of its usual.
+_FLAT_BARS, _FEES = 5, 0.2
 
 
 @dataclass(frozen=True)
@@ -51,18 +56,23 @@ def explain(peek: Peek, is_in_cut_bar: bool, later_cuts: list[Cut]) -> str:
     if is_in_cut_bar:
         peek = _own_bar_or_later(peek, later_cuts)
         is_in_cut_bar = peek.rule is not past_that_changes
-        if is_in_cut_bar and (curves := real.other_curves).may_be_signal:
-            name = listed(list(map(name_of, curves.found)))
+        if is_in_cut_bar and real.other_curves.may_be_signal and not _rests_with_the_market(real):
             raise CannotCheck(
-                f"{name} follows its own bar, as a position may and the equity must not; "
-                'name what the function returns, as in {"equity": curve} or {"position": held}'
+                f"{listed([*real.history.curves])} follows its own bar, as a position may and the "
+                'equity must not; name what the function returns, as in {"equity": curve}'
             )
     elif not peek.reruns.cut.keeps_open:
         # If less has to change for it to show, that says more about the peek.
         peek = find_peek(peek.rule, peek.reruns.keeping_the_open()) or peek
-    lines = [f"the past depends on the future: {peek.text}", _what_changed(peek)]
+    text, places = peek.text, []
     if real.subject.engine.runs_user_code:
-        lines += leaking_line(peek.reruns, is_in_cut_bar)
+        places = leaking_line(peek.reruns)
+    # A value that looks further ahead is not mended by another shift.
+    if text.endswith(NO_FIXED_POSITION) and not places:
+        text += " (is a shift missing?)"
+    if real.subject.engine.runs_user_code and not places:
+        places = (is_in_cut_bar and unshifted_position(peek.reruns)) or [_LINE_NOT_KNOWN]
+    lines = [f"the past depends on the future: {text}", _what_changed(peek), *places]
     # Any instrument that goes missing shows a choice of the survivors.
     return "\n".join(lines if peek.rule is past_that_knows_survivors else [*lines, _leak(peek)])
 
@@ -70,6 +80,18 @@ def explain(peek: Peek, is_in_cut_bar: bool, later_cuts: list[Cut]) -> str:
 def _repeats(real: Baseline) -> bool:
     data, again = real.data, real.rerun({}, len(real.data))
     return not any(changes_before(len(data), real.history, again, data))
+
+
+def _rests_with_the_market(real: Baseline) -> bool:
+    """The report's one series does so if it is the account. An indicator's window moves on."""
+    [name] = real.history.curves
+    bars, gains = real.history.gains(name)
+    start = int(bars[1:][gains != 0][np.count_nonzero(gains) // 2])
+    with suppress(EngineError, KeyError):
+        bars, flat = real.rerun(real.data.flat_from(start), len(real.data)).gains(name)
+        left = np.abs(flat[bars[1:] >= start][:_FLAT_BARS])
+        return len(left) > 0 and bool(left.mean() < _FEES * np.abs(gains[gains != 0]).mean())
+    return False
 
 
 def _own_bar_or_later(peek: Peek, later_cuts: list[Cut]) -> Peek:

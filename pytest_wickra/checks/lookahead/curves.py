@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from pytest_wickra.checks.lookahead.data import Data
-from pytest_wickra.checks.lookahead.gains import find_gains
+from pytest_wickra.checks.lookahead.gains import find_gains, goes_both_ways
 from pytest_wickra.checks.lookahead.history import EQUITY, History, parts_of
 from pytest_wickra.checks.series import DayTimeline, Steps, all_numbers_by_bar
 from pytest_wickra.report import names
@@ -28,9 +28,10 @@ def other_curves(report: dict[str, Any], known: History, data: Data) -> OtherCur
         return OtherCurves({} if is_read else {steps: gains[steps].is_total for steps in gains})
     if known.lists_fills or EQUITY in known.curves:
         return OtherCurves({})
-    named = [each for each in series if _is_named_as_gain(each) and _is_marked(series[each])]
+    marked = [steps for steps in series if _is_marked(series[steps])]
+    named = list(filter(_is_named_as_gain, marked))
     may_be_signal = not named and not known.has_series and len(series) == 1
-    chosen = series if may_be_signal else named
+    chosen = marked if may_be_signal else named
     return OtherCurves({steps: _is_total(series[steps]) for steps in chosen}, may_be_signal)
 
 
@@ -52,5 +53,6 @@ def _is_total(values: Floats) -> bool:
 def _is_marked(values: Floats) -> bool:
     """Whether it follows the market bar by bar. Profit that is booked as a trade ends does not."""
     known = values[np.isfinite(values)]
-    moves = (np.diff(known) if _is_total(values) else known) != 0
-    return bool((moves[1:] & moves[:-1]).sum() > moves.sum() / 2)
+    gains = np.diff(known) if _is_total(values) else known
+    moves = gains != 0
+    return goes_both_ways(gains) and bool((moves[1:] & moves[:-1]).sum() > moves.sum() / 2)

@@ -151,6 +151,15 @@ class Data:
             return np.asarray(getattr(self.inputs.candles, column.name))
         return self.inputs.tables[column.table][column.name]
 
+    def flat_from(self, bar: int) -> Changes:
+        """Every price stays at the close before that bar."""
+        changes: dict[ColumnId, NDArray[Any]] = {}
+        for prices in self.prices:
+            for series in prices.series.values():
+                values = changes.setdefault(series.column, self.real(series.column).copy())
+                values[series.rows[series.bars >= bar]] = prices.main.at(bar - 1, {})
+        return changes
+
     def changed(self, changes: Changes, stop: int) -> Inputs:
         """The inputs with these changes, up to the bar `stop`."""
 

@@ -26,6 +26,7 @@ from pytest_wickra.checks.subject import show_number
 from pytest_wickra.report.conventions import Floats
 from pytest_wickra.report.timeline import Bars
 
+NO_FIXED_POSITION = "which no fixed position gives"
 # Trading at the close may bend the line by this share of the largest position.
 COSTS = 0.015
 # Gains may go with the close to any power between these: -1 for an inverse contract, 2 where an
@@ -105,7 +106,7 @@ class _Line:
         values = ", ".join(
             f"{show_number(self[s])} at {100 * (s.close - 1):+.3g}%" for s in scenarios
         )
-        return f"{self.name} is {values}, which no fixed position gives (is a shift missing?)"
+        return f"{self.name} is {values}, {NO_FIXED_POSITION}"
 
 
 def positions_that_peek(reruns: Reruns) -> Iterator[str]:

@@ -45,7 +45,7 @@ def find_gains(series: Mapping[Steps, Floats], data: Data) -> dict[Steps, Gain]:
     kinds_of_move = list(_moves(data))
     lone, frames = _lone_and_frames(series, kinds_of_move[0].keys())
     forms = [(steps, *form) for steps, values in lone.items() for form in _forms(steps, values)]
-    if not (forms := [form for form in forms if _goes_both_ways(form[2])]):
+    if not (forms := [form for form in forms if goes_both_ways(form[2])]):
         return {}
     gains = _finite(np.array([gain / np.linalg.norm(_finite(gain)) for *_, gain in forms]).T)
     beyond_market = np.min([_unexplained(gains, [*m.values()]) for m in kinds_of_move], axis=0)
@@ -87,7 +87,7 @@ def _forms(steps: Steps, values: Floats) -> Iterator[tuple[bool, Floats]]:
         yield True, values / before - 1
 
 
-def _goes_both_ways(gains: Floats) -> bool:
+def goes_both_ways(gains: Floats) -> bool:
     return all(len(np.unique(gains[side * gains > 0])) >= _FEWEST_SIZES for side in (1, -1))
 
 

@@ -29,7 +29,6 @@ from pytest_wickra.report.conventions import Floats
 from pytest_wickra.support.dates import in_nanoseconds
 from pytest_wickra.support.secrets import without_secrets
 
-_NOT_KNOWN = "the line is not known: no traced value for an earlier bar was seen to change"
 _MOST_TRACES = 4
 _MOST_FIGURES = 3
 _LONGEST_LINE = 160
@@ -47,7 +46,8 @@ class _Changed(NamedTuple):
     bar: int | None
 
 
-def leaking_line(caught: Reruns, is_in_cut_bar: bool) -> list[str]:
+def leaking_line(caught: Reruns) -> list[str]:
+    """The first whose value for an earlier bar changes, after the figures that it reads."""
     subject, data = caught.real.subject, caught.real.data
     traced = _trace(subject, partial(subject.engine.run, data.inputs))
     for reruns, scenario in _futures(caught)[:_MOST_TRACES]:
@@ -62,12 +62,13 @@ def leaking_line(caught: Reruns, is_in_cut_bar: bool) -> list[str]:
             for figure in list(_origins(subject, changed, at))[-_MOST_FIGURES:]:
                 lines = _quoted(subject, figure, "depends on the data that was changed") + lines
             return lines
-    return (is_in_cut_bar and _unshifted_position(caught, traced)) or [_NOT_KNOWN]
+    return []
 
 
-def _unshifted_position(caught: Reruns, traced: list[Value]) -> list[str]:
+def unshifted_position(caught: Reruns) -> list[str]:
     """A value that changes with the cut bar, and is multiplied by that same bar's move."""
     subject, data, cut = caught.real.subject, caught.real.data, caught.cut.bar
+    traced = _trace(subject, partial(subject.engine.run, data.inputs))
     pairs = list(_unshifted_pairs(traced, data))
     for scenario in list(caught.done)[:_MOST_TRACES] if pairs else ():
         other = _trace(subject, partial(getitem, replace(caught), scenario))
@@ -101,7 +102,7 @@ def _columns_by_bar(traced: list[Value], bars: int) -> dict[Steps, tuple[Value, 
             variable = value.file, value.function, value.name, path
             if isinstance(cell, tuple) and isinstance(cell[0], bytes):
                 numbers = np.frombuffer(cell[0])
-                if len(numbers) == bars and latest.get(variable) != cell and "(" not in value.name:
+                if len(numbers) == bars and latest.get(variable) != cell:
                     columns[_steps(value, path)] = value, numbers
             latest[variable] = cell
     return columns
