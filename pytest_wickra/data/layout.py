@@ -217,9 +217,9 @@ def _no_column(names: list[str], roles: list[str]) -> DatasetError:
     if len(names) < 5 and not has_range:
         return DatasetError(f"no open, high or low among {listed(names)}: this is {kind}")
     example = json.dumps(dict.fromkeys(roles, "NAME"))
-    fix = f"if one of them is it, say so with the option columns, like {example}"
+    fix = f"name what is missing with the option columns, like {example}"
     if not "".join(names).isascii():
         fix += "; if they look garbled, set the option encoding, such as 'cp932' or 'cp949'"
     if not has_range:
-        fix += f"; if none is, this is {kind}"
+        fix += f"; if it has no such prices, this is {kind}"
     return DatasetError(f"no {roles[0]} column among {listed(names)}; {fix}")

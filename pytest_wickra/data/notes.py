@@ -12,7 +12,7 @@ from pytest_wickra.errors import DatasetError
 Mask = NDArray[np.bool_]
 OR_DATA = "or read it as a table, with a case's `data`"
 AS_WRITTEN = "native CSV: the times are kept as written"
-_MOST_LINES = 20
+_MOST_LINES = 200
 
 
 @dataclass
@@ -80,10 +80,7 @@ class Places:
     def how_to_skip(self, rows: Sequence[int]) -> str:
         if self.noun != "line":
             return "remove the row"
-        lines = self.numbers[list(rows)].tolist()
-        if len(lines) > _MOST_LINES and lines[-1] - lines[0] == len(lines) - 1:
-            return f"add the lines from {lines[0]} to {lines[-1]} to the option skip_rows"
-        return f"add {lines[:_MOST_LINES]} to the option skip_rows"
+        return f"add {self.numbers[list(rows[:_MOST_LINES])].tolist()} to the option skip_rows"
 
     def commented_out(self, rows: Sequence[int], ticker: str) -> str:
         cause = f"rows that start like {quoted(ticker)} may be comments or data"

@@ -108,7 +108,7 @@ class RawTable:
     suggests_point: bool = True
     # Only a delimited file has one.
     header_line: int | None = None
-    # A zone that the file mentions outside its rows.
+    # One that the file states as its zone, outside its rows. It outranks what a heading says.
     zone_remark: str | None = None
     # Whether it is in our own format, whose integer times are kept as written.
     is_native: bool = False

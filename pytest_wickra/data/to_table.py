@@ -98,9 +98,9 @@ def _find_bars(
     at = _volume_column(chosen, layout, values, notes) if layout.volumes else None
     if at is None:
         notes.inferred.append("no volume column: read as 0")
-        taken = (*layout.times.both(), layout.ticker, *layout.prices)
+        taken = (*layout.times.both(), layout.ticker)
         if "volume" not in options.given_columns:
-            volume.doubt_no_volume(chosen.raw, taken, notes)
+            volume.doubt_no_volume(chosen.raw, layout.prices, taken, notes)
     return Bars(
         prices=tuple(names[at] for at in layout.prices),
         volume=None if at is None else names[at],

@@ -22,6 +22,8 @@ LIKE_A_PRICE = f"looks like a price, and no header says where the volume is; {_S
 _AMOUNT = "vol(?!atil)|qty|quantit|shares|size|amount|turnover|umsatz|notional|^up$|^down$"
 _INDICATOR = "change|average|avg|ratio|delta|weight|vol(ume)?[sew]?ma[0-9]*$"
 _PART_OR_DERIVED = "taker|maker|buy|sell|bid|ask|adj|change|count$|trades"
+# These may jump from bar to bar too.
+_NO_VOLUME = f"{_PART_OR_DERIVED}|interest|spread|range|cap$|dividend|^(oi|id|a?tr|rsi)$"
 ROWS_COMPARED = 500
 _QUOTE = (
     r"(\w{0,2}usd[tc]?|dollars?|eur|gbp|jpy|chf|[ac][au]d|krw|cny|inr|rs|brl|rub|try|ccy|currency"
@@ -68,12 +70,15 @@ def choose_volume(
     return name
 
 
-def doubt_no_volume(raw: RawTable, taken: Collection[int | None], notes: Notes) -> None:
-    """`taken` are the columns that have a role."""
-    names = (raw.names or ())[:_COLUMNS_COMPARED]
+def doubt_no_volume(
+    raw: RawTable, prices: Sequence[int], taken: Collection[int | None], notes: Notes
+) -> None:
+    """`taken` are the other columns that have a role."""
+    names = raw.names or ()
+    of_prices = [names[at] for at in prices if at < len(names)]
     # Where the prices go by names that are not known, so may the volume.
-    is_foreign = raw.has_names and not (is_header(names) and "".join(names).isascii())
-    free = (at for at in range(len(names)) if at not in taken)
+    is_foreign = raw.has_names and not (is_header(of_prices) and "".join(of_prices).isascii())
+    free = (at for at in range(len(names)) if at not in (*prices, *taken))
     if similar := [names[at] for at in free if _may_be_volume(raw, at, names[at], is_foreign)]:
         cause = f"no column is called the volume, but it may be {listed(similar)}"
         notes.doubts.append(f"{cause}; {_SETTLE}")
@@ -104,10 +109,12 @@ def _may_be_volume(raw: RawTable, at: int, name: str, is_foreign: bool) -> bool:
         return False
     if re.search(_AMOUNT, squashed(name)) or (not name.isascii() and raw.sample(at).isdigit()):
         return True
-    values = _top_numbers(raw, at)
+    values = _top_numbers(raw, at) if at < _COLUMNS_COMPARED else np.zeros(0)
     traded = values[values > 0]
-    if len(traded) < 3 or values.min() < 0 or re.search(_PART_OR_DERIVED, squashed(name)):
+    if len(traded) < 3 or values.min() < 0 or re.search(_NO_VOLUME, squashed(name)):
         return False
+    # A name in another script, unlike `Média` or `ATR (€)`.
+    is_foreign |= bool(re.search("[\u0400-\u06ff\u2e80-\uffff]", name))
     is_count = np.median(traded) >= _USUAL_COUNT and not (traded % 1).any()
     return bool((is_count or is_foreign) and np.median(abs(np.diff(np.log(traded)))) > _USUAL_JUMP)
 

@@ -171,10 +171,11 @@ def test_a_code_for_every_price(file):
         "2025-03-13,152000,153500,151000,153000,7\n",
         bars(volumes=range(1000, 1012)),
         named("Volume BTC"),
-        bars("Time,Open,High,Low,Close,%K", [volume / 30 for volume in VOLUMES]),
+        bars("Time,Open,High,Low,Close,Estocástico", [volume / 7 for volume in VOLUMES]),
         bars("Time,Open,High,Low,Close,Settle", range(1000, 1012)),
+        named("Spread"),
     ],
-    ids=["yen", "won", "made-up volumes", "the asset's volume", "an indicator", "another price"],
+    ids=["yen", "won", "made-up volumes", "the asset's volume", "indicator", "price", "spread"],
 )
 def test_an_ordinary_file_raises_no_doubt(file, text):
     assert read_table(file(text)).candles == read_candles(file(text))

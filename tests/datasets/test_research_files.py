@@ -1,5 +1,7 @@
 """Files as the sources of factors, yields and macro series write them."""
 
+import re
+
 import numpy as np
 import pytest
 
@@ -120,7 +122,7 @@ def test_the_advice_for_a_second_frequency_takes_one_step(file):
     quarters = [f"{year} Q{quarter},4.5\n" for year in range(1990, 2000) for quarter in range(1, 5)]
     months = [f"{year} {name},1.5\n" for year in range(1970, 2000) for name in ("JAN", "FEB")]
     path = file("".join(["date,x\n", *quarters, *months]))
-    with pytest.raises(WickraError, match="add the lines from 42 to 101 to the option skip_rows"):
+    with pytest.raises(WickraError, match=re.escape(f"add {[*range(42, 102)]} to the option skip")):
         read_table(path)
     assert read_table(path, skip_rows=list(range(42, 102)))["x"].tolist() == [4.5] * 40
 

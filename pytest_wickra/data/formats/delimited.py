@@ -52,7 +52,7 @@ def delimited_table(file: bytes, options: ReadOptions, notes: Notes) -> RawTable
     notes.inferred.append(f"text separated by {_DELIMITER_NAMES[heading.delimiter]}")
     _doubt_header(heading, lines, notes)
     _doubt_commented_rows(text, lines, heading, notes)
-    (columns, places), footer = _read_body(text, lines, heading, options, notes)
+    columns, places, footer = _read_body(text, lines, heading, options, notes)
 
     header_line = int(lines.numbers[heading.header[0]]) if heading.header else None
     top = _top(file)[: lines.numbers[len(heading.above)] - 1]
@@ -159,8 +159,8 @@ def _gaps_in_titles(
 
 def _read_body(
     text: bytes, lines: Places, heading: Heading, options: ReadOptions, notes: Notes
-) -> tuple[_Parsed, bytes]:
-    """And the footer."""
+) -> tuple[list[pa.ChunkedArray], Places, bytes]:
+    """The columns, the lines of their rows, and the footer."""
     above = list(islice(io.BytesIO(text), len(heading.above)))
     whole, lines = text[sum(map(len, above)) :], lines.pick(slice(len(above), None))
     body = without_footer(whole, lines, heading, options.time_format, notes)
@@ -172,7 +172,7 @@ def _read_body(
         columns.pop()  # Only the trace of a trailing delimiter.
     if len(body) == len(whole):
         check_last_field(text, lines, heading, notes)
-    return (columns, places), whole[len(body) :]
+    return columns, places, whole[len(body) :]
 
 
 def _is_blank(column: pa.ChunkedArray) -> bool:

@@ -28,37 +28,42 @@ _IN_BRACKETS = re.compile(
 )
 _AFTER_MIDNIGHT = re.compile(r"[T ](?:00?|12):?00(?::?00(?:\.0+)?)?(?: ?AM)? ?(.*)")
 _WORD_FOR_TIME = re.compile(r"(?i)(?:open|start|trade)?[ _]?(?:date|time(?:stamp)?|\bts)|[()\[\]']")
-# The words of a notation, of a unit or of a bar. Any other in a heading's brackets may be a place.
-_OF_NO_ZONE = re.compile(
-    r"(?i)[ymdhstfzju]+|[n\N{MICRO SIGN}]s|(?:milli|micro|nano)?sec(?:ond)?s?"
-    r"|min(?:ute)?s?|hour(?:s|ly)?|hr"
-    r"|unix|epoch|iso|rfc|format|am|pm|date|time(?:stamp)?|utc|gmt|bar|candle|period|interval"
-    r"|open(?:ing)?|start|begin|clos(?:e|ing)|end|of|in|the"
+# Those of a notation or of a bar. Any other name in a heading's brackets may be that of a place.
+_OF_NO_ZONE = (
+    r"(?i:[aymdhstfzju]+|\w*sec(?:ond)?s?|min(?:ute)?s?|hour(?:s|ly)?|unix|epoch|iso|rfc|format|pm"
+    r"|posix|excel|毫?秒"
+    r"|date|time(?:stamp)?|utc|gmt|bar|candle|period|interval|bid|ask|open|start|begin|close|end)"
 )
 _MOST_ZONES = 100
 
 # In prose.
 _STATES_UTC = re.compile(
     r"""(?ix)
-    (?: \b (?:time[ _-]?zone|tz) (?:[ ]is)? [\s:=,;|"'(]*
-      | \b (?:(?:exchange|server)[ ])? time(?:stamp)?s? (?:[ ](?:are|is))? (?:[ ]in)? [\s:=(]* )?
+    (?: \b (?:time[ -]?zone|tz|zeitzone)                                 # The time zone
+        (?: [ -] (?:used|is|set|to|naive|aware|timestamps|in|of) )* \W*  #   is set to
+      | \b (?:(?:exchange|server)[ ])? time(?:stamp)?s?                  # Times
+        (?: [ ] (?:are|is|in) )* \W* )?                                  #   are in
     (?: \b (?:Etc/)? (?:UTC|GMT|Zulu|Coordinated[ ]Universal|Greenwich[ ]Mean) \b | \B \+00:?00 \b )
-    (?: [ ]? [+-]00? (?::?00)? (?![:.]?[0-9]) )?
-    (?: [ ] time (?:[ ]?zone|stamp)? s? \b )?
-    (?: [ ,(]+ (?:no|not|without|converted[ ]from) [ ] [\w/ ]* )?
+    (?: (?:[ ]?[+-]|[ ]?offset\W+) 00? (?::?00)? (?![:.]?[0-9]) )?       #   +00:00
+    (?: [ ] time (?:[ ]?zone|stamp)? s? \b )?                            #   time
+    (?: \W+ (?:no|not|without|converted[ ]from) [ ] [\w/ ]* )?           #   (no DST)
     """
 )
 _UTC_MARK = "\0"
 _SURELY_A_ZONE = re.compile(
-    r"(?i:\b(?:time[ _-]?zone|tz|zeitzone|summer ?time|sommerzeit|daylight|dst)\b)"
+    r"(?i:\b(?:time[ -]?zone|tz|(?:gmt|utc)offset|summer ?time|daylight|dst)\b"
+    r"|zeitzone|sommerzeit|ortszeit)|(?:北京|日本)[时時]"
     r"|\b(?:America|Europe|Asia|Africa|Australia|US)/[A-Z][a-z]"
-    r"|\b(?:[ECMP][SD]T|[CEW]ES?T|MES?Z|[BJK]ST|AE[SD]T|HKT|SGT|MSK)\b|\([ECP]T\)"
+    r"|\b(?:[ECMP][SD]T|[CEW]ES?T|MES?Z|[BIJK]ST|AE[SD]T|HKT|SGT|MSK)\b"
+    # These are words and tickers too, but not in brackets or after a time of day.
+    r"|(?:\(|:[0-9]{2} ?(?i:[ap]m)? )(?:[ECP]T|Eastern|Central|Pacific)\b(?! \w)"
 )
+_NO_BAR_LENGTH = r"(?![ -]?(?i:min|m\b|sec|day))"
 _SHIFT = re.compile(
-    rf"(?<![\w.:]){_OFFSET}|{_UTC_MARK} ?{_SIGN} ?[0-9]{{1,2}}\b"
-    r"|(?i:\b(?:ahead|behind|plus|minus|summer|winter|local)\b)"
+    rf"(?:(?<![\w.:]){_OFFSET}|{_UTC_MARK} ?{_SIGN} ?[0-9]{{1,2}}\b){_NO_BAR_LENGTH}"
+    r"|(?i:\b(?:offset|ahead|behind|plus|minus|summer|winter|local)\b)"
 )
-_TIMES = r"(?i:(?<!real.)\btime(?:stamp)?s?\b(?![ -](?:series|frame|and sales|& sales)))"
+_TIMES = r"(?i:(?<!real.)\b(?:date)?time(?:stamp)?s?\b(?![ -](?:series|frame|and sales|& sales)))"
 
 
 def zone_of_heading(heading: str) -> str | None:
@@ -90,22 +95,21 @@ def mentioned_zone(table: RawTable, date: Column, clock: Column | None) -> str |
 
 
 def _may_name_a_place(heading: str) -> bool:
-    # The heading is in quotes, and `('Date', '')` is a name from a header of several rows.
-    remarks = _IN_BRACKETS.findall(heading[2:])
+    # A name from a header of several rows is all in brackets: `('Date', 'Ticker')`.
+    remarks = _IN_BRACKETS.findall(heading.lstrip("'\"("))
     words = re.findall(r"[^\W\d_]+", " ".join(remarks))
-    return bool(re.search(_PLACE, _beside_time(heading))) or not all(
-        map(_OF_NO_ZONE.fullmatch, words)
-    )
+    names = [word for word in words if not (word.isascii() and word.islower())]
+    is_unknown = not all(re.fullmatch(_OF_NO_ZONE, name) for name in names)
+    return is_unknown or bool(re.search(_PLACE, _beside_time(heading)))
 
 
 def _is_only_utc(text: str) -> bool:
-    """`Exported at 10:00 UTC` says nothing of the rows."""
-    return bool(_STATES_UTC.match(text.lstrip("#( ")))
+    return bool(_STATES_UTC.fullmatch(text.strip('#()",;. \t')))
 
 
 def _zone_in_prose(text: str) -> str | None:
     """Any sign of another zone counts, whatever else is said of UTC: `GMT (BST in summer)`."""
-    rest = _STATES_UTC.sub(_UTC_MARK, text)
+    rest = _STATES_UTC.sub(_UTC_MARK, text.replace("_", " "))
     is_of_times = _UTC_MARK in rest or re.search(_TIMES, rest)
     has_sign = _SURELY_A_ZONE.search(rest) or (
         is_of_times
@@ -116,11 +120,10 @@ def _zone_in_prose(text: str) -> str | None:
 
 def _zone_in_label(text: str) -> str | None:
     """In a cell of a column of zones, or in a part of a heading."""
-    like = _LIKE_A_ZONE.search(text)
-    if _is_only_utc(text):
-        return _zone_in_prose(text)
-    is_city = re.fullmatch(rf"{_city()}(?: [Tt]ime)?(?: \(.*)?", text.replace("_", " ").strip())
-    return text.strip() if is_city else local_zone_in(text) or (like[0] if like else None)
+    if _STATES_UTC.search(text) and (zone := _zone_in_prose(text)):
+        return zone
+    found = re.search(_city(), text.replace("_", " ")) or _LIKE_A_ZONE.search(text)
+    return local_zone_in(text) or (found[0] if found else None)
 
 
 @cache
@@ -132,11 +135,11 @@ def _city() -> str:
 
 @cache
 def _time_of_place() -> re.Pattern[str]:
-    """`Berlin time`, `times are those of the exchange`, and `(GMT) London`."""
+    """`Berlin time`, `times are the exchange's`, `(GMT) London` and `times are Swiss time`."""
     place = f"(?:{_PLACE}|{_ABBREVIATION}|{_city()})"
     return re.compile(
         rf"{place}\w*(?:'s)?[ -]{_TIMES}|{_TIMES}[^,;|\t]{{0,60}}{place}"
-        rf"|{_UTC_MARK}\W{{0,4}}{_city()}"
+        rf"|{_UTC_MARK}\W{{0,4}}{_city()}|{_TIMES} (?:are |in )+(?!{_OF_NO_ZONE} )[A-Z]\w+ time"
     )
 
 
