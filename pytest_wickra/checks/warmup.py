@@ -1,21 +1,20 @@
 """`warmup`: on its last `history` bars alone, a backtest decides as it does in the full run."""
 
-import dataclasses
 import math
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import pairwise
 from random import Random
 from typing import Any, TypeAlias
 
+import msgspec
 import numpy as np
-from msgspec.structs import replace
 
 from pytest_wickra.checks.lookahead.data import Data, bars_of_rows, possible_bar_times
-from pytest_wickra.checks.lookahead.gains import find_gains
+from pytest_wickra.checks.lookahead.gains import account_in
 from pytest_wickra.checks.series import DayTimeline, Stated, Steps, series_in
 from pytest_wickra.checks.subject import Subject, require_rising_times, show_bar, show_number
 from pytest_wickra.errors import CannotCheck, EngineError, ReportError
@@ -120,7 +119,7 @@ class _FullRun:
                 start = min(start, int(table.time.searchsorted(earliest)))
             tables[name] = table.rows(start if bars.start else 0, stop)
         candles = None if inputs.candles is None else inputs.candles[bars]
-        return replace(inputs, candles=candles, tables=tables)
+        return msgspec.structs.replace(inputs, candles=candles, tables=tables)
 
     @cached_property
     def _bars_of_rows(self) -> dict[str, Bars]:
@@ -138,10 +137,10 @@ def warmup_problems(subject: Subject) -> list[str]:
     # Apart, since an end at which trades cannot be judged may still show another signal.
     held = {name: column for name, column in full.columns.items() if column.is_from_trades}
     stated = {name: column for name, column in full.columns.items() if name not in held}
-    problems = _problems(dataclasses.replace(full, columns=stated or held), history)
+    problems = _problems(replace(full, columns=stated or held), history)
     if stated and held and not problems:
         with suppress(CannotCheck):
-            return _problems(dataclasses.replace(full, columns=held), history)
+            return _problems(replace(full, columns=held), history)
     return problems
 
 
@@ -202,9 +201,11 @@ def _account(series: _Series, data: Data) -> frozenset[Steps]:
     )
     bars = range(len(data))
     numbers = {steps: as_floats([*map(series[steps].get, bars)]) for steps in series}
-    account = {each for each in (*named, *find_gains(numbers, data)) if not _is_held(each)}
+    gains = account_in(numbers, data)
+    account = {each for each in (*named, *gains) if not _is_held(each)}
     # The highest equity so far, from which a drawdown is measured.
-    peaks = {np.fmax.accumulate(numbers[each]).tobytes() for each in account}
+    curves = (each for each in account if each in gains or names.is_gain(each[-1]))
+    peaks = {np.fmax.accumulate(numbers[each]).tobytes() for each in curves}
     return frozenset(account.union(each for each in series if numbers[each].tobytes() in peaks))
 
 

@@ -58,6 +58,8 @@ _NOT_THE_NAME = re.compile(r"[\W_]|pct|percent(age)?")
 _TIME_AND_COUNT_WORDS = {"time", "times", "timestamp", "timestamps", "ts", "date", "dates"}
 _TIME_AND_COUNT_WORDS |= {"datetime", "at", "count", "counts", "bar", "bars"}
 _COUNTED = {"trades", "orders", "fills", "wins", "losses", "days", "index"}
+_DECISION_WORDS = {*POSITIONS, "pos", "weight", "signal", "signals", "score", "exposure", "held"}
+_DECISION_WORDS |= {"holding", "holdings", "shares", "units", "allocation"}
 _MONEY = re.compile("price|pnl|profit|gain|fee|comm|cost|slip|return|cash|equity|capital|balance")
 _RETURNS = re.compile(r"(strategy|strat|portfolio|port|daily|net|log)?(returns?|rets?)|strategy")
 _RESULT_OF_TRADING = re.compile(
@@ -118,7 +120,16 @@ def is_worth(key: str) -> bool:
 
 def is_gain(key: str) -> bool:
     """The account's curve or its profit, under any name that means nothing else."""
-    return any(re.fullmatch(pattern, bare(key)) for pattern in (*_CURVES, _PROFIT))
+    patterns = () if bare(key) in ("balance", "capital") else (*_CURVES, _PROFIT)  # May be cash.
+    return any(re.fullmatch(pattern, bare(key)) for pattern in patterns)
+
+
+def is_decision(key: str) -> bool:
+    return not _DECISION_WORDS.isdisjoint(_words(key)[-1:])
+
+
+def is_drawdown(key: str) -> bool:
+    return not {"drawdown", "drawdowns", "dd", "underwater"}.isdisjoint(_words(key))
 
 
 def find_curve(keys: Sequence[str]) -> str | None:

@@ -50,10 +50,19 @@ REPORTS = {
     "beside its drawdown": lambda close, signal, gains: {
         "position": signal,
         "growth": compounded(gains),
-        "underwater": compounded(gains) / compounded(gains).cummax() - 1,
+        "of_peak": compounded(gains) / compounded(gains).cummax(),
     },
     "in a frame of the account": lambda close, signal, gains: {
         "portfolio": pd.DataFrame({"cash": 1.0, "value": compounded(gains)}),
+    },
+    "beside the market's curve": lambda close, signal, gains: {
+        "creturns": close / close.iloc[0],
+        "system": compounded(gains),
+    },
+    "beside an honest one": lambda close, signal, gains: {
+        "long": signal,
+        "strategy_returns": trade(close)[1],
+        "growth": compounded(gains),
     },
     "by its name alone": lambda close, signal, gains: {
         "creturns": close / close.iloc[0],
@@ -80,13 +89,49 @@ def test_also_in_that_of_a_portfolio(prefix, shift, status):
     assert result.status == status, result.message
 
 
-def test_profit_that_is_booked_as_a_trade_ends_is_no_curve():
-    def report(close):
-        signal, _ = trade(close)
-        entry = close.where(signal.diff() > 0).ffill()
-        return {"position": signal, "pnl": (close - entry).where(signal.diff() < 0, 0)}
+@pytest.mark.parametrize(("shift", "status"), [(0, "failed"), (1, "passed")])
+def test_also_where_the_data_are_returns(shift, status):
+    def engine(strategy, candles, capital, data):
+        moves = pd.Series(data["data"]["market"])
+        signal = (moves.rolling(5).sum() > 0).astype(float)
+        return {"position": signal, "mine": compounded(signal.shift(shift).fillna(0) * moves)}
 
-    assert check(checks.lookahead, report).status == "passed"
+    table = Table(GOOG.index[:BARS].to_numpy("M8[ns]"), {"market": np.diff(np.log(CLOSES))[:BARS]})
+    assert checks.lookahead({}, None, engine=engine, data={"data": table}, cuts=6).status == status
+
+
+def booked_as_a_trade_ends(close):
+    signal, _ = trade(close)
+    entry = close.where(signal.diff() > 0).ffill()
+    return {"position": signal, "pnl": (close - entry).where(signal.diff() < 0, 0)}
+
+
+def dated_by_its_start(close):
+    signal, _ = trade(close)
+    return {"position": signal, "pnl": signal * close.diff().shift(-1)}
+
+
+def move_over_its_usual_size(close):
+    usual = close.pct_change().rolling(20).std()
+    return {"position": 0.01 / usual, "z": close.pct_change() / usual}
+
+
+def cash(close):
+    shares = 10 / close.pct_change().rolling(20).std().fillna(1)
+    return {"position": shares, "balance": 1e6 - (shares.diff() * close).cumsum()}
+
+
+@pytest.mark.parametrize(
+    "report", [booked_as_a_trade_ends, dated_by_its_start, move_over_its_usual_size, cash]
+)
+def test_what_only_resembles_the_curve_raises_no_alarm(report):
+    result = check(checks.lookahead, report)
+    assert result.status == "passed", result.message
+
+
+def wilder_rsi(close):
+    gains, moves = close.diff().clip(0), close.diff().abs()
+    return gains.ewm(alpha=1 / 14).mean() / moves.ewm(alpha=1 / 14).mean()
 
 
 @pytest.mark.parametrize(
@@ -96,6 +141,8 @@ def test_profit_that_is_booked_as_a_trade_ends_is_no_curve():
         (lambda close: compounded(trade(close, -3)[1]), "failed", "depends on the future"),
         (lambda close: compounded(trade(close, 0)[1]), "failed", "is a shift missing?"),
         (lambda close: trade(close, 0)[1], "failed", "is a shift missing?"),
+        (lambda close: close / close.iloc[0], "skipped", "neither trades"),
+        (wilder_rsi, "skipped", "`x` follows its own bar"),
         (lambda close: trade(close)[0], "skipped", "name what the function returns"),
         (lambda close: np.tanh(close.pct_change(5) * 20), "skipped", "`x` follows its own bar"),
         (lambda close: 0.01 / close.pct_change().rolling(9).std(), "skipped", "as a position may"),
@@ -132,7 +179,7 @@ def test_warmup_leaves_out_the_account_and_no_other_running_total():
     def with_totals(close):
         volume, moves = close.round() % 7 + 1, close.pct_change()
         totals = {"trend": volume * moves, "drift": moves, "flow": np.sign(moves) * volume}
-        return report(close, volume=volume, **pd.DataFrame(totals).cumsum())
+        return report(close, qty=volume, **pd.DataFrame(totals).cumsum())
 
     message = check(checks.warmup, with_totals, history=30).message
     assert re.findall(r"`(\w+)` at \d", message) == ["trend", "drift", "flow"]

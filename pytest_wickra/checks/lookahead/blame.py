@@ -5,20 +5,21 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import TypeAlias
 
-import numpy as np
-
 from pytest_wickra.checks.lookahead.columns import ColumnId
-from pytest_wickra.checks.lookahead.exposure import NO_FIXED_POSITION
+from pytest_wickra.checks.lookahead.early_fills import fills_that_peek
+from pytest_wickra.checks.lookahead.exposure import (
+    NO_FIXED_POSITION,
+    positions_that_peek,
+    positions_that_peek_in_small_moves,
+)
 from pytest_wickra.checks.lookahead.leaking_line import leaking_line, unshifted_position
-from pytest_wickra.checks.lookahead.past import changes_before
 from pytest_wickra.checks.lookahead.reruns import (
-    Baseline,
     Reruns,
     past_that_changes,
     past_that_knows_survivors,
 )
 from pytest_wickra.checks.lookahead.scenarios import Cut
-from pytest_wickra.errors import CannotCheck, EngineError
+from pytest_wickra.errors import EngineError
 from pytest_wickra.explain.words import listed
 
 # From the reruns of a cut to what they show of a peek.
@@ -28,8 +29,7 @@ _MOST_LATER_CUTS = 4
 _MOST_TRIALS = 24
 _FEW_COLUMNS = 6
 _LINE_NOT_KNOWN = "the line is not known: no traced value for an earlier bar was seen to change"
-# Over so many bars of a flat market, fees move an account by less than this share of its usual.
-_FLAT_BARS, _FEES = 5, 0.2
+_RULES_OF_THE_CUT_BAR = (fills_that_peek, positions_that_peek, positions_that_peek_in_small_moves)
 
 
 @dataclass(frozen=True)
@@ -37,6 +37,10 @@ class Peek:
     text: str
     rule: Rule
     reruns: Reruns
+
+    @property
+    def is_in_cut_bar(self) -> bool:
+        return self.rule in _RULES_OF_THE_CUT_BAR
 
 
 def find_peek(rule: Rule, reruns: Reruns) -> Peek | None:
@@ -47,51 +51,26 @@ def find_peek(rule: Rule, reruns: Reruns) -> Peek | None:
     return None
 
 
-def explain(peek: Peek, is_in_cut_bar: bool, later_cuts: list[Cut]) -> str:
-    if not _repeats(real := peek.reruns.real):
-        return (
-            "two runs on the same data give different reports, so a peek cannot be told from "
-            "chance; see the check `repeat`"
-        )
-    if is_in_cut_bar:
-        peek = _own_bar_or_later(peek, later_cuts)
-        is_in_cut_bar = peek.rule is not past_that_changes
-        if is_in_cut_bar and real.other_curves.may_be_signal and not _rests_with_the_market(real):
-            raise CannotCheck(
-                f"{listed([*real.history.curves])} follows its own bar, as a position may and the "
-                'equity must not; name what the function returns, as in {"equity": curve}'
-            )
-    elif not peek.reruns.cut.keeps_open:
-        # If less has to change for it to show, that says more about the peek.
-        peek = find_peek(peek.rule, peek.reruns.keeping_the_open()) or peek
-    text, places = peek.text, []
-    if real.subject.engine.runs_user_code:
-        places = leaking_line(peek.reruns)
+def narrowed(peek: Peek, later_cuts: list[Cut]) -> Peek:
+    if peek.is_in_cut_bar:
+        return _own_bar_or_later(peek, later_cuts)
+    if peek.reruns.cut.keeps_open:
+        return peek
+    # If less has to change for it to show, that says more about the peek.
+    return find_peek(peek.rule, peek.reruns.keeping_the_open()) or peek
+
+
+def explain(peek: Peek) -> str:
+    is_traced = peek.reruns.real.subject.engine.runs_user_code
+    text, places = peek.text, leaking_line(peek.reruns) if is_traced else []
     # A value that looks further ahead is not mended by another shift.
-    if text.endswith(NO_FIXED_POSITION) and not places:
+    if not places and text.endswith(NO_FIXED_POSITION):
         text += " (is a shift missing?)"
-    if real.subject.engine.runs_user_code and not places:
-        places = (is_in_cut_bar and unshifted_position(peek.reruns)) or [_LINE_NOT_KNOWN]
+    if not places and is_traced:
+        places = (peek.is_in_cut_bar and unshifted_position(peek.reruns)) or [_LINE_NOT_KNOWN]
     lines = [f"the past depends on the future: {text}", _what_changed(peek), *places]
     # Any instrument that goes missing shows a choice of the survivors.
     return "\n".join(lines if peek.rule is past_that_knows_survivors else [*lines, _leak(peek)])
-
-
-def _repeats(real: Baseline) -> bool:
-    data, again = real.data, real.rerun({}, len(real.data))
-    return not any(changes_before(len(data), real.history, again, data))
-
-
-def _rests_with_the_market(real: Baseline) -> bool:
-    """The report's one series does so if it is the account. An indicator's window moves on."""
-    [name] = real.history.curves
-    bars, gains = real.history.gains(name)
-    start = int(bars[1:][gains != 0][np.count_nonzero(gains) // 2])
-    with suppress(EngineError, KeyError):
-        bars, flat = real.rerun(real.data.flat_from(start), len(real.data)).gains(name)
-        left = np.abs(flat[bars[1:] >= start][:_FLAT_BARS])
-        return len(left) > 0 and bool(left.mean() < _FEES * np.abs(gains[gains != 0]).mean())
-    return False
 
 
 def _own_bar_or_later(peek: Peek, later_cuts: list[Cut]) -> Peek:

@@ -1,7 +1,7 @@
 """Finds the account among a run's series by what it does, whatever it is called.
 
 A strategy's gain is what it holds times the market's move. So a series is such a gain, or their
-running total, if another series times the move explains it, and the move alone does not.
+running total, if a position times the move explains it, and the move alone does not.
 """
 
 from collections.abc import Collection, Iterator, Mapping
@@ -13,14 +13,12 @@ import numpy as np
 from pytest_wickra.checks.lookahead.data import Data
 from pytest_wickra.checks.series import Steps
 from pytest_wickra.data.names import squashed
+from pytest_wickra.report import names
 from pytest_wickra.report.conventions import Floats
 
-# Each by instrument.
-_Frames: TypeAlias = dict[Steps, dict[str, Floats]]
+ByInstrument: TypeAlias = dict[str, Floats]
 
 _MOST_BARS, _MOST_SERIES = 2000, 100
-# Fewer gains or losses than this may fit by chance.
-_FEWEST_SIZES = 5
 # A fit with more terms per bar would explain anything.
 _BARS_PER_TERM = 20
 # A position may be stated as it earns, as it is decided, or a bar before it is traded.
@@ -29,42 +27,89 @@ _LAGS = (0, 1, 2)
 _COSTS = 0.2
 # The market's own logarithmic returns differ from its simple ones by less than this share.
 _MARKET = 0.002
+# A position may have so few values, and a gain has more on either side of zero.
+_FEW_VALUES = 5
+_LARGEST_RETURN = 0.5
 
 
-class Gain(NamedTuple):
+class Fit(NamedTuple):
+    gain: Steps
     is_total: bool
-    # The series or frames that may be its position, each with the bars by which it is shifted.
-    # The best fit comes first, and among equals the later series.
-    positions: dict[Steps, int]
+    # A series, or a frame with a column for each instrument.
+    position: Steps
+    lag: int
 
 
-@np.errstate(all="ignore")
-def find_gains(series: Mapping[Steps, Floats], data: Data) -> dict[Steps, Gain]:
-    if len(series) < 2 or not data.tradable:
-        return {}
-    kinds_of_move = list(_moves(data))
-    lone, frames = _lone_and_frames(series, kinds_of_move[0].keys())
-    forms = [(steps, *form) for steps, values in lone.items() for form in _forms(steps, values)]
-    if not (forms := [form for form in forms if goes_both_ways(form[2])]):
-        return {}
-    gains = _finite(np.array([gain / np.linalg.norm(_finite(gain)) for *_, gain in forms]).T)
-    beyond_market = np.min([_unexplained(gains, [*m.values()]) for m in kinds_of_move], axis=0)
-    fits = []
-    for moves, lag in product(kinds_of_move, _LAGS):
-        for order, (position, terms) in enumerate(_terms(lone, frames, moves, lag)):
-            left = _unexplained(gains, terms).round(9)
-            is_fit = (beyond_market > _MARKET) & (left < _COSTS * beyond_market)
-            fits += [(left[at], -order, at, position, lag) for at in np.flatnonzero(is_fit)]
-    found: dict[Steps, Gain] = {}
-    for *_, at, position, lag in sorted(fits):
-        steps, is_total, _ = forms[at]
-        if position != steps:
-            found.setdefault(steps, Gain(is_total, {})).positions.setdefault(position, lag)
+class _Form(NamedTuple):
+    """One way to read a series: as gains, or as their sum or their product."""
+
+    steps: Steps
+    is_total: bool
+    gains: Floats
+
+
+def account_in(series: Mapping[Steps, Floats], data: Data) -> dict[Steps, bool]:
+    """For each gain in a report, whether it is a running total.
+
+    Indicators have the same form, such as the volume times the move, or the move over its usual
+    size. So the position has to pass for one, and the gain must not.
+    """
+
+    def may_be_position(steps: Steps) -> bool:
+        return any(map(names.is_decision, steps)) or len(np.unique(series[steps])) <= _FEW_VALUES
+
+    candidates = set(filter(may_be_position, series))
+    found: dict[Steps, bool] = {}
+    for gain, is_total, _, _ in fits(series, data, candidates):
+        is_plausible = is_total or is_like_returns(series[gain]) or names.is_gain(gain[-1])
+        if is_plausible and not names.is_decision(gain[-1]):
+            found.setdefault(gain, is_total)
     return found
 
 
-def _moves(data: Data) -> Iterator[dict[str, Floats]]:
-    """By instrument: since the last close and since the open, each in money and as a share."""
+@np.errstate(all="ignore")
+def fits(series: Mapping[Steps, Floats], data: Data, positions: Collection[Steps]) -> list[Fit]:
+    """The best first, and among equals the later position. Any frame may be a position."""
+    if len(series) < 2 or not (kinds_of_move := list(_moves(data))):
+        return []
+    lone, frames = _lone_and_frames(series, kinds_of_move[0].keys())
+    if not (forms := [form for steps in lone for form in _forms(steps, lone[steps])]):
+        return []
+    gains = _columns_of(forms)
+    beyond_market = _beyond_market(gains, kinds_of_move)
+    held = {steps: values for steps, values in lone.items() if steps in positions}
+    ranked = []
+    for moves, lag in product(kinds_of_move, _LAGS):
+        for order, (position, terms) in enumerate(_terms(held, frames, moves, lag)):
+            left = _unexplained(gains, terms).round(9)  # Rounding must not rank two copies.
+            for at in np.flatnonzero((beyond_market > _MARKET) & (left < _COSTS * beyond_market)):
+                fit = Fit(forms[at].steps, forms[at].is_total, position, lag)
+                ranked.append((left[at], -order, fit))
+    return [fit for _, _, fit in sorted(ranked) if fit.gain != fit.position]
+
+
+@np.errstate(all="ignore")
+def is_market(values: Floats, data: Data) -> bool:
+    """A price, its returns, or what holding it would have brought."""
+    forms = list(_forms((), values[-_MOST_BARS:]))
+    if not forms or not (kinds_of_move := list(_moves(data))):
+        return False
+    return bool(_beyond_market(_columns_of(forms), kinds_of_move).min() <= _MARKET)
+
+
+def is_like_returns(values: Floats) -> bool:
+    return bool(np.abs(values[np.isfinite(values)]).max(initial=0) < _LARGEST_RETURN)
+
+
+def goes_both_ways(gains: Floats) -> bool:
+    return all(len(np.unique(gains[side * gains > 0])) >= _FEW_VALUES for side in (1, -1))
+
+
+def _moves(data: Data) -> Iterator[ByInstrument]:
+    """Since the last close and since the open, each in money and as a share."""
+    if not data.tradable and data.signals:  # The data may be returns.
+        moves = {squashed(each.meaning.instrument): each for each in data.signals}
+        yield {name: each.by_bar(len(data), {})[-_MOST_BARS:] for name, each in moves.items()}
     closes, opens = {}, {}
     for prices in data.tradable:
         name = squashed(prices.instrument)
@@ -76,56 +121,68 @@ def _moves(data: Data) -> Iterator[dict[str, Floats]]:
         yield {name: closes[name] / start - 1 for name, start in starts.items()}
 
 
-def _forms(steps: Steps, values: Floats) -> Iterator[tuple[bool, Floats]]:
-    """Whether the series is taken for a running total, and the gains that it then has."""
-    yield False, values
-    # A drawdown moves with the equity too, but only below its peak, where it is back at zero.
-    is_drawdown = any("drawdown" in name or name == "dd" for name in map(squashed, steps))
-    if not is_drawdown and np.trim_zeros(values[np.isfinite(values)]).all():
+def _forms(steps: Steps, values: Floats) -> Iterator[_Form]:
+    forms = [_Form(steps, False, values)]
+    if not _is_drawdown(steps, values[np.isfinite(values)]):
         before = _lagged(values, 1)
-        yield True, values - before
-        yield True, values / before - 1
+        forms += [_Form(steps, True, values - before), _Form(steps, True, values / before - 1)]
+    return (form for form in forms if goes_both_ways(form.gains))
 
 
-def goes_both_ways(gains: Floats) -> bool:
-    return all(len(np.unique(gains[side * gains > 0])) >= _FEWEST_SIZES for side in (1, -1))
+def _is_drawdown(steps: Steps, known: Floats) -> bool:
+    """It moves with the equity too, but keeps coming back to its round bound."""
+    if not len(known) or any(map(names.is_drawdown, steps)):
+        return True
+    bounds = {known.min(), known.max()} & {0, 1, 100}
+    return any((np.diff(np.flatnonzero(known == bound)) > 1).any() for bound in bounds)
 
 
 def _lone_and_frames(
     series: Mapping[Steps, Floats], instruments: Collection[str]
-) -> tuple[dict[Steps, Floats], _Frames]:
-    lone: list[tuple[Steps, Floats]] = []
-    frames: _Frames = {}
+) -> tuple[dict[Steps, Floats], dict[Steps, ByInstrument]]:
+    lone, frames = [], dict[Steps, ByInstrument]()
     for steps, values in series.items():
-        # As in `AAPL`, `weight_AAPL` or `AAPL_weight`.
-        before, _, after = steps[-1].rpartition("_")
-        owners = {steps[-1]: (), after: (before,), before: (after,)}
-        owner = next((each for each in owners if squashed(each) in instruments), None)
-        if len(instruments) > 1 and owner:
-            frame = frames.setdefault((*steps[:-1], *filter(None, owners[owner])), {})
-            frame[squashed(owner)] = values[-_MOST_BARS:]
+        if len(instruments) > 1 and (column := _frame_and_instrument(steps, instruments)):
+            frames.setdefault(column[0], {})[column[1]] = values[-_MOST_BARS:]
         else:
             lone.append((steps, values[-_MOST_BARS:]))
     # A frame of working columns ends with the position and the account.
     return dict(lone[-_MOST_SERIES:]), frames
 
 
+def _frame_and_instrument(steps: Steps, instruments: Collection[str]) -> tuple[Steps, str] | None:
+    """Of a column such as `AAPL`, `weight_AAPL` or `AAPL_weight`."""
+    *frame, name = steps
+    before, _, after = name.rpartition("_")
+    for instrument, rest in ((name, ()), (after, (before,)), (before, (after,))):
+        if squashed(instrument) in instruments:
+            return (*frame, *rest), squashed(instrument)
+    return None
+
+
 def _terms(
-    lone: dict[Steps, Floats], frames: _Frames, moves: dict[str, Floats], lag: int
+    lone: dict[Steps, Floats], frames: dict[Steps, ByInstrument], moves: ByInstrument, lag: int
 ) -> Iterator[tuple[Steps, list[Floats]]]:
-    """For each series or frame that may be the position, the gains that it would bring."""
+    """For each position, the gains that it would bring."""
     for steps, held in lone.items():
-        # The volume times the move is an indicator.
-        if not squashed(steps[-1]).endswith(("volume", "vol")):
-            # One position in a basket or a spread has a share of its own in each instrument.
-            yield steps, [_lagged(held, lag) * move for move in moves.values()]
+        # One position in a basket or a spread has a share of its own in each instrument.
+        yield steps, [_lagged(held, lag) * move for move in moves.values()]
     for steps, frame in frames.items():
         parts = [_lagged(held, lag) * moves.get(name, 0) for name, held in frame.items()]
         yield steps, [np.nansum(parts, axis=0)]
 
 
+def _columns_of(forms: list[_Form]) -> Floats:
+    """The squares of each add up to 1."""
+    return _finite(np.array([f.gains / np.linalg.norm(_finite(f.gains)) for f in forms]).T)
+
+
+def _beyond_market(gains: Floats, kinds_of_move: list[ByInstrument]) -> Floats:
+    return np.asarray(np.min([_unexplained(gains, [*m.values()]) for m in kinds_of_move], axis=0))
+
+
 def _unexplained(gains: Floats, terms: list[Floats]) -> Floats:
-    """For each column, whose squares add up to 1, what the best sum of the terms leaves of that."""
+    """For each column, the share of its squares that is left by the best sum of the terms."""
     matrix = _finite(np.array(terms))
     if len(terms) * _BARS_PER_TERM > len(gains):
         matrix = matrix.sum(axis=0, keepdims=True)

@@ -3,6 +3,7 @@
 import datetime as dt
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
+from types import MappingProxyType
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
@@ -24,6 +25,7 @@ from pytest_wickra.report.trades import Trades
 from pytest_wickra.report.view import ReportView
 
 EQUITY = "the equity"
+_NONE: Mapping[Any, Any] = MappingProxyType({})
 
 
 class Decision(NamedTuple):
@@ -97,8 +99,8 @@ def read_history(
     report: dict[str, Any],
     times: Bars,
     zone: dt.tzinfo,
-    changes: Changes,
-    other_curves: Mapping[Steps, bool],
+    changes: Changes = _NONE,
+    other_curves: Mapping[Steps, bool] = _NONE,
 ) -> History:
     """`other_curves` go by no name that is read. Each is True if it is a running total."""
     report = parts_of(report)

@@ -15,9 +15,9 @@ from typing import NamedTuple
 import numpy as np
 
 from pytest_wickra.checks.lookahead.data import Data
-from pytest_wickra.checks.lookahead.gains import find_gains
+from pytest_wickra.checks.lookahead.gains import fits
 from pytest_wickra.checks.lookahead.past import changes_before, differs, rows_that_differ
-from pytest_wickra.checks.lookahead.reruns import Reruns
+from pytest_wickra.checks.lookahead.reruns import Baseline, Reruns
 from pytest_wickra.checks.lookahead.scenarios import DOWN, UP, Scenario
 from pytest_wickra.checks.series import Steps
 from pytest_wickra.checks.subject import Subject
@@ -69,7 +69,7 @@ def unshifted_position(caught: Reruns) -> list[str]:
     """A value that changes with the cut bar, and is multiplied by that same bar's move."""
     subject, data, cut = caught.real.subject, caught.real.data, caught.cut.bar
     traced = _trace(subject, partial(subject.engine.run, data.inputs))
-    pairs = list(_unshifted_pairs(traced, data))
+    pairs = list(_unshifted_pairs(caught.real, traced))
     for scenario in list(caught.done)[:_MOST_TRACES] if pairs else ():
         other = _trace(subject, partial(getitem, replace(caught), scenario))
         changed = [each for each in _changed_values(traced, other, data, cut + 1) if each.bar]
@@ -82,16 +82,19 @@ def unshifted_position(caught: Reruns) -> list[str]:
     return []
 
 
-def _unshifted_pairs(traced: list[Value], data: Data) -> Iterator[tuple[Steps, _Changed]]:
-    """Each gain in the order of the run, with the positions before it that it does not shift."""
-    columns = _columns_by_bar(traced, len(data))
-    gains = find_gains({steps: numbers for steps, (_, numbers) in columns.items()}, data)
-    earlier: set[Steps] = set()
+def _unshifted_pairs(real: Baseline, traced: list[Value]) -> Iterator[tuple[Steps, _Changed]]:
+    """Each gain in the order of the run, with the earlier positions that it reads unshifted."""
+    columns = _columns_by_bar(traced, len(real.data))
+    lags: dict[Steps, dict[Steps, int]] = {}
+    for fit in fits({steps: each for steps, (_, each) in columns.items()}, real.data, columns):
+        lags.setdefault(fit.gain, {}).setdefault(fit.position, fit.lag)
+    earlier: dict[Steps, str] = {}
     for steps, (value, _) in columns.items():
-        for position, lag in gains[steps].positions.items() if steps in gains else ():
-            if lag == 0 and position in earlier:
+        reads = _names_behind(real.subject, value.file, value.line) if steps in lags else set()
+        for position, lag in lags.get(steps, {}).items():
+            if lag == 0 and earlier.get(position) in reads:
                 yield position, _Changed(value, steps[-1], None)
-        earlier |= {steps, steps[:-1]}
+        earlier |= dict.fromkeys([steps, steps[:-1]], value.name.removesuffix("()"))
 
 
 def _columns_by_bar(traced: list[Value], bars: int) -> dict[Steps, tuple[Value, Floats]]:
@@ -121,7 +124,7 @@ def _futures(caught: Reruns) -> list[tuple[Reruns, Scenario]]:
         for scenario in dict.fromkeys([*caught.done, UP, DOWN]):
             with suppress(EngineError):
                 bars = reruns.cut.bar - _first_changed_bar(reruns, scenario)
-                reach.append(((bars and reruns.cut.bar, bars), (reruns, scenario)))
+                reach.append(((reruns.cut.bar, bars) if bars else (0, 0), (reruns, scenario)))
     return [future for _, future in sorted(reach, key=itemgetter(0), reverse=True)]
 
 
