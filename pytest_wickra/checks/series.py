@@ -15,6 +15,8 @@ from pytest_wickra.support.dates import ticks_per_second
 
 # The keys that lead to a series.
 Steps: TypeAlias = tuple[str, ...]
+# For each curve, whether it is a running total such as the equity, and not a gain by bar.
+IsTotal: TypeAlias = dict[Steps, bool]
 
 _NOT_BY_BAR = (*names.TRADES, *names.FILLS, *names.ORDERS, *names.METRICS)
 _ROW_LABELS = (*names.FILL_TIME, "bar")

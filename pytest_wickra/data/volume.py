@@ -105,9 +105,11 @@ def _name_says(pattern: str, volume: str, close: str) -> bool:
 
 def _may_be_volume(raw: RawTable, at: int, name: str, is_foreign: bool) -> bool:
     """By its name, or by its values, which jump from bar to bar as those of no price do."""
+    if not name.isascii() and raw.sample(at).isdigit():
+        return True
     if re.search(_INDICATOR, squashed(name)):
         return False
-    if re.search(_AMOUNT, squashed(name)) or (not name.isascii() and raw.sample(at).isdigit()):
+    if re.search(_AMOUNT, squashed(name)):
         return True
     values = _top_numbers(raw, at) if at < _COLUMNS_COMPARED else np.zeros(0)
     traded = values[values > 0]

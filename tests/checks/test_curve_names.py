@@ -59,6 +59,10 @@ REPORTS = {
         "creturns": close / close.iloc[0],
         "system": compounded(gains),
     },
+    "after some rows were dropped": lambda close, signal, gains: {
+        "cum_returns": (close / close.iloc[0])[30:],
+        "system": compounded(gains)[30:],
+    },
     "beside an honest one": lambda close, signal, gains: {
         "long": signal,
         "strategy_returns": trade(close)[1],
@@ -116,13 +120,20 @@ def move_over_its_usual_size(close):
     return {"position": 0.01 / usual, "z": close.pct_change() / usual}
 
 
+def open_profit(close):
+    signal = (close > close.rolling(30).mean()).astype(float)
+    entry = close.where(signal.diff() > 0).ffill()
+    return {"position": signal, "pnl": ((close - entry) * signal).fillna(0)}
+
+
 def cash(close):
     shares = 10 / close.pct_change().rolling(20).std().fillna(1)
     return {"position": shares, "balance": 1e6 - (shares.diff() * close).cumsum()}
 
 
 @pytest.mark.parametrize(
-    "report", [booked_as_a_trade_ends, dated_by_its_start, move_over_its_usual_size, cash]
+    "report",
+    [booked_as_a_trade_ends, dated_by_its_start, move_over_its_usual_size, open_profit, cash],
 )
 def test_what_only_resembles_the_curve_raises_no_alarm(report):
     result = check(checks.lookahead, report)
@@ -142,10 +153,11 @@ def wilder_rsi(close):
         (lambda close: compounded(trade(close, 0)[1]), "failed", "is a shift missing?"),
         (lambda close: trade(close, 0)[1], "failed", "is a shift missing?"),
         (lambda close: close / close.iloc[0], "skipped", "neither trades"),
-        (wilder_rsi, "skipped", "`x` follows its own bar"),
-        (lambda close: trade(close)[0], "skipped", "name what the function returns"),
-        (lambda close: np.tanh(close.pct_change(5) * 20), "skipped", "`x` follows its own bar"),
-        (lambda close: 0.01 / close.pct_change().rolling(9).std(), "skipped", "as a position may"),
+        (lambda close: close.rolling(10).mean(), "skipped", "return a dict"),
+        (wilder_rsi, "skipped", "return a dict"),
+        (lambda close: trade(close)[0], "skipped", "return a dict"),
+        (lambda close: np.tanh(close.pct_change(5) * 20), "skipped", "return a dict"),
+        (lambda close: 0.01 / close.pct_change().rolling(9).std(), "skipped", "return a dict"),
     ],
 )
 def test_a_lone_series_is_the_account_if_it_rests_with_the_market(series, status, words):
@@ -183,6 +195,14 @@ def test_warmup_leaves_out_the_account_and_no_other_running_total():
 
     message = check(checks.warmup, with_totals, history=30).message
     assert re.findall(r"`(\w+)` at \d", message) == ["trend", "drift", "flow"]
+
+
+def test_warmup_compares_what_follows_the_price_after_some_rows_were_dropped():
+    def report(close):
+        stop = close - close.diff().abs().ewm(alpha=1 / 50).mean()
+        return {"position": (close * 0 + 1)[49:], "stop": stop[49:]}
+
+    assert "these differ: `stop` at" in check(checks.warmup, report, history=60).message
 
 
 def test_warmup_compares_a_ticker_that_is_called_like_the_account():

@@ -201,6 +201,28 @@ def unshifted_in_a_loop(close):
     return {"equity": worth}
 
 
+def unshifted_after_dropna(close):
+    moves = close.pct_change().dropna()
+    held = np.sign(moves.rolling(5).sum())  # here
+    gains = held * moves
+    return {"returns": gains}
+
+
+def fitted_argument(close):
+    class Model:
+        def signal(self, bars):
+            return above_mean(close, bars)
+
+        def gain(self, bars):
+            return (self.signal(bars).shift() * close.pct_change()).sum()
+
+        def run(self):
+            self.best = max((3, 5, 10, 20), key=self.gain)  # here
+            return curve(self.signal(self.best), close)
+
+    return Model().run()
+
+
 def lookahead(backtest):
     def engine(strategy, candles, capital, data):
         return backtest(pd.Series(data["data"]["Close"], data["data"].time, name="Close"))
@@ -221,7 +243,7 @@ def _in_the_project(monkeypatch, request):
         *(best_parameter, behind_an_honest_label, plain_arrays, newest_first, loop),
         *(figure_in_steps, fitted_object, in_place, stacked_panel, date_column, matrix),
         *(words, shifted_booleans, dropped_column, chain, condition_in_a_loop, appended),
-        *(unshifted, unshifted_in_a_loop),
+        *(unshifted, unshifted_in_a_loop, unshifted_after_dropna, fitted_argument),
     ],
 )
 def test_the_first_line_that_is_named_is_the_one_that_peeks(backtest):

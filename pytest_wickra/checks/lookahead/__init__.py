@@ -8,9 +8,9 @@ from functools import partial
 
 import numpy as np
 
-from pytest_wickra.checks.lookahead.blame import Peek, Rule, explain, find_peek, narrowed
+from pytest_wickra.checks.lookahead.blame import Rule, explain, find_peek
 from pytest_wickra.checks.lookahead.columns import ColumnId
-from pytest_wickra.checks.lookahead.curves import is_like_an_account, other_curves
+from pytest_wickra.checks.lookahead.curves import other_curves
 from pytest_wickra.checks.lookahead.cuts import choose_cuts, decision_cuts
 from pytest_wickra.checks.lookahead.data import Data, possible_bar_times, zone_of
 from pytest_wickra.checks.lookahead.early_fills import fills_that_peek
@@ -20,7 +20,7 @@ from pytest_wickra.checks.lookahead.exposure import (
     positions_that_peek_in_small_moves,
 )
 from pytest_wickra.checks.lookahead.fill_timing import FillTiming
-from pytest_wickra.checks.lookahead.history import name_of, read_history
+from pytest_wickra.checks.lookahead.history import read_history
 from pytest_wickra.checks.lookahead.past import changes_before
 from pytest_wickra.checks.lookahead.reruns import (
     Baseline,
@@ -29,7 +29,7 @@ from pytest_wickra.checks.lookahead.reruns import (
     past_that_knows_survivors,
 )
 from pytest_wickra.checks.lookahead.scenarios import DELISTING, DOWN, UP, Cut
-from pytest_wickra.checks.series import Steps
+from pytest_wickra.checks.series import Steps as Steps
 from pytest_wickra.checks.subject import CheckResult, Subject, require_rising_times
 from pytest_wickra.errors import CannotCheck, EngineError
 from pytest_wickra.outcome import Coverage
@@ -40,8 +40,6 @@ from pytest_wickra.report.timeline import NO_BAR
 _CUTS_PER_SMALL_MOVES = 6
 # Where instruments really go missing, one cut in this many takes a run in which others do.
 _CUTS_PER_DELISTING = 4
-# Over so many bars of a flat market, fees move an account by less than this share of its usual.
-_FLAT_BARS, _FEES = 5, 0.2
 
 
 def check_lookahead(subject: Subject) -> CheckResult:
@@ -60,41 +58,9 @@ def check_lookahead(subject: Subject) -> CheckResult:
         rules.append(partial(past_that_changes, scenarios=reruns.done))
         for rule in rules:
             if peek := find_peek(rule, reruns):
-                return CheckResult("failed", _finding(peek, cuts[number + 1 :]))
+                return CheckResult("failed", explain(peek, cuts[number + 1 :]))
         evidence.add(reruns)
     return CheckResult("passed", coverage=evidence.coverage({c for kind in kinds for c in kind}))
-
-
-def _finding(peek: Peek, later_cuts: list[Cut]) -> str:
-    real = peek.reruns.real
-    if any(changes_before(len(real.data), real.history, real.rerun({}, len(real.data)), real.data)):
-        return (
-            "two runs on the same data give different reports, so a peek cannot be told from "
-            "chance; see the check `repeat`"
-        )
-    peek = narrowed(peek, later_cuts)
-    if peek.is_in_cut_bar and (lone := real.other_curves.lone) and not _is_account(lone, real):
-        raise CannotCheck(
-            f"{name_of(lone)} follows its own bar, as a position may and the equity must not; "
-            'name what the function returns, as in {"equity": curve}'
-        )
-    return explain(peek)
-
-
-def _is_account(lone: Steps, real: Baseline) -> bool:
-    """An account rests when the market does, while an indicator's window moves on."""
-    name = name_of(lone)
-    if not is_like_an_account(real.history.curves[name]):
-        return False
-    bars, gains = real.history.gains(name)
-    start = int(bars[1:][gains != 0][np.count_nonzero(gains) // 2])
-    try:
-        flat = real.rerun(real.data.flat_from(start), len(real.data))
-    except EngineError:
-        return False
-    bars, later = flat.gains(name) if name in flat.curves else (bars, gains)
-    left = np.abs(later[bars[1:] >= start][:_FLAT_BARS])
-    return len(left) > 0 and bool(left.mean() < _FEES * np.abs(gains[gains != 0]).mean())
 
 
 def _baseline(subject: Subject) -> Baseline:
@@ -109,10 +75,10 @@ def _baseline(subject: Subject) -> Baseline:
     fitting = (times for times in choices if read_history(report, times, zone).has_series)
     data = Data(inputs, next(fitting, choices[0]))
     history = read_history(report, data.times, zone)
-    if (others := other_curves(report, history, data)).found:
-        history = read_history(report, data.times, zone, other_curves=others.found)
+    if others := other_curves(subject, history, data):
+        history = read_history(report, data.times, zone, other_curves=others)
     if not history.lists_fills and not history.has_series:
-        hint = '; name what the function returns, as in {"equity": curve}'
+        hint = '; return a dict that names them, as in {"equity": curve}'
         raise CannotCheck(
             "the report has neither trades or fills with times, "
             "nor equity, returns or positions by bar" + hint * subject.engine.runs_user_code

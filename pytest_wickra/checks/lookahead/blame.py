@@ -13,6 +13,7 @@ from pytest_wickra.checks.lookahead.exposure import (
     positions_that_peek_in_small_moves,
 )
 from pytest_wickra.checks.lookahead.leaking_line import leaking_line, unshifted_position
+from pytest_wickra.checks.lookahead.past import changes_before
 from pytest_wickra.checks.lookahead.reruns import (
     Reruns,
     past_that_changes,
@@ -28,7 +29,7 @@ Rule: TypeAlias = Callable[[Reruns], Iterator[str]]
 _MOST_LATER_CUTS = 4
 _MOST_TRIALS = 24
 _FEW_COLUMNS = 6
-_LINE_NOT_KNOWN = "the line is not known: no traced value for an earlier bar was seen to change"
+_LINE_NOT_KNOWN = "the line is not known: no traced variable was seen to carry the peek"
 _RULES_OF_THE_CUT_BAR = (fills_that_peek, positions_that_peek, positions_that_peek_in_small_moves)
 
 
@@ -51,17 +52,14 @@ def find_peek(rule: Rule, reruns: Reruns) -> Peek | None:
     return None
 
 
-def narrowed(peek: Peek, later_cuts: list[Cut]) -> Peek:
-    if peek.is_in_cut_bar:
-        return _own_bar_or_later(peek, later_cuts)
-    if peek.reruns.cut.keeps_open:
-        return peek
-    # If less has to change for it to show, that says more about the peek.
-    return find_peek(peek.rule, peek.reruns.keeping_the_open()) or peek
-
-
-def explain(peek: Peek) -> str:
-    is_traced = peek.reruns.real.subject.engine.runs_user_code
+def explain(caught: Peek, later_cuts: list[Cut]) -> str:
+    real, bars = caught.reruns.real, len(caught.reruns.real.data)
+    if any(changes_before(bars, real.history, real.rerun({}, bars), real.data)):
+        return (
+            "two runs on the same data give different reports, so a peek cannot be told from "
+            "chance; see the check `repeat`"
+        )
+    peek, is_traced = _narrowed(caught, later_cuts), real.subject.engine.runs_user_code
     text, places = peek.text, leaking_line(peek.reruns) if is_traced else []
     # A value that looks further ahead is not mended by another shift.
     if not places and text.endswith(NO_FIXED_POSITION):
@@ -71,6 +69,15 @@ def explain(peek: Peek) -> str:
     lines = [f"the past depends on the future: {text}", _what_changed(peek), *places]
     # Any instrument that goes missing shows a choice of the survivors.
     return "\n".join(lines if peek.rule is past_that_knows_survivors else [*lines, _leak(peek)])
+
+
+def _narrowed(peek: Peek, later_cuts: list[Cut]) -> Peek:
+    if peek.is_in_cut_bar:
+        return _own_bar_or_later(peek, later_cuts)
+    if peek.reruns.cut.keeps_open:
+        return peek
+    # If less has to change for it to show, that says more about the peek.
+    return find_peek(peek.rule, peek.reruns.keeping_the_open()) or peek
 
 
 def _own_bar_or_later(peek: Peek, later_cuts: list[Cut]) -> Peek:

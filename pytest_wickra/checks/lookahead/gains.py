@@ -11,7 +11,7 @@ from typing import NamedTuple, TypeAlias
 import numpy as np
 
 from pytest_wickra.checks.lookahead.data import Data
-from pytest_wickra.checks.series import Steps
+from pytest_wickra.checks.series import IsTotal, Steps
 from pytest_wickra.data.names import squashed
 from pytest_wickra.report import names
 from pytest_wickra.report.conventions import Floats
@@ -48,8 +48,8 @@ class _Form(NamedTuple):
     gains: Floats
 
 
-def account_in(series: Mapping[Steps, Floats], data: Data) -> dict[Steps, bool]:
-    """For each gain in a report, whether it is a running total.
+def account_in(series: Mapping[Steps, Floats], data: Data) -> IsTotal:
+    """The gains among a report's series.
 
     Indicators have the same form, such as the volume times the move, or the move over its usual
     size. So the position has to pass for one, and the gain must not.
@@ -59,7 +59,7 @@ def account_in(series: Mapping[Steps, Floats], data: Data) -> dict[Steps, bool]:
         return any(map(names.is_decision, steps)) or len(np.unique(series[steps])) <= _FEW_VALUES
 
     candidates = set(filter(may_be_position, series))
-    found: dict[Steps, bool] = {}
+    found: IsTotal = {}
     for gain, is_total, _, _ in fits(series, data, candidates):
         is_plausible = is_total or is_like_returns(series[gain]) or names.is_gain(gain[-1])
         if is_plausible and not names.is_decision(gain[-1]):
@@ -76,7 +76,7 @@ def fits(series: Mapping[Steps, Floats], data: Data, positions: Collection[Steps
     if not (forms := [form for steps in lone for form in _forms(steps, lone[steps])]):
         return []
     gains = _columns_of(forms)
-    beyond_market = _beyond_market(gains, kinds_of_move)
+    beyond_market = _beyond_market(forms, kinds_of_move)
     held = {steps: values for steps, values in lone.items() if steps in positions}
     ranked = []
     for moves, lag in product(kinds_of_move, _LAGS):
@@ -94,11 +94,17 @@ def is_market(values: Floats, data: Data) -> bool:
     forms = list(_forms((), values[-_MOST_BARS:]))
     if not forms or not (kinds_of_move := list(_moves(data))):
         return False
-    return bool(_beyond_market(_columns_of(forms), kinds_of_move).min() <= _MARKET)
+    return bool(_beyond_market(forms, kinds_of_move).min() <= _MARKET)
 
 
 def is_like_returns(values: Floats) -> bool:
     return bool(np.abs(values[np.isfinite(values)]).max(initial=0) < _LARGEST_RETURN)
+
+
+def comes_back(known: Floats) -> bool:
+    """To zero or to a round bound, as a drawdown or an open profit does, and no account."""
+    bounds = {0} | ({known.min(initial=np.inf), known.max(initial=0)} & {1, 100})
+    return any((np.diff(np.flatnonzero(known == bound)) > 1).any() for bound in bounds)
 
 
 def goes_both_ways(gains: Floats) -> bool:
@@ -106,7 +112,7 @@ def goes_both_ways(gains: Floats) -> bool:
 
 
 def _moves(data: Data) -> Iterator[ByInstrument]:
-    """Since the last close and since the open, each in money and as a share."""
+    """From each close or open to the next two, each in money and as a share."""
     if not data.tradable and data.signals:  # The data may be returns.
         moves = {squashed(each.meaning.instrument): each for each in data.signals}
         yield {name: each.by_bar(len(data), {})[-_MOST_BARS:] for name, each in moves.items()}
@@ -116,25 +122,20 @@ def _moves(data: Data) -> Iterator[ByInstrument]:
         closes[name] = prices.main.by_bar(len(data), {})[-_MOST_BARS:]
         if "open" in prices.series:
             opens[name] = prices.series["open"].by_bar(len(data), {})[-_MOST_BARS:]
-    for starts in filter(None, ({name: _lagged(closes[name], 1) for name in closes}, opens)):
-        yield {name: closes[name] - start for name, start in starts.items()}
-        yield {name: closes[name] / start - 1 for name, start in starts.items()}
+    last_closes, last_opens = ({n: _lagged(each[n], 1) for n in each} for each in (closes, opens))
+    spans = (last_closes, closes), (opens, closes), (last_opens, opens), (last_closes, opens)
+    for starts, ends in spans:
+        if both := [name for name in starts if name in ends]:
+            yield {name: ends[name] - starts[name] for name in both}
+            yield {name: ends[name] / starts[name] - 1 for name in both}
 
 
 def _forms(steps: Steps, values: Floats) -> Iterator[_Form]:
     forms = [_Form(steps, False, values)]
-    if not _is_drawdown(steps, values[np.isfinite(values)]):
+    if not any(map(names.is_drawdown, steps)) and not comes_back(values[np.isfinite(values)]):
         before = _lagged(values, 1)
         forms += [_Form(steps, True, values - before), _Form(steps, True, values / before - 1)]
     return (form for form in forms if goes_both_ways(form.gains))
-
-
-def _is_drawdown(steps: Steps, known: Floats) -> bool:
-    """It moves with the equity too, but keeps coming back to its round bound."""
-    if not len(known) or any(map(names.is_drawdown, steps)):
-        return True
-    bounds = {known.min(), known.max()} & {0, 1, 100}
-    return any((np.diff(np.flatnonzero(known == bound)) > 1).any() for bound in bounds)
 
 
 def _lone_and_frames(
@@ -177,8 +178,19 @@ def _columns_of(forms: list[_Form]) -> Floats:
     return _finite(np.array([f.gains / np.linalg.norm(_finite(f.gains)) for f in forms]).T)
 
 
-def _beyond_market(gains: Floats, kinds_of_move: list[ByInstrument]) -> Floats:
-    return np.asarray(np.min([_unexplained(gains, [*m.values()]) for m in kinds_of_move], axis=0))
+def _beyond_market(forms: list[_Form], kinds_of_move: list[ByInstrument]) -> Floats:
+    """What the market leaves unexplained of each, over the bars that it has."""
+    alike: dict[bytes, list[int]] = {}
+    for at, form in enumerate(forms):
+        has_begun = np.logical_or.accumulate(_finite(form.gains) != 0)
+        alike.setdefault((np.isfinite(form.gains) & has_begun).tobytes(), []).append(at)
+    left = np.ones(len(forms))
+    for bars, places in alike.items():
+        gains, is_stated = _columns_of([forms[at] for at in places]), np.frombuffer(bars, bool)
+        for moves in kinds_of_move:
+            terms = [move * is_stated for move in moves.values()]
+            left[places] = np.fmin(left[places], _unexplained(gains, terms))
+    return left
 
 
 def _unexplained(gains: Floats, terms: list[Floats]) -> Floats:

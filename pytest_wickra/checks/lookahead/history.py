@@ -1,9 +1,8 @@
 """What one run traded, held and was worth, bar by bar."""
 
 import datetime as dt
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from types import MappingProxyType
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
@@ -11,6 +10,7 @@ import numpy as np
 from pytest_wickra.checks.lookahead.data import Changes
 from pytest_wickra.checks.series import (
     DayTimeline,
+    IsTotal,
     Steps,
     all_numbers_by_bar,
     numbers_by_bar,
@@ -25,7 +25,6 @@ from pytest_wickra.report.trades import Trades
 from pytest_wickra.report.view import ReportView
 
 EQUITY = "the equity"
-_NONE: Mapping[Any, Any] = MappingProxyType({})
 
 
 class Decision(NamedTuple):
@@ -99,11 +98,11 @@ def read_history(
     report: dict[str, Any],
     times: Bars,
     zone: dt.tzinfo,
-    changes: Changes = _NONE,
-    other_curves: Mapping[Steps, bool] = _NONE,
+    changes: Changes | None = None,
+    other_curves: IsTotal | None = None,
 ) -> History:
-    """`other_curves` go by no name that is read. Each is True if it is a running total."""
-    report = parts_of(report)
+    """`other_curves` go by no name that is read."""
+    report, other_curves = parts_of(report), other_curves or {}
     if not names.find_key(report, names.EQUITY) and (worth := _key_of_worth(report)):
         report["equity"] = report[worth]
     view, dates = ReportView(report, times), DayTimeline(times, zone)
@@ -121,16 +120,16 @@ def read_history(
         equity = np.append(np.nan, stated.values)  # As the returns behind it, a bar late.
     curves = ({} if equity is None else {EQUITY: equity}) | _returns(report, dates)
     others = all_numbers_by_bar({key: report.get(key) for key, *_ in other_curves}, dates)
-    curves |= {name_of(steps): others[steps] for steps in other_curves if steps in others}
+    curves |= {_name_of(steps): others[steps] for steps in other_curves if steps in others}
     return History(
-        changes=changes,
+        changes=changes or {},
         bars=len(times),
         lists_fills=listed is not None or trades is not None,
         fills=fills,
         trades=trades,
         curves=curves,
         positions=positions,
-        totals=frozenset([EQUITY, *(name_of(each) for each in other_curves if other_curves[each])]),
+        totals=frozenset([EQUITY, *map(_name_of, filter(other_curves.get, other_curves))]),
     )
 
 
@@ -139,7 +138,7 @@ def parts_of(report: dict[str, Any]) -> dict[str, Any]:
     return _columns_of_frame(report) or report
 
 
-def name_of(steps: Steps) -> str:
+def _name_of(steps: Steps) -> str:
     return f"`{'.'.join(steps)}`"
 
 

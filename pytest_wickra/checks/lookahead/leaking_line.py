@@ -84,7 +84,7 @@ def unshifted_position(caught: Reruns) -> list[str]:
 
 def _unshifted_pairs(real: Baseline, traced: list[Value]) -> Iterator[tuple[Steps, _Changed]]:
     """Each gain in the order of the run, with the earlier positions that it reads unshifted."""
-    columns = _columns_by_bar(traced, len(real.data))
+    columns = _columns_by_bar(traced, real.data)
     lags: dict[Steps, dict[Steps, int]] = {}
     for fit in fits({steps: each for steps, (_, each) in columns.items()}, real.data, columns):
         lags.setdefault(fit.gain, {}).setdefault(fit.position, fit.lag)
@@ -97,17 +97,23 @@ def _unshifted_pairs(real: Baseline, traced: list[Value]) -> Iterator[tuple[Step
         earlier |= dict.fromkeys([steps, steps[:-1]], value.name.removesuffix("()"))
 
 
-def _columns_by_bar(traced: list[Value], bars: int) -> dict[Steps, tuple[Value, Floats]]:
+def _columns_by_bar(traced: list[Value], data: Data) -> dict[Steps, tuple[Value, Floats]]:
     """Each at the line that changed it, as that line last left it."""
     columns, latest = {}, dict[object, Cell]()
+    instruments = [each.instrument for each in data.tradable]
     for value in traced:
         for path, cell in value.cells.items():
             variable = value.file, value.function, value.name, path
-            if isinstance(cell, tuple) and isinstance(cell[0], bytes):
-                numbers = np.frombuffer(cell[0])
-                if len(numbers) == bars and latest.get(variable) != cell:
-                    columns[_steps(value, path)] = value, numbers
-            latest[variable] = cell
+            is_new, latest[variable] = latest.get(variable) != cell, cell
+            if not (is_new and isinstance(cell, tuple) and isinstance(cell[0], bytes)):
+                continue
+            numbers = np.frombuffer(cell[0])
+            if len(data) // 2 < len(numbers) <= len(data):  # Rows go missing at the start.
+                missing = np.full(len(data) - len(numbers), np.nan)
+                columns[_steps(value, path)] = value, np.append(missing, numbers)
+            elif instruments and not path and len(numbers) == len(data) * len(instruments):
+                for name, column in zip(instruments, numbers.reshape(len(data), -1).T, strict=True):
+                    columns[_steps(value, name)] = value, column
     return columns
 
 
@@ -203,7 +209,10 @@ def _first_other_bar(old: Cell, new: Cell, data: Data, cut: int) -> int | None:
 def _origins(subject: Subject, changed: list[_Changed], leak: int) -> Iterator[_Changed]:
     """A figure without bars, such as a mean of all prices, that the leak reads; and so on back."""
     # By scope. The leak may show first in a helper, and then in the line that called that.
-    users = {scope: [each.value] for each in reversed(changed[leak:]) for scope in _scopes(each)}
+    users: dict[object, list[Value]] = {}
+    for each in {_scopes(each): each for each in reversed(changed[leak:])}.values():
+        for scope in _scopes(each):
+            users.setdefault(scope, []).append(each.value)
     # In a loop, what changes on the earliest round has looked furthest ahead.
     firsts: dict[object, _Changed] = {}
     for each in changed[:leak]:

@@ -5,7 +5,6 @@ from contextlib import suppress
 from dataclasses import dataclass, field, replace
 
 from pytest_wickra.checks.lookahead.columns import ColumnId
-from pytest_wickra.checks.lookahead.curves import OtherCurves
 from pytest_wickra.checks.lookahead.data import Changes, Data
 from pytest_wickra.checks.lookahead.fill_timing import FillTiming
 from pytest_wickra.checks.lookahead.history import History, read_history
@@ -19,6 +18,7 @@ from pytest_wickra.checks.lookahead.scenarios import (
     Rewrite,
     Scenario,
 )
+from pytest_wickra.checks.series import IsTotal
 from pytest_wickra.checks.subject import Subject
 from pytest_wickra.errors import EngineError
 
@@ -32,7 +32,7 @@ class Baseline:
     subject: Subject
     data: Data
     history: History
-    other_curves: OtherCurves
+    other_curves: IsTotal
     timing: FillTiming
     # By the name of each curve: the largest position behind it, as `exposure.py` measures it.
     largest_positions: dict[str, float]
@@ -45,7 +45,7 @@ class Baseline:
         """On the data with these changes, up to the bar `stop`."""
         data = self.data
         report = self.subject.engine.run(data.changed(changes, stop)).values
-        return read_history(report, data.times[:stop], data.zone, changes, self.other_curves.found)
+        return read_history(report, data.times[:stop], data.zone, changes, self.other_curves)
 
 
 @dataclass

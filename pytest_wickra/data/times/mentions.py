@@ -32,7 +32,8 @@ _WORD_FOR_TIME = re.compile(r"(?i)(?:open|start|trade)?[ _]?(?:date|time(?:stamp
 _OF_NO_ZONE = (
     r"(?i:[aymdhstfzju]+|\w*sec(?:ond)?s?|min(?:ute)?s?|hour(?:s|ly)?|unix|epoch|iso|rfc|format|pm"
     r"|posix|excel|毫?秒"
-    r"|date|time(?:stamp)?|utc|gmt|bar|candle|period|interval|bid|ask|open|start|begin|close|end)"
+    r"|date|time(?:stamp)?|utc|gmt|bar|candle|period|interval|bid|ask"
+    r"|(?:open|start|begin|clos|end)(?:e|n?ing)?|daily)"
 )
 _MOST_ZONES = 100
 
@@ -40,13 +41,14 @@ _MOST_ZONES = 100
 _STATES_UTC = re.compile(
     r"""(?ix)
     (?: \b (?:time[ -]?zone|tz|zeitzone)                                 # The time zone
-        (?: [ -] (?:used|is|set|to|naive|aware|timestamps|in|of) )* \W*  #   is set to
+        (?: [ -] (?:used|is|set|to|naive|aware|timestamps|in|of|for|all|the|data|always) )*
+        \W*                                                              #   is set to
       | \b (?:(?:exchange|server)[ ])? time(?:stamp)?s?                  # Times
         (?: [ ] (?:are|is|in) )* \W* )?                                  #   are in
     (?: \b (?:Etc/)? (?:UTC|GMT|Zulu|Coordinated[ ]Universal|Greenwich[ ]Mean) \b | \B \+00:?00 \b )
     (?: (?:[ ]?[+-]|[ ]?offset\W+) 00? (?::?00)? (?![:.]?[0-9]) )?       #   +00:00
     (?: [ ] time (?:[ ]?zone|stamp)? s? \b )?                            #   time
-    (?: \W+ (?:no|not|without|converted[ ]from) [ ] [\w/ ]* )?           #   (no DST)
+    (?: \W+ (?:no|not|without|converted[ ]from) (?:[ ][\w/]+){1,3} )?    #   (no DST)
     """
 )
 _UTC_MARK = "\0"
@@ -60,10 +62,13 @@ _SURELY_A_ZONE = re.compile(
 )
 _NO_BAR_LENGTH = r"(?![ -]?(?i:min|m\b|sec|day))"
 _SHIFT = re.compile(
-    rf"(?:(?<![\w.:]){_OFFSET}|{_UTC_MARK} ?{_SIGN} ?[0-9]{{1,2}}\b){_NO_BAR_LENGTH}"
-    r"|(?i:\b(?:offset|ahead|behind|plus|minus|summer|winter|local)\b)"
+    rf"(?<![\w.:]){_OFFSET}|{_UTC_MARK} ?{_SIGN} ?[0-9]{{1,2}}\b{_NO_BAR_LENGTH}"
+    r"|(?i:\b(?:offset\b(?!\W+0\b)|ahead of|behind|plus|minus|summer|winter|local)\b)"
 )
-_TIMES = r"(?i:(?<!real.)\b(?:date)?time(?:stamp)?s?\b(?![ -](?:series|frame|and sales|& sales)))"
+_TIMES = (
+    r"(?i:(?:(?<!real.)|(?=time \())\b(?:date)?time(?:stamp)?s?\b"
+    r"(?![ -](?:series|frame|interval|period|range|bars|and\b|&)))"
+)
 
 
 def zone_of_heading(heading: str) -> str | None:
@@ -138,7 +143,7 @@ def _time_of_place() -> re.Pattern[str]:
     """`Berlin time`, `times are the exchange's`, `(GMT) London` and `times are Swiss time`."""
     place = f"(?:{_PLACE}|{_ABBREVIATION}|{_city()})"
     return re.compile(
-        rf"{place}\w*(?:'s)?[ -]{_TIMES}|{_TIMES}[^,;|\t]{{0,60}}{place}"
+        rf"{place}\w*(?:'s)?[ -]{_TIMES}|{_TIMES}(?:(?: are| in)+\W)?[^,;|\t]{{0,60}}{place}"
         rf"|{_UTC_MARK}\W{{0,4}}{_city()}|{_TIMES} (?:are |in )+(?!{_OF_NO_ZONE} )[A-Z]\w+ time"
     )
 
