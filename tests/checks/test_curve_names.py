@@ -115,6 +115,11 @@ def dated_by_its_start(close):
     return {"position": signal, "pnl": signal * close.diff().shift(-1)}
 
 
+def traded_at_the_next_close(close):
+    signal, _ = trade(close)
+    return {"position": signal, "pnl": signal * close.diff().shift(-2)}
+
+
 def move_over_its_usual_size(close):
     usual = close.pct_change().rolling(20).std()
     return {"position": 0.01 / usual, "z": close.pct_change() / usual}
@@ -126,6 +131,10 @@ def open_profit(close):
     return {"position": signal, "pnl": ((close - entry) * signal).fillna(0)}
 
 
+def reversal_beside_the_market(close):
+    return {"returns": close.pct_change(), "signal": -close.pct_change().clip(-0.01, 0.01)}
+
+
 def cash(close):
     shares = 10 / close.pct_change().rolling(20).std().fillna(1)
     return {"position": shares, "balance": 1e6 - (shares.diff() * close).cumsum()}
@@ -133,7 +142,10 @@ def cash(close):
 
 @pytest.mark.parametrize(
     "report",
-    [booked_as_a_trade_ends, dated_by_its_start, move_over_its_usual_size, open_profit, cash],
+    [
+        *(booked_as_a_trade_ends, dated_by_its_start, traded_at_the_next_close),
+        *(move_over_its_usual_size, open_profit, reversal_beside_the_market, cash),
+    ],
 )
 def test_what_only_resembles_the_curve_raises_no_alarm(report):
     result = check(checks.lookahead, report)
@@ -163,6 +175,13 @@ def wilder_rsi(close):
 def test_a_lone_series_is_the_account_if_it_rests_with_the_market(series, status, words):
     result = check(checks.lookahead, lambda close: {"x": series(close)})
     assert (result.status, words in result.message) == (status, True), result.message
+
+
+def test_a_series_beside_metrics_does_not_vouch_for_them():
+    def report(close):
+        return {"total": trade(close, -3)[1].sum(), "chart": compounded(trade(close)[1])}
+
+    assert check(checks.lookahead, report).status == "skipped"
 
 
 def test_a_gap_that_is_filled_backwards_is_not_taken_for_a_missing_shift(monkeypatch, request):

@@ -104,6 +104,7 @@ def test_what_may_be_the_zone_needs_the_option_too(times, header, row, zone):
         "Time zone,GMT,+2",
         "UTC (+02:00)",
         "UTC + 3",
+        "Times and dates are local",
         "Times are UTC+8 minute bars",
         "Times in,Chicago",
         "Real-time (Chicago)",

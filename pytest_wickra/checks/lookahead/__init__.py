@@ -29,7 +29,6 @@ from pytest_wickra.checks.lookahead.reruns import (
     past_that_knows_survivors,
 )
 from pytest_wickra.checks.lookahead.scenarios import DELISTING, DOWN, UP, Cut
-from pytest_wickra.checks.series import Steps as Steps
 from pytest_wickra.checks.subject import CheckResult, Subject, require_rising_times
 from pytest_wickra.errors import CannotCheck, EngineError
 from pytest_wickra.outcome import Coverage

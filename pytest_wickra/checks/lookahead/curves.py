@@ -41,7 +41,9 @@ def other_curves(subject: Subject, known: History, data: Data) -> IsTotal:
         return {}
     if not known.lists_fills and EQUITY not in known.curves:
         found = _by_name(series, data) | found
-        if not found and not known.positions:
+        # Beside metrics, a series may only be there for a chart, and a pass would mean nothing.
+        is_all = {steps[0] for steps in series} == parts_of(subject.view.report).keys()
+        if not found and not known.positions and (is_all or known.curves):
             found = _alone(series, subject, data)
     return {steps: is_total for steps, is_total in found.items() if steps not in read}
 
@@ -53,18 +55,21 @@ def _by_name(series: dict[Steps, Floats], data: Data) -> IsTotal:
         for steps, values in series.items()
         if any(map(names.is_gain, (steps[-1], "".join(steps)))) and _is_marked(values, data)
     }
-    # A gain that is dated by the start of its bar needs no shift, and is no curve of the past.
-    a_bar_later = {steps: np.append(np.nan, values[:-1]) for steps, values in named.items()}
-    dated_early = account_in(series | a_bar_later, data) if named else {}
+    # A gain that is dated by its decision, a bar or two before it ends, is no curve of the past.
+    later = named
+    dated_early: IsTotal = {}
+    for _ in range(2 if named else 0):
+        later = {steps: np.append(np.nan, values[:-1]) for steps, values in later.items()}
+        dated_early |= account_in(series | later, data)
     return {steps: _is_total(named[steps]) for steps in named if steps not in dated_early}
 
 
 def _alone(series: dict[Steps, Floats], subject: Subject, data: Data) -> IsTotal:
     """The only series but the market's, if it looks and behaves as an account does."""
-    own = [(steps, values) for steps, values in series.items() if not is_market(values, data)]
-    if len(own) != 1:
+    own = [steps for steps in series if not is_market(series[steps], data)]
+    if len(own) != 1 or any(map(names.is_decision, own[0])):
         return {}
-    [(steps, values)] = own
+    steps, values = own[0], series[own[0]]
     is_total = _is_total(values)
     is_worth = is_total and np.nanmin(values) > 0 and _size_of_steps(values) < _STEPS_OF_AN_ACCOUNT
     is_alike = (is_worth if is_total else is_like_returns(values)) and _is_marked(values, data)
