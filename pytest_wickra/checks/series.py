@@ -33,6 +33,7 @@ class Stated(NamedTuple):
     steps: Steps
     times: list[Any] | None
     cells: list[Any]
+    # In the long form, which has a row for each time and instrument.
     is_long: bool = False
 
 

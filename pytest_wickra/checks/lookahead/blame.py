@@ -12,7 +12,8 @@ from pytest_wickra.checks.lookahead.exposure import (
     positions_that_peek,
     positions_that_peek_in_small_moves,
 )
-from pytest_wickra.checks.lookahead.leaking_line import leaking_line, unshifted_position
+from pytest_wickra.checks.lookahead.leaking_line import leaking_line
+from pytest_wickra.checks.lookahead.missing_shift import unshifted_position
 from pytest_wickra.checks.lookahead.past import changes_before
 from pytest_wickra.checks.lookahead.reruns import (
     Reruns,
@@ -20,6 +21,7 @@ from pytest_wickra.checks.lookahead.reruns import (
     past_that_knows_survivors,
 )
 from pytest_wickra.checks.lookahead.scenarios import Cut
+from pytest_wickra.checks.lookahead.traces import trace_real
 from pytest_wickra.errors import EngineError
 from pytest_wickra.explain.words import listed
 
@@ -60,12 +62,15 @@ def explain(caught: Peek, later_cuts: list[Cut]) -> str:
             "chance; see the check `repeat`"
         )
     peek, is_traced = _narrowed(caught, later_cuts), real.subject.engine.runs_user_code
-    text, places = peek.text, leaking_line(peek.reruns) if is_traced else []
+    traced = trace_real(real) if is_traced else []
+    text, places = peek.text, leaking_line(peek.reruns, traced) if is_traced else []
     # A value that looks further ahead is not mended by another shift.
     if not places and text.endswith(NO_FIXED_POSITION):
         text += " (is a shift missing?)"
+    if not places and peek.is_in_cut_bar:
+        places = unshifted_position(peek.reruns, traced)
     if not places and is_traced:
-        places = (peek.is_in_cut_bar and unshifted_position(peek.reruns)) or [_LINE_NOT_KNOWN]
+        places = [_LINE_NOT_KNOWN]
     lines = [f"the past depends on the future: {text}", _what_changed(peek), *places]
     # Any instrument that goes missing shows a choice of the survivors.
     return "\n".join(lines if peek.rule is past_that_knows_survivors else [*lines, _leak(peek)])

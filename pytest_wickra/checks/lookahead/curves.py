@@ -1,5 +1,6 @@
 """The account's curve in a report that calls it neither `equity` nor `returns`."""
 
+from itertools import islice
 from typing import Any
 
 import numpy as np
@@ -11,6 +12,7 @@ from pytest_wickra.checks.lookahead.gains import (
     goes_both_ways,
     is_like_returns,
     is_market,
+    lagged,
 )
 from pytest_wickra.checks.lookahead.history import EQUITY, History, parts_of
 from pytest_wickra.checks.series import DayTimeline, IsTotal, Steps, all_numbers_by_bar
@@ -28,7 +30,8 @@ _FLAT_BARS, _FEES = 5, 0.2
 
 @np.errstate(all="ignore")
 def other_curves(subject: Subject, known: History, data: Data) -> IsTotal:
-    series = _series_of(subject.view.report, data)
+    parts = parts_of(subject.view.report)
+    series = _series_of(parts, data)
     found = account_in(series, data)
     read = {
         steps: name
@@ -42,7 +45,7 @@ def other_curves(subject: Subject, known: History, data: Data) -> IsTotal:
     if not known.lists_fills and EQUITY not in known.curves:
         found = _by_name(series, data) | found
         # Beside metrics, a series may only be there for a chart, and a pass would mean nothing.
-        is_all = {steps[0] for steps in series} == parts_of(subject.view.report).keys()
+        is_all = {steps[0] for steps in series} == parts.keys()
         if not found and not known.positions and (is_all or known.curves):
             found = _alone(series, subject, data)
     return {steps: is_total for steps, is_total in found.items() if steps not in read}
@@ -56,26 +59,25 @@ def _by_name(series: dict[Steps, Floats], data: Data) -> IsTotal:
         if any(map(names.is_gain, (steps[-1], "".join(steps)))) and _is_marked(values, data)
     }
     # A gain that is dated by its decision, a bar or two before it ends, is no curve of the past.
-    later = named
     dated_early: IsTotal = {}
-    for _ in range(2 if named else 0):
-        later = {steps: np.append(np.nan, values[:-1]) for steps, values in later.items()}
+    for bars in (1, 2) if named else ():
+        later = {steps: lagged(values, bars) for steps, values in named.items()}
         dated_early |= account_in(series | later, data)
     return {steps: _is_total(named[steps]) for steps in named if steps not in dated_early}
 
 
 def _alone(series: dict[Steps, Floats], subject: Subject, data: Data) -> IsTotal:
     """The only series but the market's, if it looks and behaves as an account does."""
-    own = [steps for steps in series if not is_market(series[steps], data)]
+    own = list(islice((steps for steps in series if not is_market(series[steps], data)), 2))
     if len(own) != 1 or any(map(names.is_decision, own[0])):
         return {}
     steps, values = own[0], series[own[0]]
     is_total = _is_total(values)
     is_worth = is_total and np.nanmin(values) > 0 and _size_of_steps(values) < _STEPS_OF_AN_ACCOUNT
     is_alike = (is_worth if is_total else is_like_returns(values)) and _is_marked(values, data)
-    return (
-        {steps: is_total} if is_alike and _rests_with_market(steps, values, subject, data) else {}
-    )
+    if is_alike and _rests_with_market(steps, values, subject, data):
+        return {steps: is_total}
+    return {}
 
 
 def _rests_with_market(steps: Steps, values: Floats, subject: Subject, data: Data) -> bool:
@@ -89,7 +91,7 @@ def _rests_with_market(steps: Steps, values: Floats, subject: Subject, data: Dat
         report = subject.engine.run(data.changed(data.flat_from(start), len(data))).values
     except EngineError:
         return False
-    flat = _series_of(report, data).get(steps, values)
+    flat = _series_of(parts_of(report), data).get(steps, values)
     left = np.abs(np.diff(flat, prepend=np.nan) if is_total else flat)[start:][:_FLAT_BARS]
     return bool(left.mean() < _FEES * gains[moving].mean())
 
@@ -104,8 +106,8 @@ def _is_marked(values: Floats, data: Data) -> bool:
     return bool(is_steady) and goes_both_ways(gains) and not is_market(values, data)
 
 
-def _series_of(report: dict[str, Any], data: Data) -> dict[Steps, Floats]:
-    return all_numbers_by_bar(parts_of(report), DayTimeline(data.times, data.zone))
+def _series_of(parts: dict[str, Any], data: Data) -> dict[Steps, Floats]:
+    return all_numbers_by_bar(parts, DayTimeline(data.times, data.zone))
 
 
 def _is_total(values: Floats) -> bool:

@@ -73,11 +73,12 @@ def fits(series: Mapping[Steps, Floats], data: Data, positions: Collection[Steps
     if len(series) < 2 or not (kinds_of_move := list(_moves(data))):
         return []
     lone, frames = _lone_and_frames(series, kinds_of_move[0].keys())
-    if not (forms := [form for steps in lone for form in _forms(steps, lone[steps])]):
+    held = {steps: values for steps, values in lone.items() if steps in positions}
+    forms = [form for steps in lone for form in _forms(steps, lone[steps])]
+    if not forms or not (held or frames):
         return []
     gains = _columns_of(forms)
     beyond_market = _beyond_market(forms, kinds_of_move)
-    held = {steps: values for steps, values in lone.items() if steps in positions}
     ranked = []
     for moves, lag in product(kinds_of_move, _LAGS):
         for order, (position, terms) in enumerate(_terms(held, frames, moves, lag)):
@@ -122,7 +123,7 @@ def _moves(data: Data) -> Iterator[ByInstrument]:
         closes[name] = prices.main.by_bar(len(data), {})[-_MOST_BARS:]
         if "open" in prices.series:
             opens[name] = prices.series["open"].by_bar(len(data), {})[-_MOST_BARS:]
-    last_closes, last_opens = ({n: _lagged(each[n], 1) for n in each} for each in (closes, opens))
+    last_closes, last_opens = ({n: lagged(each[n], 1) for n in each} for each in (closes, opens))
     spans = (last_closes, closes), (opens, closes), (last_opens, opens), (last_closes, opens)
     for starts, ends in spans:
         if both := [name for name in starts if name in ends]:
@@ -133,7 +134,7 @@ def _moves(data: Data) -> Iterator[ByInstrument]:
 def _forms(steps: Steps, values: Floats) -> Iterator[_Form]:
     forms = [_Form(steps, False, values)]
     if not any(map(names.is_drawdown, steps)) and not comes_back(values[np.isfinite(values)]):
-        before = _lagged(values, 1)
+        before = lagged(values, 1)
         forms += [_Form(steps, True, values - before), _Form(steps, True, values / before - 1)]
     return (form for form in forms if goes_both_ways(form.gains))
 
@@ -167,9 +168,9 @@ def _terms(
     """For each position, the gains that it would bring."""
     for steps, held in lone.items():
         # One position in a basket or a spread has a share of its own in each instrument.
-        yield steps, [_lagged(held, lag) * move for move in moves.values()]
+        yield steps, [lagged(held, lag) * move for move in moves.values()]
     for steps, frame in frames.items():
-        parts = [_lagged(held, lag) * moves.get(name, 0) for name, held in frame.items()]
+        parts = [lagged(held, lag) * moves.get(name, 0) for name, held in frame.items()]
         yield steps, [np.nansum(parts, axis=0)]
 
 
@@ -202,7 +203,7 @@ def _unexplained(gains: Floats, terms: list[Floats]) -> Floats:
     return np.asarray(1 - (products * (np.linalg.pinv(matrix @ matrix.T) @ products)).sum(axis=0))
 
 
-def _lagged(values: Floats, bars: int) -> Floats:
+def lagged(values: Floats, bars: int) -> Floats:
     return np.append(np.full(bars, np.nan), values)[: len(values)]
 
 

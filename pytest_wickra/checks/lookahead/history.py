@@ -121,6 +121,7 @@ def read_history(
     curves = ({} if equity is None else {EQUITY: equity}) | _returns(report, dates)
     others = all_numbers_by_bar({key: report.get(key) for key, *_ in other_curves}, dates)
     curves |= {_name_of(steps): others[steps] for steps in other_curves if steps in others}
+    totals = [_name_of(steps) for steps, is_total in other_curves.items() if is_total]
     return History(
         changes=changes or {},
         bars=len(times),
@@ -129,7 +130,7 @@ def read_history(
         trades=trades,
         curves=curves,
         positions=positions,
-        totals=frozenset([EQUITY, *map(_name_of, filter(other_curves.get, other_curves))]),
+        totals=frozenset([EQUITY, *totals]),
     )
 
 

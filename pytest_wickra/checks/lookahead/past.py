@@ -16,6 +16,7 @@ from pytest_wickra.report.trades import Trades
 
 # An honest engine that works on whole columns may differ in the last bits.
 NOISE = 1e-9
+# Fewer trades than this, in both runs together, may be of one length by chance.
 _FEWEST_SPANS = 10
 
 
