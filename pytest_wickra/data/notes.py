@@ -1,6 +1,5 @@
 """What a reading has to tell besides the rows, and how it points at a row."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -71,18 +70,18 @@ class Places:
         return int(np.flatnonzero(rows)[self.numbers[rows].argmin()])
 
     def lacking(self, rows: Mask, what: str) -> DatasetError:
-        fix = self.how_to_skip(np.flatnonzero(rows).tolist())
+        fix = self.how_to_skip(rows)
         return self.refusal(self.topmost(rows), f"{what} is missing; fill it in, or {fix}")
 
     def refusal(self, row: int, cause: str) -> DatasetError:
         return DatasetError(f"{self.of(row)}: {cause}")
 
-    def how_to_skip(self, rows: Sequence[int]) -> str:
+    def how_to_skip(self, rows: Mask | list[int]) -> str:
         if self.noun != "line":
             return "remove the row"
-        return f"add {self.numbers[list(rows[:_MOST_LINES])].tolist()} to the option skip_rows"
+        return f"add {self.numbers[rows][:_MOST_LINES].tolist()} to the option skip_rows"
 
-    def commented_out(self, rows: Sequence[int], ticker: str) -> str:
+    def commented_out(self, rows: list[int], ticker: str) -> str:
         cause = f"rows that start like {quoted(ticker)} may be comments or data"
         fix = f"remove the # if they are data, or else {self.how_to_skip(rows)}"
         return f"{self.of(rows[0])}: {cause}; {fix}"

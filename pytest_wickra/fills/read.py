@@ -248,7 +248,7 @@ def _signs(cells: Cells, is_signed: bool) -> Floats | None:
         cause += "side=NAME, of a column that says buy or sell, or to signed_quantity=NAME"
         raise cells.column(role).refusal(first(is_long | is_short), cause)
     if (unknown := ~(is_buy | is_sale | is_long | is_short)).any():
-        fix = cells.raw.places.how_to_skip(np.flatnonzero(unknown).tolist())
+        fix = cells.raw.places.how_to_skip(unknown)
         cause = f"is neither buy nor sell; set the option columns to side=NAME, or {fix}"
         raise cells.column(role).refusal(first(unknown), cause)
     return np.where(is_buy | is_long, 1.0, -1.0)

@@ -77,7 +77,7 @@ def read_dates(column: Column, order: str | None, notes: Notes) -> Integers:
         units = np.array([re.sub("[^a-z]", "", text.lower()) for text in texts])
         if (other := (units != units[0])[index]).any():
             cause = f"is not a period like {column.evidence(0)}; keep one frequency per file"
-            fix = column.places.how_to_skip(np.flatnonzero(other).tolist())
+            fix = column.places.how_to_skip(other)
             raise column.refusal(first(other), f"{cause}, or {fix}")
     for row, reading in zip(rows, readings, strict=True):
         if order and order not in reading:
@@ -94,7 +94,7 @@ def read_dates(column: Column, order: str | None, notes: Notes) -> Integers:
 
 def unreadable_times(column: Column, rows: Mask, cause: str) -> DatasetError:
     """A few such rows are damage. Where all are, the notation or the column is another."""
-    fix = f"correct it, or {column.places.how_to_skip(np.flatnonzero(rows).tolist())}"
+    fix = f"correct it, or {column.places.how_to_skip(rows)}"
     if rows.mean() > 0.5:
         fix = "give its notation in the option time_format, like '%d.%m.%Y', or, "
         fix += "if another column has the time, name that with the option columns"
