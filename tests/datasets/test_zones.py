@@ -105,6 +105,7 @@ def test_what_may_be_the_zone_needs_the_option_too(times, header, row, zone):
         "UTC (+02:00)",
         "UTC + 3",
         "Times and dates are local",
+        "Times and prices are local",
         "Times are UTC+8 minute bars",
         "Times in,Chicago",
         "Real-time (Chicago)",

@@ -67,7 +67,7 @@ _SHIFT = re.compile(
 )
 _TIMES = (
     r"(?i:(?:(?<!real.)|(?=time \())\b(?:date)?time(?:stamp)?s?\b"
-    r"(?![ -](?:series|frame|interval|period|range|bars|(?:and|&) (?:sales|price))))"
+    r"(?![ -](?:series|frame|interval|period|range|bars|(?:and|&) (?:sales|price)(?!s? are))))"
 )
 
 
