@@ -131,10 +131,6 @@ def open_profit(close):
     return {"position": signal, "pnl": ((close - entry) * signal).fillna(0)}
 
 
-def reversal_beside_the_market(close):
-    return {"returns": close.pct_change(), "signal": -close.pct_change().clip(-0.01, 0.01)}
-
-
 def cash(close):
     shares = 10 / close.pct_change().rolling(20).std().fillna(1)
     return {"position": shares, "balance": 1e6 - (shares.diff() * close).cumsum()}
@@ -144,7 +140,7 @@ def cash(close):
     "report",
     [
         *(booked_as_a_trade_ends, dated_by_its_start, traded_at_the_next_close),
-        *(move_over_its_usual_size, open_profit, reversal_beside_the_market, cash),
+        *(move_over_its_usual_size, open_profit, cash),
     ],
 )
 def test_what_only_resembles_the_curve_raises_no_alarm(report):
@@ -182,6 +178,36 @@ def test_a_series_beside_metrics_does_not_vouch_for_them():
         return {"total": trade(close, -3)[1].sum(), "chart": compounded(trade(close)[1])}
 
     assert check(checks.lookahead, report).status == "skipped"
+
+
+def signal_and_later_gain(close, bars, name="signal"):
+    signal = np.sign(close.diff(2).shift(-2)).fillna(0)
+    return {name: signal, "pnl": signal * close.pct_change().shift(-bars)}
+
+
+@pytest.mark.parametrize("market", ["returns", "nav"])
+@pytest.mark.parametrize(
+    ("beside", "status"),
+    [
+        (lambda close: signal_and_later_gain(close, 1), "skipped"),
+        (lambda close: signal_and_later_gain(close, 2), "skipped"),
+        (lambda close: {"holdings": compounded(trade(close, 0)[1])}, "skipped"),
+        (lambda close: {"signal": -close.pct_change().clip(-0.01, 0.01)}, "skipped"),
+        # As the skip advises.
+        (lambda close: signal_and_later_gain(close, 2, "position"), "failed"),
+        (lambda close: {"equity": compounded(trade(close, 0)[1])}, "failed"),
+        # Buy and hold.
+        (lambda close: {"equity": 100 * close, "peak": close.cummax()}, "passed"),
+        (lambda close: {"drawdown": close / close.cummax() - 1, "sharpe": 1.0}, "passed"),
+    ],
+)
+def test_the_markets_curve_does_not_vouch_for_a_series_that_is_not_read(market, beside, status):
+    def report(close):
+        return {market: close if market == "nav" else close.pct_change(), **beside(close)}
+
+    result = check(checks.lookahead, report)
+    assert result.status == status, result.message
+    assert ("only follows the market" in result.message) == (status == "skipped")
 
 
 def test_a_gap_that_is_filled_backwards_is_not_taken_for_a_missing_shift(monkeypatch, request):

@@ -10,7 +10,7 @@ import numpy as np
 
 from pytest_wickra.checks.lookahead.blame import Rule, explain, find_peek
 from pytest_wickra.checks.lookahead.columns import ColumnId
-from pytest_wickra.checks.lookahead.curves import other_curves
+from pytest_wickra.checks.lookahead.curves import other_curves, require_own_curve
 from pytest_wickra.checks.lookahead.cuts import choose_cuts, decision_cuts
 from pytest_wickra.checks.lookahead.data import Data, possible_bar_times, zone_of
 from pytest_wickra.checks.lookahead.early_fills import fills_that_peek
@@ -158,6 +158,7 @@ class _Evidence:
                 "the engine does not compute it from the data that it is given"
             )
         history, fills = self._real.history, self._real.subject.view.listed_fills
+        require_own_curve(self._real.subject, history, self._real.data)
         if history.trades is not None:
             fills = fills_of_trades(history.trades)
         # Only a series would show that a purchase has become a sale.

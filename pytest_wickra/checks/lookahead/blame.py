@@ -61,16 +61,16 @@ def explain(caught: Peek, later_cuts: list[Cut]) -> str:
             "two runs on the same data give different reports, so a peek cannot be told from "
             "chance; see the check `repeat`"
         )
-    peek, is_traced = _narrowed(caught, later_cuts), real.subject.engine.runs_user_code
-    traced = trace_real(real) if is_traced else []
-    text, places = peek.text, leaking_line(peek.reruns, traced) if is_traced else []
+    peek = _narrowed(caught, later_cuts)
+    traced = trace_real(real) if real.subject.engine.runs_user_code else None
+    text = peek.text
+    places = [] if traced is None else leaking_line(peek.reruns, traced)
     # A value that looks further ahead is not mended by another shift.
     if not places and text.endswith(NO_FIXED_POSITION):
         text += " (is a shift missing?)"
-    if not places and peek.is_in_cut_bar:
-        places = unshifted_position(peek.reruns, traced)
-    if not places and is_traced:
-        places = [_LINE_NOT_KNOWN]
+    if not places and traced is not None:
+        unshifted = unshifted_position(peek.reruns, traced) if peek.is_in_cut_bar else []
+        places = unshifted or [_LINE_NOT_KNOWN]
     lines = [f"the past depends on the future: {text}", _what_changed(peek), *places]
     # Any instrument that goes missing shows a choice of the survivors.
     return "\n".join(lines if peek.rule is past_that_knows_survivors else [*lines, _leak(peek)])

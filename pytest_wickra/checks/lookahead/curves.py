@@ -14,10 +14,10 @@ from pytest_wickra.checks.lookahead.gains import (
     is_market,
     lagged,
 )
-from pytest_wickra.checks.lookahead.history import EQUITY, History, parts_of
+from pytest_wickra.checks.lookahead.history import EQUITY, History, name_of, parts_of
 from pytest_wickra.checks.series import DayTimeline, IsTotal, Steps, all_numbers_by_bar
 from pytest_wickra.checks.subject import Subject
-from pytest_wickra.errors import EngineError
+from pytest_wickra.errors import CannotCheck, EngineError
 from pytest_wickra.report import names
 from pytest_wickra.report.conventions import Floats
 
@@ -44,11 +44,30 @@ def other_curves(subject: Subject, known: History, data: Data) -> IsTotal:
         return {}
     if not known.lists_fills and EQUITY not in known.curves:
         found = _by_name(series, data) | found
-        # Beside metrics, a series may only be there for a chart, and a pass would mean nothing.
-        is_all = {steps[0] for steps in series} == parts.keys()
-        if not found and not known.positions and (is_all or known.curves):
+        # Beside metrics, a series may only be there for a chart, so it must not turn a skip into
+        # a pass. Beside a curve that is read anyway, it can only show more.
+        has_only_series = {steps[0] for steps in series} == parts.keys()
+        if not found and not known.positions and (has_only_series or known.curves):
             found = _alone(series, subject, data)
     return {steps: is_total for steps, is_total in found.items() if steps not in read}
+
+
+@np.errstate(all="ignore")
+def require_own_curve(subject: Subject, read: History, data: Data) -> None:
+    """The market's `returns` never peek, so they cannot vouch for the series beside them."""
+    if read.lists_fills or read.positions:
+        return
+    if not all(is_market(curve, data) for curve in read.curves.values()):
+        return
+    parts = parts_of(subject.view.report)
+    if names.find_key(parts, names.EQUITY):
+        return  # The strategy buys and holds.
+    for steps, values in _series_of(parts, data).items():
+        if not any(map(names.is_drawdown, steps)) and not is_market(values, data):
+            raise CannotCheck(
+                f"what is read as the curve only follows the market, and {name_of(steps)} is not "
+                "read; call the strategy's own curve `equity`, or what it holds `position`"
+            )
 
 
 def _by_name(series: dict[Steps, Floats], data: Data) -> IsTotal:
@@ -67,7 +86,8 @@ def _by_name(series: dict[Steps, Floats], data: Data) -> IsTotal:
 
 
 def _alone(series: dict[Steps, Floats], subject: Subject, data: Data) -> IsTotal:
-    """The only series but the market's, if it looks and behaves as an account does."""
+    """The only series but the market's, if it looks and behaves as an account and is no signal."""
+    # A second one settles it, and a wide frame has hundreds.
     own = list(islice((steps for steps in series if not is_market(series[steps], data)), 2))
     if len(own) != 1 or any(map(names.is_decision, own[0])):
         return {}

@@ -34,7 +34,7 @@ def trace_real(real: Baseline) -> list[Value]:
 
 
 def trace_future(reruns: Reruns, scenario: Scenario) -> list[Value]:
-    # A copy has not run the scenario yet.
+    # `reruns` would answer from its cache, and leave no trace. A copy starts without one.
     return _trace(reruns.real.subject, lambda: replace(reruns)[scenario])
 
 
