@@ -13,12 +13,12 @@ BARS = 160
 CLOSES = GOOG.Close.to_numpy()
 
 
-def check(function, report, tickers=("Close",), **options):
+def check(function, report, tickers=("Close",), closes=CLOSES, **options):
     def engine(strategy, candles, capital, data):
         frame = pd.DataFrame({name: data["data"][name] for name in tickers}, data["data"].time)
         return report(frame.squeeze("columns"))
 
-    columns = {name: CLOSES[700 + 200 * at :][:BARS] for at, name in enumerate(tickers)}
+    columns = {name: closes[700 + 200 * at :][:BARS] for at, name in enumerate(tickers)}
     table = Table(GOOG.index[:BARS].to_numpy("M8[ns]"), columns)
     return function({}, None, engine=engine, data={"data": table}, cuts=6, **options)
 
@@ -185,7 +185,15 @@ def signal_and_later_gain(close, bars, name="signal"):
     return {name: signal, "pnl": signal * close.pct_change().shift(-bars)}
 
 
-@pytest.mark.parametrize("market", ["returns", "nav"])
+MARKETS = {
+    "returns": lambda close: {"returns": close.pct_change()},
+    "log returns": lambda close: {"returns": np.log(close).diff()},
+    "a bar short": lambda close: {"returns": close.pct_change().to_numpy()[1:]},
+    "a fund's price": lambda close: {"nav": close},
+}
+
+
+@pytest.mark.parametrize("market", MARKETS)
 @pytest.mark.parametrize(
     ("beside", "status"),
     [
@@ -193,21 +201,33 @@ def signal_and_later_gain(close, bars, name="signal"):
         (lambda close: signal_and_later_gain(close, 2), "skipped"),
         (lambda close: {"holdings": compounded(trade(close, 0)[1])}, "skipped"),
         (lambda close: {"signal": -close.pct_change().clip(-0.01, 0.01)}, "skipped"),
+        (lambda close: {"total": trade(close, -3)[1].sum()}, "skipped"),
+        (lambda close: {}, "skipped"),
         # As the skip advises.
         (lambda close: signal_and_later_gain(close, 2, "position"), "failed"),
         (lambda close: {"equity": compounded(trade(close, 0)[1])}, "failed"),
         # Buy and hold.
         (lambda close: {"equity": 100 * close, "peak": close.cummax()}, "passed"),
-        (lambda close: {"drawdown": close / close.cummax() - 1, "sharpe": 1.0}, "passed"),
     ],
 )
-def test_the_markets_curve_does_not_vouch_for_a_series_that_is_not_read(market, beside, status):
+def test_the_markets_curve_does_not_vouch_for_what_is_not_read(market, beside, status):
     def report(close):
-        return {market: close if market == "nav" else close.pct_change(), **beside(close)}
+        return MARKETS[market](close) | beside(close)
 
     result = check(checks.lookahead, report)
     assert result.status == status, result.message
     assert ("only follows the market" in result.message) == (status == "skipped")
+
+
+@pytest.mark.parametrize(("jump", "final"), [(1.3, {}), (0.5, {}), (1, {"equity": 1.2})])
+def test_neither_a_jump_nor_a_final_equity_hides_the_markets_curve(jump, final):
+    def report(close):
+        moves = np.log(close).diff()
+        curves = {"returns": moves, "cum_returns": moves.cumsum()}
+        return curves | signal_and_later_gain(close, 1) | final
+
+    closes = CLOSES * np.where(np.arange(len(CLOSES)) < 780, 1, jump)
+    assert "only follows the market" in check(checks.lookahead, report, closes=closes).message
 
 
 def test_a_gap_that_is_filled_backwards_is_not_taken_for_a_missing_shift(monkeypatch, request):

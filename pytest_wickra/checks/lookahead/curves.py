@@ -14,7 +14,7 @@ from pytest_wickra.checks.lookahead.gains import (
     is_market,
     lagged,
 )
-from pytest_wickra.checks.lookahead.history import EQUITY, History, name_of, parts_of
+from pytest_wickra.checks.lookahead.history import EQUITY, History, parts_of
 from pytest_wickra.checks.series import DayTimeline, IsTotal, Steps, all_numbers_by_bar
 from pytest_wickra.checks.subject import Subject
 from pytest_wickra.errors import CannotCheck, EngineError
@@ -54,20 +54,22 @@ def other_curves(subject: Subject, known: History, data: Data) -> IsTotal:
 
 @np.errstate(all="ignore")
 def require_own_curve(subject: Subject, read: History, data: Data) -> None:
-    """The market's `returns` never peek, so they cannot vouch for the series beside them."""
+    """The market's `returns` never peek, so a pass on them alone says nothing of the strategy."""
+
+    def follows_market(curve: Floats) -> bool:
+        # It may be logarithmic returns, or their sum.
+        return any(is_market(each, data) for each in (curve, np.expm1(curve), np.exp(curve)))
+
     if read.lists_fills or read.positions:
         return
-    if not all(is_market(curve, data) for curve in read.curves.values()):
+    if EQUITY in read.curves and names.find_key(parts_of(subject.view.report), names.EQUITY):
         return
-    parts = parts_of(subject.view.report)
-    if names.find_key(parts, names.EQUITY):
-        return  # The strategy buys and holds.
-    for steps, values in _series_of(parts, data).items():
-        if not any(map(names.is_drawdown, steps)) and not is_market(values, data):
-            raise CannotCheck(
-                f"what is read as the curve only follows the market, and {name_of(steps)} is not "
-                "read; call the strategy's own curve `equity`, or what it holds `position`"
-            )
+    if all(map(follows_market, read.curves.values())):
+        raise CannotCheck(
+            "each curve that is read only follows the market, so it may not be the strategy's; "
+            "return the strategy's curve as `equity`, even if it buys and holds, or, if its gains "
+            "use shift(-1), return what it holds as `position`"
+        )
 
 
 def _by_name(series: dict[Steps, Floats], data: Data) -> IsTotal:

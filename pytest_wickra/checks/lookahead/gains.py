@@ -25,7 +25,7 @@ _BARS_PER_TERM = 20
 _LAGS = (0, 1, 2)
 # Of what the market leaves unexplained, costs and the like may still account for this share.
 _COSTS = 0.2
-# The market's own logarithmic returns differ from its simple ones by less than this share.
+# What differs from the market's moves by less than this share is the market's own.
 _MARKET = 0.002
 # A position may have so few values, and a gain has more on either side of zero.
 _FEW_VALUES = 5

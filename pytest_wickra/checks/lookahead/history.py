@@ -120,8 +120,8 @@ def read_history(
         equity = np.append(np.nan, stated.values)  # As the returns behind it, a bar late.
     curves = ({} if equity is None else {EQUITY: equity}) | _returns(report, dates)
     others = all_numbers_by_bar({key: report.get(key) for key, *_ in other_curves}, dates)
-    curves |= {name_of(steps): others[steps] for steps in other_curves if steps in others}
-    totals = [name_of(steps) for steps, is_total in other_curves.items() if is_total]
+    curves |= {_name_of(steps): others[steps] for steps in other_curves if steps in others}
+    totals = [_name_of(steps) for steps, is_total in other_curves.items() if is_total]
     return History(
         changes=changes or {},
         bars=len(times),
@@ -139,7 +139,7 @@ def parts_of(report: dict[str, Any]) -> dict[str, Any]:
     return _columns_of_frame(report) or report
 
 
-def name_of(steps: Steps) -> str:
+def _name_of(steps: Steps) -> str:
     return f"`{'.'.join(steps)}`"
 
 
