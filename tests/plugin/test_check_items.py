@@ -28,7 +28,7 @@ def logging(strategy, candles, capital):
     return {"pnl": 1.5}
 
 def buys_before_a_high(strategy, candles, capital):
-    held = candles.high[1:] > 1.1 * candles.open[1:]
+    held = candles.high[1:] > 1.01 * candles.open[1:]
     return {"returns": (1 + held) * (candles.close[1:] / candles.close[:-1] - 1)}
 
 def volume_of(strategy, candles, capital, data=None):
