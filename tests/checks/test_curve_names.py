@@ -203,6 +203,8 @@ MARKETS = {
         (lambda close: {"signal": -close.pct_change().clip(-0.01, 0.01)}, "skipped"),
         (lambda close: {"total": trade(close, -3)[1].sum()}, "skipped"),
         (lambda close: {}, "skipped"),
+        (lambda close: {"trades": [], **signal_and_later_gain(close, 1)}, "skipped"),
+        (lambda close: {"net_returns": 0 * close, **signal_and_later_gain(close, 1)}, "skipped"),
         # As the skip advises.
         (lambda close: signal_and_later_gain(close, 2, "position"), "failed"),
         (lambda close: {"equity": compounded(trade(close, 0)[1])}, "failed"),

@@ -60,11 +60,12 @@ def require_own_curve(subject: Subject, read: History, data: Data) -> None:
         # It may be logarithmic returns, or their sum.
         return any(is_market(each, data) for each in (curve, np.expm1(curve), np.exp(curve)))
 
-    if read.lists_fills or read.positions:
+    if read.fills or read.positions:
         return
     if EQUITY in read.curves and names.find_key(parts_of(subject.view.report), names.EQUITY):
         return
-    if all(map(follows_market, read.curves.values())):
+    moving = [each for each in read.curves.values() if len(np.unique(each[np.isfinite(each)])) > 1]
+    if moving and all(map(follows_market, moving)):
         raise CannotCheck(
             "each curve that is read only follows the market, so it may not be the strategy's; "
             "return the strategy's curve as `equity`, even if it buys and holds, or, if its gains "
