@@ -52,6 +52,7 @@ class _Statement(NamedTuple):
     assigns: tuple[str, ...]
     # Its first line, in a spelling that no layout changes.
     text: bytes
+    # Whether it is a simple statement of several lines.
     is_long: bool = False
 
 
