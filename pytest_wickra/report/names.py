@@ -124,6 +124,10 @@ def is_gain(key: str) -> bool:
     return any(re.fullmatch(pattern, bare(key)) for pattern in patterns)
 
 
+def is_of_strategy(key: str) -> bool:
+    return not {"strategy", "strat"}.isdisjoint(_words(key))
+
+
 def is_decision(key: str) -> bool:
     return not _DECISION_WORDS.isdisjoint(_words(key)[-1:])
 

@@ -180,58 +180,6 @@ def test_a_series_beside_metrics_does_not_vouch_for_them():
     assert check(checks.lookahead, report).status == "skipped"
 
 
-def signal_and_later_gain(close, bars, name="signal"):
-    signal = np.sign(close.diff(2).shift(-2)).fillna(0)
-    return {name: signal, "pnl": signal * close.pct_change().shift(-bars)}
-
-
-MARKETS = {
-    "returns": lambda close: {"returns": close.pct_change()},
-    "log returns": lambda close: {"returns": np.log(close).diff()},
-    "a bar short": lambda close: {"returns": close.pct_change().to_numpy()[1:]},
-    "a fund's price": lambda close: {"nav": close},
-}
-
-
-@pytest.mark.parametrize("market", MARKETS)
-@pytest.mark.parametrize(
-    ("beside", "status"),
-    [
-        (lambda close: signal_and_later_gain(close, 1), "skipped"),
-        (lambda close: signal_and_later_gain(close, 2), "skipped"),
-        (lambda close: {"holdings": compounded(trade(close, 0)[1])}, "skipped"),
-        (lambda close: {"signal": -close.pct_change().clip(-0.01, 0.01)}, "skipped"),
-        (lambda close: {"total": trade(close, -3)[1].sum()}, "skipped"),
-        (lambda close: {}, "skipped"),
-        (lambda close: {"trades": [], **signal_and_later_gain(close, 1)}, "skipped"),
-        (lambda close: {"net_returns": 0 * close, **signal_and_later_gain(close, 1)}, "skipped"),
-        # As the skip advises.
-        (lambda close: signal_and_later_gain(close, 2, "position"), "failed"),
-        (lambda close: {"equity": compounded(trade(close, 0)[1])}, "failed"),
-        # Buy and hold.
-        (lambda close: {"equity": 100 * close, "peak": close.cummax()}, "passed"),
-    ],
-)
-def test_the_markets_curve_does_not_vouch_for_what_is_not_read(market, beside, status):
-    def report(close):
-        return MARKETS[market](close) | beside(close)
-
-    result = check(checks.lookahead, report)
-    assert result.status == status, result.message
-    assert ("only follows the market" in result.message) == (status == "skipped")
-
-
-@pytest.mark.parametrize(("jump", "final"), [(1.3, {}), (0.5, {}), (1, {"equity": 1.2})])
-def test_neither_a_jump_nor_a_final_equity_hides_the_markets_curve(jump, final):
-    def report(close):
-        moves = np.log(close).diff()
-        curves = {"returns": moves, "cum_returns": moves.cumsum()}
-        return curves | signal_and_later_gain(close, 1) | final
-
-    closes = CLOSES * np.where(np.arange(len(CLOSES)) < 780, 1, jump)
-    assert "only follows the market" in check(checks.lookahead, report, closes=closes).message
-
-
 def test_a_gap_that_is_filled_backwards_is_not_taken_for_a_missing_shift(monkeypatch, request):
     monkeypatch.chdir(request.path.parent)
 

@@ -10,7 +10,7 @@ import numpy as np
 
 from pytest_wickra.checks.lookahead.blame import Rule, explain, find_peek
 from pytest_wickra.checks.lookahead.columns import ColumnId
-from pytest_wickra.checks.lookahead.curves import other_curves, require_own_curve
+from pytest_wickra.checks.lookahead.curves import other_curves
 from pytest_wickra.checks.lookahead.cuts import choose_cuts, decision_cuts
 from pytest_wickra.checks.lookahead.data import Data, possible_bar_times, zone_of
 from pytest_wickra.checks.lookahead.early_fills import fills_that_peek
@@ -21,6 +21,7 @@ from pytest_wickra.checks.lookahead.exposure import (
 )
 from pytest_wickra.checks.lookahead.fill_timing import FillTiming
 from pytest_wickra.checks.lookahead.history import read_history
+from pytest_wickra.checks.lookahead.own_curve import require_own_curve
 from pytest_wickra.checks.lookahead.past import changes_before
 from pytest_wickra.checks.lookahead.reruns import (
     Baseline,
@@ -157,8 +158,8 @@ class _Evidence:
                 f"no other future changes {self._fixed_curves[0]}: "
                 "the engine does not compute it from the data that it is given"
             )
+        require_own_curve(self._real)
         history, fills = self._real.history, self._real.subject.view.listed_fills
-        require_own_curve(self._real.subject, history, self._real.data)
         if history.trades is not None:
             fills = fills_of_trades(history.trades)
         # Only a series would show that a purchase has become a sale.

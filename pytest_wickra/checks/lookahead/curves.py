@@ -17,7 +17,7 @@ from pytest_wickra.checks.lookahead.gains import (
 from pytest_wickra.checks.lookahead.history import EQUITY, History, parts_of
 from pytest_wickra.checks.series import DayTimeline, IsTotal, Steps, all_numbers_by_bar
 from pytest_wickra.checks.subject import Subject
-from pytest_wickra.errors import CannotCheck, EngineError
+from pytest_wickra.errors import EngineError
 from pytest_wickra.report import names
 from pytest_wickra.report.conventions import Floats
 
@@ -50,27 +50,6 @@ def other_curves(subject: Subject, known: History, data: Data) -> IsTotal:
         if not found and not known.positions and (has_only_series or known.curves):
             found = _alone(series, subject, data)
     return {steps: is_total for steps, is_total in found.items() if steps not in read}
-
-
-@np.errstate(all="ignore")
-def require_own_curve(subject: Subject, read: History, data: Data) -> None:
-    """The market's `returns` never peek, so a pass on them alone says nothing of the strategy."""
-
-    def follows_market(curve: Floats) -> bool:
-        # It may be logarithmic returns, or their sum.
-        return any(is_market(each, data) for each in (curve, np.expm1(curve), np.exp(curve)))
-
-    if read.fills or read.positions:
-        return
-    if EQUITY in read.curves and names.find_key(parts_of(subject.view.report), names.EQUITY):
-        return
-    moving = [each for each in read.curves.values() if len(np.unique(each[np.isfinite(each)])) > 1]
-    if moving and all(map(follows_market, moving)):
-        raise CannotCheck(
-            "each curve that is read only follows the market, so it may not be the strategy's; "
-            "return the strategy's curve as `equity`, even if it buys and holds, or, if its gains "
-            "use shift(-1), return what it holds as `position`"
-        )
 
 
 def _by_name(series: dict[Steps, Floats], data: Data) -> IsTotal:

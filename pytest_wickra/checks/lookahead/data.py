@@ -1,7 +1,7 @@
 """All inputs of a backtest as series on one line of bars, and the way back to `Inputs`."""
 
 import datetime as dt
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
@@ -151,14 +151,22 @@ class Data:
             return np.asarray(getattr(self.inputs.candles, column.name))
         return self.inputs.tables[column.table][column.name]
 
+    def as_changes(self, rewritten: Iterable[tuple[Series, Floats]]) -> Changes:
+        """The whole columns, with these values in place of those series' own."""
+        changes: dict[ColumnId, NDArray[Any]] = {}
+        for series, values in rewritten:
+            if series.column not in changes:
+                changes[series.column] = self.real(series.column).copy()
+            changes[series.column][series.rows] = values
+        return changes
+
     def flat_from(self, bar: int) -> Changes:
         """Every price stays at the close before that bar."""
-        changes: dict[ColumnId, NDArray[Any]] = {}
-        for prices in self.prices:
-            for series in prices.series.values():
-                values = changes.setdefault(series.column, self.real(series.column).copy())
-                values[series.rows[series.bars >= bar]] = prices.main.at(bar - 1, {})
-        return changes
+        return self.as_changes(
+            (series, np.where(series.bars < bar, series.values, prices.main.at(bar - 1, {})))
+            for prices in self.prices
+            for series in prices.series.values()
+        )
 
     def changed(self, changes: Changes, stop: int) -> Inputs:
         """The inputs with these changes, up to the bar `stop`."""

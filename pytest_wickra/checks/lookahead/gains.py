@@ -70,7 +70,7 @@ def account_in(series: Mapping[Steps, Floats], data: Data) -> IsTotal:
 @np.errstate(all="ignore")
 def fits(series: Mapping[Steps, Floats], data: Data, positions: Collection[Steps]) -> list[Fit]:
     """The best first, and among equals the later position. Any frame may be a position."""
-    if len(series) < 2 or not (kinds_of_move := list(_moves(data))):
+    if len(series) < 2 or not (kinds_of_move := list(_moves(data, _MOST_BARS))):
         return []
     lone, frames = _lone_and_frames(series, kinds_of_move[0].keys())
     held = {steps: values for steps, values in lone.items() if steps in positions}
@@ -92,8 +92,8 @@ def fits(series: Mapping[Steps, Floats], data: Data, positions: Collection[Steps
 @np.errstate(all="ignore")
 def is_market(values: Floats, data: Data) -> bool:
     """A price, its returns, or what holding it would have brought."""
-    forms = list(_forms((), values[-_MOST_BARS:]))
-    if not forms or not (kinds_of_move := list(_moves(data))):
+    forms = list(_forms((), values))
+    if not forms or not (kinds_of_move := list(_moves(data, len(values)))):
         return False
     return bool(_beyond_market(forms, kinds_of_move).min() <= _MARKET)
 
@@ -112,17 +112,17 @@ def goes_both_ways(gains: Floats) -> bool:
     return all(len(np.unique(gains[side * gains > 0])) >= _FEW_VALUES for side in (1, -1))
 
 
-def _moves(data: Data) -> Iterator[ByInstrument]:
-    """From each close or open to the next two, each in money and as a share."""
+def _moves(data: Data, bars: int) -> Iterator[ByInstrument]:
+    """Of the last bars: from each close or open to the next two, in money and as a share."""
     if not data.tradable and data.signals:  # The data may be returns.
         moves = {squashed(each.meaning.instrument): each for each in data.signals}
-        yield {name: each.by_bar(len(data), {})[-_MOST_BARS:] for name, each in moves.items()}
+        yield {name: each.by_bar(len(data), {})[-bars:] for name, each in moves.items()}
     closes, opens = {}, {}
     for prices in data.tradable:
         name = squashed(prices.instrument)
-        closes[name] = prices.main.by_bar(len(data), {})[-_MOST_BARS:]
+        closes[name] = prices.main.by_bar(len(data), {})[-bars:]
         if "open" in prices.series:
-            opens[name] = prices.series["open"].by_bar(len(data), {})[-_MOST_BARS:]
+            opens[name] = prices.series["open"].by_bar(len(data), {})[-bars:]
     last_closes, last_opens = ({n: lagged(each[n], 1) for n in each} for each in (closes, opens))
     spans = (last_closes, closes), (opens, closes), (last_opens, opens), (last_closes, opens)
     for starts, ends in spans:

@@ -4,12 +4,11 @@ from collections.abc import Collection
 from dataclasses import dataclass
 from functools import cached_property
 from random import Random
-from typing import Any, Literal, NamedTuple
+from typing import Literal, NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
-from pytest_wickra.checks.lookahead.columns import ColumnId, Role, is_coded
+from pytest_wickra.checks.lookahead.columns import Role, is_coded
 from pytest_wickra.checks.lookahead.data import Changes, Data, Prices, Series
 from pytest_wickra.report.conventions import Floats
 
@@ -75,24 +74,20 @@ class Rewrite:
             rewritten |= self._prices(prices, scenario)
         rewritten |= {each: self._volumes(each, scenario) for each in self.data.volumes}
         rewritten |= {each: self._signal(each, scenario) for each in self.data.signals}
-        changes: dict[ColumnId, NDArray[Any]] = {}
         for series, values in rewritten.items():
-            if series.column not in changes:
-                changes[series.column] = self.data.real(series.column).copy()
             is_known = np.isfinite(series.values) & np.isfinite(values)
             if scenario.future == "real":
                 is_known &= series.bars <= self.cut.bar
-            changes[series.column][series.rows] = np.where(is_known, values, series.values)
-        return changes
+            rewritten[series] = np.where(is_known, values, series.values)
+        return self.data.as_changes(rewritten.items())
 
     def _endings(self) -> Changes:
         """Other instruments go missing than really do, which shows a choice of the survivors."""
-        changes: dict[ColumnId, NDArray[Any]] = {}
-        ending = _half_of(self.data.may_end, Random(self.cut.bar))
-        for series in (each for name in ending for each in self.data.may_end[name]):
-            values = changes.setdefault(series.column, self.data.real(series.column).copy())
-            values[series.rows[series.bars > self.cut.bar]] = np.nan
-        return changes
+        return self.data.as_changes(
+            (series, np.where(series.bars > self.cut.bar, np.nan, series.values))
+            for name in _half_of(self.data.may_end, Random(self.cut.bar))
+            for series in self.data.may_end[name]
+        )
 
     @cached_property
     def _resting(self) -> set[str]:
