@@ -145,6 +145,10 @@ class Tracer:
             times = _times(value)
             for name in value.columns[:_MOST_MEMBERS]:
                 yield from self._column(value[name], f"{path}[{_label(name)}]", times)
+        elif kind is np.ndarray and _is_narrow_matrix(value):
+            index, columns = (":, ", value.T) if len(value) > len(value.T) else ("", value)
+            for at, column in enumerate(columns):
+                yield from self._column(column, f"{path}[{index}{at}]", None)
         elif _is_column(value):
             yield from self._column(value, path, _times(value))
         elif depth and issubclass(kind, list | tuple | dict):
@@ -207,6 +211,11 @@ def _is_column(value: Any) -> bool:
         return True
     is_long = issubclass(kind, list | tuple) and len(value) > _MOST_MEMBERS
     return is_long and issubclass(type(value[0]), int | float | np.number | np.bool_)
+
+
+def _is_narrow_matrix(array: Any) -> bool:
+    """Such as features by bar. Only apart can its columns be laid on the bars."""
+    return bool(array.ndim == 2 and min(array.shape) <= _MOST_MEMBERS < max(array.shape))
 
 
 def _times(value: Any) -> bytes | None:

@@ -223,6 +223,79 @@ def fitted_argument(close):
     return Model().run()
 
 
+def scaled_features(close):
+    features = pd.DataFrame({"level": close, "move": close.diff(5)}).dropna().to_numpy()
+    lowest, highest = features.min(axis=0), features.max(axis=0)  # here
+    scaled = (features - lowest) / (highest - lowest)
+    return curve(np.append(np.zeros(5), scaled[:, 0] < 0.5), close)
+
+
+def second_of_a_tuple(close):
+    def gain(bars):
+        return (above_mean(close, bars).shift() * close.pct_change()).sum()
+
+    _, bars = max((gain(bars), bars) for bars in (3, 5, 10, 20))  # here
+    signal = above_mean(close, bars)
+    return curve(signal, close)
+
+
+def method_in_a_condition(close):
+    class Rule:
+        def discount(self, price):
+            peak = close.max()  # here
+            return 1 - price / peak
+
+    rule, signal = Rule(), np.zeros(len(close))
+    for bar, price in enumerate(close):
+        if rule.discount(price) > 0.2:
+            signal[bar] = 1
+    return curve(signal, close)
+
+
+def window_of_a_walk_forward(close):
+    signal = pd.Series(0.0, close.index)
+    for start in range(20, len(close), 10):
+        train = close.iloc[start - 20 : start + 10]  # here
+        signal.iloc[start : start + 10] = float(train.iloc[-1] > train.mean())
+    return curve(signal, close)
+
+
+def unshifted_number_in_a_loop(close):
+    prices, gains = close.to_numpy(), [0.0] * 5
+    for bar in range(5, len(prices)):
+        side = np.sign(prices[bar] - prices[bar - 5])  # here
+        gains.append(side * (prices[bar] / prices[bar - 1] - 1))
+    returns = np.array(gains)
+    return {"returns": returns}
+
+
+def skips_bad_days(close):
+    moves = above_mean(close, 10).shift(fill_value=False) * close.pct_change().fillna(0)
+    gains = moves.mask(moves < -0.01, 0)  # here
+    equity = 100 * (1 + gains).cumprod()
+    return {"equity": equity}
+
+
+def unshifted_by_week(close):
+    weekly = close.resample("W-FRI").last()
+    gains = (weekly.diff() > 0) * weekly.pct_change()  # here
+    return {"returns": gains}
+
+
+def unshifted_in_a_frame_that_is_handed_on(close):
+    def with_signal(frame):
+        frame["signal"] = above_mean(close, 10)  # here
+        return frame
+
+    bars = with_signal(close.to_frame())
+    bars["returns"] = bars.signal * close.pct_change()
+    return {"returns": bars.returns}
+
+
+def unshifted_in_one_line(close):
+    return {"returns": (close.diff() > 0) * close.pct_change()}  # here
+
+
 def lookahead(backtest):
     def engine(strategy, candles, capital, data):
         return backtest(pd.Series(data["data"]["Close"], data["data"].time, name="Close"))
@@ -244,6 +317,9 @@ def _in_the_project(monkeypatch, request):
         *(figure_in_steps, fitted_object, in_place, stacked_panel, date_column, matrix),
         *(words, shifted_booleans, dropped_column, chain, condition_in_a_loop, appended),
         *(unshifted, unshifted_in_a_loop, unshifted_after_dropna, fitted_argument),
+        *(scaled_features, second_of_a_tuple, method_in_a_condition, window_of_a_walk_forward),
+        *(unshifted_number_in_a_loop, skips_bad_days, unshifted_by_week, unshifted_in_one_line),
+        unshifted_in_a_frame_that_is_handed_on,
     ],
 )
 def test_the_first_line_that_is_named_is_the_one_that_peeks(backtest):
@@ -270,11 +346,9 @@ def test_a_missing_shift_is_shown_from_the_position_to_its_gain():
     )
 
 
-def test_a_peek_that_no_variable_shows_is_given_no_line():
-    def in_one_line(close):
-        return {"returns": (close.diff() > 0) * close.pct_change()}
-
-    message = lookahead(in_one_line).message
+def test_a_peek_in_code_outside_the_project_is_given_no_line(monkeypatch, tmp_path):
+    monkeypatch.chdir(tmp_path)
+    message = lookahead(unshifted).message
     assert "the line is not known" in message
     assert "test_leaking_line" not in message
 

@@ -13,7 +13,7 @@ from pytest_wickra.checks.lookahead.exposure import (
     positions_that_peek_in_small_moves,
 )
 from pytest_wickra.checks.lookahead.leaking_line import leaking_line
-from pytest_wickra.checks.lookahead.missing_shift import unshifted_position
+from pytest_wickra.checks.lookahead.missing_shift import missing_shift
 from pytest_wickra.checks.lookahead.past import changes_before
 from pytest_wickra.checks.lookahead.reruns import (
     Reruns,
@@ -69,7 +69,8 @@ def explain(caught: Peek, later_cuts: list[Cut]) -> str:
     if not places and text.endswith(NO_FIXED_POSITION):
         text += " (is a shift missing?)"
     if not places and traced is not None:
-        unshifted = unshifted_position(peek.reruns, traced) if peek.is_in_cut_bar else []
+        curve = next((name for name in real.history.curves if f": {name} is " in text), None)
+        unshifted = missing_shift(peek.reruns, traced, curve) if peek.is_in_cut_bar else []
         places = unshifted or [_LINE_NOT_KNOWN]
     lines = [f"the past depends on the future: {text}", _what_changed(peek), *places]
     # Any instrument that goes missing shows a choice of the survivors.

@@ -30,11 +30,17 @@ def leaking_line(caught: Reruns, traced: list[Value]) -> list[str]:
         if dated := [(each.bar, at) for at, each in enumerate(changed) if each.bar is not None]:
             bar, at = min(dated)
             finding = f"depends on data at least {count(cut - bar, 'bar')} ahead"
-            lines = quoted(subject, changed[at], f"for {data.show_bar(bar)} {finding}")
-            for figure in list(_origins(subject, changed, at))[-_MOST_FIGURES:]:
-                lines = quoted(subject, figure, "depends on the data that was changed") + lines
-            return lines
+            leak = quoted(subject, changed[at], f"for {data.show_bar(bar)} {finding}")
+            return figures_behind(subject, changed, at) + leak
     return []
+
+
+def figures_behind(subject: Subject, changed: list[Changed], at: int) -> list[str]:
+    """Quotes the first few that lead to the value at that place, in the order of the run."""
+    by_line = {(each.value.file, each.value.line): each for each in _origins(subject, changed, at)}
+    figures = list(reversed(by_line.values()))[:_MOST_FIGURES]
+    finding = "depends on the data that was changed"
+    return [line for figure in figures for line in quoted(subject, figure, finding)]
 
 
 def _futures(caught: Reruns) -> list[tuple[Reruns, Scenario]]:
@@ -71,17 +77,17 @@ def _origins(subject: Subject, changed: list[Changed], leak: int) -> Iterator[Ch
     firsts: dict[object, Changed] = {}
     for each in changed[:leak]:
         if each.bar is None:
-            firsts.setdefault((each.value.file, each.value.line), each)
+            firsts.setdefault((each.value.file, each.value.line, each.value.name), each)
     reads = cache(partial(names_behind, subject))
     for figure in reversed(firsts.values()):
-        value, scopes = figure.value, _scopes(figure)
-        readers = users.get(scopes["." in value.name], ())
-        if any(value.name.removesuffix("()") in reads(each.file, each.line) for each in readers):
+        value, (function, file) = figure.value, _scopes(figure)
+        # An attribute such as `self.mean`, and a function's result, can be read anywhere.
+        readers = users.get(function if value.name.isidentifier() else file, ())
+        if any(value.name in reads(each.file, each.line) for each in readers):
             yield figure
-            for scope in scopes:
+            for scope in (function, file):
                 users.setdefault(scope, []).append(value)
 
 
 def _scopes(changed: Changed) -> tuple[object, object]:
-    """Where a variable can be read, and where an attribute such as `self.mean`."""
     return (changed.value.file, changed.value.function), changed.value.file

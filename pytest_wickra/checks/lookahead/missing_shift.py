@@ -1,11 +1,12 @@
 """Finds the lines of a forgotten shift, where no value depends on a later bar than its own."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from itertools import product
 
 import numpy as np
 
 from pytest_wickra.checks.lookahead.data import Data
+from pytest_wickra.checks.lookahead.gain_line import gain_line
 from pytest_wickra.checks.lookahead.gains import fits
 from pytest_wickra.checks.lookahead.reruns import Baseline, Reruns
 from pytest_wickra.checks.lookahead.statements import names_behind, quoted
@@ -15,20 +16,39 @@ from pytest_wickra.code.tracer import Cell, Value
 from pytest_wickra.report.conventions import Floats
 
 
-def unshifted_position(caught: Reruns, traced: list[Value]) -> list[str]:
+def missing_shift(caught: Reruns, traced: list[Value], curve: str | None) -> list[str]:
+    """`curve` is the one that no fixed position gives, if the peek has shown in one."""
+    # The first two span the bar, and the last have shown the peek.
+    scenarios = list(caught.done)
+    del scenarios[2 : 2 - MOST_TRACES]
+    futures = {each: trace_future(caught, each) for each in scenarios}
+    lines = _unshifted_position(caught, traced, futures.values())
+    return lines or (gain_line(caught, curve, traced, futures) if curve else [])
+
+
+def _unshifted_position(
+    caught: Reruns, traced: list[Value], futures: Iterable[list[Value]]
+) -> list[str]:
     """A value that changes with the cut bar, and is multiplied by that same bar's move."""
     subject, data, cut = caught.real.subject, caught.real.data, caught.cut.bar
     pairs = list(_unshifted_pairs(caught.real, traced))
-    for scenario in list(caught.done)[:MOST_TRACES] if pairs else ():
-        other = trace_future(caught, scenario)
+    for other in futures if pairs else ():
         changed = [each for each in changed_values(traced, other, data, cut + 1) if each.bar]
         for (position, gain), held in product(pairs, changed):
             if _steps(held.value, held.path)[: len(position)] == position:
+                finding = f"for {data.show_bar(cut)} changes with that bar"
                 return [
-                    *quoted(subject, held, f"for {data.show_bar(cut)} changes with that bar"),
+                    *quoted(subject, _where_it_is_set(held, changed), finding),
                     *quoted(subject, gain, "goes by that value times the same bar's move"),
                 ]
     return []
+
+
+def _where_it_is_set(held: Changed, changed: list[Changed]) -> Changed:
+    """A frame's column is set in one line, and then handed on with its frame."""
+    path, cell = held.path, held.value.cells[held.path]
+    copies = (each for each in changed if each.path == path and each.value.cells[path] == cell)
+    return next(copies) if path else held
 
 
 def _unshifted_pairs(real: Baseline, traced: list[Value]) -> Iterator[tuple[Steps, Changed]]:
@@ -49,7 +69,8 @@ def _unshifted_pairs(real: Baseline, traced: list[Value]) -> Iterator[tuple[Step
 def _columns_by_bar(traced: list[Value], data: Data) -> dict[Steps, tuple[Value, Floats]]:
     """Each at the line that changed it, as that line last left it."""
     columns, latest = {}, dict[object, Cell]()
-    instruments = [each.instrument for each in data.tradable]
+    # The columns of a matrix are taken to be in the data's order.
+    instruments = {f"[:, {at}]": each.instrument for at, each in enumerate(data.tradable)}
     for value in traced:
         for path, cell in value.cells.items():
             variable = value.file, value.function, value.name, path
@@ -59,10 +80,8 @@ def _columns_by_bar(traced: list[Value], data: Data) -> dict[Steps, tuple[Value,
             numbers = np.frombuffer(cell[0])
             if len(data) // 2 < len(numbers) <= len(data):  # Rows go missing at the start.
                 missing = np.full(len(data) - len(numbers), np.nan)
-                columns[_steps(value, path)] = value, np.append(missing, numbers)
-            elif instruments and not path and len(numbers) == len(data) * len(instruments):
-                for name, column in zip(instruments, numbers.reshape(len(data), -1).T, strict=True):
-                    columns[_steps(value, name)] = value, column
+                steps = _steps(value, instruments.get(path, path))
+                columns[steps] = value, np.append(missing, numbers)
     return columns
 
 

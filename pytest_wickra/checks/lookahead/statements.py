@@ -26,8 +26,13 @@ def names_behind(subject: Subject, file: str, line: int) -> set[str]:
 
     def behind(line: int) -> Iterator[str]:
         for node in nodes:
-            if isinstance(node, ast.If | ast.While | _SIMPLE_STATEMENT) and line in lines_of(node):
-                yield from read_in(getattr(node, "test", node))
+            if isinstance(node, _SIMPLE_STATEMENT) and line in lines_of(node):
+                yield from read_in(node)
+            elif isinstance(node, ast.If | ast.While) and line in lines_of(node):
+                yield from read_in(node.test)
+                # No variable keeps what a call in a condition gives, so its own result counts.
+                calls = (each.func for each in ast.walk(node.test) if isinstance(each, ast.Call))
+                yield from (ast.unparse(each).rpartition(".")[2] + "()" for each in calls)
 
     nodes = _nodes(subject, file)
     names = set(behind(line))

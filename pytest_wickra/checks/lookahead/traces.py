@@ -1,5 +1,6 @@
 """Traces a backtest, and finds the values that differ between two of its runs."""
 
+from collections import Counter
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import replace
@@ -48,6 +49,7 @@ def _trace(subject: Subject, run: Callable[[], object]) -> list[Value]:
 def changed_values(old: list[Value], new: list[Value], data: Data, cut: int) -> Iterator[Changed]:
     """In the order of the run. A column counts only if it differs before the cut."""
     others = dict(numbered(new))
+    rounds = Counter((value.file, value.line, value.name) for value in old)
     for key, value in numbered(old):
         for path, cell in value.cells.items():
             cells = others[key].cells if key in others else {}
@@ -59,6 +61,13 @@ def changed_values(old: list[Value], new: list[Value], data: Data, cut: int) -> 
             bar = _first_other_bar(cell, other, data, cut)
             if bar is None or bar < cut:
                 yield Changed(value, path, bar)
+            elif _is_window(cell, data) and rounds[value.file, value.line, value.name] > 2:
+                yield Changed(value, path, None)  # It is there for one round of a loop.
+
+
+def _is_window(cell: Cell, data: Data) -> bool:
+    """A few rows with times."""
+    return isinstance(cell, tuple) and 0 < len(cell[1] or b"") // 8 <= len(data) // 2
 
 
 def _without_values(cell: Cell) -> Cell | None:
@@ -90,7 +99,7 @@ def _first_other_bar(old: Cell, new: Cell, data: Data, cut: int) -> int | None:
         # Times that are not the data's own may have lost their zone, so the rows say more.
         if not fits_bars or np.isin(seconds, starts).all():
             return int(starts.searchsorted(seconds[rows].min()))
-    if len(then) > len(data) and len(then) % len(data) == 0:
+    if len(data) < len(then) == len(data) * len(data.tradable or data.signals):
         # A panel, laid out by bar or by instrument.
         return int(max(rows[0] * len(data) // len(then), (rows % len(data)).min()))
     if not fits_bars:
