@@ -143,9 +143,9 @@ def _brief(value: Any) -> Any:
     """An outcome stays small however large the report is."""
     if type(value) is Frame or is_summary(value):
         length = value.length if type(value) is Frame else value.get("length", 0)
-        return f"<a frame of {length:,} rows>"
+        return f"(a frame of {length:,} rows)"
     if type(value) in (dict, list) and len(value) > LONGEST_LISTED_BY_ITEM:
-        return f"<{len(value):,} {'fields' if type(value) is dict else 'items'}>"
+        return f"({len(value):,} {'fields' if type(value) is dict else 'items'})"
     if type(value) is dict:
         return {key: _brief(member) for key, member in value.items()}
     if type(value) is list:
