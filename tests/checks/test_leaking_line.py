@@ -296,6 +296,16 @@ def unshifted_in_one_line(close):
     return {"returns": (close.diff() > 0) * close.pct_change()}  # here
 
 
+def method_in_an_expression(close):
+    class Rule:
+        def size(self):
+            spread = close.pct_change().std()  # here
+            return 0.01 / spread
+
+    signal = above_mean(close, 10) * Rule().size()
+    return curve(signal, close)
+
+
 def lookahead(backtest):
     def engine(strategy, candles, capital, data):
         return backtest(pd.Series(data["data"]["Close"], data["data"].time, name="Close"))
@@ -319,7 +329,7 @@ def _in_the_project(monkeypatch, request):
         *(unshifted, unshifted_in_a_loop, unshifted_after_dropna, fitted_argument),
         *(scaled_features, second_of_a_tuple, method_in_a_condition, window_of_a_walk_forward),
         *(unshifted_number_in_a_loop, skips_bad_days, unshifted_by_week, unshifted_in_one_line),
-        unshifted_in_a_frame_that_is_handed_on,
+        *(unshifted_in_a_frame_that_is_handed_on, method_in_an_expression),
     ],
 )
 def test_the_first_line_that_is_named_is_the_one_that_peeks(backtest):
@@ -344,6 +354,27 @@ def test_a_missing_shift_is_shown_from_the_position_to_its_gain():
         r".*: gains goes by that value times the same bar's move\n +gains = held",
         lookahead(unshifted).message,
     )
+
+
+def test_the_rows_of_a_growing_window_are_not_taken_for_bars():
+    def nearest_neighbour(close):
+        moves, signal = close.diff().fillna(0).to_numpy(), np.zeros(len(close))
+        for bar in range(10, len(close) - 3):
+            distance = np.abs(moves[:bar] - moves[bar])
+            signal[bar] = moves[bar + 3] > distance.min()
+        return curve(signal, close)
+
+    message = lookahead(nearest_neighbour).message
+    assert re.search(r": signal for bar \d+ \(.*\) depends on data at least 3 bars ahead", message)
+
+
+def test_a_flag_that_turns_with_the_gain_is_not_said_to_carry_it():
+    def bonus_on_a_leap(close):
+        is_leap = close.pct_change() > 0.15
+        gains = 0.001 * above_mean(close, 10).shift(fill_value=False) + 0.1 * is_leap
+        return {"strategy_returns": gains}
+
+    assert ": gains is the first to carry that bar's gain" in lookahead(bonus_on_a_leap).message
 
 
 def test_a_peek_in_code_outside_the_project_is_given_no_line(monkeypatch, tmp_path):

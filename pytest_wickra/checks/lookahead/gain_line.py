@@ -21,13 +21,13 @@ def gain_line(
     """The first value that goes from run to run as the curve does in the cut bar."""
     subject, data, cut = caught.real.subject, caught.real.data, caught.cut.bar
     runs = [caught.real.history, *(caught[each] for each in futures)]
-    wanted = _scaled(np.array([run.curves[curve][cut] for run in runs]))
+    wanted = np.array([run.curves[curve][cut] for run in runs])
     others = [dict(numbered(each)) for each in futures.values()]
     for at, (key, value) in enumerate(numbered(traced)):
         for path, cell in value.cells.items():
             cells = [cell, *(each[key].cells.get(path) if key in each else None for each in others)]
             numbers = _first_that_differ(cells)
-            if numbers is None or not np.allclose(_scaled(numbers), wanted, 0, _LIKENESS):
+            if numbers is None or not _is_like(numbers, wanted):
                 continue
             gain = Changed(value, path, cut)
             # A decision may turn in only one of the futures.
@@ -55,6 +55,9 @@ def _first_that_differ(cells: list[Cell | None]) -> Floats | None:
 
 
 @np.errstate(all="ignore")
-def _scaled(numbers: Floats) -> Floats:
-    """From 0 to 1, so that a return is like the equity that it leads to."""
-    return np.asarray((numbers - numbers.min()) / np.ptp(numbers))
+def _is_like(numbers: Floats, curve: Floats) -> bool:
+    """But for its scale and its level, as a return is like the equity that it leads to."""
+    if len(np.unique(curve)) < 3:  # Any flag would be, so it has to be the curve itself.
+        return np.array_equal(numbers, curve)
+    one, other = ((each - each.min()) / np.ptp(each) for each in (numbers, curve))
+    return np.allclose(one, other, rtol=0, atol=_LIKENESS)

@@ -22,17 +22,17 @@ def names_behind(subject: Subject, file: str, line: int) -> set[str]:
 
     def read_in(node: ast.AST) -> set[str]:
         names = (each for each in ast.walk(node) if isinstance(each, ast.Name | ast.Attribute))
-        return {ast.unparse(each) for each in names if isinstance(each.ctx, ast.Load)}
+        read = {ast.unparse(each) for each in names if isinstance(each.ctx, ast.Load)}
+        # What a call gives is traced under the function's name, unless a variable keeps it.
+        if isinstance(node, ast.Assign) and isinstance(node.value, ast.Call):
+            return read
+        calls = (each for each in ast.walk(node) if isinstance(each, ast.Call))
+        return read | {ast.unparse(each.func).rpartition(".")[2] + "()" for each in calls}
 
     def behind(line: int) -> Iterator[str]:
         for node in nodes:
-            if isinstance(node, _SIMPLE_STATEMENT) and line in lines_of(node):
-                yield from read_in(node)
-            elif isinstance(node, ast.If | ast.While) and line in lines_of(node):
-                yield from read_in(node.test)
-                # No variable keeps what a call in a condition gives, so its own result counts.
-                calls = (each.func for each in ast.walk(node.test) if isinstance(each, ast.Call))
-                yield from (ast.unparse(each).rpartition(".")[2] + "()" for each in calls)
+            if isinstance(node, ast.If | ast.While | _SIMPLE_STATEMENT) and line in lines_of(node):
+                yield from read_in(getattr(node, "test", node))
 
     nodes = _nodes(subject, file)
     names = set(behind(line))

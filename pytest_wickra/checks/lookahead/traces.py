@@ -1,6 +1,5 @@
 """Traces a backtest, and finds the values that differ between two of its runs."""
 
-from collections import Counter
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import replace
@@ -48,8 +47,7 @@ def _trace(subject: Subject, run: Callable[[], object]) -> list[Value]:
 
 def changed_values(old: list[Value], new: list[Value], data: Data, cut: int) -> Iterator[Changed]:
     """In the order of the run. A column counts only if it differs before the cut."""
-    others = dict(numbered(new))
-    rounds = Counter((value.file, value.line, value.name) for value in old)
+    others, windows = dict(numbered(new)), _windows(old, data)
     for key, value in numbered(old):
         for path, cell in value.cells.items():
             cells = others[key].cells if key in others else {}
@@ -59,15 +57,26 @@ def changed_values(old: list[Value], new: list[Value], data: Data, cut: int) -> 
             if isinstance(cell, float) and isinstance(other, float) and not differs(cell, other):
                 continue
             bar = _first_other_bar(cell, other, data, cut)
+            # A window is there for one round of a loop, and only its own times can date it.
+            if isinstance(cell, tuple) and (value.file, value.line, value.name) in windows:
+                bar = bar if cell[1] and bar is not None and bar < cut else None
             if bar is None or bar < cut:
                 yield Changed(value, path, bar)
-            elif _is_window(cell, data) and rounds[value.file, value.line, value.name] > 2:
-                yield Changed(value, path, None)  # It is there for one round of a loop.
 
 
-def _is_window(cell: Cell, data: Data) -> bool:
-    """A few rows with times."""
-    return isinstance(cell, tuple) and 0 < len(cell[1] or b"") // 8 <= len(data) // 2
+def _windows(traced: list[Value], data: Data) -> set[tuple[str, int, str]]:
+    """The variables that a loop gives a few rows, or another number of them on each round."""
+    lengths: dict[tuple[str, int, str], list[int]] = {}
+    for value in traced:
+        cell = next(iter(value.cells.values()), None)
+        if isinstance(cell, tuple):
+            rows = len(np.frombuffer(cell[0]) if isinstance(cell[0], bytes) else cell[0])
+            lengths.setdefault((value.file, value.line, value.name), []).append(rows)
+    return {
+        place
+        for place, rows in lengths.items()
+        if len(set(rows)) > 2 or (len(rows) > 2 and max(rows) <= len(data) // 2)
+    }
 
 
 def _without_values(cell: Cell) -> Cell | None:
