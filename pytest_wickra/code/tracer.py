@@ -57,7 +57,7 @@ class _Statement(NamedTuple):
 
 
 class Tracer:
-    """`in_steps` also records what each call gives within a statement of several lines."""
+    """`in_steps` also records each call within a long statement, and each column of a matrix."""
 
     def __init__(self, root: Path, *, in_steps: bool = False) -> None:
         self._in_steps = in_steps
@@ -145,10 +145,10 @@ class Tracer:
             times = _times(value)
             for name in value.columns[:_MOST_MEMBERS]:
                 yield from self._column(value[name], f"{path}[{_label(name)}]", times)
-        elif kind is np.ndarray and _is_narrow_matrix(value):
-            index, columns = (":, ", value.T) if len(value) > len(value.T) else ("", value)
-            for at, column in enumerate(columns):
-                yield from self._column(column, f"{path}[{index}{at}]", None)
+        elif self._in_steps and kind is np.ndarray and _is_tall_matrix(value):
+            self._bytes += value.nbytes  # All of it is copied, though one column may be new.
+            for at, column in enumerate(value.T):
+                yield from self._column(column, f"{path}[:, {at}]", None)
         elif _is_column(value):
             yield from self._column(value, path, _times(value))
         elif depth and issubclass(kind, list | tuple | dict):
@@ -213,9 +213,9 @@ def _is_column(value: Any) -> bool:
     return is_long and issubclass(type(value[0]), int | float | np.number | np.bool_)
 
 
-def _is_narrow_matrix(array: Any) -> bool:
+def _is_tall_matrix(array: Any) -> bool:
     """Such as features by bar. Only apart can its columns be laid on the bars."""
-    return bool(array.ndim == 2 and min(array.shape) <= _MOST_MEMBERS < max(array.shape))
+    return bool(array.ndim == 2 and array.shape[1] <= _MOST_MEMBERS < len(array))
 
 
 def _times(value: Any) -> bytes | None:

@@ -306,6 +306,13 @@ def method_in_an_expression(close):
     return curve(signal, close)
 
 
+def unshifted_rsi(close):
+    up, size = close.diff().clip(lower=0), close.diff().abs()
+    rsi = up.rolling(14).mean() / size.rolling(14).mean()
+    gains = close.pct_change().where(rsi > 0.5, 0)  # here
+    return {"returns": gains}
+
+
 def lookahead(backtest):
     def engine(strategy, candles, capital, data):
         return backtest(pd.Series(data["data"]["Close"], data["data"].time, name="Close"))
@@ -329,7 +336,7 @@ def _in_the_project(monkeypatch, request):
         *(unshifted, unshifted_in_a_loop, unshifted_after_dropna, fitted_argument),
         *(scaled_features, second_of_a_tuple, method_in_a_condition, window_of_a_walk_forward),
         *(unshifted_number_in_a_loop, skips_bad_days, unshifted_by_week, unshifted_in_one_line),
-        *(unshifted_in_a_frame_that_is_handed_on, method_in_an_expression),
+        *(unshifted_in_a_frame_that_is_handed_on, method_in_an_expression, unshifted_rsi),
     ],
 )
 def test_the_first_line_that_is_named_is_the_one_that_peeks(backtest):

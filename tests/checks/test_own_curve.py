@@ -98,6 +98,13 @@ def test_the_markets_returns_are_no_strategys_in_any_form(returns, data):
     assert SKIP in check_returns(returns, **data).message
 
 
+def test_a_figure_that_is_called_a_return_is_not_taken_for_a_curve_that_is_read():
+    def report(close):
+        return {"returns": close.pct_change().shift(), "net_return": trade(close, -3)[1].sum()}
+
+    assert SKIP in check(checks.lookahead, report).message
+
+
 def gains_of(position):
     return lambda close: position(close).astype(float).shift() * close.pct_change()
 
@@ -123,6 +130,7 @@ def trades_and_then_holds(close):
         (gains_of(lambda close: close.pct_change() < -0.03), {}),
         (gains_of(lambda close: 0.01 / close.pct_change().rolling(20).std()), {}),
         (gains_of(lambda close: close.index.to_series().dt.day < 6), {}),
+        (gains_of(lambda close: close.index.to_series().dt.day_of_week > 0), {}),
         (gains_of(trades_and_then_holds), {"bars": 2500}),
         (lambda close: trade(close)[1].resample("D").sum(), {"step": "h", "bars": 480}),
         (inverse_volatility, {"tickers": 4}),

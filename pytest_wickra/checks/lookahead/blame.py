@@ -9,6 +9,7 @@ from pytest_wickra.checks.lookahead.columns import ColumnId
 from pytest_wickra.checks.lookahead.early_fills import fills_that_peek
 from pytest_wickra.checks.lookahead.exposure import (
     NO_FIXED_POSITION,
+    described_curve,
     positions_that_peek,
     positions_that_peek_in_small_moves,
 )
@@ -69,7 +70,7 @@ def explain(caught: Peek, later_cuts: list[Cut]) -> str:
     if not places and text.endswith(NO_FIXED_POSITION):
         text += " (is a shift missing?)"
     if not places and traced is not None:
-        curve = next((name for name in real.history.curves if f": {name} is " in text), None)
+        curve = described_curve(text, real.history)
         unshifted = missing_shift(peek.reruns, traced, curve) if peek.is_in_cut_bar else []
         places = unshifted or [_LINE_NOT_KNOWN]
     lines = [f"the past depends on the future: {text}", _what_changed(peek), *places]

@@ -109,6 +109,11 @@ class _Line:
         return f"{self.name} is {values}, {NO_FIXED_POSITION}"
 
 
+def described_curve(finding: str, history: History) -> str | None:
+    """The one of which `_Line.describe` has spoken there, if any."""
+    return next((name for name in history.curves if f": {name} is " in finding), None)
+
+
 def positions_that_peek(reruns: Reruns) -> Iterator[str]:
     for line in _lines(reruns):
         if reruns.cut.keeps_open:

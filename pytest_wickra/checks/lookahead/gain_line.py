@@ -11,23 +11,32 @@ from pytest_wickra.checks.lookahead.traces import Changed, changed_values
 from pytest_wickra.code.tracer import Cell, Value, numbered
 from pytest_wickra.report.conventions import Floats
 
-# Too close for a price to match a curve that bends, or for a match by chance.
+# From run to run, a price is further than this from a curve that bends.
 _LIKENESS = 1e-6
+# From bar to bar, a gain before costs follows the curve at least so closely.
+_CORRELATION = 0.99
 
 
 def gain_line(
-    caught: Reruns, curve: str, traced: list[Value], futures: dict[Scenario, list[Value]]
+    caught: Reruns, name: str, traced: list[Value], futures: dict[Scenario, list[Value]]
 ) -> list[str]:
-    """The first value that goes from run to run as the curve does in the cut bar."""
+    """The first value that goes with the curve of that name, from run to run and bar to bar."""
     subject, data, cut = caught.real.subject, caught.real.data, caught.cut.bar
-    runs = [caught.real.history, *(caught[each] for each in futures)]
-    wanted = np.array([run.curves[curve][cut] for run in runs])
+    curve = caught.real.history.curves[name]
+    by_run = np.array([curve[cut], *(caught[each].curves[name][cut] for each in futures)])
     others = [dict(numbered(each)) for each in futures.values()]
     for at, (key, value) in enumerate(numbered(traced)):
         for path, cell in value.cells.items():
             cells = [cell, *(each[key].cells.get(path) if key in each else None for each in others)]
-            numbers = _first_that_differ(cells)
-            if numbers is None or not _is_like(numbers, wanted):
+            row, numbers = _first_that_differ(cells)
+            if not _bends_alike(numbers, by_run):
+                continue
+            # So may a part of an indicator, such as the rises in an RSI, but not on every bar.
+            if isinstance(cell, float):
+                column, row = _by_round(traced, at, path)
+            else:
+                column = _as_column(cell)
+            if not _follows(column, row, curve, cut):
                 continue
             gain = Changed(value, path, cut)
             # A decision may turn in only one of the futures.
@@ -38,26 +47,54 @@ def gain_line(
     return []
 
 
-def _first_that_differ(cells: list[Cell | None]) -> Floats | None:
-    """A number of each run. Of a column, that is in the first row on which the runs disagree."""
-    if len(set(cells)) == 1:
-        return None
-    columns = []
-    for cell in cells:
-        if isinstance(cell, float):
-            columns.append(np.array([cell]))
-        elif isinstance(cell, tuple) and isinstance(cell[0], bytes):
-            columns.append(np.frombuffer(cell[0]))
-    if len(columns) < len(cells) or len(set(map(len, columns))) > 1:
-        return None
+def _as_column(cell: Cell | None) -> Floats:
+    """Empty for what is no number."""
+    if isinstance(cell, tuple) and isinstance(cell[0], bytes):
+        return np.frombuffer(cell[0])
+    return np.array([cell] if isinstance(cell, float) else [])
+
+
+def _by_round(traced: list[Value], at: int, path: str) -> tuple[Floats, int]:
+    """The numbers that a line in a loop gives, and which of them is the one at that place."""
+    line = traced[at].file, traced[at].line, traced[at].name
+    rounds = [n for n, each in enumerate(traced) if (each.file, each.line, each.name) == line]
+    cells = (traced[n].cells.get(path) for n in rounds)
+    return np.array([each if isinstance(each, float) else np.nan for each in cells]), rounds.index(
+        at
+    )
+
+
+def _first_that_differ(cells: list[Cell | None]) -> tuple[int, Floats | None]:
+    """The first row on which the runs disagree, with each run's number."""
+    columns = list(map(_as_column, cells)) if len(set(cells)) > 1 else []
+    if len(set(map(len, columns))) != 1:
+        return 0, None
     rows = np.concatenate([rows_that_differ(columns[0], each) for each in columns])
-    return np.array(columns)[:, rows.min()] if len(rows) else None
+    return (int(rows.min()), np.array(columns)[:, rows.min()]) if len(rows) else (0, None)
 
 
 @np.errstate(all="ignore")
-def _is_like(numbers: Floats, curve: Floats) -> bool:
+def _bends_alike(numbers: Floats | None, curve: Floats) -> bool:
     """But for its scale and its level, as a return is like the equity that it leads to."""
-    if len(np.unique(curve)) < 3:  # Any flag would be, so it has to be the curve itself.
-        return np.array_equal(numbers, curve)
+    if numbers is None:
+        return False
     one, other = ((each - each.min()) / np.ptp(each) for each in (numbers, curve))
     return np.allclose(one, other, rtol=0, atol=_LIKENESS)
+
+
+@np.errstate(all="ignore")
+def _follows(column: Floats, row: int, curve: Floats, cut: int) -> bool:
+    """Whether it is the curve, its steps or its returns, where that row is the cut bar's."""
+    stated = np.isfinite(curve)
+    values, start = curve[stated], row - int(stated[:cut].sum())
+    rows = start + np.arange(len(values))
+    own = np.where((rows >= 0) & (rows < len(column)), column.take(rows, mode="clip"), np.nan)
+    steps = np.diff(values, prepend=np.nan)
+    for form in (values, steps, steps / (values - steps)):
+        both = np.isfinite(own) & np.isfinite(form)
+        if (
+            both.sum() > len(values) // 2 > 1
+            and np.corrcoef(own[both], form[both])[0, 1] > _CORRELATION
+        ):
+            return True
+    return False

@@ -10,7 +10,7 @@ from pytest_wickra.checks.lookahead.gain_line import gain_line
 from pytest_wickra.checks.lookahead.gains import fits
 from pytest_wickra.checks.lookahead.reruns import Baseline, Reruns
 from pytest_wickra.checks.lookahead.statements import names_behind, quoted
-from pytest_wickra.checks.lookahead.traces import MOST_TRACES, Changed, changed_values, trace_future
+from pytest_wickra.checks.lookahead.traces import Changed, changed_values, trace_future
 from pytest_wickra.checks.series import Steps
 from pytest_wickra.code.tracer import Cell, Value
 from pytest_wickra.report.conventions import Floats
@@ -19,9 +19,8 @@ from pytest_wickra.report.conventions import Floats
 def missing_shift(caught: Reruns, traced: list[Value], curve: str | None) -> list[str]:
     """`curve` is the one that no fixed position gives, if the peek has shown in one."""
     # The first two span the bar, and the last have shown the peek.
-    scenarios = list(caught.done)
-    del scenarios[2 : 2 - MOST_TRACES]
-    futures = {each: trace_future(caught, each) for each in scenarios}
+    done = list(caught.done)
+    futures = {each: trace_future(caught, each) for each in dict.fromkeys(done[:2] + done[-2:])}
     lines = _unshifted_position(caught, traced, futures.values())
     return lines or (gain_line(caught, curve, traced, futures) if curve else [])
 

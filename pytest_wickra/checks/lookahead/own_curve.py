@@ -1,7 +1,7 @@
 """Whether a curve is a strategy's own. The market's never peeks, so a pass on it says nothing.
 
-In whatever form it is stated, the market's curve never sits out, and never gains less when the
-market rises by more. A strategy's curve has to do one or the other.
+The market's curve never sits out a large move, and never gains less when the market rises by more.
+That holds for any period, lag or unit. A strategy's curve has to do one or the other.
 """
 
 from collections.abc import Iterator
@@ -23,8 +23,8 @@ from pytest_wickra.report.conventions import Floats
 _RISES, _RISE = (32, 24, 16, 12, 8, 6, 4, 2), 1.1
 # A gain that falls by less than this share of the usual gain may only have been rounded.
 _ROUNDING = 0.1
-# Rounding may also leave the market's own gain at zero, on less than this share of the bars.
-_OFTEN = 1 / 3
+# A curve sits out if it misses more than so many of the larger moves, and this share of them.
+_FEW, _SELDOM = 2, 0.05
 
 
 def require_own_curve(real: Baseline) -> None:
@@ -36,16 +36,17 @@ def require_own_curve(real: Baseline) -> None:
     if EQUITY in read.curves and names.find_key(parts, names.EQUITY):
         return
     moving = [name for name in read.curves if read.gains(name)[1].any()]
-    if any(map(names.is_of_strategy, moving)):
+    if any(map(names.is_of_strategy, moving or read.curves)):
         return
     # Where all of the result has been read, no peek can hide behind these curves.
-    own = moving if all(map(names.is_returns, parts)) else _deciding(moving, real)
+    is_all = all(names.is_returns(key) and type(parts[key]) in (dict, list) for key in parts)
+    own = moving if is_all else _deciding(moving, real)
     # A spread gains less when one of its legs rises, and yet decides nothing.
     if all(is_market(read.curves[name], real.data) for name in own):
         raise CannotCheck(
-            "no curve that is read shows a decision, so each may be the market's; call the "
-            "strategy's `equity` or `strategy_returns`, or, if its gains use shift(-1), return "
-            "what it holds as `position`"
+            "no curve that is read was seen to decide anything, so each may be the market's; name "
+            "the strategy's curve `equity` or `strategy_returns`, or, if its gains use shift(-1), "
+            "return what it holds as `position`"
         )
 
 
@@ -59,14 +60,17 @@ def _deciding(curves: list[str], real: Baseline) -> Iterator[str]:
             yield from (name for name in curves if _gains_less(name, read, raised))
 
 
+@np.errstate(all="ignore")
 def _sits_out(name: str, real: History, data: Data) -> bool:
-    """Whether it often stands still while every price moves."""
+    """Whether it stands still while every price moves, by too much to be rounded away."""
     if not data.tradable:
         return False
     bars, gains = real.gains(name)
     closes = np.array([each.main.by_bar(len(data), {})[bars] for each in data.tradable])
-    gains = gains[(np.abs(np.diff(closes)) > 0).all(axis=0)]
-    return bool((gains == 0).sum() > _OFTEN * len(gains))
+    least = np.abs(np.diff(closes) / closes[:, :-1]).min(axis=0)
+    gains, least = gains[least > 0], least[least > 0]
+    on_larger_moves = gains[least.argsort()[len(least) // 2 :]]
+    return bool((on_larger_moves == 0).sum() > max(_FEW, _SELDOM * len(on_larger_moves)))
 
 
 def _gains_less(name: str, real: History, raised: History) -> bool:

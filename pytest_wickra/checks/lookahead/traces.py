@@ -17,6 +17,8 @@ from pytest_wickra.errors import EngineError
 from pytest_wickra.support.dates import in_nanoseconds
 
 MOST_TRACES = 4
+# A wider array may be a multiple of the bars by chance.
+_FEW_COLUMNS = 10
 
 
 class Changed(NamedTuple):
@@ -108,7 +110,8 @@ def _first_other_bar(old: Cell, new: Cell, data: Data, cut: int) -> int | None:
         # Times that are not the data's own may have lost their zone, so the rows say more.
         if not fits_bars or np.isin(seconds, starts).all():
             return int(starts.searchsorted(seconds[rows].min()))
-    if len(data) < len(then) == len(data) * len(data.tradable or data.signals):
+    width, rest = divmod(len(then), len(data))
+    if not rest and (1 < width <= _FEW_COLUMNS or 1 < width == len(data.tradable or data.signals)):
         # A panel, laid out by bar or by instrument.
         return int(max(rows[0] * len(data) // len(then), (rows % len(data)).min()))
     if not fits_bars:
