@@ -46,6 +46,11 @@ class Value(NamedTuple):
     # By the path within the value, such as `["close"]`.
     cells: dict[str, Cell]
 
+    @property
+    def place(self) -> tuple[str, int, str]:
+        """The same on each round of a loop."""
+        return self.file, self.line, self.name
+
 
 class _Statement(NamedTuple):
     line: int

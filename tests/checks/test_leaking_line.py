@@ -313,6 +313,15 @@ def unshifted_rsi(close):
     return {"returns": gains}
 
 
+def helper_for_several_histories(close):
+    def signal(prices):
+        smooth = np.convolve(prices, np.ones(5) / 5, "same")  # here
+        return prices < smooth
+
+    votes = [signal(close.to_numpy()[start:])[-100:] for start in (0, 15, 5)]
+    return curve(np.append(np.zeros(20), np.mean(votes, axis=0)), close)
+
+
 def lookahead(backtest):
     def engine(strategy, candles, capital, data):
         return backtest(pd.Series(data["data"]["Close"], data["data"].time, name="Close"))
@@ -337,6 +346,7 @@ def _in_the_project(monkeypatch, request):
         *(scaled_features, second_of_a_tuple, method_in_a_condition, window_of_a_walk_forward),
         *(unshifted_number_in_a_loop, skips_bad_days, unshifted_by_week, unshifted_in_one_line),
         *(unshifted_in_a_frame_that_is_handed_on, method_in_an_expression, unshifted_rsi),
+        helper_for_several_histories,
     ],
 )
 def test_the_first_line_that_is_named_is_the_one_that_peeks(backtest):
@@ -381,7 +391,7 @@ def test_a_flag_that_turns_with_the_gain_is_not_said_to_carry_it():
         gains = 0.001 * above_mean(close, 10).shift(fill_value=False) + 0.1 * is_leap
         return {"strategy_returns": gains}
 
-    assert ": gains is the first to carry that bar's gain" in lookahead(bonus_on_a_leap).message
+    assert ": gains carries that bar's gain" in lookahead(bonus_on_a_leap).message
 
 
 def test_a_peek_in_code_outside_the_project_is_given_no_line(monkeypatch, tmp_path):

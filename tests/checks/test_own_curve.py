@@ -98,9 +98,10 @@ def test_the_markets_returns_are_no_strategys_in_any_form(returns, data):
     assert SKIP in check_returns(returns, **data).message
 
 
-def test_a_figure_that_is_called_a_return_is_not_taken_for_a_curve_that_is_read():
+@pytest.mark.parametrize("unread", [np.sum, lambda gains: gains.to_numpy()[20:]])
+def test_what_is_only_called_a_return_is_not_taken_for_a_curve_that_is_read(unread):
     def report(close):
-        return {"returns": close.pct_change().shift(), "net_return": trade(close, -3)[1].sum()}
+        return {"returns": close.pct_change().shift(), "net_return": unread(trade(close, -3)[1])}
 
     assert SKIP in check(checks.lookahead, report).message
 

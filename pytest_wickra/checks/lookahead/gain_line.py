@@ -25,6 +25,7 @@ def gain_line(
     curve = caught.real.history.curves[name]
     by_run = np.array([curve[cut], *(caught[each].curves[name][cut] for each in futures)])
     others = [dict(numbered(each)) for each in futures.values()]
+    tried: set[object] = set()
     for at, (key, value) in enumerate(numbered(traced)):
         for path, cell in value.cells.items():
             cells = [cell, *(each[key].cells.get(path) if key in each else None for each in others)]
@@ -32,10 +33,13 @@ def gain_line(
             if not _bends_alike(numbers, by_run):
                 continue
             # So may a part of an indicator, such as the rises in an RSI, but not on every bar.
-            if isinstance(cell, float):
+            if not isinstance(cell, float):
+                column = _as_column(cell)
+            elif (variable := (value.place, path)) not in tried:
+                tried.add(variable)  # A running total is alike on every later round.
                 column, row = _by_round(traced, at, path)
             else:
-                column = _as_column(cell)
+                continue
             if not _follows(column, row, curve, cut):
                 continue
             gain = Changed(value, path, cut)
@@ -43,7 +47,7 @@ def gain_line(
             earlier = (changed_values(traced[:at], e, data, cut + 1) for e in futures.values())
             changed = max(map(list, earlier), key=len)
             figures = figures_behind(subject, [*changed, gain], len(changed))
-            return figures + quoted(subject, gain, "is the first to carry that bar's gain")
+            return figures + quoted(subject, gain, "carries that bar's gain")
     return []
 
 
@@ -56,12 +60,10 @@ def _as_column(cell: Cell | None) -> Floats:
 
 def _by_round(traced: list[Value], at: int, path: str) -> tuple[Floats, int]:
     """The numbers that a line in a loop gives, and which of them is the one at that place."""
-    line = traced[at].file, traced[at].line, traced[at].name
-    rounds = [n for n, each in enumerate(traced) if (each.file, each.line, each.name) == line]
-    cells = (traced[n].cells.get(path) for n in rounds)
-    return np.array([each if isinstance(each, float) else np.nan for each in cells]), rounds.index(
-        at
-    )
+    rounds = [number for number, each in enumerate(traced) if each.place == traced[at].place]
+    cells = (traced[number].cells.get(path) for number in rounds)
+    column = np.array([each if isinstance(each, float) else np.nan for each in cells])
+    return column, rounds.index(at)
 
 
 def _first_that_differ(cells: list[Cell | None]) -> tuple[int, Floats | None]:

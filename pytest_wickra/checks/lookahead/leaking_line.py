@@ -77,7 +77,7 @@ def _origins(subject: Subject, changed: list[Changed], leak: int) -> Iterator[Ch
     firsts: dict[object, Changed] = {}
     for each in changed[:leak]:
         if each.bar is None:
-            firsts.setdefault((each.value.file, each.value.line, each.value.name), each)
+            firsts.setdefault(each.value.place, each)
     reads = cache(partial(names_behind, subject))
     for figure in reversed(firsts.values()):
         value, (function, file) = figure.value, _scopes(figure)

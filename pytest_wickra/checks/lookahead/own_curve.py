@@ -1,7 +1,7 @@
 """Whether a curve is a strategy's own. The market's never peeks, so a pass on it says nothing.
 
-The market's curve never sits out a large move, and never gains less when the market rises by more.
-That holds for any period, lag or unit. A strategy's curve has to do one or the other.
+Over any period and in any unit, the market's curve does not sit out large moves, or gain less when
+the market rises by more. A strategy's curve has to do one or the other.
 """
 
 from collections.abc import Iterator
@@ -24,7 +24,7 @@ _RISES, _RISE = (32, 24, 16, 12, 8, 6, 4, 2), 1.1
 # A gain that falls by less than this share of the usual gain may only have been rounded.
 _ROUNDING = 0.1
 # A curve sits out if it misses more than so many of the larger moves, and this share of them.
-_FEW, _SELDOM = 2, 0.05
+_FEW, _SELDOM = 2, 0.02
 
 
 def require_own_curve(real: Baseline) -> None:
@@ -38,8 +38,8 @@ def require_own_curve(real: Baseline) -> None:
     moving = [name for name in read.curves if read.gains(name)[1].any()]
     if any(map(names.is_of_strategy, moving or read.curves)):
         return
-    # Where all of the result has been read, no peek can hide behind these curves.
-    is_all = all(names.is_returns(key) and type(parts[key]) in (dict, list) for key in parts)
+    # Returns that are all of the result leave no peek to hide behind them.
+    is_all = len(parts) == 1 and names.is_returns(*parts)
     own = moving if is_all else _deciding(moving, real)
     # A spread gains less when one of its legs rises, and yet decides nothing.
     if all(is_market(read.curves[name], real.data) for name in own):

@@ -19,6 +19,7 @@ from pytest_wickra.support.dates import in_nanoseconds
 MOST_TRACES = 4
 # A wider array may be a multiple of the bars by chance.
 _FEW_COLUMNS = 10
+_FEW_ROUNDS = 5
 
 
 class Changed(NamedTuple):
@@ -60,25 +61,27 @@ def changed_values(old: list[Value], new: list[Value], data: Data, cut: int) -> 
                 continue
             bar = _first_other_bar(cell, other, data, cut)
             # A window is there for one round of a loop, and only its own times can date it.
-            if isinstance(cell, tuple) and (value.file, value.line, value.name) in windows:
+            if isinstance(cell, tuple) and value.place in windows:
                 bar = bar if cell[1] and bar is not None and bar < cut else None
             if bar is None or bar < cut:
                 yield Changed(value, path, bar)
 
 
 def _windows(traced: list[Value], data: Data) -> set[tuple[str, int, str]]:
-    """The variables that a loop gives a few rows, or another number of them on each round."""
+    """The variables that get a few rows again and again, or ever more of them."""
     lengths: dict[tuple[str, int, str], list[int]] = {}
     for value in traced:
         cell = next(iter(value.cells.values()), None)
         if isinstance(cell, tuple):
             rows = len(np.frombuffer(cell[0]) if isinstance(cell[0], bytes) else cell[0])
-            lengths.setdefault((value.file, value.line, value.name), []).append(rows)
-    return {
-        place
-        for place, rows in lengths.items()
-        if len(set(rows)) > 2 or (len(rows) > 2 and max(rows) <= len(data) // 2)
-    }
+            lengths.setdefault(value.place, []).append(rows)
+    return {place for place, rows in lengths.items() if _is_window(rows, data)}
+
+
+def _is_window(lengths: list[int], data: Data) -> bool:
+    # A helper's values have many lengths too, as for tickers with other histories, but in no order.
+    grows = len(set(lengths)) > _FEW_ROUNDS and np.mean(np.diff(lengths) >= 0) > 0.9
+    return bool(grows) or (len(lengths) > 2 and max(lengths) <= len(data) // 2)
 
 
 def _without_values(cell: Cell) -> Cell | None:
