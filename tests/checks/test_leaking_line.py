@@ -315,7 +315,7 @@ def unshifted_rsi(close):
 
 def helper_for_several_histories(close):
     def signal(prices):
-        smooth = np.convolve(prices, np.ones(5) / 5, "same")  # here
+        smooth = np.convolve(prices, np.ones(5) / 5, "same")
         return prices < smooth
 
     votes = [signal(close.to_numpy()[start:])[-100:] for start in (0, 15, 5)]
@@ -346,7 +346,6 @@ def _in_the_project(monkeypatch, request):
         *(scaled_features, second_of_a_tuple, method_in_a_condition, window_of_a_walk_forward),
         *(unshifted_number_in_a_loop, skips_bad_days, unshifted_by_week, unshifted_in_one_line),
         *(unshifted_in_a_frame_that_is_handed_on, method_in_an_expression, unshifted_rsi),
-        helper_for_several_histories,
     ],
 )
 def test_the_first_line_that_is_named_is_the_one_that_peeks(backtest):
@@ -383,6 +382,11 @@ def test_the_rows_of_a_growing_window_are_not_taken_for_bars():
 
     message = lookahead(nearest_neighbour).message
     assert re.search(r": signal for bar \d+ \(.*\) depends on data at least 3 bars ahead", message)
+
+
+def test_the_values_of_a_helper_are_dated_though_their_lengths_differ():
+    message = lookahead(helper_for_several_histories).message
+    assert re.search(r": smooth for bar \d+ \(.*\) depends on data at least 2 bars ahead", message)
 
 
 def test_a_flag_that_turns_with_the_gain_is_not_said_to_carry_it():

@@ -87,6 +87,7 @@ def check_returns(returns, tickers=1, bars=250, step="D", listed_at=0, key="retu
         (lambda close: close.resample("D").last().pct_change(), {"step": "h", "bars": 960}),
         (lambda close: close.drop(close.index[5::17]).pct_change(), {}),
         (lambda close: close.pct_change().shift(), {}),
+        (lambda close: close.pct_change().shift().round(3), {"bars": 750}),
         (lambda close: close.pct_change(5), {}),
         (lambda close: close.diff().shift(), {}),
         (lambda close: (100 * np.log(close).diff()).round(1), {}),

@@ -24,7 +24,8 @@ _RISES, _RISE = (32, 24, 16, 12, 8, 6, 4, 2), 1.1
 # A gain that falls by less than this share of the usual gain may only have been rounded.
 _ROUNDING = 0.1
 # A curve sits out if it misses more than so many of the larger moves, and this share of them.
-_FEW, _SELDOM = 2, 0.02
+# The market's own may miss fewer, if it is stated a bar late and some closes are unchanged.
+_FEW, _SELDOM = 2, 0.05
 
 
 def require_own_curve(real: Baseline) -> None:
@@ -38,7 +39,7 @@ def require_own_curve(real: Baseline) -> None:
     moving = [name for name in read.curves if read.gains(name)[1].any()]
     if any(map(names.is_of_strategy, moving or read.curves)):
         return
-    # Returns that are all of the result leave no peek to hide behind them.
+    # Returns that are the only part of the result vouch for no other.
     is_all = len(parts) == 1 and names.is_returns(*parts)
     own = moving if is_all else _deciding(moving, real)
     # A spread gains less when one of its legs rises, and yet decides nothing.
