@@ -116,6 +116,16 @@ class Data:
         return [each for each in per_bar if each.main.meaning.role == "close"] or per_bar
 
     @cached_property
+    def _tradable_by_bar(self) -> Floats:
+        return np.array([each.main.by_bar(len(self), {}) for each in self.tradable])
+
+    @np.errstate(all="ignore")
+    def sizes_of_moves(self, bars: Bars) -> Floats:
+        """For each tradable instrument, how far it moved from each of these bars to the next."""
+        closes = self._tradable_by_bar[:, bars]
+        return np.asarray(np.abs(np.diff(closes) / closes[:, :-1]))
+
+    @cached_property
     def resuming(self) -> dict[int, list[Series]]:
         """By bar, the series that have a value there again after a gap."""
         found: dict[int, list[Series]] = {}

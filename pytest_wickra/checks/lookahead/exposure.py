@@ -166,9 +166,7 @@ def largest_positions(history: History, data: Data, capital: float) -> dict[str,
 
 def _market_moves(data: Data, bars: Bars) -> Floats:
     """How far the instruments moved on average, from each of these bars to the next."""
-    closes = np.array([each.main.by_bar(len(data), {})[bars] for each in data.tradable])
-    with np.errstate(all="ignore"):
-        moves = np.abs(np.diff(closes) / closes[:, :-1])
+    moves = data.sizes_of_moves(bars)
     is_known = np.isfinite(moves)
     return np.asarray(np.where(is_known, moves, 0).sum(axis=0) / is_known.sum(axis=0).clip(1))
 

@@ -7,7 +7,7 @@ from pytest_wickra.checks.lookahead.past import rows_that_differ
 from pytest_wickra.checks.lookahead.reruns import Reruns
 from pytest_wickra.checks.lookahead.scenarios import Scenario
 from pytest_wickra.checks.lookahead.statements import quoted
-from pytest_wickra.checks.lookahead.traces import Changed, changed_values
+from pytest_wickra.checks.lookahead.traces import Changed, as_column, changed_values
 from pytest_wickra.code.tracer import Cell, Value, numbered
 from pytest_wickra.report.conventions import Floats
 
@@ -34,7 +34,7 @@ def gain_line(
                 continue
             # So may a part of an indicator, such as the rises in an RSI, but not on every bar.
             if not isinstance(cell, float):
-                column = _as_column(cell)
+                column = as_column(cell)
             elif (variable := (value.place, path)) not in tried:
                 tried.add(variable)  # A running total is alike on every later round.
                 column, row = _by_round(traced, at, path)
@@ -51,13 +51,6 @@ def gain_line(
     return []
 
 
-def _as_column(cell: Cell | None) -> Floats:
-    """Empty for what is no number."""
-    if isinstance(cell, tuple) and isinstance(cell[0], bytes):
-        return np.frombuffer(cell[0])
-    return np.array([cell] if isinstance(cell, float) else [])
-
-
 def _by_round(traced: list[Value], at: int, path: str) -> tuple[Floats, int]:
     """The numbers that a line in a loop gives, and which of them is the one at that place."""
     rounds = [number for number, each in enumerate(traced) if each.place == traced[at].place]
@@ -68,7 +61,7 @@ def _by_round(traced: list[Value], at: int, path: str) -> tuple[Floats, int]:
 
 def _first_that_differ(cells: list[Cell | None]) -> tuple[int, Floats | None]:
     """The first row on which the runs disagree, with each run's number."""
-    columns = list(map(_as_column, cells)) if len(set(cells)) > 1 else []
+    columns = list(map(as_column, cells)) if len(set(cells)) > 1 else []
     if len(set(map(len, columns))) != 1:
         return 0, None
     rows = np.concatenate([rows_that_differ(columns[0], each) for each in columns])

@@ -83,8 +83,11 @@ class History:
     def gains(self, curve: str) -> tuple[Bars, Floats]:
         """The bars at which it is stated, and the gain from each of these to the next."""
         bars = np.flatnonzero(np.isfinite(self.curves[curve]))
+        return bars, self.gains_between(curve, bars)
+
+    def gains_between(self, curve: str, bars: Bars) -> Floats:
         values = self.curves[curve][bars]
-        return bars, np.diff(values) if curve in self.totals else values[1:]
+        return np.diff(values) if curve in self.totals else values[1:]
 
     def fills_at(self, bar: int) -> dict[Decision, Fill]:
         return {each: fill for each, fill in self.fills.items() if each.bar == bar}

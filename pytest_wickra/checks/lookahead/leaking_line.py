@@ -10,19 +10,20 @@ from pytest_wickra.checks.lookahead.past import changes_before
 from pytest_wickra.checks.lookahead.reruns import Reruns
 from pytest_wickra.checks.lookahead.scenarios import DOWN, UP, Scenario
 from pytest_wickra.checks.lookahead.statements import names_behind, quoted
-from pytest_wickra.checks.lookahead.traces import MOST_TRACES, Changed, changed_values, trace_future
+from pytest_wickra.checks.lookahead.traces import Changed, changed_values, trace_future
 from pytest_wickra.checks.subject import Subject
 from pytest_wickra.code.tracer import Value
 from pytest_wickra.errors import EngineError
 from pytest_wickra.explain.words import count
 
+_MOST_TRACES = 4
 _MOST_FIGURES = 3
 
 
 def leaking_line(caught: Reruns, traced: list[Value]) -> list[str]:
     """The first whose value for an earlier bar changes, after the figures that it reads."""
     subject, data = caught.real.subject, caught.real.data
-    for reruns, scenario in _futures(caught)[:MOST_TRACES]:
+    for reruns, scenario in _futures(caught)[:_MOST_TRACES]:
         cut = reruns.cut.bar
         other = trace_future(reruns, scenario)
         changed = list(changed_values(traced, other, data, cut))

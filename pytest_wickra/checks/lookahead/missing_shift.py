@@ -10,7 +10,7 @@ from pytest_wickra.checks.lookahead.gain_line import gain_line
 from pytest_wickra.checks.lookahead.gains import fits
 from pytest_wickra.checks.lookahead.reruns import Baseline, Reruns
 from pytest_wickra.checks.lookahead.statements import names_behind, quoted
-from pytest_wickra.checks.lookahead.traces import Changed, changed_values, trace_future
+from pytest_wickra.checks.lookahead.traces import Changed, as_column, changed_values, trace_future
 from pytest_wickra.checks.series import Steps
 from pytest_wickra.code.tracer import Cell, Value
 from pytest_wickra.report.conventions import Floats
@@ -18,19 +18,24 @@ from pytest_wickra.report.conventions import Floats
 
 def missing_shift(caught: Reruns, traced: list[Value], curve: str | None) -> list[str]:
     """`curve` is the one that no fixed position gives, if the peek has shown in one."""
+    pairs = list(_unshifted_pairs(caught.real, traced))
+    if not pairs and not curve:
+        return []
     # The first two span the bar, and the last have shown the peek.
     done = list(caught.done)
     futures = {each: trace_future(caught, each) for each in dict.fromkeys(done[:2] + done[-2:])}
-    lines = _unshifted_position(caught, traced, futures.values())
+    lines = _unshifted_position(caught, traced, futures.values(), pairs)
     return lines or (gain_line(caught, curve, traced, futures) if curve else [])
 
 
 def _unshifted_position(
-    caught: Reruns, traced: list[Value], futures: Iterable[list[Value]]
+    caught: Reruns,
+    traced: list[Value],
+    futures: Iterable[list[Value]],
+    pairs: list[tuple[Steps, Changed]],
 ) -> list[str]:
     """A value that changes with the cut bar, and is multiplied by that same bar's move."""
     subject, data, cut = caught.real.subject, caught.real.data, caught.cut.bar
-    pairs = list(_unshifted_pairs(caught.real, traced))
     for other in futures if pairs else ():
         changed = [each for each in changed_values(traced, other, data, cut + 1) if each.bar]
         for (position, gain), held in product(pairs, changed):
@@ -74,9 +79,9 @@ def _columns_by_bar(traced: list[Value], data: Data) -> dict[Steps, tuple[Value,
         for path, cell in value.cells.items():
             variable = value.file, value.function, value.name, path
             is_new, latest[variable] = latest.get(variable) != cell, cell
-            if not (is_new and isinstance(cell, tuple) and isinstance(cell[0], bytes)):
+            if not is_new:
                 continue
-            numbers = np.frombuffer(cell[0])
+            numbers = as_column(cell)
             if len(data) // 2 < len(numbers) <= len(data):  # Rows go missing at the start.
                 missing = np.full(len(data) - len(numbers), np.nan)
                 steps = _steps(value, instruments.get(path, path))

@@ -61,14 +61,12 @@ def _deciding(curves: list[str], real: Baseline) -> Iterator[str]:
             yield from (name for name in curves if _gains_less(name, read, raised))
 
 
-@np.errstate(all="ignore")
 def _sits_out(name: str, real: History, data: Data) -> bool:
     """Whether it stands still while every price moves, by too much to be rounded away."""
     if not data.tradable:
         return False
     bars, gains = real.gains(name)
-    closes = np.array([each.main.by_bar(len(data), {})[bars] for each in data.tradable])
-    least = np.abs(np.diff(closes) / closes[:, :-1]).min(axis=0)
+    least = data.sizes_of_moves(bars).min(axis=0)
     gains, least = gains[least > 0], least[least > 0]
     on_larger_moves = gains[least.argsort()[len(least) // 2 :]]
     return bool((on_larger_moves == 0).sum() > max(_FEW, _SELDOM * len(on_larger_moves)))
@@ -78,8 +76,7 @@ def _gains_less(name: str, real: History, raised: History) -> bool:
     if name not in raised.curves:
         return False
     bars, old = real.gains(name)
-    values = raised.curves[name][bars]
-    new = np.diff(values) if name in real.totals else values[1:]
+    new = raised.gains_between(name, bars)
     is_less = new < old - _ROUNDING * np.abs(old).mean()
     if name in real.totals or not is_like_returns(old):
         is_less &= old >= 0  # A loss in money grows with the price, even the market's.

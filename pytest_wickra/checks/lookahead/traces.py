@@ -14,11 +14,12 @@ from pytest_wickra.checks.lookahead.scenarios import Scenario
 from pytest_wickra.checks.subject import Subject
 from pytest_wickra.code.tracer import Cell, Tracer, Value, numbered
 from pytest_wickra.errors import EngineError
+from pytest_wickra.report.conventions import Floats
 from pytest_wickra.support.dates import in_nanoseconds
 
-MOST_TRACES = 4
 # A wider array may be a multiple of the bars by chance.
 _FEW_COLUMNS = 10
+# A growing window has more lengths than this.
 _FEW_ROUNDS = 5
 
 
@@ -65,6 +66,13 @@ def changed_values(old: list[Value], new: list[Value], data: Data, cut: int) -> 
                 bar = bar if cell[1] and bar is not None and bar < cut else None
             if bar is None or bar < cut:
                 yield Changed(value, path, bar)
+
+
+def as_column(cell: Cell | None) -> Floats:
+    """Empty for what is no number."""
+    if isinstance(cell, tuple) and isinstance(cell[0], bytes):
+        return np.frombuffer(cell[0])
+    return np.array([cell] if isinstance(cell, float) else [])
 
 
 def _windows(traced: list[Value], data: Data) -> set[tuple[str, int, str]]:
